@@ -1,0 +1,221 @@
+//! `daicho.yaml`: what it may say, and how it is laid over its preset to give the team that is recorded.
+
+use crate::{Error, Result};
+use daicho_journal::{Agent, AgentId, Mode, Role, Team};
+use daicho_projections::{Phrases, Zone, roster::closest, rules::Rule};
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+pub const FILE: &str = "daicho.yaml";
+
+/// The data that the program ships with.
+#[derive(Clone, Copy)]
+pub struct Catalog {
+    /// Each preset's name and text, which has the form of `daicho.yaml`.
+    pub presets: &'static [(&'static str, &'static str)],
+    pub phrases: Phrases,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    preset: Option<String>,
+    language: Option<String>,
+    timezone: Option<String>,
+    dialect: Option<String>,
+    host: Option<AgentId>,
+    run_ids: Option<String>,
+    edits_wake: Option<bool>,
+    closes_runs: Option<bool>,
+    agents: Option<Roster>,
+    rules: Option<BTreeMap<String, Value>>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Member {
+    role: Option<String>,
+    cli: Option<String>,
+    model: Option<String>,
+    persona: Option<String>,
+    acts_as: Option<Vec<AgentId>>,
+    may_message: Option<Vec<String>>,
+}
+
+/// The agents in the order written, which decides who is the first of a role.
+#[derive(Clone, Default)]
+struct Roster(Vec<(AgentId, Member)>);
+
+impl<'de> Deserialize<'de> for Roster {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Roster, D::Error> {
+        deserializer.deserialize_map(Roster::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Roster {
+    type Value = Roster;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a mapping of agent names to their settings")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> std::result::Result<Roster, A::Error> {
+        while let Some((name, member)) = entries.next_entry::<AgentId, Option<Member>>()? {
+            self.0.push((name, member.unwrap_or_default()));
+        }
+        Ok(self)
+    }
+}
+
+pub(crate) fn bad(message: impl std::fmt::Display) -> Error {
+    Error::invalid("bad_config", format!("{FILE}: {message}"), "mend the file, then run the command again")
+}
+
+/// The error for a value that is not one of those known.
+pub(crate) fn unknown(what: &str, value: &str, known: &[&str]) -> Error {
+    let guess =
+        closest(value, known.iter().copied()).map(|name| format!("did you mean `{name}`? ")).unwrap_or_default();
+    Error::invalid("bad_config", format!("unknown {what} {value:?}"), format!("{guess}use one of {}", known.join(", ")))
+}
+
+fn parse(text: &str) -> Result<Settings> {
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let settings: Option<Settings> =
+        serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options).map_err(bad)?;
+    Ok(settings.unwrap_or_default())
+}
+
+/// The role that a word, or a name such as `junior2`, stands for in any of the systems that daicho replaces.
+fn role_named(word: &str) -> Option<Role> {
+    match word.to_lowercase().trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '-') {
+        "manager" | "shogun" => Some(Role::Manager),
+        "lead" | "senior" | "karo" | "coordinator" | "orchestrator" => Some(Role::Lead),
+        "reviewer" | "gunshi" => Some(Role::Reviewer),
+        "worker" | "junior" | "ashigaru" => Some(Role::Worker),
+        _ => None,
+    }
+}
+
+const ROLES: &[&str] = &["manager", "lead", "reviewer", "worker"];
+
+fn agent(name: AgentId, member: Member, preset: &Roster) -> Result<Agent> {
+    if name.is_operator() || name.is_system() || name.as_str().contains('/') {
+        return Err(bad(format!("an agent cannot be named `{name}`")));
+    }
+    let role_of = |member: &Member| member.role.as_deref().and_then(role_named);
+    let namesake = preset.0.iter().find(|(other, _)| *other == name).map(|(_, member)| member);
+    let role = match &member.role {
+        Some(word) => role_named(word).ok_or_else(|| unknown("role", word, ROLES))?,
+        None => namesake.and_then(role_of).or(role_named(name.as_str())).unwrap_or(Role::Worker),
+    };
+    let peer = preset.0.iter().map(|(_, member)| member).find(|member| role_of(member) == Some(role));
+    let usual = namesake.or(peer).cloned().unwrap_or_default();
+    // The preset's model is one that the preset's CLI knows.
+    let same_cli = member.cli.is_none() || member.cli == usual.cli;
+    let any_cli = || preset.0.iter().find_map(|(_, member)| member.cli.clone());
+    Ok(Agent {
+        name,
+        role,
+        cli: member.cli.or(usual.cli).or_else(any_cli).filter(|cli| cli != "none"),
+        model: member.model.or(usual.model.filter(|_| same_cli)),
+        persona: member.persona,
+        acts_as: member.acts_as.or(namesake.and_then(|member| member.acts_as.clone())).unwrap_or_default(),
+        may_message: member.may_message.or(usual.may_message),
+    })
+}
+
+fn mode(rule: &str, value: &Value) -> Result<Mode> {
+    // YAML 1.1 tools write `off` back as `false`.
+    if *value == Value::Bool(false) {
+        return Ok(Mode::Off);
+    }
+    let word = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
+    serde_json::from_value(word.as_str().into())
+        .map_err(|_| unknown(&format!("setting of `{rule}`"), &word, &["refuse", "warn", "off"]))
+}
+
+fn set_rules(team: &mut Team, rules: BTreeMap<String, Value>) -> Result<()> {
+    let known: Vec<&str> = Rule::ALL.iter().map(|rule| rule.as_str()).chain(["review-rounds", "default"]).collect();
+    for (name, value) in rules {
+        match name.as_str() {
+            "default" => team.other_rules = mode(&name, &value)?,
+            "review-rounds" => {
+                let rounds = value.as_u64().or_else(|| value.as_str()?.parse().ok());
+                let rounds = rounds.and_then(|rounds| u32::try_from(rounds).ok()).filter(|rounds| *rounds > 0);
+                let hint = "`review-rounds` must be a whole number from 1; `round-limit: off` lifts the limit";
+                team.review_rounds = rounds.ok_or_else(|| bad(hint))?;
+            }
+            _ if known.contains(&name.as_str()) => drop(team.rules.insert(name.clone(), mode(&name, &value)?)),
+            _ => return Err(unknown("rule", &name, &known)),
+        }
+    }
+    Ok(())
+}
+
+fn check(team: &Team, catalog: Catalog) -> Result<()> {
+    let languages: Vec<&str> = catalog.phrases.languages().collect();
+    if !languages.contains(&team.language.as_str()) {
+        return Err(unknown("language", &team.language, &languages));
+    }
+    if Zone::named(&team.timezone).is_none() {
+        return Err(bad(format!("unknown time zone {:?}; use a name such as Asia/Tokyo or UTC", team.timezone)));
+    }
+    let sample = team.run_ids.strip_suffix("{n}").map(|series| series.replace("{date}", "20260101"));
+    if sample.is_none_or(|series| {
+        series.ends_with(|c: char| c.is_ascii_digit()) || format!("{series}1").parse::<daicho_journal::RunId>().is_err()
+    }) {
+        return Err(bad("`run_ids` must be a name that ends in a separator and `{n}`, such as `cmd_{n}`"));
+    }
+    if team.agents.is_empty() {
+        return Err(bad("`agents` names nobody"));
+    }
+    let names = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
+    let names: Vec<&str> = names.map(AgentId::as_str).chain(ROLES.iter().copied()).chain(["operator"]).collect();
+    for agent in &team.agents {
+        if let Some(name) = agent.acts_as.iter().find(|name| name.is_operator() || name.is_system()) {
+            return Err(bad(format!("no agent may act as `{name}`")));
+        }
+        if let Some(name) = agent.may_message.iter().flatten().find(|name| !names.contains(&name.as_str())) {
+            return Err(unknown("recipient in `may_message`", name, &names));
+        }
+    }
+    match &team.host {
+        Some(host) if team.agent(host).is_none() => Err(bad(format!("the host `{host}` is not among the agents"))),
+        _ => Ok(()),
+    }
+}
+
+impl Catalog {
+    fn preset(self, name: &str) -> Result<Settings> {
+        let names: Vec<&str> = self.presets.iter().map(|(name, _)| *name).collect();
+        parse(self.presets.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown("preset", name, &names))?.1)
+    }
+
+    /// The team that the text of a `daicho.yaml` describes. `timezone` stands in if the text names none.
+    pub fn resolve(self, text: &str, timezone: &str) -> Result<Team> {
+        let own = parse(text)?;
+        let name = own.preset.unwrap_or("team".into());
+        let preset = self.preset(&name)?;
+        let usual = preset.agents.unwrap_or_default();
+        let members = own.agents.unwrap_or(usual.clone()).0.into_iter();
+        let mut team = Team {
+            preset: name,
+            language: own.language.or(preset.language).unwrap_or_default(),
+            timezone: own.timezone.unwrap_or(timezone.into()),
+            dialect: own.dialect.or(preset.dialect).unwrap_or_default(),
+            agents: members.map(|(name, member)| agent(name, member, &usual)).collect::<Result<_>>()?,
+            edits_wake: own.edits_wake.or(preset.edits_wake).unwrap_or_default(),
+            closes_runs: own.closes_runs.or(preset.closes_runs).unwrap_or_default(),
+            run_ids: own.run_ids.or(preset.run_ids).unwrap_or_default(),
+            ..Team::default()
+        };
+        team.host = own.host.or(preset.host.and_then(|_| team.with_role(Role::Lead).next().cloned()));
+        set_rules(&mut team, preset.rules.unwrap_or_default())?;
+        set_rules(&mut team, own.rules.unwrap_or_default())?;
+        team.rules = Rule::ALL.iter().map(|rule| (rule.to_string(), rule.mode(&team))).collect();
+        check(&team, self)?;
+        Ok(team)
+    }
+}

@@ -1,0 +1,47 @@
+//! What can go wrong at the edge.
+
+use daicho_projections::Rejection;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Ledger(#[from] daicho_replay::Error),
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Bad input: its cause, and how to mend it.
+    pub(crate) fn invalid(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Error {
+        Rejection::invalid(code, message, hint).into()
+    }
+}
+
+impl From<Rejection> for Error {
+    fn from(rejection: Rejection) -> Error {
+        Error::Ledger(rejection.into())
+    }
+}
+
+impl From<daicho_journal::Error> for Error {
+    fn from(error: daicho_journal::Error) -> Error {
+        Error::Ledger(error.into())
+    }
+}
+
+/// Names the path in an I/O error.
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for std::result::Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Io { path: path.to_owned(), cause: cause.into() })
+    }
+}

@@ -1,0 +1,21 @@
+# One orchestrator that acts as a playbook's executors, with no panes.
+dialect: none
+language: en
+run_ids: cmd_{n}
+edits_wake: false
+closes_runs: false
+host: orchestrator
+agents:
+  orchestrator:
+    role: lead
+    acts_as:
+      - claudecode
+      - codex
+      - coderabbit
+      - worker
+      - playbook_reviewer
+rules:
+  default: refuse
+  review-rounds: 5
+  plan-approval: off
+  result-review: off

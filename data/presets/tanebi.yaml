@@ -1,0 +1,19 @@
+# One orchestrator that acts as its personas, with no panes.
+dialect: none
+language: en
+run_ids: cmd_{n}
+edits_wake: false
+closes_runs: false
+host: orchestrator
+agents:
+  orchestrator:
+    role: lead
+    acts_as:
+      - decomposer
+      - aggregator
+      - generalist_v1
+rules:
+  default: refuse
+  review-rounds: 5
+  plan-approval: off
+  result-review: off

@@ -1,0 +1,252 @@
+//! The envelope of format 1: an [`Event`] as the program sees it, and the hashed [`Record`] that is stored.
+
+use crate::{AgentId, Content, Error, Fact, Result, Seq, Timestamp, canonical, words};
+use serde::Deserialize;
+use serde_json::{Map, Value, json, value::RawValue};
+use std::{borrow::Cow, collections::BTreeMap};
+
+const FORMAT: u64 = 1;
+pub(crate) const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
+
+words! {
+    /// How the actor was known.
+    Via {
+        Env = "env",
+        Pane = "pane",
+        Flag = "flag",
+        Shim = "shim",
+        Hook = "hook",
+        Mcp = "mcp",
+        File = "file",
+        Import = "import",
+        System = "system",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Actor {
+    pub name: AgentId,
+    /// The agent whose process acted under `name`, when that is another.
+    pub host: Option<AgentId>,
+    pub via: Via,
+}
+
+impl Actor {
+    pub fn new(name: AgentId, via: Via) -> Actor {
+        Actor { name, host: None, via }
+    }
+
+    pub fn system() -> Actor {
+        Actor::new(AgentId::system(), Via::System)
+    }
+
+    /// The agent whose process acted.
+    pub fn process(&self) -> &AgentId {
+        self.host.as_ref().unwrap_or(&self.name)
+    }
+}
+
+/// An idempotency key, with a digest of the arguments it was first used with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Key {
+    pub key: String,
+    pub args: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub actor: Actor,
+    /// The `file.captured` event that this one was read from or follows from.
+    pub source: Option<Seq>,
+    pub key: Option<Key>,
+    pub fact: Fact,
+    pub content: Content,
+}
+
+/// An event's canonical bytes. `body` is the envelope without `hash` and `content`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub seq: Seq,
+    pub body: String,
+    pub content: Option<String>,
+    pub hash: String,
+}
+
+/// The envelope's keys, readable whatever the kind.
+#[derive(Debug, Deserialize)]
+pub struct Header<'a> {
+    pub v: u64,
+    pub seq: Seq,
+    pub end: Seq,
+    #[serde(borrow)]
+    pub at: Cow<'a, str>,
+    #[serde(borrow)]
+    pub actor: Cow<'a, str>,
+    pub host: Option<String>,
+    #[serde(borrow)]
+    pub via: Cow<'a, str>,
+    #[serde(borrow)]
+    pub kind: Cow<'a, str>,
+    #[serde(borrow)]
+    pub data: &'a RawValue,
+    pub content_hash: Option<&'a str>,
+    pub prev: &'a str,
+    source: Option<Seq>,
+    key: Option<String>,
+    args: Option<String>,
+}
+
+/// 128 random bits in hex: a salt, or a journal's id.
+pub fn random_id() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(Error::Random)?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}
+
+impl Event {
+    /// Hashes the event onto the chain. `end` is the last event of its command; the first event has no `prev`.
+    pub fn seal(&self, end: Seq, prev: Option<&str>) -> Result<Record> {
+        let content = if self.content == Content::NONE {
+            None
+        } else {
+            let mut content = json!(self.content);
+            content["salt"] = random_id()?.into();
+            Some(canonical::encode(&content))
+        };
+        let kind = self.fact.kind();
+        let body = json!({
+            "v": FORMAT,
+            "seq": self.seq,
+            "end": end,
+            "at": self.at,
+            "actor": self.actor.name,
+            "host": self.actor.host,
+            "via": self.actor.via,
+            "source": self.source,
+            "key": self.key.as_ref().map(|key| &key.key),
+            "args": self.key.as_ref().map(|key| &key.args),
+            "kind": kind,
+            "data": without_nulls(json!(self.fact)[kind].take()),
+            "content_hash": content.as_deref().map(canonical::hash),
+            "prev": prev.unwrap_or(GENESIS),
+        });
+        let body = canonical::encode(&without_nulls(body));
+        Ok(Record { seq: self.seq, hash: canonical::hash(&body), body, content })
+    }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Value::Object(entries) = &mut object {
+        entries.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+impl Record {
+    fn malformed(&self, cause: impl ToString) -> Error {
+        Error::Malformed { seq: self.seq, cause: cause.to_string() }
+    }
+
+    pub fn header(&self) -> Result<Header<'_>> {
+        serde_json::from_str(&self.body).map_err(|cause| self.malformed(cause))
+    }
+
+    /// Fails with [`Error::Newer`] on a format or kind from a later release.
+    pub fn event(&self) -> Result<Event> {
+        let header = self.header()?;
+        if header.v != FORMAT {
+            return Err(Error::Newer(format!("event {} has format {}", self.seq, header.v)));
+        }
+        if !Fact::KINDS.contains(&header.kind.as_ref()) {
+            return Err(Error::Newer(format!("event {} is of the kind {:?}", self.seq, header.kind)));
+        }
+        let fact = format!("{{\"{}\":{}}}", header.kind, header.data);
+        let content = self.content.as_deref().map(serde_json::from_str).transpose();
+        Ok(Event {
+            seq: header.seq,
+            at: header.at.parse().map_err(|cause| self.malformed(cause))?,
+            actor: Actor {
+                name: header.actor.parse().map_err(|cause| self.malformed(cause))?,
+                host: header.host.map(AgentId::try_from).transpose().map_err(|cause| self.malformed(cause))?,
+                via: header.via.parse().map_err(|cause| self.malformed(cause))?,
+            },
+            source: header.source,
+            key: header.key.zip(header.args).map(|(key, args)| Key { key, args }),
+            fact: serde_json::from_str(&fact).map_err(|cause| self.malformed(cause))?,
+            content: content.map_err(|cause| self.malformed(cause))?.unwrap_or_default(),
+        })
+    }
+
+    /// The whole envelope in RFC 8785 form: one line of an export, without its line break.
+    pub fn to_line(&self) -> Result<String> {
+        let body: BTreeMap<String, &RawValue> =
+            serde_json::from_str(&self.body).map_err(|cause| self.malformed(cause))?;
+        let hash = json!(self.hash).to_string();
+        let mut entries: Vec<(&str, &str)> = body.iter().map(|(key, value)| (key.as_str(), value.get())).collect();
+        entries.push(("hash", &hash));
+        entries.extend(self.content.as_deref().map(|content| ("content", content)));
+        entries.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
+        let entries: Vec<String> = entries.iter().map(|(key, value)| format!("{}:{value}", json!(key))).collect();
+        Ok(format!("{{{}}}", entries.join(",")))
+    }
+
+    /// Reads the line of an export that stands at position `seq`. The hash is taken as given, not checked.
+    pub fn from_line(seq: Seq, line: &str) -> Result<Record> {
+        let malformed = |cause: String| Error::Malformed { seq, cause };
+        let mut envelope: Map<String, Value> = match canonical::decode(line) {
+            Ok(Value::Object(envelope)) => envelope,
+            Ok(_) => return Err(malformed("it is not a JSON object".into())),
+            Err(cause) => return Err(malformed(cause.to_string())),
+        };
+        let Some(Value::String(hash)) = envelope.remove("hash") else {
+            return Err(malformed("it has no hash".into()));
+        };
+        let content = envelope.remove("content").as_ref().map(canonical::encode);
+        Ok(Record { seq, body: canonical::encode(&envelope.into()), content, hash })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn created() -> Event {
+        Event {
+            seq: Seq(1),
+            at: "2026-02-17T09:30:00.123456Z".parse().unwrap(),
+            actor: Actor::new(AgentId::operator(), Via::System),
+            source: None,
+            key: None,
+            fact: Fact::JournalCreated { id: "00".into() },
+            content: Content::NONE,
+        }
+    }
+
+    #[test]
+    fn the_hashed_bytes_are_pinned() {
+        let record = created().seal(Seq(1), None).unwrap();
+        let body = format!(
+            r#"{{"actor":"operator","at":"2026-02-17T09:30:00.123456Z","data":{{"id":"00"}},"end":1,"kind":"journal.created","prev":"{GENESIS}","seq":1,"v":1,"via":"system"}}"#
+        );
+        assert_eq!(record.body, body);
+        assert_eq!(record.hash, blake3::hash(body.as_bytes()).to_hex().as_str());
+    }
+
+    #[test]
+    fn an_exported_line_is_canonical_and_reads_back() {
+        let event = Event { content: Content::text("日本語\r\n\"\\"), ..created() };
+        let record = event.seal(Seq(1), None).unwrap();
+        let line = record.to_line().unwrap();
+        assert_eq!(line, canonical::encode(&canonical::decode(&line).unwrap()));
+        assert_eq!(Record::from_line(Seq(1), &line).unwrap(), record);
+        assert_eq!(record.event().unwrap(), event);
+    }
+
+    #[test]
+    fn equal_texts_get_different_content_hashes() {
+        let event = Event { content: Content::text("secret"), ..created() };
+        assert_ne!(event.seal(Seq(1), None).unwrap().hash, event.seal(Seq(1), None).unwrap().hash);
+    }
+}

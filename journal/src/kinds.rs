@@ -1,0 +1,211 @@
+//! The event kinds of format 1. `docs/journal-format.md` describes each.
+//!
+//! Stored events stay readable for good: a kind's meaning never changes, and a new field or value that would
+//! change a fold needs a new kind.
+
+use crate::{AgentId, RunId, Seq, TaskId, Team, Timestamp};
+use serde::{Deserialize, Serialize};
+
+macro_rules! kinds {
+    ($($kind:literal => $variant:ident { $($field:ident: $type:ty),* $(,)? })*) => {
+        /// What happened: an envelope's `kind` and `data`.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Fact {
+            $(#[serde(rename = $kind)] $variant { $($field: $type),* }),*
+        }
+
+        impl Fact {
+            pub const KINDS: &[&str] = &[$($kind),*];
+
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $(Fact::$variant { .. } => $kind),*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    "journal.created" => JournalCreated { id: String }
+    "team.configured" => TeamConfigured { team: Box<Team> }
+    "content.redacted" => ContentRedacted { events: Vec<Redaction> }
+    "rule.refused" => RuleRefused { rules: Vec<String>, command: String, task: Option<TaskId>, run: Option<RunId> }
+    "rule.warned" => RuleWarned { rule: String, task: Option<TaskId>, run: Option<RunId> }
+
+    "message.sent" => MessageSent {
+        id: String, to: AgentId, r#type: String, task: Option<TaskId>, original_at: Option<Timestamp>,
+    }
+    "message.read" => MessageRead { agent: AgentId, ids: Vec<String> }
+    "message.archived" => MessageArchived { agent: AgentId, ids: Vec<String> }
+
+    "run.opened" => RunOpened { run: RunId, original_at: Option<Timestamp> }
+    "run.implied" => RunImplied { run: RunId }
+    "run.edited" => RunEdited { run: RunId }
+    "run.started" => RunStarted { run: RunId }
+    "run.paused" => RunPaused { run: RunId }
+    "run.closed" => RunClosed { run: RunId }
+    "run.cancelled" => RunCancelled { run: RunId }
+
+    "plan.submitted" => PlanSubmitted {
+        plan: String, revision: u32, runs: Vec<RunId>, digest: Option<String>, original_at: Option<Timestamp>,
+    }
+
+    "task.created" => TaskCreated {
+        task: TaskId, depends_on: Vec<TaskId>, outputs: Vec<String>, redo_of: Option<TaskId>,
+        original_at: Option<Timestamp>,
+    }
+    "task.edited" => TaskEdited { task: TaskId, depends_on: Vec<TaskId>, outputs: Vec<String> }
+    "task.assigned" => TaskAssigned { task: TaskId, assignee: AgentId }
+    "task.claimed" => TaskClaimed { task: TaskId }
+    "task.deferred" => TaskDeferred { task: TaskId }
+    "task.blocked" => TaskBlocked { task: TaskId }
+    "task.unblocked" => TaskUnblocked { task: TaskId }
+    "task.released" => TaskReleased { task: TaskId }
+    "task.started" => TaskStarted { task: TaskId }
+    "task.returned" => TaskReturned { task: TaskId }
+    "task.submitted" => TaskSubmitted { task: TaskId }
+    "task.completed" => TaskCompleted { task: TaskId }
+    "task.failed" => TaskFailed { task: TaskId }
+    "task.cancelled" => TaskCancelled { task: TaskId }
+    "result.reported" => ResultReported {
+        task: TaskId, outcome: Outcome, outputs: Vec<String>, digest: Option<String>, original_at: Option<Timestamp>,
+    }
+
+    "review.requested" => ReviewRequested {
+        review: String, plan: Option<String>, task: Option<TaskId>, runs: Vec<RunId>, round: u32,
+        author: AgentId, reviewer: AgentId, labels: Vec<String>, original_at: Option<Timestamp>,
+    }
+    "review.started" => ReviewStarted { review: String, task: Option<TaskId>, runs: Vec<RunId> }
+    "review.withdrawn" => ReviewWithdrawn { review: String, task: Option<TaskId>, runs: Vec<RunId> }
+    "review.escalated" => ReviewEscalated { review: String, task: Option<TaskId>, runs: Vec<RunId>, rounds: u32 }
+    "verdict.given" => VerdictGiven {
+        review: String, task: Option<TaskId>, runs: Vec<RunId>, verdict: Verdict, shared_host: bool,
+        label: Option<String>, original_at: Option<Timestamp>,
+    }
+
+    "warning.raised" => WarningRaised {
+        warning: String, level: Level, code: String, target: AgentId, task: Option<TaskId>,
+        path: Option<String>, line: Option<u32>, column: Option<u32>,
+    }
+    "warning.resolved" => WarningResolved { warning: String, task: Option<TaskId> }
+
+    "file.captured" => FileCaptured { path: String, readable: bool }
+    "file.rejected" => FileRejected { path: String }
+    "file.removed" => FileRemoved { path: String }
+    "slot.cleared" => SlotCleared { slot: SlotKind, agent: Option<AgentId> }
+}
+
+/// What people and agents wrote. It is hashed apart from the rest, and no fold reads it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<String>,
+    /// Named texts, in the order given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<(String, String)>,
+    /// The list item that a fact was read from, as YAML, so that keys daicho does not know survive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+    /// Captured bytes that are not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base64: Option<String>,
+}
+
+impl Content {
+    pub const NONE: Content = Content {
+        text: None,
+        title: None,
+        comments: Vec::new(),
+        suggestions: Vec::new(),
+        fields: Vec::new(),
+        document: None,
+        base64: None,
+    };
+
+    pub fn text(text: impl Into<String>) -> Content {
+        Content { text: Some(text.into()), ..Content::NONE }
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.fields.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The title, or else the first line of the text.
+    pub fn headline(&self) -> &str {
+        let text = self.title.as_deref().or(self.text.as_deref()).unwrap_or_default();
+        text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redaction {
+    pub seq: Seq,
+    pub content_hash: String,
+}
+
+/// Declares an enum that is stored, shown and typed as one word per variant.
+#[macro_export]
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$note])* #[serde(rename = $word)] $variant),*
+        }
+
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$variant),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $($name::$variant => $word),*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+            fn from_str(text: &str) -> std::result::Result<Self, String> {
+                let known = Self::ALL.iter().find(|value| value.as_str() == text);
+                known.copied().ok_or_else(|| format!("{text:?} is not one of {}", [$($word),*].join(", ")))
+            }
+        }
+    };
+}
+
+words! {
+    /// How a worker says its task ended.
+    Outcome { Done = "done", Failed = "failed", Blocked = "blocked" }
+}
+words! {
+    Verdict { Ok = "ok", Revise = "revise" }
+}
+words! {
+    Level { Warning = "warning", Error = "error" }
+}
+words! {
+    /// A place that shows one thing at a time.
+    SlotKind {
+        Task = "task",
+        Report = "report",
+        PlanRequest = "plan_request",
+        PlanVerdict = "plan_verdict",
+        ResultRequest = "result_request",
+        ResultVerdict = "result_verdict",
+    }
+}

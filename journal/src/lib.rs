@@ -1,0 +1,37 @@
+//! The journal: event types, their hashed envelope, verification and the store.
+//! It knows no workflow rule, no workspace file and no tmux.
+
+mod canonical;
+mod envelope;
+mod ids;
+mod kinds;
+mod sqlite;
+mod store;
+mod team;
+mod time;
+mod verify;
+
+pub use canonical::digest;
+pub use envelope::{Actor, Event, Header, Key, Record, Via, random_id};
+pub use ids::*;
+pub use kinds::*;
+pub use sqlite::Sqlite;
+pub use store::{Access, Columns, Filter, Head, Store, Transaction};
+pub use team::{Agent, Mode, Role, Team};
+pub use time::Timestamp;
+pub use verify::{Fault, Verifier};
+
+/// Why the journal could not be read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{place}: {cause}")]
+    Store { place: String, cause: String },
+    #[error("event {seq} cannot be read: {cause}")]
+    Malformed { seq: Seq, cause: String },
+    #[error("{0}, which this version of daicho does not know")]
+    Newer(String),
+    #[error("the system gave no random bytes: {0}")]
+    Random(getrandom::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,200 @@
+//! The store on embedded SQLite.
+
+use crate::store::SEVERAL_RUNS;
+use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params, types::ValueRef};
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+const SCHEMA_VERSION: i64 = 1;
+
+// `events_keep` is there because REPLACE removes the old row without firing a delete trigger.
+const SCHEMA: &str = "
+CREATE TABLE events (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL, kind TEXT NOT NULL,
+  task TEXT, run TEXT, hash TEXT NOT NULL, body TEXT NOT NULL, content TEXT);
+CREATE INDEX events_task ON events (task) WHERE task IS NOT NULL;
+CREATE INDEX events_run ON events (run) WHERE run IS NOT NULL;
+CREATE TRIGGER events_no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+CREATE TRIGGER events_no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+CREATE TRIGGER events_keep BEFORE INSERT ON events WHEN EXISTS (SELECT 1 FROM events WHERE seq = NEW.seq)
+  BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+PRAGMA user_version = 1;";
+
+pub struct Sqlite {
+    connection: Connection,
+    path: PathBuf,
+}
+
+/// Waits about a minute in all. SQLite's own handler backs off to 100 ms, which starves the writer that came first.
+fn wait_for_lock(tries: i32) -> bool {
+    let micros = if tries < 200 { 500 } else { 2_000 };
+    std::thread::sleep(Duration::from_micros(micros));
+    tries < 30_000
+}
+
+impl Sqlite {
+    /// Makes an empty journal in a file that does not exist yet.
+    pub fn create(path: &Path) -> Result<Sqlite> {
+        let store = Sqlite::connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
+        store.run("PRAGMA journal_mode = WAL")?;
+        store.run(&format!("BEGIN; {SCHEMA} COMMIT;"))?;
+        Ok(store)
+    }
+
+    pub fn open(path: &Path) -> Result<Sqlite> {
+        let store = Sqlite::connect(path, OpenFlags::empty())?;
+        match store.attempt(|db| db.query_row("PRAGMA user_version", [], |row| row.get(0)))? {
+            SCHEMA_VERSION => Ok(store),
+            0 => Err(store.failure("it is not a daicho journal")),
+            version => Err(Error::Newer(format!("{} has schema {version}", path.display()))),
+        }
+    }
+
+    fn connect(path: &Path, flags: OpenFlags) -> Result<Sqlite> {
+        let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags)
+            .map_err(|cause| Error::Store { place: path.display().to_string(), cause: cause.to_string() })?;
+        let mut store = Sqlite { connection, path: path.to_owned() };
+        store.connection.busy_handler(Some(wait_for_lock)).map_err(|cause| store.failure(cause))?;
+        store.run("PRAGMA synchronous = FULL")?;
+        Ok(store)
+    }
+
+    fn failure(&self, cause: impl ToString) -> Error {
+        Error::Store { place: self.path.display().to_string(), cause: cause.to_string() }
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        work(&self.connection).map_err(|cause| self.failure(cause))
+    }
+
+    fn run(&self, sql: &str) -> Result<()> {
+        self.attempt(|db| db.execute_batch(sql))
+    }
+}
+
+/// A column as text, whatever was put there: a row that was tampered with must reach the verifier.
+fn text(row: &Row<'_>, column: usize) -> rusqlite::Result<Option<String>> {
+    Ok(match row.get_ref(column)? {
+        ValueRef::Null => None,
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(match std::str::from_utf8(bytes) {
+            Ok(text) => text.to_owned(),
+            Err(_) => bytes.escape_ascii().to_string(),
+        }),
+        ValueRef::Integer(number) => Some(number.to_string()),
+        ValueRef::Real(number) => Some(number.to_string()),
+    })
+}
+
+fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
+    Ok(Record {
+        seq: Seq(row.get::<_, i64>(0)? as u64),
+        hash: text(row, 1)?.unwrap_or_default(),
+        body: text(row, 2)?.unwrap_or_default(),
+        content: text(row, 3)?,
+    })
+}
+
+fn columns(row: &Row<'_>) -> rusqlite::Result<Columns> {
+    Ok(Columns {
+        at: text(row, 4)?.unwrap_or_default(),
+        actor: text(row, 5)?.unwrap_or_default(),
+        kind: text(row, 6)?.unwrap_or_default(),
+        task: text(row, 7)?,
+        run: text(row, 8)?,
+    })
+}
+
+impl Store for Sqlite {
+    fn begin(&self, access: Access) -> Result<()> {
+        self.run(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" })
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.run("COMMIT")
+    }
+
+    fn rollback(&self) {
+        // It fails only when SQLite has already rolled back by itself.
+        let _ = self.run("ROLLBACK");
+    }
+
+    fn head(&self) -> Result<Option<Head>> {
+        self.attempt(|db| {
+            db.prepare_cached("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")?
+                .query_row([], |row| Ok(Head { seq: Seq(row.get::<_, i64>(0)? as u64), hash: row.get(1)? }))
+                .optional()
+        })
+    }
+
+    fn append(&self, record: &Record) -> Result<()> {
+        let Columns { at, actor, kind, task, run } = record.header()?.columns();
+        let Record { seq, hash, body, content } = record;
+        self.attempt(|db| {
+            db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+                .execute(params![seq.0 as i64, at, actor, kind, task, run, hash, body, content])
+                .map(drop)
+        })
+    }
+
+    fn record(&self, seq: Seq) -> Result<Option<Record>> {
+        self.attempt(|db| {
+            db.prepare_cached("SELECT seq, hash, body, content FROM events WHERE seq = ?")?
+                .query_row([seq.0 as i64], record)
+                .optional()
+        })
+    }
+
+    fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()> {
+        let (condition, subject) = match (&filter.task, &filter.run) {
+            (Some(task), _) => ("task = ?2".to_owned(), task.as_str()),
+            (None, Some(run)) => (format!("run IN (?2, '{SEVERAL_RUNS}')"), run.as_str()),
+            (None, None) => ("?2 = ''".to_owned(), ""),
+        };
+        let sql = format!(
+            "SELECT seq, hash, body, content, at, actor, kind, task, run FROM events \
+             WHERE seq >= ?1 AND {condition} ORDER BY seq"
+        );
+        let from = filter.after.map_or(i64::MIN, |seq| seq.next().0 as i64);
+        self.attempt(|db| {
+            let mut statement = db.prepare_cached(&sql)?;
+            let mut rows = statement.query(params![from, subject])?;
+            while let Some(row) = rows.next()? {
+                if visit(record(row)?, columns(row)?).is_break() {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn value(&self, key: &str) -> Result<Option<String>> {
+        self.attempt(|db| {
+            db.prepare_cached("SELECT value FROM state WHERE key = ?")?.query_row([key], |row| row.get(0)).optional()
+        })
+    }
+
+    fn values(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        self.attempt(|db| {
+            db.prepare_cached("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key")?
+                .query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| Ok((row.get(0)?, row.get(1)?)))?
+                .collect()
+        })
+    }
+
+    fn set_value(&self, key: &str, value: Option<&str>) -> Result<()> {
+        self.attempt(|db| match value {
+            Some(value) => db.prepare_cached("REPLACE INTO state VALUES (?, ?)")?.execute([key, value]),
+            None => db.prepare_cached("DELETE FROM state WHERE key = ?")?.execute([key]),
+        })
+        .map(drop)
+    }
+
+    fn clear_values(&self) -> Result<()> {
+        self.run("DELETE FROM state")
+    }
+}

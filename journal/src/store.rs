@@ -1,0 +1,131 @@
+//! What a database must offer: an append-only list of records, and a keyed cache of state beside it.
+
+use crate::{Error, Header, Record, Result, RunId, Seq, TaskId};
+use serde::Deserialize;
+use std::ops::ControlFlow;
+
+/// The `run` column of an event that concerns several runs.
+pub(crate) const SEVERAL_RUNS: &str = "*";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub seq: Seq,
+    pub hash: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// A snapshot, which holds up no writer.
+    Read,
+    /// The one write lock.
+    Write,
+}
+
+/// The values that a store keeps beside the hashed bytes, for queries.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Columns {
+    pub at: String,
+    pub actor: String,
+    pub kind: String,
+    pub task: Option<String>,
+    pub run: Option<String>,
+}
+
+/// The keys of `data` that name a task or a run, in every kind.
+#[derive(Default, Deserialize)]
+struct Subjects {
+    task: Option<String>,
+    run: Option<String>,
+    #[serde(default)]
+    runs: Vec<String>,
+}
+
+impl Header<'_> {
+    fn subjects(&self) -> Subjects {
+        let mut subjects: Subjects = serde_json::from_str(self.data.get()).unwrap_or_default();
+        let of_task = subjects.task.as_deref().and_then(|task| task.split_once('/')).map(|(run, _)| run.to_owned());
+        if subjects.runs.is_empty() {
+            subjects.runs.extend(subjects.run.take().or(of_task));
+        }
+        subjects
+    }
+
+    pub fn concerns(&self, run: &RunId) -> bool {
+        self.subjects().runs.iter().any(|named| named == run.as_str())
+    }
+
+    pub fn columns(&self) -> Columns {
+        let Subjects { task, mut runs, .. } = self.subjects();
+        let run = if runs.len() > 1 { Some(SEVERAL_RUNS.into()) } else { runs.pop() };
+        Columns { at: self.at.to_string(), actor: self.actor.to_string(), kind: self.kind.to_string(), task, run }
+    }
+}
+
+/// Which records a scan visits. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub after: Option<Seq>,
+    pub task: Option<TaskId>,
+    /// Also lets through events of several runs; [`Header::concerns`] settles those.
+    pub run: Option<RunId>,
+}
+
+pub trait Store: Send {
+    fn begin(&self, access: Access) -> Result<()>;
+    /// Returns once the transaction is durable.
+    fn commit(&self) -> Result<()>;
+    fn rollback(&self);
+
+    fn head(&self) -> Result<Option<Head>>;
+    fn append(&self, record: &Record) -> Result<()>;
+    fn record(&self, seq: Seq) -> Result<Option<Record>>;
+    /// Visits records in order.
+    fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()>;
+
+    fn value(&self, key: &str) -> Result<Option<String>>;
+    /// In key order.
+    fn values(&self, prefix: &str) -> Result<Vec<(String, String)>>;
+    /// `None` removes the key.
+    fn set_value(&self, key: &str, value: Option<&str>) -> Result<()>;
+    fn clear_values(&self) -> Result<()>;
+}
+
+impl dyn Store + '_ {
+    /// A scan that stops at the visitor's first error.
+    pub fn each<E: From<Error>>(
+        &self,
+        filter: &Filter,
+        mut visit: impl FnMut(Record) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let mut outcome = Ok(());
+        self.scan(filter, &mut |record, _| {
+            outcome = visit(record);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        outcome
+    }
+}
+
+/// Rolls back unless committed.
+pub struct Transaction<'a>(Option<&'a dyn Store>);
+
+impl<'a> Transaction<'a> {
+    pub fn begin(store: &'a dyn Store, access: Access) -> Result<Transaction<'a>> {
+        store.begin(access)?;
+        Ok(Transaction(Some(store)))
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.0.map_or(Ok(()), Store::commit)?;
+        self.0 = None;
+        Ok(())
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if let Some(store) = self.0 {
+            store.rollback();
+        }
+    }
+}

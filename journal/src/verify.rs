@@ -1,0 +1,150 @@
+//! Checks a chain, one record at a time, and names the first bad `seq`.
+
+use crate::envelope::GENESIS;
+use crate::{Columns, Head, Header, Record, Redaction, Seq, canonical};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("first bad seq {seq}: {cause}")]
+pub struct Fault {
+    pub seq: Seq,
+    pub cause: String,
+}
+
+#[derive(Default)]
+pub struct Verifier {
+    head: Option<Head>,
+    /// The first and last event of the command being read.
+    command: (Seq, Seq),
+    broken: Option<Fault>,
+    /// The hash of each content that is not what its envelope says. Only a later redaction excuses it.
+    altered: BTreeMap<Seq, String>,
+    redacted: BTreeMap<Seq, String>,
+}
+
+#[derive(Deserialize)]
+struct Redactions {
+    events: Vec<Redaction>,
+}
+
+impl Verifier {
+    /// The position of the record that should come next.
+    pub fn expected(&self) -> Seq {
+        self.head.as_ref().map_or(Seq(1), |head| head.seq.next())
+    }
+
+    /// `stored` are the index columns, when the record comes from a store.
+    pub fn check(&mut self, record: &Record, stored: Option<&Columns>) {
+        let header = match record.header() {
+            Ok(header) => header,
+            Err(cause) => return self.fail(cause.to_string()),
+        };
+        // Redactions past a break still count, or an honest one would be named in place of the break.
+        if header.kind == "content.redacted"
+            && let Ok(Redactions { events }) = serde_json::from_str(header.data.get())
+        {
+            let earlier = events.into_iter().filter(|entry| entry.seq < header.seq);
+            self.redacted.extend(earlier.map(|entry| (entry.seq, entry.content_hash)));
+        }
+        if self.broken.is_none() {
+            match self.link(record, &header, stored) {
+                Ok(()) => self.head = Some(Head { seq: record.seq, hash: record.hash.clone() }),
+                Err(cause) => self.fail(cause),
+            }
+        }
+    }
+
+    /// Reports that the next record could not be read at all.
+    pub fn fail(&mut self, cause: String) {
+        let seq = self.expected();
+        self.broken.get_or_insert(Fault { seq, cause });
+    }
+
+    fn link(&mut self, record: &Record, header: &Header<'_>, stored: Option<&Columns>) -> Result<(), String> {
+        let seq = self.expected();
+        if header.seq != seq || record.seq != seq {
+            let found = if header.seq == seq { record.seq } else { header.seq };
+            return Err(format!("it is missing or out of order: event {found} stands in its place"));
+        }
+        if canonical::hash(&record.body) != record.hash {
+            return Err("its bytes do not match its hash".into());
+        }
+        if header.prev != self.head.as_ref().map_or(GENESIS, |head| &head.hash) {
+            return Err("its `prev` is not the hash of the event before it".into());
+        }
+        if (seq == Seq(1)) != (header.kind == "journal.created") {
+            return Err("`journal.created` must be the first event, and only that".into());
+        }
+        if seq > self.command.1 {
+            self.command = (seq, header.end);
+        }
+        if header.end != self.command.1 || header.end < seq {
+            return Err("its `end` does not fit the command it belongs to".into());
+        }
+        if stored.is_some_and(|stored| *stored != header.columns()) {
+            return Err("its index columns disagree with its hashed bytes".into());
+        }
+        match (header.content_hash, record.content.as_deref().map(canonical::hash)) {
+            (Some(_), None) => return Err("its content is missing".into()),
+            (None, Some(_)) => return Err("it has content that was never hashed".into()),
+            (Some(sealed), Some(actual)) if sealed != actual => drop(self.altered.insert(seq, actual)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Head, Fault> {
+        if self.head.is_none() || self.expected() <= self.command.1 {
+            let (first, last) = self.command;
+            self.fail(match self.head {
+                None => "there are no events".into(),
+                Some(_) => format!("it is missing: the command of events {first} to {last} is cut short"),
+            });
+        }
+        let unexplained = (self.altered.keys().chain(self.redacted.keys()))
+            .filter(|seq| **seq < self.expected() && self.altered.get(seq) != self.redacted.get(seq))
+            .min()
+            .map(|&seq| Fault { seq, cause: "its content does not match its content hash".into() });
+        match (unexplained.or(self.broken), self.head) {
+            (None, Some(head)) => Ok(head),
+            (fault, _) => Err(fault.unwrap_or(Fault { seq: Seq(1), cause: "there are no events".into() })),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Actor, Content, Event, Fact, RunId, Timestamp};
+
+    fn chain(facts: Vec<Fact>) -> Vec<Record> {
+        let mut records: Vec<Record> = Vec::new();
+        for fact in [Fact::JournalCreated { id: "j".into() }].into_iter().chain(facts) {
+            let seq = Seq(records.len() as u64 + 1);
+            let (at, actor, content) = (Timestamp::default(), Actor::system(), Content::text("secret"));
+            let event = Event { seq, at, actor, source: None, key: None, fact, content };
+            records.push(event.seal(seq, records.last().map(|record| record.hash.as_str())).unwrap());
+        }
+        records
+    }
+
+    fn first_bad(records: &[Record]) -> Option<u64> {
+        let mut verifier = Verifier::default();
+        records.iter().for_each(|record| verifier.check(record, None));
+        verifier.finish().err().map(|fault| fault.seq.0)
+    }
+
+    #[test]
+    fn only_the_latest_redaction_excuses_changed_content() {
+        let masked = r#"{"salt":"00","text":"***"}"#;
+        let events = vec![Redaction { seq: Seq(2), content_hash: canonical::hash(masked) }];
+        let mut records = chain(vec![Fact::RunEdited { run: RunId::adhoc() }, Fact::ContentRedacted { events }]);
+        assert_eq!(first_bad(&records), Some(2), "the secret is still there");
+        records[1].content = Some(masked.into());
+        assert_eq!(first_bad(&records), None);
+        assert_eq!(first_bad(&records[..2]), Some(2), "masked without a record of it");
+        records[1].content = None;
+        assert_eq!(first_bad(&records), Some(2));
+    }
+}

@@ -1,0 +1,204 @@
+//! Who has which task. An agent is handed one at a time, and the others wait in the order they were assigned.
+
+use crate::rules::Rule;
+use crate::slots::{self, Slot};
+use crate::state::Stored;
+use crate::tasks::{self, Status, Task};
+use crate::{Breach, Decided, Origin, Rejection, State, Turn, dependencies, reviews, roster, runs};
+use daicho_journal::{AgentId, Content, Event, Fact, Mode, Role, Seq, TaskId, Verdict};
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Desk {
+    /// The agent's live tasks, in order.
+    line: Vec<TaskId>,
+    /// The task it was last handed.
+    handed: Option<TaskId>,
+    /// Its latest result, until the slot is cleared.
+    pub result: Option<Seq>,
+}
+
+impl Stored for Desk {
+    const TABLE: &str = "desk";
+}
+
+pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    match (&event.fact, slots::cleared(&event.fact)) {
+        (Fact::TaskAssigned { task, .. } | Fact::TaskClaimed { task }, _) => {
+            if let Some(before) = tasks::get(state, task).and_then(|task| task.assignee) {
+                state.change(&before, |desk: &mut Desk| {
+                    desk.line.retain(|id| id != task);
+                    desk.handed.take_if(|id| id == task);
+                });
+                slots::touch(state, event, Slot::Task(before));
+            }
+        }
+        (Fact::ResultReported { .. }, _) => {
+            state.upsert(&event.actor.name, |desk: &mut Desk| desk.result = Some(event.seq));
+            slots::fill(state, event, Slot::Report(event.actor.name.clone()));
+        }
+        (_, Some(Slot::Task(agent))) => state.change(agent, |desk: &mut Desk| desk.handed = None),
+        (_, Some(Slot::Report(agent))) => state.change(agent, |desk: &mut Desk| desk.result = None),
+        _ => {}
+    }
+}
+
+/// Keeps the assignee's desk in step with a task that `event` has just changed.
+pub(crate) fn note_change(state: &mut State<'_>, event: &Event, task: &Task) {
+    let Some(agent) = &task.assignee else { return };
+    let released = matches!(event.fact, Fact::TaskReleased { .. });
+    state.upsert(agent, |desk: &mut Desk| {
+        if !task.status.is_live() {
+            desk.line.retain(|id| *id != task.id);
+        } else if !desk.line.contains(&task.id) {
+            desk.line.push(task.id.clone());
+        }
+        if released {
+            desk.handed = Some(task.id.clone());
+        }
+    });
+    let note = if released { slots::fill } else { slots::touch };
+    note(state, event, Slot::Task(agent.clone()));
+}
+
+pub fn desk(state: &State<'_>, agent: &AgentId) -> Desk {
+    state.get(agent).unwrap_or_default()
+}
+
+/// An agent's live tasks, in the order it gets them.
+pub fn line(state: &State<'_>, agent: &AgentId) -> Vec<Task> {
+    let tasks = desk(state, agent).line.into_iter().filter_map(|id| tasks::get(state, &id));
+    tasks.filter(|task| !task.run_has_ended(state)).collect()
+}
+
+/// The task in an agent's slot: the one it holds, else the next it will get, else the one it had last.
+pub fn shown(state: &State<'_>, agent: &AgentId) -> Option<Task> {
+    let handed = desk(state, agent).handed.and_then(|id| tasks::get(state, &id));
+    if handed.as_ref().is_some_and(|task| task.released) {
+        return handed;
+    }
+    let line = line(state, agent);
+    let holds = line.iter().find(|task| task.released);
+    let waits = line.iter().rfind(|task| handed.as_ref().is_some_and(|handed| handed.id == task.id));
+    holds.or(waits).or(line.iter().find(|task| task.deferred)).cloned().or(handed)
+}
+
+/// Hands an agent the next task in its line, if it is free.
+pub(crate) fn settle(turn: &mut Turn<'_>, agent: Option<&AgentId>) {
+    let Some(agent) = agent.filter(|_| turn.origin() != Origin::Import) else { return };
+    let line = line(&turn.state, agent);
+    let mut held = line.iter().find(|task| task.released);
+    for task in line.iter().filter(|task| task.status == Status::Assigned && !task.released) {
+        if let Some(held) = held.filter(|_| !turn.team.is_persona(agent)) {
+            if Rule::WaitInLine.mode(&turn.team) == Mode::Refuse {
+                return;
+            }
+            let message = format!("{agent} is handed {} while it still has {}", task.id, held.id);
+            turn.breach(Rule::WaitInLine, |rule| Breach::new(rule, message, "").on_task(&task.id));
+        }
+        turn.follow(Fact::TaskReleased { task: task.id.clone() });
+        held = Some(task);
+        clear_judged_report(turn, agent, &task.id);
+    }
+}
+
+/// An old report beside a new task misleads. One that no reviewer has judged may not have been read yet, and stays.
+fn clear_judged_report(turn: &mut Turn<'_>, agent: &AgentId, next: &TaskId) {
+    let result = desk(&turn.state, agent).result.and_then(|seq| turn.state.event(seq));
+    if let Some(Fact::ResultReported { task, .. }) = result.map(|event| event.fact)
+        && task != *next
+        && turn.origin() == Origin::Command
+        && reviews::latest(&turn.state, task.as_str()).is_some_and(|review| review.verdict() == Some(Verdict::Ok))
+    {
+        turn.speaking_as(AgentId::system(), |turn| slots::clear(turn, &Slot::Report(agent.clone())));
+    }
+}
+
+pub(crate) fn check_plan(turn: &mut Turn<'_>, task: &TaskId) {
+    let Some(run) = runs::get(&turn.state, &task.run()) else { return };
+    if turn.origin() == Origin::Import || run.is_approved(&turn.state) {
+        return;
+    }
+    let submit = format!("daicho plan submit FILE --run {}", run.id);
+    let (state, hint) = match run.plan_review(&turn.state) {
+        Some(review) if review.is_pending() => {
+            (format!("has a plan, {}, that awaits its verdict", review.id), format!("wait for {}", review.reviewer))
+        }
+        Some(review) if review.verdict().is_some() => {
+            (format!("has a plan, {}, that got `revise`", review.id), format!("submit a revision: {submit}"))
+        }
+        _ => ("has no plan".to_owned(), format!("submit one: {submit}")),
+    };
+    let message = format!("no assignment before the plan's `ok`: run {} {state}", run.id);
+    turn.breach(Rule::PlanApproval, |rule| Breach::new(rule, message, hint).on_task(task));
+}
+
+pub fn assign(turn: &mut Turn<'_>, task: &Task, to: &str) -> Decided<()> {
+    let (id, assignee) = (&task.id, roster::find(&turn.team, to)?);
+    task.require_live()?;
+    let stuck = task.status == Status::Blocked && !task.deferred;
+    if task.assignee.as_ref() == Some(&assignee) && !stuck {
+        let message = format!("task {id} is already with {assignee} ({})", task.status);
+        return Err(Rejection::invalid("already_assigned", message, format!("see: daicho task show {id}")));
+    }
+    roster::require_role(turn, &[Role::Lead, Role::Manager], "assign tasks", |breach| breach.on_task(id));
+    check_plan(turn, id);
+    turn.emit(Fact::TaskAssigned { task: id.clone(), assignee: assignee.clone() }, Content::NONE);
+    reviews::withdraw_for_task(turn, id);
+    reviews::advance(turn);
+    dependencies::reconsider(turn, id);
+    if let Some(before) = task.assignee.as_ref().filter(|before| **before != assignee) {
+        if task.released {
+            let text = turn.say("task-reassigned", &[("task", id), ("assignee", &assignee)]);
+            crate::inbox::tell(turn, before, "task_cancelled", Some(id), text);
+        }
+        settle(turn, Some(before));
+    }
+    Ok(())
+}
+
+/// Whether a task could be taken up now: it has not been started, and nothing it needs is missing.
+pub fn is_ready(state: &State<'_>, team: &daicho_journal::Team, task: &Task) -> bool {
+    let approved = || runs::get(state, &task.id.run()).is_some_and(|run| run.is_approved(state));
+    let free = match task.status {
+        Status::Todo => !Rule::PlanApproval.is_on(team) || approved(),
+        Status::Assigned => task.released,
+        _ => false,
+    };
+    free && dependencies::unmet(state, task).is_empty()
+}
+
+/// The task that a `claim` without an id means: the actor's own, else the oldest that nobody has.
+pub fn next_to_claim(turn: &Turn<'_>) -> Decided<Task> {
+    let own =
+        line(&turn.state, &turn.actor.name).into_iter().find(|task| task.released && task.status == Status::Assigned);
+    let is_free = |task: &Task| task.status == Status::Todo && is_ready(&turn.state, &turn.team, task);
+    own.or_else(|| tasks::open(&turn.state).into_iter().find(is_free))
+        .ok_or_else(|| Rejection::invalid("nothing_to_claim", "no task is ready to be claimed", "see: daicho next"))
+}
+
+/// Takes a task that nobody has, or starts one's own.
+pub fn claim(turn: &mut Turn<'_>, task: &Task) -> Decided<()> {
+    let (id, me) = (&task.id, turn.me());
+    if let Some(other) = task.assignee.as_ref().filter(|other| **other != me && task.status.is_live()) {
+        let message = format!("{id} is already with {other}");
+        let hint = "take another: daicho task claim";
+        turn.breach(Rule::SingleClaim, |rule| Breach::new(rule, message, hint).on_task(id));
+    }
+    task.require_live()?;
+    dependencies::check_start(turn, task);
+    if task.assignee.as_ref() != Some(&me) {
+        check_plan(turn, id);
+        turn.emit(Fact::TaskClaimed { task: id.clone() }, Content::NONE);
+        reviews::withdraw_for_task(turn, id);
+        reviews::advance(turn);
+        settle(turn, task.assignee.as_ref());
+    } else if task.status == Status::Blocked {
+        turn.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
+    }
+    settle(turn, Some(&me));
+    if tasks::get(&turn.state, id).is_some_and(|task| task.released && task.status == Status::Assigned) {
+        turn.emit(Fact::TaskStarted { task: id.clone() }, Content::NONE);
+    }
+    Ok(())
+}

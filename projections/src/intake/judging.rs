@@ -1,0 +1,196 @@
+//! Plans, requests for review and verdicts in saved files.
+
+use super::{Standing, TaskRef};
+use crate::plans::{self, Plan};
+use crate::results::{self, Report};
+use crate::reviews::{self, Lane, Request, Review, Subject};
+use crate::rules::Rule;
+use crate::tasks::{self, Status};
+use crate::verdicts::{self, Answer};
+use crate::{Breach, Decided, Origin, Rejection, Turn, runs};
+use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReviewClaim {
+    pub task: TaskRef,
+    pub label: Option<String>,
+    /// What the request says of the work, which serves as its result if there is no report.
+    pub payload: Content,
+    /// The file says that it has been answered.
+    pub closed: bool,
+    pub at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct VerdictClaim {
+    /// The slot it was written into. Without one, `task` alone says what it is about.
+    pub lane: Option<Lane>,
+    pub task: TaskRef,
+    /// The run that a verdict on a plan names.
+    pub run: Option<RunId>,
+    pub answer: Answer,
+}
+
+pub(super) fn take_plan(turn: &mut Turn<'_>, plan: Plan) -> Decided<Standing> {
+    if let Some(shown) = reviews::shown_request(&turn.state, Lane::Plan) {
+        let submitted = shown.submission.and_then(|seq| turn.state.event(seq));
+        let same = submitted.is_some_and(|event| match event.fact {
+            Fact::PlanSubmitted { digest, .. } => digest.is_some() && digest == plan.digest,
+            _ => false,
+        });
+        // The second form is a plan in prose, as daicho wrapped it.
+        let wrapped = shown.submission.is_some_and(|seq| turn.state.content(seq).text.as_ref() == Some(&plan.text));
+        if same || wrapped {
+            return Ok(Standing::Current);
+        }
+        let known = reviews::thread(&turn.state, shown.subject.id()).digests;
+        if plan.digest.as_ref().is_some_and(|digest| known.contains(digest)) {
+            return Ok(Standing::Outdated);
+        }
+    }
+    plans::submit(turn, plan, &[], None).map(|()| Standing::Current)
+}
+
+pub(super) fn take_review(turn: &mut Turn<'_>, claim: ReviewClaim) -> Decided<Standing> {
+    let task = claim.task.known_or_implied(turn, claim.at)?;
+    let (id, adopted) = (&task.id, turn.origin() == Origin::Import);
+    let shown = reviews::shown_request(&turn.state, Lane::Result);
+    let carries =
+        |review: &Review| claim.label.as_ref().is_none_or(|label| review.id == *label || review.labels.contains(label));
+    if let Some(latest) = reviews::latest(&turn.state, id.as_str()) {
+        let earlier = reviews::rounds(&turn.state, id.as_str()).iter().any(carries);
+        let asks_again =
+            !claim.closed && task.status.is_live() && (!earlier || verdicts::has_unreviewed_result(&turn.state, &task));
+        if !asks_again {
+            let is_shown = shown.is_some_and(|shown| shown.id == latest.id) && carries(&latest);
+            return Ok(if is_shown { Standing::Current } else { Standing::Outdated });
+        }
+    }
+    let subject = Subject::Task(id.clone());
+    reviews::check_round(turn, &subject);
+    if task.result.is_none() || task.feedback.is_some() {
+        let report = Report {
+            outcome: Outcome::Done,
+            content: claim.payload,
+            outputs: Vec::new(),
+            digest: None,
+            original_at: claim.at,
+        };
+        // The request is all there is to go by. It is the lead's word, so the worker's report slot stays as it is.
+        turn.speaking_as(AgentId::system(), |turn| results::record(turn, id, report));
+    }
+    if task.status != Status::InReview
+        && !claim.closed
+        && (task.status.is_live() || (adopted && task.status == Status::Done))
+    {
+        turn.follow(Fact::TaskSubmitted { task: id.clone() });
+    }
+    shown.iter().for_each(|shown| reviews::withdraw(turn, shown));
+    let author = results::author(&turn.state, &task);
+    let request =
+        Request { labels: Vec::from_iter(claim.label), original_at: claim.at, ..Request::new(subject, author) };
+    let id = reviews::request(turn, request);
+    if let Some(review) = reviews::get(&turn.state, &id) {
+        reviews::start(turn, &review);
+    }
+    Ok(Standing::Current)
+}
+
+impl VerdictClaim {
+    fn names(&self, turn: &Turn<'_>, review: &Review) -> bool {
+        let label = self.answer.label.as_ref();
+        let covered = |label: &String| {
+            let runs = plans::mentioned_runs(&turn.state, std::slice::from_ref(label));
+            runs.iter().any(|run| review.runs.contains(&run.id))
+        };
+        let same_task = self
+            .task
+            .name
+            .as_ref()
+            .is_none_or(|name| review.subject.task().is_some_and(|id| id.name() == name.as_str()));
+        same_task && label.is_none_or(|label| review.id == *label || review.labels.contains(label) || covered(label))
+    }
+
+    /// Whether this is the verdict that `review` already has, saved again.
+    fn repeats(&self, turn: &Turn<'_>, review: &Review) -> bool {
+        verdicts::on(&turn.state, review).is_some_and(|given| {
+            let (old, new) = (&given.answer, &self.answer);
+            let said =
+                |answer: &Answer| (answer.verdict, answer.content.comments.clone(), answer.content.suggestions.clone());
+            said(old) == said(new) && ((old.label.is_some() && old.label == new.label) || self.names(turn, review))
+        })
+    }
+}
+
+pub(super) fn take_verdict(turn: &mut Turn<'_>, claim: VerdictClaim, fresh: bool) -> Decided<Standing> {
+    let adopted = turn.origin() == Origin::Import;
+    let Some(lane) = claim.lane else { return take_check(turn, claim) };
+    if reviews::shown_verdict(&turn.state, lane).is_some_and(|review| claim.repeats(turn, &review)) {
+        return Ok(Standing::Current);
+    }
+    let in_slot = reviews::shown_request(&turn.state, lane).filter(|review| fresh || claim.names(turn, review));
+    let review = match in_slot {
+        Some(review) => review,
+        None if lane == Lane::Result && (adopted || claim.task.known(&turn.state).is_some()) => {
+            return take_check(turn, claim);
+        }
+        None if adopted => lost_plan(turn, &claim)?,
+        None if !fresh => return Ok(Standing::Outdated),
+        None => {
+            let message = format!("no {lane} awaits a verdict");
+            let breach = Breach::new(Rule::VerdictRevision.as_str(), message, "see what you owe: daicho next");
+            return Err(Rejection::Refused(vec![breach]));
+        }
+    };
+    verdicts::answer_review(turn, &review, claim.answer).map(|()| Standing::Current)
+}
+
+/// A verdict that names its task, and that no request in a slot asked for.
+fn take_check(turn: &mut Turn<'_>, claim: VerdictClaim) -> Decided<Standing> {
+    let task = claim.task.known_or_implied(turn, claim.answer.original_at)?;
+    let rounds = reviews::rounds(&turn.state, task.id.as_str());
+    let same = |review: &Review| verdicts::on(&turn.state, review).is_some_and(|given| given.answer == claim.answer);
+    if rounds.iter().any(same) {
+        return Ok(if claim.lane.is_some() { Standing::Outdated } else { Standing::Current });
+    }
+    let review = match rounds.into_iter().next_back().filter(Review::is_pending) {
+        Some(review) if turn.origin() != Origin::Import => review,
+        // An adopted verdict that does not name the pending request is from the round before it.
+        Some(pending) => return answer_earlier_round(turn, &pending, claim.answer),
+        None => {
+            if task.status.is_live() && task.status != Status::InReview {
+                turn.follow(Fact::TaskSubmitted { task: task.id.clone() });
+            }
+            verdicts::open_round(turn, &tasks::find(&turn.state, task.id.as_str(), None)?)?
+        }
+    };
+    verdicts::answer_review(turn, &review, claim.answer).map(|()| Standing::Current)
+}
+
+/// Records the verdict on a round of its own, and puts the pending request back after it.
+fn answer_earlier_round(turn: &mut Turn<'_>, pending: &Review, answer: Answer) -> Decided<Standing> {
+    let again = || Request::new(pending.subject.clone(), pending.author.clone());
+    let review = turn.speaking_as(AgentId::system(), |turn| reviews::request(turn, again()));
+    let Answer { verdict, content, label, original_at } = answer;
+    let (task, runs) = (pending.subject.task(), Vec::new());
+    turn.emit(Fact::VerdictGiven { review, task, runs, verdict, shared_host: false, label, original_at }, content);
+    let request = Request { labels: pending.labels.clone(), original_at: Some(pending.requested_at), ..again() };
+    let id = turn.speaking_as(AgentId::system(), |turn| reviews::request(turn, request));
+    reviews::get(&turn.state, &id).iter().for_each(|review| reviews::start(turn, review));
+    Ok(Standing::Current)
+}
+
+/// A review to hang an adopted verdict on when its plan has been overwritten.
+fn lost_plan(turn: &mut Turn<'_>, claim: &VerdictClaim) -> Decided<Review> {
+    let labels = Vec::from_iter(claim.answer.label.clone());
+    let mut covered = plans::mentioned_runs(&turn.state, &labels);
+    if let Some(run) = claim.run.as_ref().filter(|_| covered.is_empty()) {
+        runs::imply(turn, run);
+        covered.extend(runs::get(&turn.state, run));
+    }
+    let runs = covered.into_iter().filter(|run| run.review.is_none()).map(|run| run.id).collect();
+    let subject = Subject::Plan(reviews::new_plan_id(&turn.state));
+    let request = Request { runs, labels, ..Request::new(subject, turn.team.first(Role::Lead)) };
+    let id = turn.speaking_as(AgentId::system(), |turn| reviews::request(turn, request));
+    reviews::get(&turn.state, &id).ok_or_else(|| Rejection::invalid("unknown_review", id, "see: daicho next"))
+}

@@ -1,0 +1,61 @@
+//! Messages and read flags in a saved inbox.
+
+use crate::{Turn, inbox, roster};
+use daicho_journal::{AgentId, Content, Fact, Timestamp, digest};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MessageClaim {
+    pub id: Option<String>,
+    pub from: AgentId,
+    pub r#type: Option<String>,
+    pub content: Content,
+    pub read: bool,
+    pub at: Option<Timestamp>,
+}
+
+impl MessageClaim {
+    /// Its own id, or one that stays the same however often the entry is saved.
+    pub fn identity(&self) -> String {
+        self.id.clone().filter(|id| inbox::is_label(id)).unwrap_or_else(|| {
+            let at = self.at.map(|at| at.to_string()).unwrap_or_default();
+            let essence = format!("{} {at} {}", self.from, self.content.text.as_deref().unwrap_or_default());
+            format!("msg_{}", digest(essence.as_bytes()))
+        })
+    }
+}
+
+/// Two different messages under one id are both kept: the later gets an id of its own.
+fn free_identity(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> String {
+    let id = message.identity();
+    let known = inbox::entry(&turn.state, to, &id).and_then(|entry| turn.state.event(entry.seq));
+    // An id that daicho gave out is never reused, so there a changed text is only a changed copy.
+    let clashes = known.is_some_and(|known| known.source.is_some() && known.content.text != message.content.text);
+    if clashes { MessageClaim { id: None, ..message.clone() }.identity() } else { id }
+}
+
+pub(super) fn take(turn: &mut Turn<'_>, to: &AgentId, messages: Vec<MessageClaim>, archived: bool) {
+    let mut read = Vec::new();
+    for message in messages {
+        let id = free_identity(turn, to, &message);
+        if inbox::entry(&turn.state, to, &id).is_none() && message.content.text.is_some() {
+            let r#type = message.r#type.filter(|name| inbox::is_label(name)).unwrap_or("note".into());
+            let fact =
+                Fact::MessageSent { id: id.clone(), to: to.clone(), r#type, task: None, original_at: message.at };
+            turn.speaking_as(message.from, |turn| {
+                roster::check_route(turn, to);
+                turn.emit(fact, message.content);
+            });
+        }
+        if message.read {
+            read.push(id);
+        }
+    }
+    turn.speaking_as(to.clone(), |turn| {
+        inbox::mark_read(turn, read.clone());
+        let kept = inbox::get(&turn.state, to).map(|inbox| inbox.read).unwrap_or_default();
+        read.retain(|id| archived && inbox::entry(&turn.state, to, id).is_some_and(|entry| kept.contains(&entry.seq)));
+        if !read.is_empty() {
+            turn.emit(Fact::MessageArchived { agent: to.clone(), ids: read }, Content::NONE);
+        }
+    });
+}

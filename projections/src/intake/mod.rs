@@ -1,0 +1,133 @@
+//! Turns what a saved file claims into ordinary steps, whatever its dialect.
+//!
+//! A save may come from an old copy, so a claim can add something or move it forward, and never takes back a fact.
+
+mod judging;
+mod messages;
+mod requests;
+mod work;
+
+pub use judging::{ReviewClaim, VerdictClaim};
+pub use messages::MessageClaim;
+pub use requests::RunClaim;
+pub use work::{ResultClaim, TaskClaim, TaskRef, conclude_adoption, vacate};
+
+use crate::plans::Plan;
+use crate::slots::Slot;
+use crate::warnings::{self, Finding, SCHEMA_MISMATCH};
+use crate::{Decided, Origin, Rejection, Turn, inbox};
+use daicho_journal::{AgentId, Content, Fact, Role, RunId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    Messages {
+        to: AgentId,
+        messages: Vec<MessageClaim>,
+        archived: bool,
+    },
+    Run(RunClaim),
+    /// The whole of a list of requests that carry no status.
+    RunList(Vec<RunId>),
+    Plan(Plan),
+    Task(TaskClaim),
+    Result(ResultClaim),
+    Review(ReviewClaim),
+    Verdict(VerdictClaim),
+    /// The slot holds its placeholder.
+    Vacant(Slot),
+}
+
+/// One version of one file.
+pub struct Save {
+    pub path: String,
+    pub bytes: Content,
+    /// Who writes this file.
+    pub author: AgentId,
+    pub readable: bool,
+    /// Whether it is known to be newer than the version daicho last saw. If not, it cannot change or clear anything.
+    pub fresh: bool,
+    /// Whether it is the version now at `path`, as opposed to a late write to one that has been replaced.
+    pub in_place: bool,
+    /// Each with the line it starts on.
+    pub claims: Vec<(u32, Claim)>,
+    pub findings: Vec<Finding>,
+}
+
+/// How a claim stands to what the journal knows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Standing {
+    Current,
+    /// It is about something that has since been replaced.
+    Outdated,
+}
+
+/// Captures a save and takes in its claims. Returns why any of them were refused.
+pub fn take(turn: &mut Turn<'_>, save: Save) -> Vec<Rejection> {
+    let Save { path, bytes, author, readable, fresh, in_place, claims, mut findings } = save;
+    turn.source = None;
+    let capture = Fact::FileCaptured { path: path.clone(), readable: readable || !in_place };
+    turn.source = Some(turn.speaking_as(author.clone(), |turn| turn.emit(capture, bytes)));
+    let (mut refusals, mut last) = (Vec::new(), Standing::Current);
+    for (line, claim) in claims {
+        let speaker = claim.speaker(turn).unwrap_or(author.clone());
+        let outcome = turn.speaking_as(speaker, |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh)));
+        match outcome {
+            Ok(standing) => last = standing,
+            Err(invalid @ Rejection::Invalid { .. }) => {
+                findings.push(Finding { code: SCHEMA_MISMATCH, line, column: 1, cause: invalid.to_string() });
+            }
+            Err(refusal) => refusals.push(refusal),
+        }
+    }
+    let undone = readable && (!refusals.is_empty() || last == Standing::Outdated);
+    if turn.origin() != Origin::Import && (undone || !in_place) {
+        turn.follow(Fact::FileRejected { path: path.clone() });
+    }
+    for refusal in &refusals {
+        let text = turn.say("edit-refused", &[("path", &path), ("why", refusal)]);
+        inbox::tell(turn, &author, "edit_refused", None, text);
+    }
+    if in_place || !findings.is_empty() {
+        warnings::report_on_file(turn, &path, &author, &findings);
+    }
+    turn.source = None;
+    refusals
+}
+
+/// Records that a captured file is gone, so that it is no longer rendered as it was captured.
+pub fn remove(turn: &mut Turn<'_>, path: &str) {
+    turn.follow(Fact::FileRemoved { path: path.into() });
+    warnings::report_on_file(turn, path, &AgentId::operator(), &[]);
+}
+
+impl Claim {
+    /// Who makes this claim, where that need not be the file's usual writer.
+    fn speaker(&self, turn: &Turn<'_>) -> Option<AgentId> {
+        match self {
+            Claim::Task(claim) => work::speaker(turn, claim),
+            Claim::Run(claim) => crate::runs::get(&turn.state, &claim.id)
+                .filter(|run| run.request.is_some() && claim.status.is_some_and(|status| status != run.status))
+                .map(|_| turn.team.first(Role::Lead)),
+            Claim::Vacant(Slot::Report(_) | Slot::Verdict(_)) => Some(turn.team.first(Role::Lead)),
+            _ => None,
+        }
+    }
+
+    fn apply(self, turn: &mut Turn<'_>, fresh: bool) -> Decided<Standing> {
+        match self {
+            Claim::Messages { to, messages, archived } => messages::take(turn, &to, messages, archived),
+            Claim::Run(claim) => requests::take(turn, claim, fresh)?,
+            Claim::RunList(listed) if fresh => requests::take_list(turn, &listed)?,
+            Claim::RunList(_) => {}
+            Claim::Plan(plan) => return judging::take_plan(turn, plan),
+            Claim::Task(claim) => return work::take_task(turn, claim, fresh),
+            Claim::Result(claim) => return work::take_result(turn, claim),
+            Claim::Review(claim) => return judging::take_review(turn, claim),
+            Claim::Verdict(claim) => return judging::take_verdict(turn, claim, fresh),
+            Claim::Vacant(slot) if work::is_vacant(&turn.state, &slot) => {}
+            Claim::Vacant(slot) if fresh => vacate(turn, &slot),
+            Claim::Vacant(_) => return Ok(Standing::Outdated),
+        }
+        Ok(Standing::Current)
+    }
+}

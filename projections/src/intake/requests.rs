@@ -1,0 +1,57 @@
+//! Runs in a saved list of requests.
+
+use crate::runs::{self, RunStatus};
+use crate::{Decided, Origin, Turn, tasks};
+use daicho_journal::{Content, Fact, RunId, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunClaim {
+    pub id: RunId,
+    pub content: Content,
+    pub status: Option<RunStatus>,
+    pub at: Option<Timestamp>,
+}
+
+pub(super) fn take(turn: &mut Turn<'_>, claim: RunClaim, fresh: bool) -> Decided<()> {
+    let RunClaim { id, content, status, at } = claim;
+    match runs::get(&turn.state, &id).and_then(|run| run.request).map(|seq| turn.state.content(seq)) {
+        None => drop(turn.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content)),
+        Some(known)
+            if fresh && content.text.is_some() && (&known.title, &known.text) != (&content.title, &content.text) =>
+        {
+            turn.emit(Fact::RunEdited { run: id.clone() }, content);
+        }
+        Some(_) => {}
+    }
+    let run = runs::find(&turn.state, id.as_str())?;
+    let fact = match (run.status, status) {
+        (now, _) if now.has_ended() => return Ok(()),
+        (_, Some(end @ (RunStatus::Done | RunStatus::Cancelled))) => {
+            return runs::close(turn, &run, end == RunStatus::Cancelled, Content::NONE);
+        }
+        (RunStatus::Pending, Some(RunStatus::InProgress)) => Fact::RunStarted { run: id },
+        (RunStatus::Paused, Some(RunStatus::InProgress)) if fresh => Fact::RunStarted { run: id },
+        (RunStatus::Pending, Some(RunStatus::Paused)) => Fact::RunPaused { run: id },
+        (RunStatus::InProgress, Some(RunStatus::Paused)) if fresh => Fact::RunPaused { run: id },
+        _ => return Ok(()),
+    };
+    turn.emit(fact, Content::NONE);
+    Ok(())
+}
+
+/// Where requests have no status, they end by leaving the list. An empty list is a fresh start and ends them all;
+/// otherwise only one whose work is over can leave, since the save may come from an old copy.
+pub(super) fn take_list(turn: &mut Turn<'_>, listed: &[RunId]) -> Decided<()> {
+    if turn.origin() == Origin::Import {
+        return Ok(());
+    }
+    for run in runs::open(&turn.state).iter().filter(|run| !listed.contains(&run.id)) {
+        let tasks = tasks::of_run(&turn.state, &run.id);
+        let busy = tasks.iter().any(|task| task.status.is_live());
+        let finished = !busy && tasks.iter().any(|task| task.status == tasks::Status::Done);
+        if finished || listed.is_empty() {
+            runs::close(turn, run, !finished, Content::NONE)?;
+        }
+    }
+    Ok(())
+}

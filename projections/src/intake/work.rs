@@ -1,0 +1,328 @@
+//! Tasks, reports and placeholders in saved files.
+
+use super::Standing;
+use crate::results::{self, Report};
+use crate::reviews;
+use crate::slots::{self, Slot};
+use crate::tasks::{self, Status, Task};
+use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, runs};
+use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, TaskId, TaskName, Timestamp};
+
+/// A task as a file names it, which may leave out the run or the id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskRef {
+    pub run: Option<RunId>,
+    pub name: Option<TaskName>,
+    pub worker: Option<AgentId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskClaim {
+    pub task: TaskRef,
+    pub content: Content,
+    pub status: Status,
+    /// `None` when the file does not say.
+    pub blocked_by: Option<Vec<String>>,
+    pub outputs: Vec<String>,
+    pub redo_of: Option<TaskName>,
+    pub at: Option<Timestamp>,
+    /// Whether it is the one task of its worker's slot, as opposed to an entry of a list.
+    pub in_slot: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResultClaim {
+    pub task: TaskRef,
+    pub report: Report,
+}
+
+impl TaskRef {
+    /// The known task that this means, if any.
+    pub fn known(&self, state: &State<'_>) -> Option<Task> {
+        let in_slot = self.worker.as_ref().and_then(|worker| assignment::shown(state, worker));
+        let in_slot = in_slot.filter(|task| self.run.as_ref().is_none_or(|run| *run == task.id.run()));
+        let Some(name) = &self.name else {
+            let by_run = || self.run.as_ref().and_then(|run| tasks::get(state, &TaskId::new(run, &run.into())));
+            return in_slot.or_else(by_run);
+        };
+        if let Some(task) = self.run.as_ref().and_then(|run| tasks::get(state, &TaskId::new(run, name))) {
+            return Some(task);
+        }
+        let theirs = |task: &Task| self.worker.is_none() || task.assignee.is_none() || task.assignee == self.worker;
+        let fits = |task: &Task| self.run.is_none() || task.id.run() == RunId::adhoc();
+        let by_name = || tasks::named(state, name.as_str()).into_iter().rfind(|task| theirs(task) && fits(task));
+        in_slot.filter(|task| task.id.name() == name.as_str()).or_else(by_name)
+    }
+
+    /// The id that a new task gets. Without a run, it goes to the open run whose id or number its own id contains,
+    /// else to the approved run that has no task yet, else to the latest.
+    fn new_id(&self, state: &State<'_>) -> Decided<TaskId> {
+        let Some(name) = self.name.clone().or(self.run.as_ref().map(TaskName::from)) else {
+            return Err(Rejection::invalid("no_task_id", "no task is named", "add `task_id`"));
+        };
+        let run = self.run.clone().unwrap_or_else(|| {
+            let open = runs::open(state);
+            let numbers: Vec<&str> = name.as_str().split(|c: char| !c.is_ascii_digit()).collect();
+            let by_number = |run: &&runs::Run| {
+                run.id.as_str().rsplit('_').next().is_some_and(|number| number.len() > 2 && numbers.contains(&number))
+            };
+            let approved: Vec<_> = open.iter().filter(|run| run.is_approved(state)).collect();
+            let run = (open.iter().rfind(|run| name.as_str().contains(run.id.as_str())))
+                .or(open.iter().rfind(by_number))
+                .or(approved.iter().find(|run| run.tasks == 0).or(approved.last()).copied())
+                .or(open.last());
+            run.map_or_else(RunId::adhoc, |run| run.id.clone())
+        });
+        Ok(TaskId::new(&run, &name))
+    }
+
+    /// The task that this means, recorded first if a report or a review is the first that daicho hears of it.
+    pub(super) fn known_or_implied(&self, turn: &mut Turn<'_>, at: Option<Timestamp>) -> Decided<Task> {
+        if let Some(task) = self.known(&turn.state) {
+            return Ok(task);
+        }
+        let id = self.new_id(&turn.state)?;
+        if tasks::get(&turn.state, &id).is_none() {
+            turn.speaking_as(turn.team.first(Role::Lead), |turn| {
+                tasks::add(turn, &id, Vec::new(), Vec::new(), None, at, Content::NONE)?;
+                assignment::check_plan(turn, &id);
+                if let Some(worker) = &self.worker {
+                    turn.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
+                }
+                Ok(())
+            })?;
+        }
+        tasks::find(&turn.state, id.as_str(), None)
+    }
+}
+
+impl TaskClaim {
+    /// The known task that this is a version of. Ids such as `T1` recur, so without a run, an ended task of that
+    /// name is this one only if it also has this text.
+    pub fn known(&self, state: &State<'_>) -> Option<Task> {
+        let task = self.task.known(state)?;
+        let text = state.content(task.described).text;
+        let differs = text.is_some() && self.content.text.is_some() && text != self.content.text;
+        let reused = self.task.run.is_none() && !task.status.is_live() && self.status.is_live() && differs;
+        let elsewhere = || self.task.new_id(state).is_ok_and(|id| tasks::get(state, &id).is_none());
+        (!(reused && elsewhere())).then_some(task)
+    }
+}
+
+/// A worker moves its own task along; everything else in a task file is the lead's doing.
+pub(super) fn speaker(turn: &Turn<'_>, claim: &TaskClaim) -> Option<AgentId> {
+    let task = claim.known(&turn.state)?;
+    let own_step = matches!(claim.status, Status::InProgress | Status::InReview | Status::Done | Status::Failed);
+    task.assignee
+        .filter(|assignee| own_step && claim.status != task.status && claim.task.worker.as_ref() == Some(assignee))
+}
+
+pub(super) fn take_task(turn: &mut Turn<'_>, claim: TaskClaim, fresh: bool) -> Decided<Standing> {
+    let lead = turn.team.first(Role::Lead);
+    let id = match claim.known(&turn.state) {
+        Some(task) => {
+            let moves = task.status.is_live() && claim.task.worker.is_some() && task.assignee != claim.task.worker;
+            let shown = claim.task.worker.as_ref().and_then(|worker| assignment::shown(&turn.state, worker));
+            let elsewhere = claim.in_slot && shown.is_none_or(|shown| shown.id != task.id);
+            // A task first heard of through its report has yet to be written into its slot.
+            let implied = turn.state.content(task.described) == Content::NONE;
+            if (moves && task.assignee.is_some() && !fresh) || (elsewhere && !task.status.is_live() && !implied) {
+                return Ok(Standing::Outdated);
+            }
+            turn.speaking_as(lead, |turn| {
+                if (fresh && !is_behind(&task, claim.status)) || implied {
+                    edit(turn, &task, &claim)?;
+                }
+                if moves || (elsewhere && (fresh || implied)) {
+                    hand_over(turn, &task.id, &claim)?;
+                }
+                Ok(())
+            })?;
+            task.id
+        }
+        None => {
+            let id = claim.task.new_id(&turn.state)?;
+            if tasks::get(&turn.state, &id).is_none() {
+                create(turn, &id, &claim)?;
+            }
+            hand_over(turn, &id, &claim)?;
+            id
+        }
+    };
+    advance(turn, &tasks::find(&turn.state, id.as_str(), None)?, claim.status, fresh)?;
+    Ok(Standing::Current)
+}
+
+fn is_behind(task: &Task, claimed: Status) -> bool {
+    !task.status.is_live() && claimed.is_live()
+}
+
+fn create(turn: &mut Turn<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()> {
+    let redo_of = claim.redo_of.as_ref().map(|name| {
+        let named = TaskRef { run: None, name: Some(name.clone()), worker: None };
+        let same_run = TaskId::new(&id.run(), name);
+        tasks::get(&turn.state, &same_run).or_else(|| named.known(&turn.state)).map_or(same_run, |task| task.id)
+    });
+    supersede(turn, claim, |task| Some(&task.id) != redo_of.as_ref());
+    let depends_on = dependencies::resolve(&turn.state, &id.run(), claim.blocked_by.as_deref().unwrap_or_default())?;
+    let redo_of = redo_of.filter(|earlier| earlier != id);
+    tasks::add(turn, id, depends_on, claim.outputs.clone(), redo_of, claim.at, claim.content.clone()).map(drop)
+}
+
+/// A task written into a slot takes the place of the one being worked on there. One that was reported keeps its
+/// review, and one that the new task waits for is left to finish.
+fn supersede(turn: &mut Turn<'_>, claim: &TaskClaim, applies: impl Fn(&Task) -> bool) {
+    let Some(worker) = claim.task.worker.as_ref().filter(|_| claim.in_slot) else { return };
+    let awaited = |task: &Task| claim.blocked_by.iter().flatten().any(|name| name == task.id.name());
+    let old = assignment::shown(&turn.state, worker)
+        .filter(|task| task.status.is_live() && task.status != Status::InReview && !awaited(task) && applies(task));
+    tasks::cancel_all(turn, old.iter(), Some(worker));
+}
+
+/// Puts a task into its worker's slot, or in line if the file is a list.
+fn hand_over(turn: &mut Turn<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()> {
+    let Some(worker) = &claim.task.worker else { return Ok(()) };
+    supersede(turn, claim, |old| old.id != *id);
+    let task = tasks::find(&turn.state, id.as_str(), None)?;
+    if task.assignee.as_ref() != Some(worker) {
+        assignment::check_plan(turn, id);
+        turn.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
+    }
+    if claim.in_slot {
+        turn.follow(Fact::TaskReleased { task: id.clone() });
+    }
+    let waits = !dependencies::unmet(&turn.state, &task).is_empty();
+    match claim.status {
+        Status::Blocked | Status::Todo if waits && task.status.is_live() => {
+            turn.follow(Fact::TaskDeferred { task: id.clone() })
+        }
+        Status::Assigned | Status::Todo if turn.origin() != Origin::Import => dependencies::reconsider(turn, id),
+        _ => {}
+    }
+    assignment::settle(turn, task.assignee.as_ref().filter(|before| *before != worker));
+    Ok(())
+}
+
+fn edit(turn: &mut Turn<'_>, task: &Task, claim: &TaskClaim) -> Decided<()> {
+    let known = turn.state.content(task.described);
+    let reworded =
+        claim.content.text.is_some() && (&known.title, &known.text) != (&claim.content.title, &claim.content.text);
+    let mut depends_on = task.depends_on.clone();
+    // `blocked_by` lists only what is still awaited, so a prerequisite that is done stays on record without it.
+    let unlisted = (task.deferred && claim.status == Status::Assigned).then(Vec::new);
+    if let Some(listed) = claim.blocked_by.as_ref().or(unlisted.as_ref()) {
+        let listed = dependencies::resolve(&turn.state, &task.id.run(), listed)?;
+        let unmet = dependencies::unmet(&turn.state, task);
+        depends_on.retain(|id| listed.contains(id) || !unmet.contains(id));
+        depends_on.extend(listed.into_iter().filter(|id| !task.depends_on.contains(id)));
+    }
+    let outputs = if claim.outputs.is_empty() { &task.outputs } else { &claim.outputs };
+    if reworded || depends_on != task.depends_on || *outputs != task.outputs {
+        let content = if reworded { claim.content.clone() } else { Content::NONE };
+        tasks::edit(turn, task, depends_on, outputs.clone(), content)?;
+    }
+    Ok(())
+}
+
+/// Moves a task to the status that a file gives, unless that would be a step back.
+fn advance(turn: &mut Turn<'_>, task: &Task, claimed: Status, fresh: bool) -> Decided<()> {
+    let (id, adopted) = (task.id.clone(), turn.origin() == Origin::Import);
+    let fact = match (task.status, claimed) {
+        (now, _) if !now.is_live() || now == claimed => return Ok(()),
+        (_, Status::Cancelled) => return tasks::cancel(turn, task, Content::NONE),
+        // The worker's `done` says no more than its report did, and after `revise` it is from the round before.
+        (Status::InReview, _) => return Ok(()),
+        (_, Status::Done | Status::InReview) if task.feedback.is_some() => return Ok(()),
+        (_, Status::Done) if !adopted => return tasks::close(turn, task, Content::NONE),
+        (_, Status::Done | Status::Failed) => {
+            tasks::end(turn, task, claimed, Content::NONE);
+            return Ok(());
+        }
+        (_, Status::InReview) if adopted => Fact::TaskSubmitted { task: id },
+        (_, Status::InProgress) => {
+            dependencies::check_start(turn, task);
+            if !task.released {
+                turn.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
+                turn.follow(Fact::TaskReleased { task: id.clone() });
+            }
+            Fact::TaskStarted { task: id }
+        }
+        (Status::Blocked, Status::Assigned) if fresh && !task.deferred => Fact::TaskUnblocked { task: id },
+        // With prerequisites, all of them done, `blocked` is what the file said before they were.
+        (_, Status::Blocked) if (fresh || adopted) && task.depends_on.is_empty() => Fact::TaskBlocked { task: id },
+        _ => return Ok(()),
+    };
+    turn.emit(fact, Content::NONE);
+    assignment::settle(turn, task.assignee.as_ref());
+    Ok(())
+}
+
+pub(super) fn take_result(turn: &mut Turn<'_>, claim: ResultClaim) -> Decided<Standing> {
+    let ResultClaim { task: named, report } = claim;
+    let task = named.known_or_implied(turn, report.original_at)?;
+    let latest = task.result.and_then(|seq| results::get(&turn.state, seq));
+    let rendered = latest.as_ref().is_some_and(|latest| {
+        let same_time = report.original_at.is_some_and(|at| at.utc().timestamp() == latest.at.utc().timestamp());
+        let Report { digest, outcome, content, .. } = &latest.report;
+        digest.is_none() && same_time && *outcome == report.outcome && content.text == report.content.text
+    });
+    if rendered || report.digest.as_ref().is_some_and(|digest| task.digests.contains(digest)) {
+        let is_latest = rendered || latest.is_some_and(|latest| latest.report.digest == report.digest);
+        let in_slot = assignment::desk(&turn.state, &turn.actor.name).result == task.result;
+        return Ok(if is_latest && in_slot { Standing::Current } else { Standing::Outdated });
+    }
+    // Overwritten in its slot before its report was seen.
+    let overtaken = task.status == Status::Cancelled && task.changed.origin == Origin::File && task.result.is_none();
+    let history = turn.origin() == Origin::Import && !task.released;
+    if history && task.status.is_live() && report.outcome == Outcome::Done {
+        results::record(turn, &task.id, report);
+        tasks::end(turn, &task, Status::Done, Content::NONE);
+    } else if task.status.is_live() || (overtaken && report.outcome == Outcome::Done) {
+        results::report(turn, &task, report)?;
+    } else {
+        let fails = task.status == Status::Done && task.result.is_none() && report.outcome == Outcome::Failed;
+        results::record(turn, &task.id, report);
+        if fails {
+            tasks::end(turn, &task, Status::Failed, Content::NONE);
+        }
+    }
+    Ok(Standing::Current)
+}
+
+pub(super) fn is_vacant(state: &State<'_>, slot: &Slot) -> bool {
+    match slot {
+        Slot::Task(agent) => assignment::shown(state, agent).is_none(),
+        Slot::Report(agent) => assignment::desk(state, agent).result.is_none(),
+        Slot::Request(lane) => reviews::shown_request(state, *lane).is_none(),
+        Slot::Verdict(lane) => reviews::shown_verdict(state, *lane).is_none(),
+        Slot::Team | Slot::Runs | Slot::Inbox(_) | Slot::Board => true,
+    }
+}
+
+/// Empties a slot and cancels the work that was open in it. History stays.
+pub fn vacate(turn: &mut Turn<'_>, slot: &Slot) {
+    if is_vacant(&turn.state, slot) {
+        return;
+    }
+    match slot {
+        Slot::Task(agent) => tasks::cancel_all(turn, assignment::line(&turn.state, agent).iter(), Some(agent)),
+        Slot::Request(lane) => {
+            let pending = reviews::pending(&turn.state);
+            pending
+                .iter()
+                .filter(|review| review.subject.lane() == *lane)
+                .for_each(|review| reviews::withdraw(turn, review));
+        }
+        _ => {}
+    }
+    slots::clear(turn, slot);
+}
+
+/// After all files are adopted: work that they leave open but no slot holds is taken up if the slot is free.
+pub fn conclude_adoption(turn: &mut Turn<'_>) {
+    for task in tasks::open(&turn.state).iter().filter(|task| task.status == Status::Assigned && !task.released) {
+        if task.assignee.as_ref().is_some_and(|agent| assignment::shown(&turn.state, agent).is_none()) {
+            turn.follow(Fact::TaskReleased { task: task.id.clone() });
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The team's rule book: pure folds and decisions, one module per concept.
+//! It knows no I/O, clock, randomness, SQL or dialect.
+
+pub mod assignment;
+pub mod captures;
+pub mod dependencies;
+mod fold;
+pub mod inbox;
+pub mod intake;
+pub mod obligations;
+mod phrases;
+pub mod plans;
+pub mod results;
+pub mod reviews;
+pub mod roster;
+pub mod rules;
+pub mod runs;
+pub mod slots;
+mod state;
+pub mod tasks;
+mod turn;
+pub mod verdicts;
+pub mod warnings;
+mod zone;
+
+#[cfg(test)]
+mod testing;
+
+pub use fold::{STATE_VERSION, UsedKey, fold};
+pub use phrases::Phrases;
+pub use state::{Origin, Source, Stamp, State};
+pub use turn::{Breach, Decided, Rejection, Turn};
+pub use zone::Zone;

@@ -1,0 +1,217 @@
+//! Who owes which action to whom, and since when. All of it is derived from open work.
+
+use crate::reviews::{self, Lane, Progress, Review, Subject};
+use crate::rules::Rule;
+use crate::runs::{self, Run, RunStatus};
+use crate::slots::Slot;
+use crate::tasks::{self, Status, Task};
+use crate::{Origin, Stamp, State, assignment, inbox};
+use daicho_journal::{AgentId, Mode, Role, Team, Verdict, words};
+
+words! {
+    Duty {
+        Read = "read",
+        Plan = "plan",
+        RevisePlan = "revise_plan",
+        Review = "review",
+        Assign = "assign",
+        Work = "work",
+        Rework = "rework",
+        RequestReview = "request_review",
+        /// A task has failed, is blocked, or waits for something that will never be done.
+        Resolve = "resolve",
+        Close = "close",
+        /// A review has reached the round limit.
+        Decide = "decide",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obligation {
+    pub agent: AgentId,
+    pub duty: Duty,
+    /// The id of a run, task or review; for `Read`, the number of unread messages.
+    pub subject: String,
+    /// Who is waiting.
+    pub to: AgentId,
+    pub since: Stamp,
+    /// The command that meets it.
+    pub command: String,
+    /// Where its owner can read about it.
+    pub slot: Option<Slot>,
+}
+
+impl Obligation {
+    /// Whether its owner is woken for it at once. Otherwise the owner knows already, or a teammate will say so,
+    /// and it only earns a reminder when left untouched.
+    pub fn wakes(&self, team: &Team) -> bool {
+        match self.since.origin {
+            Origin::Import => false,
+            _ if self.duty == Duty::Read => true,
+            Origin::File if !team.edits_wake => false,
+            Origin::File | Origin::Command => self.since.by != self.agent,
+        }
+    }
+
+    /// Whether `agent` has to meet it, in its own name or as one of its personas.
+    pub fn falls_to(&self, team: &Team, agent: &AgentId) -> bool {
+        self.agent == *agent || team.host_of(&self.agent).is_some_and(|host| host.name == *agent)
+    }
+}
+
+struct Ledger<'a> {
+    state: &'a State<'a>,
+    team: &'a Team,
+    owed: Vec<Obligation>,
+}
+
+/// Every obligation, oldest first.
+pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
+    let mut ledger = Ledger { state, team, owed: Vec::new() };
+    let tasks = tasks::open(state);
+    ledger.unread();
+    runs::open(state).iter().for_each(|run| ledger.run(run, &tasks));
+    tasks.iter().for_each(|task| ledger.task(task));
+    reviews::pending(state).iter().for_each(|review| ledger.review(review));
+    reviews::escalated(state).iter().for_each(|review| ledger.escalation(review));
+    ledger.owed.sort_by_key(|obligation| obligation.since.seq);
+    ledger.owed
+}
+
+pub fn owed_by(state: &State<'_>, team: &Team, agent: &AgentId) -> Vec<Obligation> {
+    all(state, team).into_iter().filter(|obligation| obligation.falls_to(team, agent)).collect()
+}
+
+impl Ledger<'_> {
+    fn owe(
+        &mut self,
+        parties: (&AgentId, &AgentId),
+        duty: Duty,
+        subject: &str,
+        since: &Stamp,
+        command: String,
+        slot: Option<Slot>,
+    ) {
+        let (agent, to) = (parties.0.clone(), parties.1.clone());
+        let speaker = if self.team.agent(&agent).is_none() { format!(" --as {agent}") } else { String::new() };
+        let command = format!("daicho {command}{speaker}");
+        self.owed.push(Obligation { agent, duty, subject: subject.into(), to, since: since.clone(), command, slot });
+    }
+
+    fn awaits_operator(&self, subject: &str) -> bool {
+        Rule::RoundLimit.mode(self.team) == Mode::Refuse && reviews::thread(self.state, subject).escalated
+    }
+
+    fn unread(&mut self) {
+        for inbox in self.state.scan::<inbox::Inbox>("").iter().filter(|inbox| !inbox.unread.is_empty()) {
+            let (count, slot) = (inbox.unread.len().to_string(), Some(Slot::Inbox(inbox.agent.clone())));
+            self.owe((&inbox.agent, &inbox.arrived.by), Duty::Read, &count, &inbox.arrived, "inbox".into(), slot);
+        }
+    }
+
+    fn run(&mut self, run: &Run, open_tasks: &[Task]) {
+        let (id, lead, review) = (run.id.as_str(), self.team.first(Role::Lead), run.plan_review(self.state));
+        let parties = (&lead, &run.opened.by);
+        let plan = format!("plan submit FILE --run {id}");
+        let assign = format!("task create \"WHAT TO DO\" --run {id} --to AGENT");
+        let has_open = open_tasks.iter().any(|task| task.id.run() == run.id);
+        let unplanned =
+            run.tasks == 0 || open_tasks.iter().any(|task| task.id.run() == run.id && task.status == Status::Todo);
+        let judged = Some(Slot::Verdict(Lane::Plan));
+        match review.as_ref().map(|review| (review, review.verdict())) {
+            _ if run.status == RunStatus::Paused => {}
+            Some((review, _)) if review.is_pending() || self.awaits_operator(review.subject.id()) => {}
+            Some((review, Some(Verdict::Revise))) => {
+                self.owe((&review.author, &review.reviewer), Duty::RevisePlan, id, &review.changed, plan, judged);
+            }
+            Some((review, Some(Verdict::Ok))) if run.tasks == 0 => {
+                self.owe(parties, Duty::Assign, id, &review.changed, assign, judged);
+            }
+            None | Some((_, None)) if unplanned && Rule::PlanApproval.is_on(self.team) => {
+                let since = review.map_or(run.opened.clone(), |review| review.changed);
+                self.owe(parties, Duty::Plan, id, &since, plan, Some(Slot::Runs));
+            }
+            _ if run.tasks == 0 => self.owe(parties, Duty::Assign, id, &run.opened, assign, Some(Slot::Runs)),
+            _ if !has_open && self.team.closes_runs && run.request.is_some() => {
+                self.owe(parties, Duty::Close, id, &run.changed, format!("run close {id}"), None);
+            }
+            _ => {}
+        }
+    }
+
+    fn task(&mut self, task: &Task) {
+        let id = task.id.as_str();
+        let assigner = if self.team.host_of(&task.assigner).is_some() {
+            task.assigner.clone()
+        } else {
+            self.team.first(Role::Lead)
+        };
+        let assignee = task.assignee.as_ref().unwrap_or(&assigner);
+        let prerequisites: Vec<Task> = task.depends_on.iter().filter_map(|id| tasks::get(self.state, id)).collect();
+        let report = Some(Slot::Report(assignee.clone()));
+        match task.status {
+            Status::Todo if assignment::is_ready(self.state, self.team, task) => {
+                let approval = runs::get(self.state, &task.id.run()).and_then(|run| run.plan_review(self.state));
+                let causes =
+                    prerequisites.into_iter().map(|task| task.changed).chain(approval.map(|review| review.changed));
+                let since = causes.fold(task.changed.clone(), Stamp::or_later);
+                self.owe((&assigner, &assigner), Duty::Assign, id, &since, format!("task assign {id} AGENT"), None);
+            }
+            Status::Assigned | Status::InProgress if task.released && !self.awaits_operator(id) => {
+                let duty = if task.feedback.is_some() { Duty::Rework } else { Duty::Work };
+                let (command, slot) = (format!("task report {id} \"SUMMARY\""), Some(Slot::Task(assignee.clone())));
+                self.owe((assignee, &assigner), duty, id, &task.changed, command, slot);
+            }
+            Status::InReview if !reviews::latest(self.state, id).is_some_and(|review| review.is_pending()) => {
+                self.owe(
+                    (&assigner, assignee),
+                    Duty::RequestReview,
+                    id,
+                    &task.changed,
+                    format!("task review {id}"),
+                    report,
+                );
+            }
+            Status::Failed => {
+                let command = format!("task redo {id} \"WHAT TO CORRECT\"");
+                self.owe((&assigner, assignee), Duty::Resolve, id, &task.changed, command, report);
+            }
+            Status::Blocked if !task.deferred => {
+                let command = format!("task assign {id} {assignee}");
+                self.owe((&assigner, assignee), Duty::Resolve, id, &task.changed, command, report);
+            }
+            Status::Blocked | Status::Todo => {
+                if let Some(dead) = prerequisites.iter().find(|other| other.status == Status::Cancelled) {
+                    let command = format!("task edit {id} --drop-dependency {}", dead.id);
+                    self.owe((&assigner, assignee), Duty::Resolve, id, &dead.changed, command, None);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn review(&mut self, review: &Review) {
+        if review.progress == Progress::Active {
+            let (command, slot) = (format!("verdict {} ok|revise", review.id), Slot::Request(review.subject.lane()));
+            self.owe(
+                (&review.reviewer, &review.author),
+                Duty::Review,
+                &review.id,
+                &review.changed,
+                command,
+                Some(slot),
+            );
+        }
+    }
+
+    fn escalation(&mut self, review: &Review) {
+        let still_open = match &review.subject {
+            Subject::Task(id) => tasks::get(self.state, id).is_some_and(|task| task.status.is_live()),
+            Subject::Plan(_) => runs::open(self.state).iter().any(|run| review.runs.contains(&run.id)),
+        };
+        if still_open {
+            let command = format!("verdict {} ok|revise", review.id);
+            self.owe((&AgentId::operator(), &review.author), Duty::Decide, &review.id, &review.changed, command, None);
+        }
+    }
+}

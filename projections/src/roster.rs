@@ -1,0 +1,129 @@
+//! Who is on the team, who may speak for whom, and who may do what.
+
+use crate::rules::{IDENTITY, Rule};
+use crate::slots::{self, Slot};
+use crate::state::Stored;
+use crate::{Breach, Decided, Origin, Rejection, State, Turn};
+use daicho_journal::{Actor, AgentId, Content, Event, Fact, Role, Seq, Team, Via};
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
+#[derive(Serialize, Deserialize)]
+struct Configured {
+    seq: Seq,
+    team: Team,
+}
+
+impl Stored for Configured {
+    const TABLE: &str = "team";
+}
+
+pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    if let Fact::TeamConfigured { team } = &event.fact {
+        state.put("", &Configured { seq: event.seq, team: Team::clone(team) });
+        slots::touch(state, event, Slot::Team);
+    }
+}
+
+pub fn team(state: &State<'_>) -> Team {
+    state.get::<Configured>("").map(|configured| configured.team).unwrap_or_default()
+}
+
+/// The text that the recorded configuration was read from.
+pub fn configuration_text(state: &State<'_>) -> Option<String> {
+    state.content(state.get::<Configured>("")?.seq).text
+}
+
+pub fn configure(turn: &mut Turn<'_>, team: Team, text: &str) -> Decided<()> {
+    if *turn.team == team && configuration_text(&turn.state).as_deref() == Some(text) {
+        return Ok(());
+    }
+    if !turn.team.agents.is_empty() {
+        require_role(turn, &[Role::Manager], "change the team's rules", |breach| breach);
+    }
+    turn.emit(Fact::TeamConfigured { team: Box::new(team.clone()) }, Content::text(text));
+    turn.team = Rc::new(team);
+    Ok(())
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let scored = candidates.into_iter().map(|name| (strsim::damerau_levenshtein(&typed, &name.to_lowercase()), name));
+    scored.filter(|(distance, name)| *distance <= (name.len() / 3).max(1)).min_by_key(|(d, _)| *d).map(|(_, n)| n)
+}
+
+/// An agent, a persona or the operator, by name.
+pub fn find(team: &Team, typed: &str) -> Decided<AgentId> {
+    let operator = AgentId::operator();
+    let agents = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
+    let names: Vec<&AgentId> = agents.chain([&operator]).collect();
+    if let Some(&name) = names.iter().find(|name| name.as_str() == typed) {
+        return Ok(name.clone());
+    }
+    let names: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
+    let hint = match closest(typed, names.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("use one of {}, or add it to daicho.yaml and run `daicho config apply`", names.join(", ")),
+    };
+    Err(Rejection::invalid("unknown_agent", format!("there is no agent named {typed:?}"), hint))
+}
+
+/// Whom a command speaks for: `flag` if given, else whom the process is `known` to be, else the team's host.
+/// A flag that contradicts them gives the real actor together with the refusal to record.
+pub fn identify(
+    team: &Team,
+    known: Option<(&str, Via)>,
+    flag: Option<&str>,
+) -> Decided<Option<(Actor, Option<Rejection>)>> {
+    let flag = flag.map(|name| find(team, name)).transpose()?;
+    let own = match known {
+        Some((name, via)) => Some(Actor::new(find(team, name)?, via)),
+        // With nothing to say that this is the host's process, the human is free to speak as anyone.
+        None if flag.as_ref().is_some_and(|name| !team.is_persona(name)) => None,
+        None => team.host.clone().map(|host| Actor::new(host, Via::System)),
+    };
+    Ok(match (own, flag) {
+        (own, None) => own.map(|actor| (actor, None)),
+        (None, Some(name)) => {
+            let host = team.host_of(&name).map(|agent| agent.name.clone()).filter(|host| *host != name);
+            Some((Actor { name, host, via: Via::Flag }, None))
+        }
+        (Some(own), Some(name)) if own.name == name => Some((own, None)),
+        (Some(own), Some(name)) if team.agent(&own.name).is_some_and(|agent| agent.acts_as.contains(&name)) => {
+            Some((Actor { name, host: Some(own.name), via: Via::Flag }, None))
+        }
+        (Some(own), Some(name)) => {
+            let message = format!("you are {}, who may not act as {name}", own.name);
+            let breach = Breach::new(IDENTITY, message, format!("drop `--as`, or ask {name} to run the command"));
+            Some((own, Some(Rejection::Refused(vec![breach]))))
+        }
+    })
+}
+
+/// The role that the actor has, by its own name or else through its host.
+pub(crate) fn has_role(turn: &Turn<'_>, roles: &[Role]) -> bool {
+    let agent = turn.team.agent(&turn.actor.name).or_else(|| turn.team.agent(turn.actor.process()));
+    turn.actor.name.is_operator() || agent.is_some_and(|agent| roles.contains(&agent.role))
+}
+
+/// Steps read from a file are credited to the role that writes it, so only commands are checked.
+pub(crate) fn require_role(turn: &mut Turn<'_>, roles: &[Role], deed: &str, about: impl FnOnce(Breach) -> Breach) {
+    if turn.origin() == Origin::Command && !has_role(turn, roles) {
+        let (me, other) = (turn.me(), roles.first().map_or_else(AgentId::operator, |role| turn.team.first(*role)));
+        let hint = format!("ask {other}: daicho send {other} \"TEXT\"");
+        turn.breach(Rule::Authority, |rule| about(Breach::new(rule, format!("{me} may not {deed}"), hint)));
+    }
+}
+
+pub(crate) fn check_route(turn: &mut Turn<'_>, to: &AgentId) {
+    let team = Rc::clone(&turn.team);
+    let Some(sender) = team.host_of(&turn.actor.name) else { return };
+    let Some(allowed) = &sender.may_message else { return };
+    let Some(recipient) = team.host_of(to) else { return };
+    let names = [to.as_str(), recipient.name.as_str(), recipient.role.as_str()];
+    if recipient.name != sender.name && !allowed.iter().any(|entry| names.contains(&entry.as_str())) {
+        let hint = format!("write to one of: {}", [allowed.as_slice(), &["operator".into()]].concat().join(", "));
+        turn.breach(Rule::Routing, |rule| Breach::new(rule, format!("{} may not message {to}", sender.name), hint));
+    }
+}

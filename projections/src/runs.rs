@@ -1,0 +1,243 @@
+//! Runs: a request, its plan and its tasks.
+
+use crate::reviews::{self, Review};
+use crate::rules::Rule;
+use crate::slots::{self, Slot};
+use crate::state::{Counter, Stored};
+use crate::turn::require_text;
+use crate::{Breach, Decided, Origin, Rejection, Stamp, State, Turn, inbox, roster, tasks};
+use daicho_journal::{AgentId, Content, Event, Fact, Role, RunId, Seq, Timestamp, Verdict, words};
+use serde::{Deserialize, Serialize};
+
+const ENDED_KEPT: usize = 20;
+
+words! {
+    RunStatus { Pending = "pending", InProgress = "in_progress", Paused = "paused", Done = "done", Cancelled = "cancelled" }
+}
+
+impl RunStatus {
+    pub fn has_ended(self) -> bool {
+        matches!(self, RunStatus::Done | RunStatus::Cancelled)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub status: RunStatus,
+    pub opened: Stamp,
+    pub requested_at: Timestamp,
+    /// The event that holds the request. A run known only from a task or plan that names it has none.
+    pub request: Option<Seq>,
+    /// The review of the latest plan that covers it.
+    pub review: Option<String>,
+    pub tasks: u32,
+    /// The latest change to the run or one of its tasks.
+    pub changed: Stamp,
+}
+
+impl Stored for Run {
+    const TABLE: &str = "run";
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Index {
+    /// Those with a request or a plan, oldest first.
+    open: Vec<RunId>,
+    ended: Vec<RunId>,
+}
+
+impl Stored for Index {
+    const TABLE: &str = "runs";
+}
+
+pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    let (id, status) = match &event.fact {
+        Fact::RunOpened { run, original_at } => return fold_opening(state, event, run, Some(*original_at)),
+        Fact::RunImplied { run } => return fold_opening(state, event, run, None),
+        Fact::RunEdited { run } => {
+            state.change(run, |run: &mut Run| run.request = Some(event.seq));
+            return slots::touch(state, event, Slot::Runs);
+        }
+        Fact::ReviewRequested { review, runs, .. } => {
+            return runs.iter().for_each(|id| update(state, event, id, |run| run.review = Some(review.clone())));
+        }
+        Fact::RunStarted { run } => (run, RunStatus::InProgress),
+        Fact::RunPaused { run } => (run, RunStatus::Paused),
+        Fact::RunClosed { run } => (run, RunStatus::Done),
+        Fact::RunCancelled { run } => (run, RunStatus::Cancelled),
+        _ => return,
+    };
+    update(state, event, id, |run| run.status = status);
+    slots::touch(state, event, Slot::Runs);
+}
+
+fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Option<Option<Timestamp>>) {
+    let stamp = Stamp::of(event);
+    if get(state, id).is_none() {
+        let (opened, changed, status) = (stamp.clone(), stamp.clone(), RunStatus::Pending);
+        let requested_at = event.at;
+        let run = Run { id: id.clone(), status, opened, requested_at, request: None, review: None, tasks: 0, changed };
+        state.put(id, &run);
+        Counter::note(state, Run::TABLE, id.as_str());
+    }
+    if let Some(original_at) = requested {
+        update(state, event, id, |run| {
+            (run.opened, run.request, run.requested_at) = (stamp, Some(event.seq), original_at.unwrap_or(event.at));
+        });
+        slots::touch(state, event, Slot::Runs);
+    }
+}
+
+fn update(state: &mut State<'_>, event: &Event, id: &RunId, change: impl FnOnce(&mut Run)) {
+    let Some(mut run) = get(state, id) else { return };
+    change(&mut run);
+    run.changed = Stamp::of(event);
+    state.put(id, &run);
+    state.upsert("", |index: &mut Index| {
+        index.ended.retain(|other| other != id);
+        if run.status.has_ended() {
+            index.open.retain(|other| other != id);
+            index.ended.push(id.clone());
+            index.ended.drain(..index.ended.len().saturating_sub(ENDED_KEPT));
+        } else if (run.request.is_some() || run.review.is_some()) && !index.open.contains(id) {
+            index.open.push(id.clone());
+        }
+    });
+}
+
+pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
+    state.get(id)
+}
+
+pub fn open(state: &State<'_>) -> Vec<Run> {
+    state.get::<Index>("").unwrap_or_default().open.iter().filter_map(|id| get(state, id)).collect()
+}
+
+pub fn lately_ended(state: &State<'_>) -> Vec<Run> {
+    state.get::<Index>("").unwrap_or_default().ended.iter().filter_map(|id| get(state, id)).collect()
+}
+
+pub fn all(state: &State<'_>) -> Vec<Run> {
+    let mut runs: Vec<Run> = state.scan("");
+    runs.sort_by_key(|run| run.opened.seq);
+    runs
+}
+
+pub fn find(state: &State<'_>, typed: &str) -> Decided<Run> {
+    state.get(typed).ok_or_else(|| {
+        let open = open(state);
+        let hint = match roster::closest(typed, open.iter().map(|run| run.id.as_str())) {
+            Some(id) => format!("did you mean `{id}`? `daicho run list` shows them all"),
+            None => "`daicho run list` shows the runs, and `daicho run new \"TEXT\"` opens one".into(),
+        };
+        Rejection::invalid("unknown_run", format!("there is no run {typed:?}"), hint)
+    })
+}
+
+impl Run {
+    pub fn plan_review(&self, state: &State<'_>) -> Option<Review> {
+        reviews::get(state, self.review.as_deref()?)
+    }
+
+    /// Whether its latest plan, and no earlier one, got `ok`.
+    pub fn is_approved(&self, state: &State<'_>) -> bool {
+        self.plan_review(state).is_some_and(|review| review.verdict() == Some(Verdict::Ok))
+    }
+
+    pub(crate) fn require_open(&self) -> Decided<()> {
+        if self.status.has_ended() {
+            let message = format!("run {} is {}", self.id, self.status);
+            return Err(Rejection::invalid("run_ended", message, "open a new one: daicho run new \"TEXT\""));
+        }
+        Ok(())
+    }
+}
+
+/// The only one of `candidates`, or the ad-hoc run if there is none.
+pub(crate) fn only(candidates: &[Run]) -> Decided<RunId> {
+    match candidates {
+        [] => Ok(RunId::adhoc()),
+        [run] => Ok(run.id.clone()),
+        several => {
+            let ids: Vec<&str> = several.iter().map(|run| run.id.as_str()).collect();
+            let message = format!("several runs are open: {}", ids.join(", "));
+            Err(Rejection::invalid("ambiguous_run", message, format!("say which: add `--run {}`", ids[0])))
+        }
+    }
+}
+
+/// Makes sure that a run exists for a task or plan to belong to.
+pub(crate) fn imply(turn: &mut Turn<'_>, run: &RunId) {
+    match get(&turn.state, run) {
+        None => turn.follow(Fact::RunImplied { run: run.clone() }),
+        Some(adhoc) if *run == RunId::adhoc() && adhoc.status.has_ended() => {
+            turn.follow(Fact::RunStarted { run: run.clone() });
+        }
+        Some(_) => {}
+    }
+}
+
+/// A command that works on a pending run starts it. A team that edits its files does that itself.
+pub(crate) fn start(turn: &mut Turn<'_>, run: &RunId) {
+    let pending = get(&turn.state, run).is_some_and(|run| run.status == RunStatus::Pending);
+    if pending && turn.origin() == Origin::Command {
+        turn.follow(Fact::RunStarted { run: run.clone() });
+    }
+}
+
+pub fn new(turn: &mut Turn<'_>, id: Option<RunId>, request: Content) -> Decided<()> {
+    require_text("the request", request.text.as_deref(), "daicho run new \"TEXT\"")?;
+    let run = match id {
+        Some(id) => id,
+        None => {
+            let date = turn.zone().local(turn.now).format("%Y%m%d").to_string();
+            let series = turn.team.run_ids.replace("{date}", &date).replace("{n}", "");
+            let id = format!("{series}{:03}", Counter::next(&turn.state, Run::TABLE, &series));
+            id.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "mend `run_ids` in daicho.yaml"))?
+        }
+    };
+    if get(&turn.state, &run).is_some() {
+        return Err(Rejection::invalid("run_exists", format!("run {run} exists"), "leave out `--id` to get a new one"));
+    }
+    turn.emit(Fact::RunOpened { run, original_at: None }, request);
+    Ok(())
+}
+
+/// Ends a run as done or cancelled, and with it whatever of it is still open.
+pub fn close(turn: &mut Turn<'_>, run: &Run, cancel: bool, note: Content) -> Decided<()> {
+    run.require_open()?;
+    let id = &run.id;
+    if turn.me() != run.opened.by {
+        roster::require_role(turn, &[Role::Lead, Role::Manager], "close a run", |breach| breach.on_run(id));
+    }
+    let open: Vec<_> = tasks::open(&turn.state).into_iter().filter(|task| task.id.run() == *id).collect();
+    let fact = if cancel { Fact::RunCancelled { run: id.clone() } } else { Fact::RunClosed { run: id.clone() } };
+    if turn.origin() == Origin::Import {
+        turn.emit(fact, note);
+        return Ok(());
+    }
+    let live: Vec<&str> = open.iter().filter(|task| task.status.is_live()).map(|task| task.id.as_str()).collect();
+    if !cancel && !live.is_empty() {
+        let message = format!("run {id} still has open tasks: {}", live.join(", "));
+        let hint = format!("let them end, or give the run up: daicho run close {id} --cancel");
+        turn.breach(Rule::OpenTasks, |rule| Breach::new(rule, message, hint).on_run(id));
+    }
+    let summary = note.text.clone().unwrap_or_default();
+    turn.emit(fact, note);
+    turn.speaking_as(AgentId::system(), |turn| {
+        tasks::cancel_all(turn, open.iter().filter(|task| task.status.is_live()), None);
+        if let Some(review) = run.plan_review(&turn.state)
+            && review.runs.iter().all(|run| get(&turn.state, run).is_none_or(|run| run.status.has_ended()))
+        {
+            reviews::withdraw(turn, &review);
+            reviews::advance(turn);
+        }
+    });
+    if turn.origin() == Origin::Command && run.request.is_some() && run.opened.by != turn.me() {
+        let phrase = if cancel { "run-cancelled" } else { "run-closed" };
+        let text = turn.say(phrase, &[("run", id), ("by", &turn.me()), ("summary", &summary)]);
+        inbox::tell(turn, &run.opened.by, "run_closed", None, text.trim_end().into());
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! One command being decided. Each event is folded as it is emitted, so later steps see its effect.
+
+use crate::rules::Rule;
+use crate::{Origin, Phrases, State, Zone, fold, roster};
+use daicho_journal::{Actor, AgentId, Content, Event, Fact, Key, Mode, RunId, Seq, TaskId, Team, Timestamp, Via};
+use std::rc::Rc;
+
+/// A rule that a command breaks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Breach {
+    pub rule: &'static str,
+    pub message: String,
+    /// How to go on, with the exact command where there is one.
+    pub hint: String,
+    pub(crate) task: Option<TaskId>,
+    pub(crate) run: Option<RunId>,
+}
+
+impl Breach {
+    pub(crate) fn new(rule: &'static str, message: String, hint: impl Into<String>) -> Breach {
+        Breach { rule, message, hint: hint.into(), task: None, run: None }
+    }
+
+    pub(crate) fn on_task(self, task: &TaskId) -> Breach {
+        Breach { task: Some(task.clone()), ..self }
+    }
+
+    pub(crate) fn on_run(self, run: &RunId) -> Breach {
+        Breach { run: Some(run.clone()), ..self }
+    }
+
+    fn sentence(&self) -> String {
+        format!("{}; {}", self.message, self.hint)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    /// Bad input, which leaves no event.
+    #[error("{message}; {hint}")]
+    Invalid { code: &'static str, message: String, hint: String },
+    /// Broken rules, which leave a `rule.refused` event.
+    #[error("{}", .0.iter().map(Breach::sentence).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Breach>),
+}
+
+impl Rejection {
+    pub fn invalid(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Rejection {
+        Rejection::Invalid { code, message: message.into(), hint: hint.into() }
+    }
+}
+
+pub type Decided<T> = Result<T, Rejection>;
+
+pub struct Turn<'a> {
+    pub state: State<'a>,
+    pub team: Rc<Team>,
+    pub actor: Actor,
+    pub now: Timestamp,
+    /// Goes on the first event.
+    pub key: Option<Key>,
+    /// The capture that is being taken in.
+    pub(crate) source: Option<Seq>,
+    head: Seq,
+    phrases: Phrases,
+    refusals: Vec<Breach>,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(state: State<'a>, head: Seq, actor: Actor, now: Timestamp, phrases: Phrases) -> Turn<'a> {
+        let team = Rc::new(roster::team(&state));
+        Turn { state, team, actor, now, key: None, source: None, head, phrases, refusals: Vec::new() }
+    }
+
+    pub fn next_seq(&self) -> Seq {
+        Seq(self.head.0 + self.state.fresh.len() as u64 + 1)
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.state.fresh)
+    }
+
+    pub fn me(&self) -> AgentId {
+        self.actor.name.clone()
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        match (self.actor.via, self.source) {
+            (Via::Import, _) => Origin::Import,
+            (_, Some(_)) => Origin::File,
+            (_, None) => Origin::Command,
+        }
+    }
+
+    pub(crate) fn zone(&self) -> Zone {
+        Zone::of(&self.team)
+    }
+
+    /// A text in the team's language.
+    pub fn say(&self, phrase: &str, values: &[(&str, &dyn std::fmt::Display)]) -> String {
+        self.phrases.say(&self.team.language, phrase, values)
+    }
+
+    pub fn emit(&mut self, fact: Fact, content: Content) -> Seq {
+        let (seq, key) = (self.next_seq(), self.key.take());
+        let event = Event { seq, at: self.now, actor: self.actor.clone(), source: self.source, key, fact, content };
+        fold(&mut self.state, &event);
+        self.state.fresh.push(event);
+        seq
+    }
+
+    /// Runs `steps` under another name, known in the same way.
+    pub(crate) fn speaking_as<T>(&mut self, name: AgentId, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let via = if name.is_system() && self.actor.via != Via::Import { Via::System } else { self.actor.via };
+        let actor = std::mem::replace(&mut self.actor, Actor::new(name, via));
+        // A key belongs to the actor, so it waits for the actor's own first event.
+        let key = self.key.take();
+        let outcome = steps(self);
+        (self.actor, self.key) = (actor, key);
+        outcome
+    }
+
+    /// Emits what follows by itself from the command, in daicho's own name.
+    pub(crate) fn follow(&mut self, fact: Fact) {
+        self.speaking_as(AgentId::system(), |turn| turn.emit(fact, Content::NONE));
+    }
+
+    /// Notes a broken rule and lets the decision go on, so that a refusal can list every broken rule at once.
+    pub(crate) fn breach(&mut self, rule: Rule, describe: impl FnOnce(&'static str) -> Breach) {
+        match rule.mode(&self.team) {
+            Mode::Off => {}
+            Mode::Refuse if self.origin() != Origin::Import => self.refusals.push(describe(rule.as_str())),
+            Mode::Refuse | Mode::Warn => {
+                let breach = describe(rule.as_str());
+                let text = Content::text(breach.message);
+                self.emit(Fact::RuleWarned { rule: breach.rule.into(), task: breach.task, run: breach.run }, text);
+            }
+        }
+    }
+
+    /// Runs a decision as all or nothing. A refusal leaves only its `rule.refused` event.
+    pub fn attempt<T>(&mut self, command: &str, decide: impl FnOnce(&mut Self) -> Decided<T>) -> Decided<T> {
+        let mark = self.state.mark();
+        let outcome = decide(self);
+        let mut breaches = std::mem::take(&mut self.refusals);
+        match outcome {
+            Ok(value) if breaches.is_empty() => return Ok(value),
+            Ok(_) => {}
+            Err(Rejection::Refused(more)) => breaches.extend(more),
+            Err(invalid) => {
+                self.state.return_to(&mark);
+                return Err(invalid);
+            }
+        }
+        self.state.return_to(&mark);
+        self.key = None;
+        let mut rules: Vec<String> = breaches.iter().map(|breach| breach.rule.into()).collect();
+        rules.dedup();
+        let task = breaches.iter().find_map(|breach| breach.task.clone());
+        let run = breaches.iter().find_map(|breach| breach.run.clone());
+        let refusal = Rejection::Refused(breaches);
+        self.emit(Fact::RuleRefused { rules, command: command.into(), task, run }, Content::text(refusal.to_string()));
+        Err(refusal)
+    }
+}
+
+/// Refuses a text that says nothing.
+pub(crate) fn require_text(what: &str, text: Option<&str>, example: &str) -> Decided<()> {
+    if text.is_none_or(|text| text.trim().is_empty()) {
+        return Err(Rejection::invalid("empty_text", format!("{what} is empty"), format!("give a text: {example}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Verdicts. Each answers exactly one revision, and never its author's own.
+
+use crate::reviews::{self, Progress, Request, Review, Subject};
+use crate::rules::Rule;
+use crate::tasks::{self, Status, Task};
+use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, inbox, results, roster, runs};
+use daicho_journal::{AgentId, Content, Fact, Role, Timestamp, Verdict};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub verdict: Verdict,
+    pub content: Content,
+    /// The id that the reviewer gave, to be echoed in the response.
+    pub label: Option<String>,
+    pub original_at: Option<Timestamp>,
+}
+
+/// A verdict as the journal has it.
+pub struct Given {
+    pub by: AgentId,
+    pub at: Timestamp,
+    pub shared_host: bool,
+    pub answer: Answer,
+}
+
+pub fn on(state: &State<'_>, review: &Review) -> Option<Given> {
+    let Progress::Answered(verdict, seq) = review.progress else { return None };
+    let event = state.event(seq)?;
+    let Fact::VerdictGiven { shared_host, label, original_at, .. } = event.fact else { return None };
+    let answer = Answer { verdict, content: event.content, label, original_at };
+    Some(Given { by: event.actor.name, at: original_at.unwrap_or(event.at), shared_host, answer })
+}
+
+/// The review that an id means, and whether the id names its very revision.
+fn find(turn: &mut Turn<'_>, typed: &str) -> Decided<(Review, bool)> {
+    let state = &turn.state;
+    if let Some(review) = reviews::get(state, typed) {
+        return Ok((review, true));
+    }
+    if let Some((name, round)) = typed.rsplit_once(".r")
+        && let Ok(task) = tasks::find(state, name, None)
+        && let Some(review) = reviews::get(state, &format!("{}.r{round}", task.id))
+    {
+        return Ok((review, true));
+    }
+    let of_run = || typed.parse().ok().and_then(|id| runs::get(state, &id)?.plan_review(state));
+    // A name can be both a run's and a task's. The one that awaits a verdict is meant.
+    let task = tasks::find(state, typed, None);
+    let of_task = task.as_ref().ok().and_then(|task| reviews::latest(state, task.id.as_str()));
+    let general: Vec<Review> = [reviews::latest(state, typed), of_run(), of_task].into_iter().flatten().collect();
+    let unreviewed = task.as_ref().ok().filter(|task| has_unreviewed_result(state, task));
+    if let Some(review) = general.iter().find(|review| review.is_pending()) {
+        return Ok((review.clone(), false));
+    }
+    if let Some(task) = unreviewed {
+        return open_round(turn, task).map(|review| (review, true));
+    }
+    if let Some(review) = general.into_iter().next() {
+        return Ok((review, false));
+    }
+    if let Some(review) = reviews::labelled(state, typed) {
+        let rounds = reviews::rounds(state, review.subject.id());
+        let unique = rounds.iter().filter(|round| round.labels.iter().any(|label| label == typed)).count() == 1;
+        return Ok((review, unique));
+    }
+    let waiting: Vec<String> = reviews::pending(state).into_iter().map(|review| review.id).collect();
+    let hint = match waiting.first() {
+        Some(first) => format!("these await a verdict: {}; as in: daicho verdict {first} ok", waiting.join(", ")),
+        None => "nothing awaits a verdict".to_owned(),
+    };
+    let breach = |message| Breach::new(Rule::VerdictRevision.as_str(), message, hint);
+    Err(match task {
+        Err(ambiguous @ Rejection::Invalid { code: "ambiguous_task", .. }) => ambiguous,
+        Ok(task) => Rejection::Refused(vec![breach(format!("task {} has no result yet", task.id)).on_task(&task.id)]),
+        Err(_) => Rejection::Refused(vec![breach(format!("nothing was submitted under the id {typed:?}"))]),
+    })
+}
+
+pub(crate) fn has_unreviewed_result(state: &State<'_>, task: &Task) -> bool {
+    let reviewed = |review: Review| review.submission == task.result && review.progress != Progress::Withdrawn;
+    matches!(task.status, Status::InReview | Status::Done)
+        && task.result.is_some()
+        && !reviews::latest(state, task.id.as_str()).is_some_and(reviewed)
+}
+
+/// Opens a round for a verdict that nobody asked for.
+pub(crate) fn open_round(turn: &mut Turn<'_>, task: &Task) -> Decided<Review> {
+    let request = Request::new(Subject::Task(task.id.clone()), results::author(&turn.state, task));
+    let id = turn.speaking_as(AgentId::system(), |turn| reviews::request(turn, request));
+    reviews::get(&turn.state, &id).ok_or_else(|| Rejection::invalid("unknown_review", id, "see: daicho next"))
+}
+
+/// A verdict on whatever `typed` names: a revision, a plan, a run, a task, or an id from the submitted document.
+pub fn give(turn: &mut Turn<'_>, typed: &str, answer: Answer) -> Decided<()> {
+    let (review, exact) = find(turn, typed)?;
+    if !exact && review.displaced && review.is_pending() {
+        let message =
+            format!("{typed} was replaced while it awaited a verdict, so the id does not say which revision you read");
+        let hint = format!("read the latest, then: daicho verdict {} {}", review.id, answer.verdict);
+        turn.breach(Rule::VerdictRevision, |rule| review.about(Breach::new(rule, message, hint)));
+    }
+    answer_review(turn, &review, answer)
+}
+
+fn check_revision(turn: &mut Turn<'_>, review: &Review, escalated: bool) {
+    let id = &review.id;
+    let latest = reviews::latest(&turn.state, review.subject.id()).filter(|latest| latest.id != *id);
+    let (message, hint) = match (latest, review.progress) {
+        (Some(latest), _) => {
+            let hint = format!("read that one, then: daicho verdict {} ok|revise", latest.id);
+            (format!("{id} has been replaced by {}", latest.id), hint)
+        }
+        (None, Progress::Withdrawn) => (format!("{id} was withdrawn"), "see what you owe: daicho next".into()),
+        (None, Progress::Answered(..)) if escalated && turn.me().is_operator() => return,
+        (None, Progress::Answered(verdict, _)) => {
+            (format!("{id} already got `{verdict}`"), format!("wait until {} submits a revision", review.author))
+        }
+        (None, Progress::Waiting | Progress::Active) => return,
+    };
+    turn.breach(Rule::VerdictRevision, |rule| review.about(Breach::new(rule, message, hint)));
+}
+
+pub(crate) fn answer_review(turn: &mut Turn<'_>, review: &Review, answer: Answer) -> Decided<()> {
+    let Answer { verdict, content, label, original_at } = answer;
+    let (me, thread) = (turn.me(), reviews::thread(&turn.state, review.subject.id()));
+    check_revision(turn, review, thread.escalated);
+    let task = review.subject.task().and_then(|id| tasks::get(&turn.state, &id));
+    let assigned = task.as_ref().is_some_and(|task| task.assignee.as_ref() == Some(&me));
+    if me == review.author || assigned || thread.authors.iter().any(|(author, _)| *author == me) {
+        let message = format!("{me} cannot review {}, which is its own work", review.id);
+        let hint = format!("wait for {}", review.reviewer);
+        turn.breach(Rule::SelfReview, |rule| review.about(Breach::new(rule, message, hint)));
+    } else if me != review.reviewer && !turn.team.is_persona(&me) {
+        roster::require_role(turn, &[Role::Reviewer], "give verdicts", |breach| review.about(breach));
+    }
+    let author_host = turn.team.host_of(&review.author).map(|agent| &agent.name);
+    let mut hosts = thread.authors.iter().map(|(_, host)| host).chain(author_host);
+    let shared_host = hosts.any(|host| host == turn.actor.process());
+    let (id, runs) = (review.id.clone(), review.runs.clone());
+    let label = label.filter(|label| inbox::is_label(label));
+    let fact =
+        Fact::VerdictGiven { review: id, task: review.subject.task(), runs, verdict, shared_host, label, original_at };
+    turn.emit(fact, content);
+    if review.is_latest(&turn.state) && review.progress != Progress::Withdrawn {
+        if let Some(task) = task.filter(|task| task.result == review.submission) {
+            turn.speaking_as(AgentId::system(), |turn| move_task(turn, &task, verdict));
+        }
+        check_limit(turn, review);
+    }
+    reviews::advance(turn);
+    Ok(())
+}
+
+fn move_task(turn: &mut Turn<'_>, task: &Task, verdict: Verdict) {
+    match (verdict, task.status) {
+        (Verdict::Ok, Status::InReview | Status::Assigned | Status::InProgress) => {
+            tasks::end(turn, task, Status::Done, Content::NONE);
+        }
+        (Verdict::Revise, Status::InReview) => {
+            turn.follow(Fact::TaskReturned { task: task.id.clone() });
+            assignment::settle(turn, task.assignee.as_ref());
+        }
+        // Its assignee has moved on, so it is for the assigner to have it redone.
+        (Verdict::Revise, Status::Done) => tasks::end(turn, task, Status::Failed, Content::NONE),
+        _ => {}
+    }
+}
+
+fn check_limit(turn: &mut Turn<'_>, review: &Review) {
+    let rounds = reviews::thread(&turn.state, review.subject.id()).rejections;
+    if rounds < turn.team.review_rounds || !Rule::RoundLimit.is_on(&turn.team) || turn.origin() == Origin::Import {
+        return;
+    }
+    let task = review.subject.task();
+    turn.follow(Fact::ReviewEscalated {
+        review: review.id.clone(),
+        task: task.clone(),
+        runs: review.runs.clone(),
+        rounds,
+    });
+    let text =
+        turn.say("round-limit", &[("subject", &review.subject.id()), ("review", &review.id), ("rounds", &rounds)]);
+    inbox::tell(turn, &AgentId::operator(), "escalation", task.as_ref(), text);
+}

@@ -1,0 +1,114 @@
+//! Questions to the journal itself. They need no state, so they work on events of any kind.
+
+use crate::{Error, Ledger, Result};
+use daicho_journal::{Access, Filter, Head, Record, RunId, Seq, TaskId, Timestamp, Transaction, Verifier};
+use daicho_projections::Rejection;
+use serde_json::Value;
+use std::ops::ControlFlow;
+
+/// A point in the journal.
+#[derive(Clone, Copy, Debug)]
+pub enum Moment {
+    Seq(Seq),
+    Time(Timestamp),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub after: Option<Seq>,
+    /// Also matches what the agent did under another name.
+    pub actor: Option<String>,
+    pub task: Option<TaskId>,
+    pub run: Option<RunId>,
+    /// Kinds such as `task.created`, or nouns such as `task`. None means all.
+    pub kinds: Vec<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// Found in any text of `data` or `content`, whatever its case.
+    pub text: Option<String>,
+}
+
+fn mentions(value: &Value, needle: &str) -> bool {
+    match value {
+        Value::String(text) => text.to_lowercase().contains(needle),
+        Value::Array(items) => items.iter().any(|item| mentions(item, needle)),
+        Value::Object(entries) => entries.iter().any(|(key, value)| key != "salt" && mentions(value, needle)),
+        _ => false,
+    }
+}
+
+impl Query {
+    fn matches(&self, record: &Record) -> Result<bool> {
+        let header = record.header()?;
+        let at = header.at.parse::<Timestamp>().ok();
+        let of_kind = |kind: &String| header.kind == *kind || header.kind.split('.').next() == Some(kind);
+        let has_text = |needle: &String| {
+            let parts = [Some(header.data.get()), record.content.as_deref()];
+            let mut values = parts.into_iter().flatten().filter_map(|part| serde_json::from_str(part).ok());
+            values.any(|value| mentions(&value, &needle.to_lowercase()))
+        };
+        Ok(self.actor.as_ref().is_none_or(|actor| header.actor == *actor || header.host.as_ref() == Some(actor))
+            && (self.kinds.is_empty() || self.kinds.iter().any(of_kind))
+            && self.run.as_ref().is_none_or(|run| header.concerns(run))
+            && self.since.is_none_or(|since| at >= Some(since))
+            && self.until.is_none_or(|until| at <= Some(until))
+            && self.text.as_ref().is_none_or(has_text))
+    }
+}
+
+impl Ledger {
+    /// Visits the matching records in order, and returns the head that the search went up to.
+    pub fn search(&self, query: &Query, mut visit: impl FnMut(Record) -> Result<()>) -> Result<Seq> {
+        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
+        let head = self.head()?;
+        let filter = Filter { after: query.after, task: query.task.clone(), run: query.run.clone() };
+        self.store().each(&filter, |record| if query.matches(&record)? { visit(record) } else { Ok(()) })?;
+        Ok(head)
+    }
+
+    /// The end of the last whole command at or before `moment`.
+    pub fn locate(&self, moment: Moment) -> Result<Seq> {
+        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
+        let head = self.head()?;
+        let mut found = Seq::default();
+        match moment {
+            Moment::Seq(seq) if seq > head => {
+                let message = format!("the journal ends at event {head}");
+                return Err(Rejection::invalid("bad_moment", message, format!("use `--at {head}` or less")).into());
+            }
+            Moment::Seq(seq) => {
+                for seq in (1..=seq.0).rev().map(Seq) {
+                    if self.store().record(seq)?.is_some_and(|record| record.header().is_ok_and(|h| h.end == seq)) {
+                        return Ok(seq);
+                    }
+                }
+            }
+            // Clocks can step back, so every event is looked at.
+            Moment::Time(time) => self.store().each(&Filter::default(), |record| {
+                let header = record.header()?;
+                if header.end == record.seq && header.at.parse().is_ok_and(|at: Timestamp| at <= time) {
+                    found = record.seq;
+                }
+                Ok::<(), Error>(())
+            })?,
+        }
+        if found == Seq::default() {
+            let message = "that is before the journal's first command had ended";
+            return Err(Rejection::invalid("bad_moment", message, "`daicho log` shows events and their times").into());
+        }
+        Ok(found)
+    }
+
+    pub fn verify(&self) -> Result<Head> {
+        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
+        let mut verifier = Verifier::default();
+        let scanned = self.store().scan(&Filter::default(), &mut |record, columns| {
+            verifier.check(&record, Some(&columns));
+            ControlFlow::Continue(())
+        });
+        if let Err(cause) = scanned {
+            verifier.fail(format!("it cannot be read: {cause}"));
+        }
+        Ok(verifier.finish()?)
+    }
+}

@@ -1,0 +1,211 @@
+//! A journal with its state: one transaction per command, and snapshots to read from.
+
+use crate::Result;
+use crate::sources::Backing;
+use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction};
+use daicho_projections::{Decided, Phrases, Rejection, STATE_VERSION, Source, State, Turn, UsedKey};
+use serde::{Deserialize, Serialize};
+
+/// The key under which the stored state says how far it has been folded. No record's key starts with `#`.
+const CURSOR: &str = "#cursor";
+
+#[derive(Serialize, Deserialize)]
+struct Cursor {
+    version: u32,
+    seq: Seq,
+    hash: String,
+}
+
+pub struct Command<'a> {
+    /// As a refusal records it, such as `task assign`.
+    pub name: &'a str,
+    pub actor: Actor,
+    pub key: Option<Key>,
+}
+
+/// What a command did.
+#[derive(Debug, Default)]
+pub struct Receipt {
+    pub events: Vec<Event>,
+    /// The key had been used before, and these are the events of that time.
+    pub repeated: bool,
+}
+
+pub struct Ledger {
+    store: Box<dyn Store>,
+    phrases: Phrases,
+}
+
+impl Ledger {
+    pub fn new(store: Box<dyn Store>, phrases: Phrases) -> Ledger {
+        Ledger { store, phrases }
+    }
+
+    pub fn phrases(&self) -> Phrases {
+        self.phrases
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        self.store.as_ref()
+    }
+
+    /// The last event's `seq`: a cheap way to learn that something has happened.
+    pub fn head(&self) -> Result<Seq> {
+        Ok(self.store.head()?.map(|head| head.seq).unwrap_or_default())
+    }
+
+    fn cursor(&self) -> Result<Option<Cursor>> {
+        let cursor: Option<Cursor> = self.store.value(CURSOR)?.and_then(|text| serde_json::from_str(&text).ok());
+        match cursor {
+            Some(Cursor { version, .. }) if version > STATE_VERSION => {
+                Err(daicho_journal::Error::Newer(format!("the journal's state has version {version}")).into())
+            }
+            cursor => Ok(cursor.filter(|cursor| cursor.version == STATE_VERSION)),
+        }
+    }
+
+    fn set_cursor(&self, head: &Head) -> Result<()> {
+        let cursor = Cursor { version: STATE_VERSION, seq: head.seq, hash: head.hash.clone() };
+        Ok(self.store.set_value(CURSOR, serde_json::to_string(&cursor).ok().as_deref())?)
+    }
+
+    /// Brings the stored state up to the head, which is returned. Needs the write lock.
+    pub(crate) fn catch_up(&self) -> Result<Option<Head>> {
+        let Some(head) = self.store.head()? else { return Ok(None) };
+        let mut cursor = self.cursor()?;
+        if cursor.as_ref().is_some_and(|cursor| cursor.hash == head.hash) {
+            return Ok(Some(head));
+        }
+        if let Some(Cursor { seq, hash, .. }) = &cursor
+            && self.store.record(*seq)?.is_none_or(|record| record.hash != *hash)
+        {
+            cursor = None;
+        }
+        if cursor.is_none() {
+            self.store.clear_values()?;
+        }
+        Backing::stored(self.store()).fold(cursor.map(|cursor| cursor.seq), head.seq)?;
+        self.set_cursor(&head)?;
+        Ok(Some(head))
+    }
+
+    /// Throws the stored state away and folds it again, while writers wait.
+    pub fn refold(&self) -> Result<()> {
+        let transaction = Transaction::begin(self.store(), Access::Write)?;
+        self.cursor()?;
+        self.store.clear_values()?;
+        self.catch_up()?;
+        Ok(transaction.commit()?)
+    }
+
+    /// A snapshot in which the stored state is current, and its head.
+    pub(crate) fn snapshot(&self) -> Result<(Transaction<'_>, Seq)> {
+        loop {
+            let snapshot = Transaction::begin(self.store(), Access::Read)?;
+            match (self.store.head()?, self.cursor()?) {
+                (None, _) => return Ok((snapshot, Seq::default())),
+                (Some(head), Some(cursor)) if cursor.hash == head.hash => return Ok((snapshot, head.seq)),
+                _ => drop(snapshot),
+            }
+            let transaction = Transaction::begin(self.store(), Access::Write)?;
+            self.catch_up()?;
+            transaction.commit()?;
+        }
+    }
+
+    /// Reads the current state. `look` also gets the `seq` that it is current as of.
+    pub fn read<T>(&self, look: impl FnOnce(&State<'_>, Seq) -> T) -> Result<T> {
+        let (_snapshot, head) = self.snapshot()?;
+        let backing = Backing::stored(self.store());
+        let seen = look(&State::new(&backing), head);
+        backing.check().map(|()| seen)
+    }
+
+    /// Reads the state that the events alone give, as of `until` or the head. It holds up no writer.
+    pub fn replay<T>(&self, until: Option<Seq>, look: impl FnOnce(&State<'_>, Seq) -> T) -> Result<T> {
+        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
+        let (backing, until) = (Backing::scratch(self.store()), until.unwrap_or(self.head()?));
+        backing.fold(None, until)?;
+        let seen = look(&State::new(&backing), until);
+        backing.check().map(|()| seen)
+    }
+
+    /// Replays like [`Ledger::replay`], and also gives the keys at which the stored state differs.
+    pub fn replay_and_compare<T>(&self, look: impl FnOnce(&State<'_>, Seq) -> T) -> Result<(T, Vec<String>)> {
+        let (_snapshot, head) = self.snapshot()?;
+        let backing = Backing::scratch(self.store());
+        backing.fold(None, head)?;
+        let mut differing = Vec::new();
+        // One first character at a time, so that the whole state is never in memory twice.
+        for prefix in ('$'..='~').map(String::from) {
+            let (stored, replayed) = (self.store.values(&prefix)?, backing.values(&prefix));
+            let missing = |from: &[(String, String)], entry: &(String, String)| from.binary_search(entry).is_err();
+            let odd = stored.iter().filter(|entry| missing(&replayed, entry));
+            differing
+                .extend(odd.chain(replayed.iter().filter(|entry| missing(&stored, entry))).map(|(key, _)| key.clone()));
+        }
+        differing.sort();
+        differing.dedup();
+        let seen = look(&State::new(&backing), head);
+        backing.check().map(|()| (seen, differing))
+    }
+
+    /// Runs `steps` under the write lock and appends whatever they emit, as one durable command.
+    pub fn transact<T>(&self, actor: Actor, steps: impl FnOnce(&mut Turn<'_>) -> T) -> Result<(T, Vec<Event>)> {
+        let transaction = Transaction::begin(self.store(), Access::Write)?;
+        let mut head = self.catch_up()?;
+        let backing = Backing::stored(self.store());
+        let seq = head.as_ref().map(|head| head.seq).unwrap_or_default();
+        let mut turn = Turn::new(State::new(&backing), seq, actor, Timestamp::now(), self.phrases);
+        let outcome = steps(&mut turn);
+        let events = turn.take_events();
+        backing.save(&mut turn.state)?;
+        if let Some(end) = events.last().map(|event| event.seq) {
+            for event in &events {
+                let record = event.seal(end, head.as_ref().map(|head| head.hash.as_str()))?;
+                self.store.append(&record)?;
+                head = Some(Head { seq: record.seq, hash: record.hash });
+            }
+            head.iter().try_for_each(|head| self.set_cursor(head))?;
+        }
+        transaction.commit()?;
+        Ok((outcome, events))
+    }
+
+    /// Decides one command. A refusal is appended, and then returned as an error.
+    pub fn execute(&self, command: Command<'_>, decide: impl FnOnce(&mut Turn<'_>) -> Decided<()>) -> Result<Receipt> {
+        let Command { name, actor, key } = command;
+        let (outcome, events) = self.transact(actor, |turn| {
+            if let Some(key) = &key
+                && let Some(used) = UsedKey::find(&turn.state, &turn.actor.name, &key.key)
+            {
+                if used.args == key.args {
+                    return Ok(Some(used.seq));
+                }
+                let message = format!("the key {:?} was used at event {} with other arguments", key.key, used.seq);
+                return Err(Rejection::invalid("key_reused", message, "give each new command a new `--key`"));
+            }
+            turn.key = key;
+            turn.attempt(name, decide).map(|()| None)
+        })?;
+        match outcome? {
+            Some(seq) => Ok(Receipt { events: self.command_at(seq)?, repeated: true }),
+            None => Ok(Receipt { events, repeated: false }),
+        }
+    }
+
+    /// All events of the command that `seq` belongs to.
+    fn command_at(&self, seq: Seq) -> Result<Vec<Event>> {
+        let Some(record) = self.store.record(seq)? else { return Ok(Vec::new()) };
+        let end = record.header()?.end;
+        let mut events = Vec::new();
+        for seq in (1..=end.0).rev().map(Seq) {
+            match self.store.record(seq)? {
+                Some(record) if record.header()?.end == end => events.push(record.event()?),
+                _ => break,
+            }
+        }
+        events.reverse();
+        Ok(events)
+    }
+}

@@ -1,0 +1,30 @@
+//! Runs the projections over the journal: executes a command, keeps the stored state current, replays, and
+//! answers audit queries. It knows no dialect and no tmux.
+
+mod audit;
+mod ledger;
+mod sources;
+mod transfer;
+
+pub use audit::{Moment, Query};
+pub use ledger::{Command, Ledger, Receipt};
+pub use transfer::{Restored, restore, verify_export};
+
+use daicho_journal::Fault;
+use daicho_projections::Rejection;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Journal(#[from] daicho_journal::Error),
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    #[error(transparent)]
+    Broken(#[from] Fault),
+    #[error("the stored state is damaged at {0:?}")]
+    DamagedState(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
