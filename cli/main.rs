@@ -1,1 +1,32 @@
-fn main() {}
+//! The `daicho` program: arguments in, one line or one JSON value out. It holds no rule and no SQL.
+
+mod args;
+mod commands;
+mod context;
+mod data;
+mod failure;
+mod identity;
+mod input;
+mod moments;
+mod outcome;
+mod sentences;
+mod terminal;
+mod views;
+
+use context::Context;
+use std::io::{self, BufWriter};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = args::parse(arguments).and_then(|invocation| {
+        let mut context = Context::new(invocation.globals, invocation.spelling, &mut out);
+        commands::run(&mut context, invocation.command)
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(json, &mut out),
+    }
+}

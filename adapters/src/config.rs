@@ -1,6 +1,6 @@
 //! `daicho.yaml`: what it may say, and how it is laid over its preset to give the team that is recorded.
 
-use crate::{Error, Result};
+use crate::{Error, Result, dialects::Dialect};
 use daicho_journal::{Agent, AgentId, Mode, Role, Team};
 use daicho_projections::{Phrases, Zone, roster::closest, rules::Rule};
 use serde::Deserialize;
@@ -158,6 +158,9 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
     let languages: Vec<&str> = catalog.phrases.languages().collect();
     if !languages.contains(&team.language.as_str()) {
         return Err(unknown("language", &team.language, &languages));
+    }
+    if team.dialect.parse::<Dialect>().is_err() {
+        return Err(unknown("dialect", &team.dialect, &Dialect::ALL.iter().map(|it| it.as_str()).collect::<Vec<_>>()));
     }
     if Zone::named(&team.timezone).is_none() {
         return Err(bad(format!("unknown time zone {:?}; use a name such as Asia/Tokyo or UTC", team.timezone)));

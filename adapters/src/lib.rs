@@ -2,8 +2,14 @@
 //! It knows no rule and no SQL.
 
 pub mod config;
+pub mod dialects;
 mod error;
+pub mod files;
+pub mod setup;
+mod survey;
 mod workspace;
+mod yaml;
 
 pub use error::{Error, Result};
+pub use survey::Wishes;
 pub use workspace::Workspace;

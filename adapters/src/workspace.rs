@@ -103,6 +103,11 @@ impl Workspace {
         self.root.join(PRIVATE)
     }
 
+    /// Waits until no other process on this host is doing `what`. The turn ends when the file is dropped.
+    pub fn take_turn(&self, what: &str) -> Result<File> {
+        crate::files::lock(&self.private().join("turns"), what)
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.root.join(JOURNAL)
     }

@@ -20,7 +20,18 @@ pub fn resolve(state: &State<'_>, run: &RunId, typed: &[String]) -> Decided<Vec<
     Ok(ids)
 }
 
-pub(crate) fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
+/// A task's prerequisites with some added and some dropped.
+pub fn change(state: &State<'_>, task: &Task, add: &[String], drop: &[String]) -> Decided<Vec<TaskId>> {
+    let (add, drop) = (resolve(state, &task.id.run(), add)?, resolve(state, &task.id.run(), drop)?);
+    if let Some(stranger) = drop.iter().find(|id| !task.depends_on.contains(id)) {
+        let message = format!("{} does not depend on {stranger}", task.id);
+        return Err(Rejection::invalid("unknown_task", message, format!("see: daicho task show {}", task.id)));
+    }
+    let added = add.into_iter().filter(|id| !task.depends_on.contains(id));
+    Ok(task.depends_on.iter().cloned().chain(added).filter(|id| !drop.contains(id)).collect())
+}
+
+fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
     let mut created = None;
     // Each redo is younger than the task it replaces, which ends the walk whatever the files claimed.
     while let Some(task) = tasks::get(state, &id).filter(|task| created < Some(task.created)) {

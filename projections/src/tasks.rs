@@ -366,6 +366,9 @@ pub fn edit(
     if turn.origin() == Origin::Command {
         task.require_live()?;
     }
+    if (&content, &depends_on, &outputs) == (&Content::NONE, &task.depends_on, &task.outputs) {
+        return Ok(());
+    }
     if content != Content::NONE && turn.origin() == Origin::Command {
         require_text("the task", content.text.as_deref(), &format!("daicho task edit {id} \"WHAT TO DO\""))?;
     }

@@ -1,20 +1,13 @@
-//! A journal as JSON lines: writing, checking and restoring an export.
+//! A journal as JSON lines: checking and restoring an export.
 
 use crate::{Error, Ledger, Result};
-use daicho_journal::{Access, Filter, Head, Record, Transaction, Verifier};
-use std::io::{BufRead, Write};
+use daicho_journal::{Access, Head, Record, Transaction, Verifier};
+use std::io::BufRead;
 
 pub struct Restored {
     pub head: Head,
     /// Why the events could not be projected, when a later release wrote some of them.
     pub newer: Option<String>,
-}
-
-impl Ledger {
-    pub fn export(&self, out: &mut dyn Write) -> Result<()> {
-        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
-        self.store().each(&Filter::default(), |record| Ok(writeln!(out, "{}", record.to_line()?)?))
-    }
 }
 
 /// Verifies the lines of an export, and passes on each record for as long as the chain holds.

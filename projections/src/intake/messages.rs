@@ -1,7 +1,7 @@
 //! Messages and read flags in a saved inbox.
 
 use crate::{Turn, inbox, roster};
-use daicho_journal::{AgentId, Content, Fact, Timestamp, digest};
+use daicho_journal::{AgentId, Content, Fact, Seq, Timestamp, digest};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct MessageClaim {
@@ -29,15 +29,25 @@ fn free_identity(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> Strin
     let id = message.identity();
     let known = inbox::entry(&turn.state, to, &id).and_then(|entry| turn.state.event(entry.seq));
     // An id that daicho gave out is never reused, so there a changed text is only a changed copy.
-    let clashes = known.is_some_and(|known| known.source.is_some() && known.content.text != message.content.text);
+    let clashes = known.is_some_and(|known| {
+        known.source.is_some() && message.content.text.is_some() && known.content.text != message.content.text
+    });
     if clashes { MessageClaim { id: None, ..message.clone() }.identity() } else { id }
 }
 
-pub(super) fn take(turn: &mut Turn<'_>, to: &AgentId, messages: Vec<MessageClaim>, archived: bool) {
+/// Whether an entry is what is left of a known message in a file that was cut short.
+fn is_fragment(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> bool {
+    let Some(text) = &message.content.text else { return true };
+    let starts_so = |seq: &Seq| turn.state.content(*seq).text.is_some_and(|known| known.starts_with(text));
+    let unfinished = message.at.is_none() && message.r#type.is_none();
+    unfinished && inbox::get(&turn.state, to).is_some_and(|inbox| inbox.unread.iter().chain(&inbox.read).any(starts_so))
+}
+
+pub(super) fn take(turn: &mut Turn<'_>, to: &AgentId, messages: Vec<MessageClaim>, archived: bool, exact: bool) {
     let mut read = Vec::new();
     for message in messages {
-        let id = free_identity(turn, to, &message);
-        if inbox::entry(&turn.state, to, &id).is_none() && message.content.text.is_some() {
+        let id = if exact { free_identity(turn, to, &message) } else { message.identity() };
+        if inbox::entry(&turn.state, to, &id).is_none() && !is_fragment(turn, to, &message) {
             let r#type = message.r#type.filter(|name| inbox::is_label(name)).unwrap_or("note".into());
             let fact =
                 Fact::MessageSent { id: id.clone(), to: to.clone(), r#type, task: None, original_at: message.at };

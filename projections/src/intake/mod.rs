@@ -46,8 +46,6 @@ pub struct Save {
     pub readable: bool,
     /// Whether it is known to be newer than the version daicho last saw. If not, it cannot change or clear anything.
     pub fresh: bool,
-    /// Whether it is the version now at `path`, as opposed to a late write to one that has been replaced.
-    pub in_place: bool,
     /// Each with the line it starts on.
     pub claims: Vec<(u32, Claim)>,
     pub findings: Vec<Finding>,
@@ -63,14 +61,14 @@ enum Standing {
 
 /// Captures a save and takes in its claims. Returns why any of them were refused.
 pub fn take(turn: &mut Turn<'_>, save: Save) -> Vec<Rejection> {
-    let Save { path, bytes, author, readable, fresh, in_place, claims, mut findings } = save;
+    let Save { path, bytes, author, readable, fresh, claims, mut findings } = save;
     turn.source = None;
-    let capture = Fact::FileCaptured { path: path.clone(), readable: readable || !in_place };
+    let capture = Fact::FileCaptured { path: path.clone(), readable };
     turn.source = Some(turn.speaking_as(author.clone(), |turn| turn.emit(capture, bytes)));
     let (mut refusals, mut last) = (Vec::new(), Standing::Current);
     for (line, claim) in claims {
         let speaker = claim.speaker(turn).unwrap_or(author.clone());
-        let outcome = turn.speaking_as(speaker, |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh)));
+        let outcome = turn.speaking_as(speaker, |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh, readable)));
         match outcome {
             Ok(standing) => last = standing,
             Err(invalid @ Rejection::Invalid { .. }) => {
@@ -80,16 +78,14 @@ pub fn take(turn: &mut Turn<'_>, save: Save) -> Vec<Rejection> {
         }
     }
     let undone = readable && (!refusals.is_empty() || last == Standing::Outdated);
-    if turn.origin() != Origin::Import && (undone || !in_place) {
+    if turn.origin() != Origin::Import && undone {
         turn.follow(Fact::FileRejected { path: path.clone() });
     }
     for refusal in &refusals {
         let text = turn.say("edit-refused", &[("path", &path), ("why", refusal)]);
         inbox::tell(turn, &author, "edit_refused", None, text);
     }
-    if in_place || !findings.is_empty() {
-        warnings::report_on_file(turn, &path, &author, &findings);
-    }
+    warnings::report_on_file(turn, &path, &author, &findings);
     turn.source = None;
     refusals
 }
@@ -113,9 +109,10 @@ impl Claim {
         }
     }
 
-    fn apply(self, turn: &mut Turn<'_>, fresh: bool) -> Decided<Standing> {
+    /// `exact` is false for a claim recovered from a broken file, whose texts may be a little off.
+    fn apply(self, turn: &mut Turn<'_>, fresh: bool, exact: bool) -> Decided<Standing> {
         match self {
-            Claim::Messages { to, messages, archived } => messages::take(turn, &to, messages, archived),
+            Claim::Messages { to, messages, archived } => messages::take(turn, &to, messages, archived, exact),
             Claim::Run(claim) => requests::take(turn, claim, fresh)?,
             Claim::RunList(listed) if fresh => requests::take_list(turn, &listed)?,
             Claim::RunList(_) => {}

@@ -1,0 +1,118 @@
+//! `dashboard.md`, in BANK's or shogun's layout. daicho keeps to a marked block, and the rest is the team's.
+
+use super::{Dialect, projection::View, report::SKILL};
+use daicho_journal::{AgentId, Role};
+use daicho_projections::obligations::{self, Duty};
+use daicho_projections::slots::{Slot, touched};
+use daicho_projections::tasks::{self, Task};
+use daicho_projections::{Phrases, assignment, inbox, results, runs, warnings};
+
+const BEGIN: &str = "<!-- daicho:begin: written from the journal; edits inside this block are replaced -->";
+const END: &str = "<!-- daicho:end -->";
+
+/// `text` with its marked block replaced by `block`, or with `block` added at the end.
+pub(crate) fn merge_block(text: &[u8], block: &[u8]) -> Vec<u8> {
+    let find = |text: &[u8], marker: &str| text.windows(marker.len()).position(|window| window == marker.as_bytes());
+    // The last opening before the end, so that an opening whose end was deleted does not take the team's text with it.
+    let end = find(text, END);
+    let opening = &BEGIN.as_bytes()[.."<!-- daicho:begin".len()];
+    let start = end.and_then(|end| text[..end].windows(opening.len()).rposition(|window| window == opening));
+    match (start, end) {
+        (Some(start), Some(end)) => [&text[..start], block.trim_ascii_end(), &text[end + END.len()..]].concat(),
+        (None, Some(end)) => [&text[..end], block.trim_ascii_end(), &text[end + END.len()..]].concat(),
+        _ if text.is_empty() => block.to_vec(),
+        _ => [text, if text.ends_with(b"\n") { b"\n" } else { b"\n\n" }, block].concat(),
+    }
+}
+
+/// A text as one short line that can end neither a table cell nor the block.
+fn brief(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let line = words.take(200).collect::<Vec<_>>().join(" ");
+    let cut: String = line.chars().take(240).collect();
+    let mark = if cut.len() < line.len() { "…" } else { "" };
+    format!("{}{mark}", cut.replace('|', "\\|").replace('<', "&lt;"))
+}
+
+fn needs_human(view: &View<'_>) -> Vec<String> {
+    let operator = AgentId::operator();
+    let messages = inbox::unread(view.state, &operator).into_iter();
+    let mut lines: Vec<String> =
+        messages.map(|message| format!("{}: {}", message.from, brief(message.content.headline()))).collect();
+    let owed =
+        obligations::owed_by(view.state, view.team, &operator).into_iter().filter(|owed| owed.duty != Duty::Read);
+    lines.extend(owed.map(|owed| format!("{}: `{}`", owed.subject, owed.command)));
+    lines.extend(warnings::open(view.state).into_iter().map(|warning| {
+        let place = format!("{}:{}", warning.path.unwrap_or_default(), warning.line.unwrap_or(1));
+        format!("{} {}: {}", warning.id, brief(&place), brief(view.state.content(warning.raised.seq).headline()))
+    }));
+    lines
+}
+
+fn in_progress(view: &View<'_>) -> Vec<String> {
+    let open = tasks::open(view.state);
+    let headline = |seq| brief(view.state.content(seq).headline());
+    let runs = runs::open(view.state)
+        .into_iter()
+        .filter_map(|run| Some(format!("{} ({}): {}", run.id, run.status, headline(run.request?))));
+    let tasks = open.iter().map(|task| {
+        let assignee = task.assignee.as_ref().map_or("-", AgentId::as_str);
+        format!("{} ({assignee}, {}): {}", task.id, task.status, headline(task.described))
+    });
+    runs.chain(tasks).collect()
+}
+
+pub(super) fn render(view: &View<'_>, phrases: Phrases) -> String {
+    let layout = if view.dialect == Dialect::Bank { "bank" } else { "shogun" };
+    let say = |name: &str| phrases.say(&view.team.language, &format!("{layout}-board-{name}"), &[]);
+    let last = touched(view.state, &Slot::Board).and_then(|touch| view.state.event(touch.changed.0));
+    let now = view.zone.local(last.map(|event| event.at).unwrap_or_default());
+    let done: Vec<Task> = tasks::lately_done(view.state).into_iter().rev().collect();
+    let result = |task: &Task| task.result.and_then(|seq| results::get(view.state, seq)).map(|it| it.report.content);
+    let today = done.iter().filter(|task| view.zone.local(task.changed.at).date_naive() == now.date_naive());
+    let rows: Vec<String> = (today.map(|task| {
+        let (time, summary) = (view.zone.local(task.changed.at).format("%H:%M"), result(task).unwrap_or_default());
+        let title = brief(view.state.content(task.described).headline());
+        format!("| {time} | {} | {}: {title} | {} |", task.id.run(), task.id.name(), brief(summary.headline()))
+    }))
+    .collect();
+    let skills = done.iter().filter_map(|task| Some(format!("{} ({})", brief(result(task)?.field(SKILL)?), task.id)));
+    let list = |lines: Vec<String>| lines.iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n");
+    let table = if rows.is_empty() {
+        String::new()
+    } else {
+        format!("{}\n|---|---|---|---|\n{}", say("columns"), rows.join("\n"))
+    };
+    let mut sections = vec![
+        ("human", list(needs_human(view))),
+        ("progress", list(in_progress(view))),
+        ("done", table),
+        ("skills", list(skills.collect())),
+    ];
+    if view.dialect == Dialect::Shogun {
+        let idle = view.team.with_role(Role::Worker).filter(|agent| assignment::line(view.state, agent).is_empty());
+        sections.push(("standby", idle.map(AgentId::as_str).collect::<Vec<_>>().join(", ")));
+    }
+    let mut text = format!("{BEGIN}\n# {}\n{} {}\n", say("title"), say("updated"), now.format("%Y-%m-%d %H:%M"));
+    for (name, body) in sections {
+        text += &format!("\n## {}\n{}\n", say(name), if body.is_empty() { say("empty") } else { body });
+    }
+    text + END + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_teams_own_text_stays_whatever_happens_to_the_markers() {
+        let block = |body: &str| format!("{BEGIN}\n{body}\n{END}\n");
+        let merged = |text: &str| String::from_utf8(merge_block(text.as_bytes(), block("new").as_bytes())).unwrap();
+        assert_eq!(merged(&format!("top\n{}bottom", block("old"))), format!("top\n{}bottom", block("new")));
+        for text in ["ours".to_owned(), format!("{BEGIN}\nours\n"), format!("ours\n{END}\n")] {
+            let once = merged(&text);
+            assert!(once.contains("ours") && once.contains("new"), "{once}");
+            assert_eq!(merged(&once), once);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `queue/inbox/AGENT.yaml`.
+
+use super::{Reading, projection::View, words};
+use crate::yaml::{self, Lists, Node, emit};
+use daicho_journal::{AgentId, Content};
+use daicho_projections::inbox::{self, READ_KEPT};
+use daicho_projections::intake::{Claim, MessageClaim};
+
+const KEYS: [&str; 6] = ["content", "from", "id", "read", "timestamp", "type"];
+
+fn messages(reading: &mut Reading, documents: &[Node]) -> Vec<MessageClaim> {
+    let mut messages = Vec::new();
+    for document in documents {
+        let list = document.get("messages").unwrap_or(document);
+        if !list.is_list() && !list.is_null() {
+            reading.wrong_shape(list, "a list under `messages`");
+        }
+        for item in list.items() {
+            let text = ["content", "message", "text"].iter().find_map(|key| {
+                item.get(key).and_then(|value| value.text().map(String::from).or_else(|| value.prose()))
+            });
+            let id = item.word(&["id"]).map(String::from);
+            let Some(from) =
+                words::id(item.word(&["from"]).unwrap_or("unknown")).filter(|_| text.is_some() || id.is_some())
+            else {
+                reading.lacks(item, "content");
+                continue;
+            };
+            let has_more = item.entries().iter().any(|(key, _)| !KEYS.contains(&key.as_str()));
+            messages.push(MessageClaim {
+                id,
+                from,
+                r#type: item.word(&["type"]).map(String::from),
+                content: Content { text, document: has_more.then(|| emit(item, Lists::Flush)), ..Content::NONE },
+                read: item.get("read").is_some_and(Node::is_true),
+                at: reading.time(item),
+            });
+        }
+    }
+    messages
+}
+
+pub(super) fn read(reading: &mut Reading, agent: &AgentId, documents: &[Node], archived: bool) {
+    let messages = messages(reading, documents);
+    reading.claims.push((1, Claim::Messages { to: agent.clone(), messages, archived }));
+}
+
+/// Whether a saved inbox can stand: it is short, shows every unread message, and no read one as unread.
+pub(super) fn agrees(view: &View<'_>, agent: &AgentId, documents: &[Node]) -> bool {
+    let saved = messages(&mut Reading::new(view.zone.clone(), false), documents);
+    let mut shown = Vec::new();
+    for message in saved.iter().filter(|message| !message.read) {
+        match inbox::entry(view.state, agent, &message.identity()).filter(|entry| !entry.read) {
+            Some(entry) if view.state.content(entry.seq).text == message.content.text => shown.push(entry.seq),
+            _ => return false,
+        }
+    }
+    shown.sort();
+    documents.len() == 1
+        && saved.len() - shown.len() <= READ_KEPT
+        && shown == inbox::get(view.state, agent).map(|inbox| inbox.unread).unwrap_or_default()
+}
+
+pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
+    let (unread, read) = inbox::get(view.state, agent).map(|inbox| (inbox.unread, inbox.read)).unwrap_or_default();
+    let mut shown: Vec<_> =
+        read.into_iter().map(|seq| (seq, true)).chain(unread.into_iter().map(|seq| (seq, false))).collect();
+    shown.sort();
+    let items = shown.into_iter().filter_map(|(seq, read)| {
+        let message = inbox::message(view.state, seq)?;
+        let values = [
+            message.content.text.into(),
+            message.from.as_str().into(),
+            message.id.into(),
+            Node::plain(read),
+            view.zone.local(message.at).format("%Y-%m-%dT%H:%M:%S").to_string().into(),
+            message.r#type.into(),
+        ];
+        let mut item = Node::map(KEYS.into_iter().zip(values));
+        let written = message.content.document.map(|text| yaml::parse(text.as_bytes()).documents).unwrap_or_default();
+        for (key, value) in written.iter().flat_map(Node::entries) {
+            if item.get(key).is_none() {
+                item.set(key, value.clone());
+            }
+        }
+        Some(item)
+    });
+    Node::map([("messages", Node::list(items))])
+}

@@ -1,0 +1,151 @@
+//! `queue/reports/AGENT_report.yaml`, which for a reviewer may also hold a verdict.
+
+use super::{Dialect, Reading, projection::View, task::task_ref, words};
+use crate::yaml::{self, Node};
+use daicho_journal::{AgentId, Content, Outcome, TaskName};
+use daicho_projections::intake::{Claim, ResultClaim, TaskRef, VerdictClaim};
+use daicho_projections::results::{self, Report};
+use daicho_projections::{assignment, slots::Slot, verdicts::Answer};
+
+/// The name of the content field that holds a skill a worker proposes.
+pub(super) const SKILL: &str = "skill_candidate";
+
+fn layers(document: &Node) -> Vec<&Node> {
+    document.get("report").filter(|inner| inner.is_map()).into_iter().chain([document]).collect()
+}
+
+fn body(layers: &[&Node], outcome: Outcome) -> Report {
+    let result = layers.iter().find_map(|layer| layer.get("result"));
+    let places = || result.into_iter().chain(layers.iter().copied());
+    let summary = places().find_map(|node| node.first_prose(&["summary"])).or_else(|| result?.prose());
+    let outputs = places().find_map(|node| node.get("files_modified").or(node.get("outputs"))).map(Node::texts);
+    let skill = places().find_map(|node| node.get(SKILL)).filter(|skill| skill.get("found").is_some_and(Node::is_true));
+    let skill = skill.map(|skill| {
+        ["name", "description"].iter().filter_map(|key| skill.word(&[key])).collect::<Vec<_>>().join(": ")
+    });
+    let content =
+        Content { text: summary, fields: Vec::from_iter(skill.map(|skill| (SKILL.into(), skill))), ..Content::NONE };
+    // `data` is for names that rules may need; prose about the files stays in the captured document.
+    let outputs = outputs.into_iter().flatten().filter(|path| path.len() < 300 && !path.contains('\n')).collect();
+    Report { outcome, content, outputs, digest: None, original_at: None }
+}
+
+/// A report handed to `task report` as a file, if it has the form of one.
+pub fn read_report(text: &str) -> Option<Report> {
+    let parsed = yaml::parse(text.as_bytes());
+    let document = parsed.documents.last().filter(|_| parsed.error.is_none())?;
+    let layers = layers(document);
+    let outcome = layers.iter().find_map(|layer| words::outcome(layer.word(&["status"])?))??;
+    let mut report = body(&layers, outcome);
+    report.content.text.get_or_insert(text.into());
+    report.content.document = Some(text.into());
+    Some(report)
+}
+
+/// `extra` is the path of a report that is not in its author's slot. Its name may be all that names its run.
+pub(super) fn read(reading: &mut Reading, agent: &AgentId, document: &Node, extra: Option<&str>) {
+    if let Some(list) = [Some(document), document.get("reports")].into_iter().flatten().find(|node| node.is_list()) {
+        return list.items().iter().for_each(|item| read(reading, agent, item, extra));
+    }
+    if !document.is_map() {
+        return reading.wrong_shape(document, "a report with `task_id` and `status`");
+    }
+    let layers = layers(document);
+    let mut task = task_ref(&layers, Some(agent.clone()));
+    if task.name.is_none() && task.run.is_none() {
+        task.run = extra.and_then(|path| words::id(path.strip_suffix(".yaml")?.split_once("_report_")?.1));
+    }
+    let with_status = layers.iter().find(|layer| layer.word(&["status"]).is_some());
+    let status = with_status.and_then(|layer| layer.word(&["status"]));
+    let self_grade = layers.iter().find_map(|layer| words::outcome(layer.word(&["verdict"])?));
+    let outcome = match (status.map(words::outcome), with_status) {
+        (Some(Some(outcome)), _) => outcome,
+        (Some(None), Some(layer)) => return reading.unknown_word(layer, "status", "done, failed, blocked"),
+        _ if self_grade.is_some() || reading.adopting => self_grade.unwrap_or(Some(Outcome::Done)),
+        _ => return reading.lacks(layers[0], "status"),
+    };
+    let Some(outcome) = outcome else {
+        if status.is_some_and(words::is_idle) && extra.is_none() {
+            reading.claim(document, Claim::Vacant(Slot::Report(agent.clone())));
+        }
+        return;
+    };
+    let at = layers.iter().find_map(|layer| reading.time(layer));
+    let report = Report { digest: Some(document.digest()), original_at: at, ..body(&layers, outcome) };
+    let check = layers
+        .iter()
+        .filter_map(|layer| layer.get("result"))
+        .chain(layers.iter().copied())
+        .find(|node| node.word(&["qa_decision"]).is_some());
+    let verdict = check.and_then(|check| read_check(reading, check, &task, &report));
+    // A check that nobody assigned is a verdict, and no task of the reviewer's own.
+    let only_verdict = verdict.as_ref().is_some_and(|verdict| task.name.is_none() || verdict.task.name == task.name);
+    if !only_verdict {
+        reading.claim(document, Claim::Result(ResultClaim { task, report }));
+    }
+    verdict.into_iter().for_each(|verdict| reading.claim(document, Claim::Verdict(verdict)));
+}
+
+fn read_check(reading: &mut Reading, check: &Node, own: &TaskRef, report: &Report) -> Option<VerdictClaim> {
+    let Some(verdict) = words::verdict(check.word(&["qa_decision"])?) else {
+        reading.unknown_word(check, "qa_decision", "pass, fail");
+        return None;
+    };
+    let name: Option<TaskName> = check.word(&["ashigaru_task_id", "context_task_id"]).and_then(words::id);
+    let worker = check.word(&["ashigaru_worker_id"]).and_then(words::id);
+    // A check of several tasks, or of a whole command, stays the reviewer's own result.
+    if name.is_none() && worker.is_none() {
+        return None;
+    }
+    let suggestions = check.get("issues_found").map(Node::texts).unwrap_or_default();
+    let content = Content { comments: Vec::from_iter(report.content.text.clone()), suggestions, ..Content::NONE };
+    let answer =
+        Answer { verdict, content, label: own.name.as_ref().map(TaskName::to_string), original_at: report.original_at };
+    Some(VerdictClaim { lane: None, task: TaskRef { run: own.run.clone(), name, worker }, run: None, answer })
+}
+
+pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
+    let reported = assignment::desk(view.state, agent).result.and_then(|seq| results::get(view.state, seq));
+    let bank = view.dialect == Dialect::Bank;
+    let mut node = Node::map([
+        ("worker_id", agent.as_str().into()),
+        ("task_id", reported.as_ref().map(|it| it.task.name()).into()),
+    ]);
+    if let Some(reported) = &reported {
+        node.set("parent_cmd", reported.task.run().as_str());
+    }
+    if bank {
+        ["ticker", "analysis_type"].into_iter().for_each(|key| node.set(key, Node::null()));
+    }
+    node.set("timestamp", reported.as_ref().map(|it| words::stamp(it.at, &view.zone)).unwrap_or_default());
+    node.set("status", reported.as_ref().map_or("idle", |it| it.report.outcome.as_str()));
+    node.set("result", reported.as_ref().map(|it| result(&it.report, bank)));
+    if bank {
+        node.set("quality_check_required", Node::plain(true));
+    } else if let Some(reported) = &reported {
+        let skill = reported.report.content.field(SKILL);
+        let name = skill.map(|name| ("name", name.into()));
+        node.set(SKILL, Node::map([("found", Node::plain(skill.is_some()))].into_iter().chain(name)));
+    }
+    let written = reported.and_then(|it| it.report.content.document).map(|text| yaml::parse(text.as_bytes()).documents);
+    for (key, value) in written.iter().flatten().last().into_iter().flat_map(|document| layers(document)[0].entries()) {
+        if !["worker_id", "task_id", "parent_cmd", "status", "timestamp"].contains(&key.as_str()) {
+            node.set(key, value.clone());
+        }
+    }
+    node
+}
+
+pub(super) fn result(report: &Report, bank: bool) -> Node {
+    let (summary, outputs) = (("summary", report.content.text.clone().into()), Node::list(report.outputs.clone()));
+    if bank {
+        Node::map([
+            summary,
+            ("outputs", outputs),
+            ("validation", Node::list::<Node>([])),
+            ("caveats", Node::list::<Node>([])),
+        ])
+    } else {
+        Node::map([summary, ("files_modified", outputs), ("notes", Node::null())])
+    }
+}

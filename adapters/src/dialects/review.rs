@@ -1,0 +1,252 @@
+//! The four files under `queue/review/`: a request and a response for plans, and the same for results.
+
+use super::{Reading, projection::View, report, task::task_ref, words};
+use crate::yaml::{self, Lists, Node, emit};
+use crate::{Error, Result};
+use daicho_journal::Content;
+use daicho_projections::intake::{Claim, ReviewClaim, VerdictClaim};
+use daicho_projections::reviews::{self, Lane, Review};
+use daicho_projections::verdicts::{self, Answer};
+use daicho_projections::{Zone, plans::Plan, results, slots::Slot};
+
+const PLAN_REQUEST: &str = "plan_review_request";
+/// Content fields of a verdict that are keys of the response itself, not aspects under `comments`.
+const RESPONSE_KEYS: [&str; 3] = ["e2e_check", "status", "timestamp"];
+
+fn mentions(node: &Node, under_request: bool, found: &mut Vec<String>) {
+    if let Some(text) = node.text().filter(|_| under_request) {
+        found.extend(text.split([' ', ',', '(', ':', '、']).filter(|word| !word.is_empty()).take(8).map(String::from));
+    }
+    node.items().iter().for_each(|item| mentions(item, under_request, found));
+    for (key, value) in node.entries() {
+        if under_request {
+            mentions(&key.as_str().into(), true, found);
+        }
+        let names_runs =
+            ["request_id", "request_ids", "request", "requests", "source_requests", "runs", "run", "parent_cmd"];
+        mentions(value, names_runs.contains(&key.as_str()), found);
+    }
+}
+
+fn plan(body: &Node, text: String, zone: &Zone) -> Plan {
+    let mut plan = Plan { text, ..Plan::default() };
+    plan.labels = ["request_id", "plan_id"].iter().filter_map(|key| body.word(&[key])).map(String::from).collect();
+    mentions(body, false, &mut plan.mentions);
+    plan.request = body.word(&["request_id"]).filter(|id| !id.starts_with("plan")).and_then(words::id);
+    plan.original_at = body.word(&["timestamp"]).and_then(|time| words::time(time, zone));
+    plan
+}
+
+/// A plan as it is submitted: a review request in YAML, other YAML, or prose. `is_yaml` demands YAML.
+pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
+    let parsed = yaml::parse(text.as_bytes());
+    let hint = "write the plan, then submit it again";
+    let is_request = text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(PLAN_REQUEST));
+    if let Some(error) = parsed.error.as_ref().filter(|_| is_yaml || is_request) {
+        let message = format!("the plan, line {}, column {}: {}", error.line, error.column, error.cause);
+        return Err(Error::invalid("bad_plan", message, "mend that line, then submit it again"));
+    }
+    let document = parsed.documents.last().filter(|_| parsed.error.is_none());
+    let body = document.map(|document| document.get(PLAN_REQUEST).unwrap_or(document));
+    let says_nothing =
+        |body: &Node| body.is_null() || body.prose().is_none_or(|text| matches!(text.trim(), "{}" | "[]"));
+    // Markdown that is only headings is, to a YAML reader, only comments.
+    let only_headings = !is_yaml && text.trim_start().starts_with('#');
+    let placeholder = parsed.documents.iter().any(|document| document.get(PLAN_REQUEST).is_some_and(Node::is_null));
+    if placeholder || (parsed.error.is_none() && body.map_or(!only_headings, says_nothing)) {
+        return Err(Error::invalid("empty_plan", "the plan is empty or null", hint));
+    }
+    Ok(plan(body.unwrap_or(&Node::null()), text.into(), zone))
+}
+
+pub(super) fn read_plan_request(reading: &mut Reading, document: &Node, bytes: &[u8]) {
+    let body = document.get(PLAN_REQUEST).unwrap_or(document);
+    if body.is_null() {
+        return reading.claim(document, Claim::Vacant(Slot::Request(Lane::Plan)));
+    }
+    if !body.is_map() && document.get(PLAN_REQUEST).is_none() {
+        return reading.wrong_shape(document, "a mapping under `plan_review_request`");
+    }
+    let wrapped = body.get("plan").and_then(Node::text).filter(|_| body.get("review_id").is_some());
+    let text =
+        wrapped.or(std::str::from_utf8(bytes).ok()).map_or_else(|| emit(document, Lists::Indented), String::from);
+    let plan = Plan { digest: Some(body.digest()), ..plan(body, text, &reading.zone) };
+    reading.claim(body, Claim::Plan(plan));
+}
+
+pub(super) fn render_plan_request(view: &View<'_>) -> String {
+    let Some(review) = reviews::shown_request(view.state, Lane::Plan) else { return format!("{PLAN_REQUEST}: null\n") };
+    let text = review.submission.and_then(|seq| view.state.content(seq).text).unwrap_or_default();
+    let parsed = yaml::parse(text.as_bytes());
+    if parsed.error.is_none() && parsed.documents.last().is_some_and(|document| document.get(PLAN_REQUEST).is_some()) {
+        return text;
+    }
+    let body = Node::map([
+        ("request_id", label(&review).into()),
+        ("review_id", review.id.as_str().into()),
+        ("revision", Node::plain(review.round)),
+        ("runs", Node::list(review.runs.iter().map(|run| run.as_str()))),
+        ("timestamp", words::stamp(review.requested_at, &view.zone).into()),
+        ("plan", text.into()),
+    ]);
+    emit(&Node::map([(PLAN_REQUEST, body)]), Lists::Indented)
+}
+
+/// The `request_id` that the team knows a review by.
+fn label(review: &Review) -> String {
+    review.labels.first().cloned().or(review.runs.first().map(ToString::to_string)).unwrap_or(review.id.clone())
+}
+
+fn is_closed(status: &str) -> bool {
+    let status = status.to_lowercase();
+    status == "reviewed"
+        || status.starts_with("closed")
+        || words::task_status(&status).is_some_and(|status| !status.is_live())
+}
+
+pub(super) fn read_result_request(reading: &mut Reading, document: &Node) {
+    let request = document.get("review_request").unwrap_or(document);
+    if !request.is_map() {
+        return reading.wrong_shape(request, "a mapping under `review_request`");
+    }
+    let resubmits = |node: &&Node| {
+        node.word(&["task_id"]).is_some()
+            && node.word(&["status"]).is_some_and(|status| status.to_lowercase().starts_with("revised"))
+    };
+    let about_other = |node: &&Node| {
+        request.word(&["task_id"]) != node.word(&["task_id"])
+            && request.word(&["status"]).is_some_and(|status| !is_closed(status) && !words::is_idle(status))
+    };
+    let node = document.get("review_followup").filter(resubmits).filter(|node| !about_other(node)).unwrap_or(request);
+    let status = node.word(&["status"]);
+    if status.is_some_and(words::is_idle) {
+        return reading.claim(node, Claim::Vacant(Slot::Request(Lane::Result)));
+    }
+    let task = task_ref(&[node], node.word(&["junior_id"]).and_then(words::id));
+    if task.name.is_none() || status.is_none() {
+        return reading.lacks(node, if task.name.is_none() { "task_id" } else { "status" });
+    }
+    let payload = node
+        .get("payload")
+        .and_then(|payload| payload.first_prose(&["summary", "description"]).or_else(|| payload.prose()));
+    let claim = ReviewClaim {
+        task,
+        label: node.word(&["request_id"]).map(String::from),
+        payload: Content { text: payload, ..Content::NONE },
+        closed: status.is_some_and(is_closed),
+        at: reading.time(node),
+    };
+    reading.claim(node, Claim::Review(claim));
+}
+
+/// Marks the request as reviewed once it is, which frees the slot in the team's eyes.
+pub(super) fn patch_result_request(view: &View<'_>, documents: &mut [Node]) -> bool {
+    let answered = reviews::shown_request(view.state, Lane::Result).is_some_and(|review| review.verdict().is_some());
+    let request = documents.last_mut().and_then(|document| document.get_mut("review_request"));
+    if let Some(request) = request.filter(|request| answered && !request.word(&["status"]).is_some_and(is_closed)) {
+        request.set("status", "reviewed");
+    }
+    true
+}
+
+fn ids(review: Option<&Review>, label: Option<String>) -> [(&'static str, Node); 3] {
+    [
+        ("request_id", label.into()),
+        ("task_id", review.and_then(|review| review.subject.task()).map(|task| task.name().to_owned()).into()),
+        ("junior_id", review.map(|review| review.author.as_str()).into()),
+    ]
+}
+
+pub(super) fn render_result_request(view: &View<'_>) -> Node {
+    let review = reviews::shown_request(view.state, Lane::Result);
+    let review = review.as_ref();
+    let result = review.and_then(|review| results::get(view.state, review.submission?));
+    let status = review.map_or("idle", |review| if review.is_pending() { "pending" } else { "reviewed" });
+    let timestamp = review.map(|review| words::stamp(review.requested_at, &view.zone)).unwrap_or_default();
+    let kind = [("request_type", "deliverable_review".into()), ("review_type", "deliverable".into())];
+    let rest = |status: Node, timestamp: &str, payload: Node| {
+        [("status", status), ("timestamp", timestamp.into()), ("payload", payload)]
+    };
+    let payload = result.map(|result| report::result(&result.report, true)).into();
+    let mut request = Node::map(kind.into_iter().chain(ids(review, review.map(label))).chain(rest(
+        status.into(),
+        &timestamp,
+        payload,
+    )));
+    if let Some(task) = review.and_then(|review| review.subject.task()) {
+        request.set("parent_cmd", task.run().as_str());
+    }
+    let followup = Node::map(ids(None, None).into_iter().chain(rest(Node::null(), "", Node::null())));
+    Node::map([("review_request", request), ("review_followup", followup)])
+}
+
+pub(super) fn read_response(reading: &mut Reading, lane: Lane, document: &Node) {
+    let body = ["plan_review_response", "review_response"].iter().find_map(|key| document.get(key)).unwrap_or(document);
+    let Some(word) = body.word(&["verdict"]) else {
+        if body.is_null() || (body.get("verdict").is_some() && body.word(&["request_id", "task_id"]).is_none()) {
+            return reading.claim(body, Claim::Vacant(Slot::Verdict(lane)));
+        }
+        return reading.lacks(body, "verdict");
+    };
+    let Some(verdict) = words::verdict(word) else { return reading.unknown_word(body, "verdict", "ok, revise") };
+    let mut content =
+        Content { suggestions: body.get("suggested_changes").map(Node::texts).unwrap_or_default(), ..Content::NONE };
+    match body.get("comments") {
+        Some(aspects) if aspects.is_map() => {
+            for (name, text) in aspects.entries().iter().filter_map(|(name, value)| Some((name, value.prose()?))) {
+                if name.starts_with("comment_") {
+                    content.comments.push(text)
+                } else {
+                    content.fields.push((name.clone(), text))
+                }
+            }
+        }
+        comments => content.comments = comments.map(Node::texts).unwrap_or_default(),
+    }
+    content.fields.extend(body.first_prose(&["e2e_check"]).map(|text| ("e2e_check".into(), text)));
+    let label = body.word(&["review_id", "request_id", "plan_id"]).map(String::from);
+    let claim = VerdictClaim {
+        lane: Some(lane),
+        task: task_ref(&[body], body.word(&["junior_id"]).and_then(words::id)),
+        run: label.as_deref().filter(|label| label.starts_with("req")).and_then(words::id),
+        answer: Answer { verdict, content, label, original_at: reading.time(body) },
+    };
+    reading.claim(body, Claim::Verdict(claim));
+}
+
+pub(super) fn render_response(view: &View<'_>, lane: Lane) -> Node {
+    let review = reviews::shown_verdict(view.state, lane);
+    let given = review.as_ref().and_then(|review| verdicts::on(view.state, review));
+    let content = given.as_ref().map(|given| &given.answer.content);
+    let request_id = given.as_ref().and_then(|given| given.answer.label.clone()).or(review.as_ref().map(label));
+    let verdict = ("verdict", given.as_ref().map(|given| given.answer.verdict.as_str()).into());
+    let suggestions = ("suggested_changes", content.map(|content| Node::list(content.suggestions.clone())).into());
+    let review_id = review.as_ref().map(|review| ("review_id", review.id.as_str().into()));
+    if lane == Lane::Plan {
+        let body = content.map(|content| {
+            let comments = ("comments", Node::list(content.comments.clone()));
+            Node::map([("request_id", request_id.into()), verdict, comments, suggestions].into_iter().chain(review_id))
+        });
+        return Node::map([("plan_review_response", body.into())]);
+    }
+    let comments = content.map(|content| {
+        let aspects = content.fields.iter().filter(|(name, _)| !RESPONSE_KEYS.contains(&name.as_str())).cloned();
+        let numbered =
+            content.comments.iter().enumerate().map(|(index, text)| (format!("comment_{}", index + 1), text.clone()));
+        Node::map(aspects.chain(numbered).map(|(name, text)| (name, text.into())))
+    });
+    let field = |name: &str| content.and_then(|content| content.field(name)).map(String::from);
+    let local = given.as_ref().map(|given| view.zone.local(given.at).format("%Y-%m-%d %H:%M:%S").to_string());
+    let kind = [("request_type", "deliverable_review_response".into()), ("review_type", "deliverable".into())];
+    let status = field("status").unwrap_or(if given.is_some() { "completed" } else { "idle" }.into());
+    let body = (kind.into_iter().chain(ids(review.as_ref(), request_id)))
+        .chain([verdict, ("comments", comments.into())])
+        .chain(field("e2e_check").map(|text| ("e2e_check", text.into())))
+        .chain([
+            suggestions,
+            ("status", status.into()),
+            ("timestamp", field("timestamp").or(local).unwrap_or_default().into()),
+        ])
+        .chain(review_id);
+    Node::map([("review_response", Node::map(body))])
+}

@@ -1,0 +1,158 @@
+//! The list of requests: BANK's `manager_to_senior.yaml`, which has no statuses, and shogun's `shogun_to_karo.yaml`.
+
+use super::{Dialect, Reading, projection::View, words};
+use crate::yaml::{self, Lists, Node, Value, emit};
+use daicho_journal::{Content, RunId, Seq, Team};
+use daicho_projections::intake::{Claim, RunClaim};
+use daicho_projections::runs::{self, Run};
+
+const CONTAINERS: [&str; 3] = ["commands", "queue", "requests"];
+
+fn container_key(document: &Node) -> Option<&'static str> {
+    CONTAINERS.into_iter().find(|key| document.get(key).is_some())
+}
+
+fn id_of(item: &Node, key: Option<&str>) -> Option<RunId> {
+    words::id(item.word(&["id", "request_id", "cmd_id"]).or(key)?)
+}
+
+fn content(item: &Node) -> Content {
+    let (text, purpose) =
+        (item.first_prose(&["command", "objective", "description"]), item.first_prose(&["purpose", "title"]));
+    let (text, title) = if text.is_some() { (text, purpose) } else { (purpose, None) };
+    Content { text, title, ..Content::NONE }
+}
+
+/// `whole` means that what the file leaves out is known to be absent.
+pub(super) fn read(reading: &mut Reading, team: &Team, documents: &[Node], whole: bool) {
+    let mut listed = Vec::new();
+    for document in documents {
+        let list = container_key(document).and_then(|key| document.get(key)).unwrap_or(document);
+        let items: Vec<(Option<&str>, &Node)> = match &list.value {
+            Value::List(items) => items.iter().map(|item| (None, item)).collect(),
+            Value::Map(_) if id_of(list, None).is_some() => vec![(None, list)],
+            Value::Map(entries) if container_key(document).is_some() => {
+                entries.iter().map(|(key, item)| (Some(key.as_str()), item)).collect()
+            }
+            _ if list.is_null() => Vec::new(),
+            _ => return reading.wrong_shape(list, "a list of requests"),
+        };
+        for (key, item) in items {
+            let Some(id) = id_of(item, key).filter(|_| item.is_map()) else {
+                reading.lacks(item, if Dialect::of(team) == Dialect::Bank { "request_id" } else { "id" });
+                continue;
+            };
+            let status = item.word(&["status"]).map(words::run_status);
+            if status == Some(None) {
+                reading.unknown_word(item, "status", "pending, in_progress, paused, done, cancelled");
+            }
+            let content = Content { document: Some(emit(item, Lists::Indented)), ..content(item) };
+            listed.push(id.clone());
+            reading.claim(item, Claim::Run(RunClaim { id, content, status: status.flatten(), at: reading.time(item) }));
+        }
+    }
+    // `queue:` alone is also how a longer list begins, so only `queue: []` says that there is nothing.
+    let is_list = |document: &Node| document.get("queue").is_some_and(Node::is_list);
+    if whole && Dialect::of(team) == Dialect::Bank && reading.findings.is_empty() && documents.iter().any(is_list) {
+        reading.claims.push((1, Claim::RunList(listed)));
+    }
+}
+
+fn update(view: &View<'_>, item: &mut Node, run: &Run) {
+    let word = item.word(&["status"]);
+    let differs = word
+        .and_then(words::run_status)
+        .map_or(word.is_none() && run.status != runs::RunStatus::Pending, |status| status != run.status);
+    if differs && (view.dialect == Dialect::Shogun || word.is_some()) {
+        item.set("status", run.status.as_str());
+    }
+}
+
+fn item(view: &View<'_>, run: &Run) -> Node {
+    let request = run.request.map(|seq| view.state.content(seq)).unwrap_or_default();
+    let written = request.document.and_then(|text| yaml::parse(text.as_bytes()).documents.pop());
+    let id = Node::from(run.id.as_str());
+    let mut item = written.unwrap_or_else(|| match view.dialect {
+        Dialect::Bank => Node::map([
+            ("request_id", id.clone()),
+            ("objective", request.text.into()),
+            ("ticker", Node::null()),
+            ("universe", Node::null()),
+            ("analysis_type", Node::null()),
+            ("timeframe", Node::null()),
+            ("output_format", Node::list::<Node>([])),
+            ("priority", "medium".into()),
+            ("due_date", Node::null()),
+            ("constraints", Node::list::<Node>([])),
+        ]),
+        _ => Node::map([
+            ("id", id.clone()),
+            ("timestamp", words::stamp(run.requested_at, &view.zone).into()),
+            ("purpose", request.title.clone().into()),
+            ("command", request.text.into()),
+            ("priority", "medium".into()),
+            ("status", run.status.as_str().into()),
+        ]),
+    });
+    if let Some(title) = request.title.filter(|_| content(&item).title.is_none()) {
+        item.set("title", title);
+    }
+    if id_of(&item, None).is_none() {
+        item.set("id", id);
+    }
+    update(view, &mut item, run);
+    item
+}
+
+/// The runs that the file must show: those open, and those that ended since it was saved.
+fn due(view: &View<'_>, saved: Option<Seq>) -> Vec<Run> {
+    let mut due = runs::open(view.state);
+    if view.dialect == Dialect::Shogun {
+        let unseen =
+            |run: &Run| run.changed.origin == daicho_projections::Origin::Command && Some(run.opened.seq) > saved;
+        due.extend(runs::lately_ended(view.state).into_iter().filter(unseen));
+    }
+    due.retain(|run| run.request.is_some());
+    due.sort_by_key(|run| run.opened.seq);
+    due
+}
+
+pub(super) fn patch(view: &View<'_>, documents: &mut [Node], saved: Option<Seq>) -> bool {
+    let mut missing = due(view, saved);
+    let count = documents.len();
+    for (index, document) in documents.iter_mut().enumerate() {
+        let list = match container_key(document) {
+            Some(key) => document.get_mut(key),
+            None => Some(document),
+        };
+        let Some(list) = list else { continue };
+        let lone = id_of(list, None).is_some();
+        let mut visit = |key: Option<&str>, item: &mut Node| {
+            if let Some(run) = id_of(item, key).and_then(|id| runs::get(view.state, &id)) {
+                update(view, item, &run);
+                missing.retain(|other| other.id != run.id);
+            }
+        };
+        match &mut list.value {
+            _ if lone => visit(None, list),
+            Value::List(items) => items.iter_mut().for_each(|item| visit(None, item)),
+            Value::Map(entries) => entries.iter_mut().for_each(|(key, item)| visit(Some(key), item)),
+            Value::Plain(_) | Value::Text(_) => {}
+        }
+        if index + 1 == count && !missing.is_empty() {
+            let added = missing.iter().map(|run| (run.id.to_string(), item(view, run)));
+            match &mut list.value {
+                _ if lone => *list = Node::list([list.clone()].into_iter().chain(added.map(|(_, item)| item))),
+                Value::List(items) => items.extend(added.map(|(_, item)| item)),
+                Value::Map(entries) => entries.extend(added),
+                Value::Plain(_) | Value::Text(_) => *list = Node::list(added.map(|(_, item)| item)),
+            }
+        }
+    }
+    count > 0
+}
+
+pub(super) fn render(view: &View<'_>) -> Option<Node> {
+    let items = Node::list(due(view, None).iter().map(|run| item(view, run)));
+    Some(Node::map([(if view.dialect == Dialect::Bank { "queue" } else { "commands" }, items)]))
+}

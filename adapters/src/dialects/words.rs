@@ -1,0 +1,119 @@
+//! The many spellings of a status, a verdict, an id and a time.
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use daicho_journal::{Outcome, Timestamp, Verdict};
+use daicho_projections::{Zone, runs::RunStatus, tasks::Status};
+use std::str::FromStr;
+
+fn plain(word: &str) -> String {
+    word.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
+/// Whether a status says that the slot is empty.
+pub(super) fn is_idle(word: &str) -> bool {
+    matches!(plain(word).as_str(), "idle" | "standby" | "none" | "待機")
+}
+
+pub(super) fn task_status(word: &str) -> Option<Status> {
+    Some(match plain(word).as_str() {
+        "assigned" | "pending" | "todo" | "acknowledged" | "ready" | "queued" | "new" | "open" => Status::Assigned,
+        "blocked" | "pending_blocked" | "waiting" | "on_hold" | "paused" => Status::Blocked,
+        "in_progress" | "inprogress" | "working" | "running" | "started" | "doing" | "active" | "進行中" => {
+            Status::InProgress
+        }
+        "in_review" | "review" | "pending_review" => Status::InReview,
+        "done" | "completed" | "complete" | "finished" | "pass" | "passed" | "success" | "ok" | "closed" | "完了" => {
+            Status::Done
+        }
+        "failed" | "fail" | "failure" | "error" | "失敗" => Status::Failed,
+        "cancelled" | "canceled" | "aborted" | "waived" | "skipped" | "中止" => Status::Cancelled,
+        _ => return None,
+    })
+}
+
+/// How a report says its task ended; `Some(None)` if it says that it has not.
+pub fn outcome(word: &str) -> Option<Option<Outcome>> {
+    Some(match task_status(word) {
+        Some(Status::Done | Status::InReview) => Some(Outcome::Done),
+        Some(Status::Cancelled) if matches!(plain(word).as_str(), "waived" | "skipped") => Some(Outcome::Done),
+        Some(Status::Failed | Status::Cancelled) => Some(Outcome::Failed),
+        Some(Status::Blocked) => Some(Outcome::Blocked),
+        Some(_) => None,
+        None if is_idle(word) => None,
+        None => return None,
+    })
+}
+
+pub(super) fn run_status(word: &str) -> Option<RunStatus> {
+    Some(match task_status(word)? {
+        Status::Todo | Status::Assigned => RunStatus::Pending,
+        Status::InProgress | Status::InReview => RunStatus::InProgress,
+        Status::Blocked => RunStatus::Paused,
+        Status::Done => RunStatus::Done,
+        Status::Failed | Status::Cancelled => RunStatus::Cancelled,
+    })
+}
+
+pub fn verdict(word: &str) -> Option<Verdict> {
+    match plain(word).as_str() {
+        "ok" | "pass" | "passed" | "go" | "conditional_pass" | "conditional_go" | "approve" | "approved" => {
+            Some(Verdict::Ok)
+        }
+        "revise" | "fail" | "failed" | "no_go" | "nogo" | "ng" | "reject" | "rejected" => Some(Verdict::Revise),
+        _ => None,
+    }
+}
+
+/// An id as a file gives it, with `_` for each character that an id cannot have.
+pub fn id<T: FromStr>(word: &str) -> Option<T> {
+    let word = word.trim();
+    word.parse().ok().or_else(|| {
+        let kept = word.trim_start_matches(|c: char| !c.is_alphanumeric()).chars().take(30);
+        kept.map(|c| if c.is_alphanumeric() || "-.".contains(c) { c } else { '_' }).collect::<String>().parse().ok()
+    })
+}
+
+/// A date with or without a time, year first. Without an offset it is in `zone`.
+pub fn time(text: &str, zone: &Zone) -> Option<Timestamp> {
+    let text = text.trim().replace(['/', '年', '月'], "-").replace(['日', 'T', 't'], " ");
+    let text =
+        text.replace("JS ", "+09:00").replace("U C", "+00:00").replace("GM ", "+00:00").replace(['Z', 'z'], "+00:00");
+    let text = text.trim();
+    let zoned =
+        |form: &str| DateTime::parse_from_str(text, &format!("{form} %#z")).ok().map(|time| time.to_utc().into());
+    let local = |form: &str| NaiveDateTime::parse_from_str(text, form).ok().map(|time| zone.moment(time));
+    let forms = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y%m%d %H%M%S", "%Y%m%d_%H%M%S"];
+    let date = || NaiveDate::parse_from_str(text, "%Y-%m-%d").ok()?.and_hms_opt(0, 0, 0).map(|time| zone.moment(time));
+    let found: Option<Timestamp> = forms.into_iter().find_map(|form| zoned(form).or_else(|| local(form))).or_else(date);
+    // Only a four-digit year can be written back in RFC 3339, and a short one is more likely a day.
+    found.filter(|time| (1900..=9000).contains(&chrono::Datelike::year(&time.utc())))
+}
+
+/// Local time with its offset, to the second.
+pub(super) fn stamp(time: Timestamp, zone: &Zone) -> String {
+    zone.local(time).format("%Y-%m-%dT%H:%M:%S%:z").to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_usual_spellings_of_a_time_agree() {
+        let (tokyo, expected) = (Zone::named("Asia/Tokyo").unwrap(), "2026-02-17T00:30:00Z".parse().ok());
+        for text in [
+            "2026-02-17T09:30:00+09:00",
+            "2026-02-17T09:30:00+0900",
+            "2026-02-17T00:30:00.000Z",
+            "2026-02-17 09:30:00 JST",
+            "2026-02-17 00:30:00 UTC",
+            "2026-02-17T09:30:00",
+            "2026/2/17 9:30",
+            "2026年2月17日 09:30",
+            "20260217_093000",
+        ] {
+            assert_eq!(time(text, &tokyo), expected, "{text}");
+        }
+        assert_eq!(time("01/02/03", &tokyo), None);
+    }
+}

@@ -1,0 +1,138 @@
+//! What this host last saw or wrote at each path. The baseline's file is also that path's lock.
+
+use crate::Result;
+use crate::error::At;
+use daicho_journal::Seq;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// The current version, the one about to be written, and eight before them.
+const VERSIONS: usize = 10;
+const SIZE: usize = 8 + VERSIONS * 16;
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Fingerprint(pub u128);
+
+impl Fingerprint {
+    pub fn of(bytes: &[u8]) -> Fingerprint {
+        Fingerprint(blake3::hash(bytes).as_bytes().first_chunk().map_or(0, |half| u128::from_le_bytes(*half)))
+    }
+}
+
+pub(super) struct Baseline {
+    file: File,
+    place: PathBuf,
+    /// The head as of which the file was last rendered.
+    pub rendered: Seq,
+    versions: [Fingerprint; VERSIONS],
+}
+
+/// A workspace path as one file name.
+pub(super) fn flatten(path: &str) -> String {
+    path.replace('%', "%25").replace('/', "%2F")
+}
+
+pub(super) fn unflatten(name: &str) -> String {
+    name.replace("%2F", "/").replace("%25", "%")
+}
+
+/// Opens a file for writing, making its folder if that is missing.
+pub(super) fn open_creating(place: &Path) -> Result<File> {
+    let open = || File::options().read(true).write(true).create(true).truncate(false).open(place);
+    match (open(), place.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| open())
+        }
+        (opened, _) => opened,
+    }
+    .at(place)
+}
+
+fn load(file: &File) -> (Seq, [Fingerprint; VERSIONS]) {
+    let mut bytes = [0; SIZE];
+    if file.read_exact_at(&mut bytes, 0).is_err() {
+        return Default::default();
+    }
+    let version =
+        |index: usize| Fingerprint(bytes[8 + index * 16..].first_chunk().map_or(0, |it| u128::from_le_bytes(*it)));
+    (Seq(bytes.first_chunk().map_or(0, |it| u64::from_le_bytes(*it))), std::array::from_fn(version))
+}
+
+pub(super) fn exists(folder: &Path, path: &str) -> bool {
+    fs::metadata(folder.join(flatten(path))).is_ok_and(|found| found.len() > 0)
+}
+
+/// A look without the lock: a match is certain, and anything else is looked at again under the lock.
+pub(super) fn matches(folder: &Path, path: &str, seen: Fingerprint) -> bool {
+    File::open(folder.join(flatten(path))).is_ok_and(|file| load(&file).1[..2].contains(&seen))
+}
+
+/// The head through which every file has been rendered.
+pub(super) fn rendered_through(folder: &Path) -> Seq {
+    let mut bytes = [0; 8];
+    let read = File::open(folder.join("rendered")).and_then(|file| file.read_exact_at(&mut bytes, 0));
+    Seq(read.map_or(0, |()| u64::from_le_bytes(bytes)))
+}
+
+pub(super) fn set_rendered_through(folder: &Path, head: Seq) -> Result<()> {
+    let place = folder.join("rendered");
+    open_creating(&place)?.write_all_at(&head.0.to_le_bytes(), 0).at(&place)
+}
+
+/// The file for `name` in `folder`, locked. The wait is bounded, as its holder may have been stopped.
+pub(crate) fn lock(folder: &Path, name: &str) -> Result<File> {
+    let place = folder.join(flatten(name));
+    let (file, start) = (open_creating(&place)?, Instant::now());
+    while let Err(error) = file.try_lock() {
+        if matches!(error, fs::TryLockError::Error(_)) || start.elapsed() > LOCK_PATIENCE {
+            return Err(error).at(&place);
+        }
+        std::thread::sleep((Duration::from_micros(300) + start.elapsed() / 20).min(Duration::from_millis(10)));
+    }
+    Ok(file)
+}
+
+impl Baseline {
+    pub fn lock(folder: &Path, path: &str) -> Result<Baseline> {
+        let (file, place) = (lock(folder, path)?, folder.join(flatten(path)));
+        let (rendered, versions) = load(&file);
+        Ok(Baseline { file, place, rendered, versions })
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.versions[0] != Fingerprint::default()
+    }
+
+    pub fn is(&self, seen: Fingerprint) -> bool {
+        self.versions[..2].contains(&seen)
+    }
+
+    pub fn has_been(&self, seen: Fingerprint) -> bool {
+        self.versions.contains(&seen)
+    }
+
+    /// Notes a version before it is written, so that after a crash neither it nor the old one looks like an edit.
+    pub fn expect(&mut self, next: Fingerprint) -> Result<()> {
+        self.versions[1] = next;
+        self.store()
+    }
+
+    pub fn settle(&mut self, now: Fingerprint, rendered: Seq) -> Result<()> {
+        if self.versions[0] != now {
+            self.versions[2..].rotate_right(1);
+            self.versions[2] = self.versions[0];
+        }
+        (self.versions[0], self.versions[1], self.rendered) = (now, Fingerprint::default(), rendered);
+        self.store()
+    }
+
+    fn store(&self) -> Result<()> {
+        let versions = self.versions.iter().flat_map(|version| version.0.to_le_bytes());
+        let bytes: Vec<u8> = self.rendered.0.to_le_bytes().into_iter().chain(versions).collect();
+        self.file.write_all_at(&bytes, 0).at(&self.place)
+    }
+}

@@ -1,0 +1,354 @@
+//! Files go both ways: an edit is taken into the journal before the file is rendered again.
+//!
+//! Agents save without locks, in place or by rename, and often from an old copy. So each file has a baseline that
+//! tells an edit from daicho's own rendering, and is replaced by an exchange that keeps the old file under watch.
+
+mod baseline;
+mod displaced;
+mod rebuild;
+mod snapshot;
+mod watcher;
+
+pub(crate) use baseline::lock;
+pub use rebuild::{Difference, check, render_into};
+pub(crate) use snapshot::{Snapshot, queue_files};
+pub use watcher::Watcher;
+
+use crate::dialects::{self, Kind};
+use crate::error::At;
+use crate::{Error, Result, Workspace};
+use baseline::{Baseline, Fingerprint};
+use daicho_journal::{Actor, AgentId, Event, Role, Seq, Team, Via};
+use daicho_projections::intake::{self, Claim, Save};
+use daicho_projections::slots::{self, Slot};
+use daicho_projections::{captures, reviews::Lane, warnings};
+use std::{collections::BTreeSet, fs, path::PathBuf};
+
+/// How often one file is rendered again because it was saved meanwhile, before that is left to the next command.
+const ROUNDS: usize = 5;
+
+/// Which files a command depends on.
+pub enum Scope<'a> {
+    /// Those that `agent` writes, such as the report that its message is about.
+    WrittenBy(&'a AgentId),
+    /// Every file that shows a slot, and reports beside them.
+    Work,
+    Everything,
+}
+
+/// What a pass over the files did.
+#[derive(Debug, Default)]
+pub struct Pass {
+    /// What edits added to the journal.
+    pub events: Vec<Event>,
+    pub written: BTreeSet<String>,
+    /// Files that could not be read or written. The others were still dealt with.
+    pub failures: Vec<Error>,
+}
+
+pub struct Files<'a> {
+    workspace: &'a Workspace,
+    team: Team,
+    /// Where this host keeps its baselines.
+    folder: PathBuf,
+    /// Paths to render whether or not an event has changed them.
+    revisit: BTreeSet<String>,
+    pass: Pass,
+}
+
+pub(crate) fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
+    let reading = dialects::read(team, path, bytes, adopting);
+    Save {
+        path: path.into(),
+        bytes: dialects::capture_content(bytes),
+        author: Kind::of(team, path).author(team),
+        readable: reading.readable,
+        fresh: false,
+        claims: reading.claims,
+        findings: reading.findings,
+    }
+}
+
+impl<'a> Files<'a> {
+    pub fn new(workspace: &'a Workspace, team: Team) -> Files<'a> {
+        let folder = workspace.private().join("files");
+        Files { workspace, team, folder, revisit: BTreeSet::new(), pass: Pass::default() }
+    }
+
+    fn or_note<T: Default>(&mut self, outcome: Result<T>) -> T {
+        outcome.unwrap_or_else(|error| {
+            if self.pass.failures.iter().all(|known| known.to_string() != error.to_string()) {
+                self.pass.failures.push(error);
+            }
+            T::default()
+        })
+    }
+
+    fn paths(&self, scope: &Scope<'_>) -> Vec<String> {
+        let team = &self.team;
+        let mut slots = dialects::slots(team);
+        let mut others = Vec::new();
+        let reports = || queue_files(&self.workspace.root, "queue/reports");
+        match scope {
+            Scope::WrittenBy(agent) => {
+                let role = team.agent(agent).map(|agent| agent.role);
+                slots.retain(|slot| match slot {
+                    Slot::Inbox(owner) | Slot::Report(owner) => owner == *agent,
+                    Slot::Task(owner) => owner == *agent || role == Some(Role::Lead),
+                    Slot::Runs => matches!(role, Some(Role::Lead | Role::Manager)),
+                    Slot::Request(Lane::Plan | Lane::Result) => role == Some(Role::Lead),
+                    _ => role == Some(Role::Reviewer),
+                });
+                if matches!(role, Some(Role::Worker | Role::Reviewer)) {
+                    others
+                        .extend(reports().into_iter().filter(|path| dialects::agent_in(path).as_ref() == Some(agent)));
+                }
+            }
+            Scope::Work => others.extend(reports()),
+            Scope::Everything => others.extend(queue_files(&self.workspace.root, dialects::QUEUE)),
+        }
+        // Such files pile up, so short of a full pass only new ones are looked at.
+        others.retain(|path| matches!(scope, Scope::Everything) || !baseline::exists(&self.folder, path));
+        let mut paths: Vec<String> = slots.iter().filter_map(|slot| dialects::path(team, slot)).collect();
+        others.retain(|path| !paths.contains(path) && dialects::Dialect::of(team) != dialects::Dialect::None);
+        paths.extend(others);
+        paths
+    }
+
+    /// Takes the edits in `scope` into the journal, in the order in which they were saved.
+    pub fn take_in(&mut self, scope: Scope<'_>) {
+        self.take_in_paths(self.paths(&scope));
+        let swept = self.sweep(!matches!(scope, Scope::WrittenBy(_)));
+        self.or_note(swept);
+    }
+
+    fn take_in_paths(&mut self, paths: Vec<String>) {
+        let mut edited = Vec::new();
+        for path in paths {
+            let seen = Snapshot::of(&self.workspace.root.join(&path));
+            let is_edit = |seen: &Snapshot| !baseline::matches(&self.folder, &path, seen.fingerprint);
+            if let Some(seen) = seen.map(|seen| seen.filter(is_edit)).transpose() {
+                edited.extend(self.or_note(seen.map(|seen| Some((seen.modified, path)))));
+            }
+        }
+        edited.sort_by_key(|(modified, _)| *modified);
+        for (_, path) in edited {
+            let taken =
+                Baseline::lock(&self.folder, &path).and_then(|mut baseline| self.look(&path, &mut baseline, true));
+            self.or_note(taken);
+            self.revisit.insert(path);
+        }
+    }
+
+    fn project(&self, path: &str) -> Result<(Option<Vec<u8>>, Seq)> {
+        let ledger = &self.workspace.ledger;
+        Ok(ledger.read(|state, head| (dialects::project(state, &self.team, ledger.phrases(), path), head))?)
+    }
+
+    /// Reads a file under its lock and takes it in if it was edited. `patient` waits a moment for a save under way.
+    fn look(&mut self, path: &str, baseline: &mut Baseline, patient: bool) -> Result<Option<Snapshot>> {
+        let file = self.workspace.root.join(path);
+        let Some(mut seen) = Snapshot::of(&file)? else { return Ok(None) };
+        if baseline.is(seen.fingerprint) || Kind::of(&self.team, path) == Kind::Slot(Slot::Board) {
+            return Ok(Some(seen));
+        }
+        seen = match Snapshot::settled(&file, patient)? {
+            Some(seen) if !seen.in_flight => seen,
+            unfinished => return Ok(unfinished),
+        };
+        let fresh = baseline.is_known();
+        if self.absorb(path, &seen.bytes, fresh, fresh && !baseline.has_been(seen.fingerprint))? {
+            baseline.settle(seen.fingerprint, Seq::default())?;
+        }
+        Ok(Some(seen))
+    }
+
+    /// Takes one version of a file into the journal. False if it is no edit, being empty or cut short.
+    /// `follows` says that it was saved over the version last seen, and `new` that it is not an earlier one again.
+    fn absorb(&mut self, path: &str, bytes: &[u8], follows: bool, new: bool) -> Result<bool> {
+        let (projected, _) = self.project(path)?;
+        let cut_short = projected
+            .as_ref()
+            .is_some_and(|whole| whole.starts_with(bytes) && whole.len() > bytes.len() + 1 && !bytes.ends_with(b"\n"));
+        if projected.as_deref() == Some(bytes) {
+            return Ok(true);
+        }
+        if bytes.trim_ascii().is_empty() || cut_short {
+            return Ok(false);
+        }
+        let kind = Kind::of(&self.team, path);
+        if matches!(kind, Kind::Slot(Slot::Inbox(_) | Slot::Runs)) {
+            // What was archived since the last look must not be put back.
+            let mut archives = queue_files(&self.workspace.root, dialects::ARCHIVE);
+            archives.retain(|path| !baseline::exists(&self.folder, path));
+            archives.extend((kind == Kind::Slot(Slot::Runs)).then(|| dialects::RUN_ARCHIVE.into()));
+            self.take_in_paths(archives);
+        }
+        let mut save = save(&self.team, path, bytes, false);
+        // A placeholder is the same every time it is written.
+        let clears = |claim: &Claim| matches!(claim, Claim::Vacant(_)) || *claim == Claim::RunList(Vec::new());
+        let is_placeholder = save.claims.iter().all(|(_, claim)| clears(claim));
+        save.fresh = save.readable && matches!(kind, Kind::Slot(_)) && if is_placeholder { follows } else { new };
+        let actor = Actor::new(save.author.clone(), Via::File);
+        let (_, events) = self.workspace.ledger.transact(actor, |turn| intake::take(turn, save))?;
+        self.pass.events.extend(events);
+        Ok(true)
+    }
+
+    /// Brings one file up to date. It is left alone if it was rendered as of `changed` or later.
+    fn render(&mut self, path: &str, changed: Option<Seq>) -> Result<()> {
+        let mut baseline = Baseline::lock(&self.folder, path)?;
+        if changed.is_some_and(|changed| baseline.rendered >= changed) {
+            return Ok(());
+        }
+        let is_board = Kind::of(&self.team, path) == Kind::Slot(Slot::Board);
+        for _ in 0..ROUNDS {
+            let seen = self.look(path, &mut baseline, is_board)?;
+            // The state is read under the file's lock, so a slower process never renders older state over newer.
+            let (Some(mut wanted), head) = self.project(path)? else { return Ok(()) };
+            if seen.as_ref().is_some_and(|seen| seen.in_flight) && changed.is_none() {
+                return Ok(());
+            }
+            if is_board {
+                wanted = dialects::merge_block(seen.as_ref().map_or(&[], |seen| &seen.bytes), &wanted);
+            }
+            let fingerprint = Fingerprint::of(&wanted);
+            if seen.as_ref().is_some_and(|seen| seen.fingerprint == fingerprint) {
+                return baseline.settle(fingerprint, head);
+            }
+            baseline.expect(fingerprint)?;
+            let Some(displaced) = displaced::replace(&self.folder, &self.workspace.root, path, seen.as_ref(), &wanted)?
+            else {
+                continue;
+            };
+            baseline.settle(fingerprint, head)?;
+            self.pass.written.insert(path.into());
+            if !displaced.map_or(Ok(false), |displaced| self.take_late_write(&displaced))? {
+                return Ok(());
+            }
+        }
+        Err(std::io::Error::other("it keeps being rewritten")).at(&self.workspace.root.join(path))
+    }
+
+    /// Takes in what was written to a file after it was last looked at. The caller holds the lock of its path.
+    fn take_late_write(&mut self, displaced: &displaced::Displaced) -> Result<bool> {
+        let Some(late) = displaced.late_write()? else { return Ok(false) };
+        if Kind::of(&self.team, &displaced.path) == Kind::Slot(Slot::Board) {
+            let file = self.workspace.root.join(&displaced.path);
+            fs::write(&file, &late.bytes).at(&file)?;
+        } else {
+            self.absorb(&displaced.path, &late.bytes, false, false)?;
+        }
+        displaced.note_seen(late.fingerprint)?;
+        Ok(true)
+    }
+
+    /// Looks at the files that were replaced lately, and removes the old ones. Unless `thorough`, once a second.
+    fn sweep(&mut self, thorough: bool) -> Result<()> {
+        for displaced in displaced::due(&self.folder, thorough)? {
+            if displaced.may_have_changed() {
+                let _lock = Baseline::lock(&self.folder, &displaced.path)?;
+                if self.take_late_write(&displaced)? {
+                    self.revisit.insert(displaced.path);
+                }
+            } else {
+                displaced.expire();
+            }
+        }
+        Ok(())
+    }
+
+    /// Renders every file that is behind the journal, including those that an earlier command left so.
+    pub fn publish(mut self) -> Pass {
+        for _ in 0..ROUNDS {
+            let taken = self.pass.events.len();
+            let published = self.publish_once();
+            self.or_note(published);
+            if self.pass.events.len() == taken {
+                break;
+            }
+        }
+        self.pass
+    }
+
+    fn publish_once(&mut self) -> Result<()> {
+        let through = baseline::rendered_through(&self.folder);
+        let (mut touched, head) = self.workspace.ledger.read(|state, head| (slots::all_touched(state), head))?;
+        touched.retain(|touch| touch.changed.0 > through || through > head);
+        if touched.iter().any(|touch| touch.slot == Slot::Team) {
+            self.team = self.workspace.team()?;
+            self.revisit.extend(self.projected_paths()?);
+        }
+        let failures = self.pass.failures.len();
+        for touch in touched {
+            if let Some(path) = dialects::path(&self.team, &touch.slot) {
+                self.revisit.remove(&path);
+                let rendered = self.render(&path, Some(touch.changed.0).filter(|_| through <= head));
+                self.or_note(rendered);
+            }
+        }
+        for path in std::mem::take(&mut self.revisit) {
+            let rendered = self.render(&path, None);
+            self.or_note(rendered);
+        }
+        if failures == 0 && self.pass.failures.is_empty() && through != head {
+            baseline::set_rendered_through(&self.folder, head)?;
+        }
+        Ok(())
+    }
+
+    fn projected_paths(&self) -> Result<BTreeSet<String>> {
+        Ok(self.workspace.ledger.read(|state, _| dialects::projected_paths(state, &self.team))?)
+    }
+
+    /// Takes in every edit and renders every file. A missing file comes back, unless it was deleted on purpose.
+    pub fn sync(mut self) -> Pass {
+        self.take_in(Scope::Everything);
+        let forgotten = self.forget_removed();
+        self.or_note(forgotten);
+        self.render_all()
+    }
+
+    /// Like [`Files::sync`], but every missing file comes back.
+    pub fn rebuild(mut self) -> Pass {
+        self.take_in(Scope::Everything);
+        self.render_all()
+    }
+
+    fn render_all(mut self) -> Pass {
+        let paths = self.projected_paths();
+        let paths = self.or_note(paths);
+        self.revisit.extend(paths);
+        self.publish()
+    }
+
+    /// Lets go of a broken file that was deleted or has been replaced, and of an extra file that was taken out of
+    /// a folder that is still there.
+    fn forget_removed(&mut self) -> Result<()> {
+        let (root, ledger) = (&self.workspace.root, &self.workspace.ledger);
+        let gone = ledger.read(|state, _| {
+            let warned = |path: &str| warnings::open(state).iter().any(|warning| warning.path.as_deref() == Some(path));
+            let mut files = captures::all(state);
+            files.retain(|file| {
+                let place = root.join(&file.path);
+                let deleted = !place.exists() && place.parent().is_some_and(|folder| folder.exists());
+                let Kind::Slot(slot) = Kind::of(&self.team, &file.path) else { return deleted };
+                let filled = slots::touched(state, &slot).map(|touch| touch.filled).unwrap_or_default();
+                file.broken.is_some_and(|broken| deleted || (filled.outdates(broken.seq) && warned(&file.path)))
+            });
+            files
+        })?;
+        if !gone.is_empty() {
+            let ((), events) = ledger
+                .transact(Actor::system(), |turn| gone.iter().for_each(|file| intake::remove(turn, &file.path)))?;
+            self.pass.events.extend(events);
+            self.revisit.extend(gone.into_iter().map(|file| file.path));
+        }
+        Ok(())
+    }
+
+    /// Notes that a file is, as found, what the journal holds.
+    pub(crate) fn note_adopted(&self, path: &str, seen: &Snapshot) -> Result<()> {
+        Baseline::lock(&self.folder, path)?.settle(seen.fingerprint, Seq::default())
+    }
+}

@@ -1,0 +1,181 @@
+//! YAML as agents write it: a tree that keeps key order and the spelling of scalars, read forgivingly.
+
+mod emit;
+mod parse;
+mod recover;
+
+pub(crate) use emit::{Lists, emit};
+pub use parse::{Parsed, parse};
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub(crate) value: Value,
+    /// From 1; 0 for a node that daicho made.
+    pub(crate) line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    /// Written without quotes, so it may stand for a number, a boolean or null. Ids stay text all the same.
+    Plain(String),
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Node) -> bool {
+        self.value == other.value
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Node {
+        Node { value, line: 0 }
+    }
+}
+
+impl From<&str> for Node {
+    fn from(text: &str) -> Node {
+        Value::Text(text.into()).into()
+    }
+}
+
+impl From<String> for Node {
+    fn from(text: String) -> Node {
+        Value::Text(text).into()
+    }
+}
+
+impl<T: Into<Node>> From<Option<T>> for Node {
+    fn from(value: Option<T>) -> Node {
+        value.map_or_else(Node::null, Into::into)
+    }
+}
+
+impl Node {
+    pub(crate) fn plain(value: impl ToString) -> Node {
+        Value::Plain(value.to_string()).into()
+    }
+
+    pub(crate) fn null() -> Node {
+        Node::plain("null")
+    }
+
+    pub(crate) fn list<T: Into<Node>>(items: impl IntoIterator<Item = T>) -> Node {
+        Value::List(items.into_iter().map(Into::into).collect()).into()
+    }
+
+    pub(crate) fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Node)>) -> Node {
+        Value::Map(entries.into_iter().map(|(key, node)| (key.into(), node)).collect()).into()
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(&self.value, Value::Plain(text) if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL"))
+    }
+
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub(crate) fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
+    /// A scalar's text, unless it is null.
+    pub(crate) fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Plain(text) | Value::Text(text) if !self.is_null() => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Any value as text: a list or mapping as its YAML.
+    pub(crate) fn prose(&self) -> Option<String> {
+        match &self.value {
+            Value::Plain(_) | Value::Text(_) => self.text().filter(|text| !text.trim().is_empty()).map(Into::into),
+            Value::List(_) | Value::Map(_) => Some(emit(self, Lists::Indented)),
+        }
+    }
+
+    pub(crate) fn is_true(&self) -> bool {
+        let word = self.text().unwrap_or_default().trim();
+        ["true", "yes", "on", "y", "1"].iter().any(|known| word.eq_ignore_ascii_case(known))
+    }
+
+    pub(crate) fn items(&self) -> &[Node] {
+        if let Value::List(items) = &self.value { items } else { &[] }
+    }
+
+    pub(crate) fn entries(&self) -> &[(String, Node)] {
+        if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    /// A list's items, or a lone value as a list of one.
+    pub(crate) fn texts(&self) -> Vec<String> {
+        if self.is_list() {
+            self.items().iter().filter_map(Node::prose).collect()
+        } else {
+            Vec::from_iter(self.prose())
+        }
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        let find = |same: &dyn Fn(&str) -> bool| self.entries().iter().position(|(name, _)| same(name));
+        find(&|name| name == key).or_else(|| find(&|name| name.eq_ignore_ascii_case(key)))
+    }
+
+    /// The value of a key, in whatever case the key is written.
+    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().get(self.position(key)?).map(|(_, node)| node)
+    }
+
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        let position = self.position(key)?;
+        let Value::Map(entries) = &mut self.value else { return None };
+        entries.get_mut(position).map(|(_, node)| node)
+    }
+
+    /// The first of `keys` that holds a scalar, trimmed.
+    pub(crate) fn word(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter().filter_map(|key| self.get(key)?.text()).map(str::trim).find(|word| !word.is_empty())
+    }
+
+    /// The first of `keys` that holds anything, as text.
+    pub(crate) fn first_prose(&self, keys: &[&str]) -> Option<String> {
+        keys.iter().find_map(|key| self.get(key)?.prose())
+    }
+
+    pub(crate) fn set(&mut self, key: &str, node: impl Into<Node>) {
+        if let Some(known) = self.get_mut(key) {
+            *known = node.into();
+        } else if let Value::Map(entries) = &mut self.value {
+            entries.push((key.into(), node.into()));
+        }
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) {
+        if let (Some(position), Value::Map(entries)) = (self.position(key), &mut self.value) {
+            entries.remove(position);
+        }
+    }
+
+    /// The same for two documents that say the same, however they are laid out or quoted.
+    pub(crate) fn digest(&self) -> String {
+        fn spell(node: &Node, out: &mut String) {
+            match &node.value {
+                Value::Plain(_) | Value::Text(_) => out.push_str(node.text().unwrap_or_default().trim()),
+                Value::List(items) => items.iter().for_each(|item| spell(item, out)),
+                Value::Map(entries) => entries.iter().for_each(|(key, value)| {
+                    out.push_str(key);
+                    out.push('\u{1}');
+                    spell(value, out);
+                }),
+            }
+            out.push('\0');
+        }
+        let mut essence = String::new();
+        spell(self, &mut essence);
+        daicho_journal::digest(essence.as_bytes())
+    }
+}

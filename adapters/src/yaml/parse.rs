@@ -1,0 +1,232 @@
+//! Reads a saved file into documents. It never fails: what is wrong comes back beside what was understood.
+
+use super::{Node, Value, recover};
+use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH, UNEXPECTED_FIELD};
+use granit_parser::{Event, Parser, ScalarStyle};
+use std::{borrow::Cow, collections::HashMap};
+
+pub(super) const MAX_DEPTH: usize = 64;
+/// How much all aliases of one file may expand to, counting a node as 32 bytes plus its text.
+const ALIAS_BUDGET: usize = 8 << 20;
+
+#[derive(Debug, Default)]
+pub struct Parsed {
+    /// Those that are not empty. After an error, what could be recovered line by line.
+    pub documents: Vec<Node>,
+    pub error: Option<Finding>,
+    pub notes: Vec<Finding>,
+}
+
+fn fault(line: usize, column: usize, cause: impl Into<String>) -> Finding {
+    Finding { code: SCHEMA_MISMATCH, line: line as u32, column: column as u32, cause: cause.into() }
+}
+
+/// The text of UTF-8, or of UTF-16 with a byte-order mark, and where it stops being either.
+fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Finding>) {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
+        (String::from_utf16_lossy(&units).into(), None)
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
+            let utf8 = std::str::from_utf8(rest).err().map(|error| (error.valid_up_to(), "the file is not UTF-8"));
+            let nul = || rest.iter().position(|byte| *byte == 0).map(|offset| (offset, "the file holds a NUL byte"));
+            let error = utf8.or_else(nul).map(|(offset, cause)| {
+                let lines: Vec<&[u8]> = rest[..offset].split(|byte| *byte == b'\n').collect();
+                fault(lines.len(), lines.last().map_or(0, |line| line.len()) + 1, cause)
+            });
+            (String::from_utf8_lossy(rest), error)
+        }
+    }
+}
+
+/// What stands inside code fences, with every other line left blank so that line numbers hold.
+fn unfence(text: &str) -> Option<String> {
+    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
+    let looks_like_yaml =
+        |line: &str| line.starts_with("- ") || recover::split_key(line).is_some_and(|(_, value)| !value.is_empty());
+    let first = text.lines().position(is_fence)?;
+    if text.lines().take(first).any(looks_like_yaml) {
+        return None;
+    }
+    let mut inside = false;
+    let lines = text.lines().map(|line| {
+        inside ^= is_fence(line);
+        match (is_fence(line), inside) {
+            (true, true) => "---",
+            (false, true) => line,
+            (_, false) => "",
+        }
+    });
+    Some(lines.flat_map(|line| [line, "\n"]).collect())
+}
+
+fn untab(text: &str) -> String {
+    let mend = |line: &str| match line.split_once(":\t") {
+        Some((key, value)) if !key.contains(": ") => format!("{key}: {}", value.trim_start_matches('\t')),
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(mend).collect()
+}
+
+pub fn parse(bytes: &[u8]) -> Parsed {
+    let (text, undecodable) = decode(bytes);
+    let text = unfence(&text).map_or(text, Cow::Owned);
+    let read = match undecodable {
+        Some(error) => Err(error),
+        None => strict(&text).or_else(|error| if text.contains(":\t") { strict(&untab(&text)) } else { Err(error) }),
+    };
+    read.unwrap_or_else(|error| Parsed { documents: recover::documents(&text), error: Some(error), notes: Vec::new() })
+}
+
+/// A list or mapping that is still being read.
+struct Open {
+    node: Node,
+    anchor: usize,
+    key: Option<Node>,
+    positions: HashMap<String, usize>,
+}
+
+fn weight(node: &Node) -> (usize, usize) {
+    let children = node.items().iter().chain(node.entries().iter().map(|(_, value)| value)).map(weight);
+    let own = 32 + node.text().map_or(0, str::len) + node.entries().iter().map(|(key, _)| key.len()).sum::<usize>();
+    children.fold((own, 1), |(size, depth), child| (size + child.0, depth.max(child.1 + 1)))
+}
+
+impl Open {
+    fn add(&mut self, node: Node, notes: &mut Vec<Finding>) {
+        let entries = match &mut self.node.value {
+            Value::List(items) => return items.push(node),
+            Value::Map(entries) => entries,
+            Value::Plain(_) | Value::Text(_) => return,
+        };
+        let Some(key) = self.key.take() else { return self.key = Some(node) };
+        let name = key.prose().unwrap_or_default();
+        match self.positions.get(&name) {
+            Some(&position) => {
+                let cause = format!("the key {name:?} occurs twice in one mapping, and the last counts");
+                notes.push(Finding { code: UNEXPECTED_FIELD, ..fault(key.line as usize, 1, cause) });
+                entries[position].1 = node;
+            }
+            None => {
+                self.positions.insert(name.clone(), entries.len());
+                entries.push((name, node));
+            }
+        }
+    }
+
+    fn close(mut self) -> Node {
+        if let (Some(&position), Value::Map(entries)) = (self.positions.get("<<"), &mut self.node.value) {
+            let (_, merged) = entries.remove(position);
+            for (key, value) in merged.items().iter().chain([&merged]).flat_map(Node::entries) {
+                if self.positions.insert(key.clone(), 0).is_none() {
+                    entries.push((key.clone(), value.clone()));
+                }
+            }
+        }
+        self.node
+    }
+}
+
+pub(super) fn strict(text: &str) -> Result<Parsed, Finding> {
+    let (mut parsed, mut stack, mut anchors) = (Parsed::default(), Vec::<Open>::new(), HashMap::<usize, Node>::new());
+    let mut budget = ALIAS_BUDGET;
+    for step in Parser::new_from_str(text) {
+        let (event, span) = step.map_err(|error| {
+            fault(error.marker().line(), error.marker().col() + 1, format!("it is not valid YAML: {}", error.info()))
+        })?;
+        let here = |cause: String| fault(span.start.line(), span.start.col() + 1, cause);
+        let at = |value: Value| Node { value, line: span.start.line() as u32 };
+        let mut spend = |node: &Node, depth: usize| {
+            let (size, height) = weight(node);
+            budget = budget
+                .checked_sub(size)
+                .filter(|_| depth + height <= MAX_DEPTH)
+                .ok_or_else(|| here("its aliases expand too far".into()))?;
+            Ok(node.clone())
+        };
+        let (node, anchor) = match event {
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, .. } => {
+                (at(Value::Plain(value.into())), anchor_id)
+            }
+            Event::Scalar { value, anchor_id, .. } => (at(Value::Text(value.into())), anchor_id),
+            Event::Alias { anchor_id, .. } => {
+                (spend(anchors.get(&anchor_id).unwrap_or(&Node::null()), stack.len())?, 0)
+            }
+            Event::SequenceStart { anchor_id: anchor, .. } | Event::MappingStart { anchor_id: anchor, .. } => {
+                if stack.len() == MAX_DEPTH {
+                    return Err(here(format!("it is nested more than {MAX_DEPTH} levels deep")));
+                }
+                let is_list = matches!(event, Event::SequenceStart { .. });
+                let node = at(if is_list { Value::List(Vec::new()) } else { Value::Map(Vec::new()) });
+                stack.push(Open { node, anchor, key: None, positions: HashMap::new() });
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match stack.pop() {
+                Some(open) => {
+                    let anchor = open.anchor;
+                    (open.close(), anchor)
+                }
+                None => continue,
+            },
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, spend(&node, 0)?);
+        }
+        match stack.last_mut() {
+            Some(open) => open.add(node, &mut parsed.notes),
+            None => parsed.documents.extend((!node.is_null()).then_some(node)),
+        }
+    }
+    Ok(parsed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let clean = parse(b"task:\n  task_id: 010\n  status: done\n").documents;
+        let utf16: Vec<u8> =
+            "\u{feff}task:\r\n  task_id: 010\r\n  status: done\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let variants: [&[u8]; 7] = [
+            b"\xef\xbb\xbftask:\r\n  task_id: 010\r\n  status: done\r\n",
+            b"---\n# mine\ntask:  \n  task_id: 010 # id\n  status: done  \n...\n",
+            b"task:\n  task_id:\t010\n  status:\tdone",
+            b"Here it is:\n\n```yaml\ntask:\n  task_id: 010\n  status: done\n```\nThanks.\n",
+            b"task: {task_id: 010, status: done}\n---\n",
+            b"task:\n  <<: {task_id: 010, status: done}\n",
+            &utf16,
+        ];
+        for variant in variants {
+            let parsed = parse(variant);
+            assert_eq!((&parsed.documents, &parsed.error), (&clean, &None), "{}", variant.escape_ascii());
+        }
+        assert_eq!(clean[0].get("task").unwrap().word(&["task_id"]), Some("010"));
+    }
+
+    #[test]
+    fn the_last_duplicate_wins_with_a_note() {
+        let parsed = parse(b"status: assigned\nid: a\nstatus: done\n");
+        assert_eq!(parsed.documents[0].word(&["status"]), Some("done"));
+        assert_eq!(parsed.notes[0].line, 3);
+    }
+
+    #[test]
+    fn bombs_are_refused() {
+        let levels = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
+        let bomb: String = ["a0: &a0 x\n".to_owned()].into_iter().chain(levels).collect();
+        assert!(parse(bomb.as_bytes()).error.unwrap().cause.contains("aliases"));
+        assert!(parse("- ".repeat(100_000).as_bytes()).error.is_some());
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_are_located() {
+        let error = parse(b"id: a\ntext: caf\xe9\n").error.unwrap();
+        assert_eq!((error.line, error.column), (2, 10));
+    }
+}

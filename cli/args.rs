@@ -1,0 +1,128 @@
+//! The command line. Each command's own arguments stand beside its code, in `commands/`.
+
+use crate::commands::{archive, config, files, init, log, messages, reviews, runs, status, tasks, warnings};
+use crate::failure::{Failure, Result};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
+use std::{ffi::OsString, path::PathBuf};
+
+/// The journal and messenger for a team of coding agents.
+///
+/// A TEXT or FILE of `-` is read from standard input.
+/// Exit codes: 0 done; 1 a check failed, or an I/O error; 2 bad usage or input; 3 refused by a rule.
+#[derive(Parser)]
+#[command(name = "daicho", version)]
+pub struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Options of every command", about = None, long_about = None)]
+pub struct Globals {
+    /// Start looking for the workspace in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// Who is acting [default: DAICHO_AGENT, AGENT_ROLE, then this tmux pane's agent]
+    #[arg(long = "as", global = true, value_name = "AGENT")]
+    pub actor: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// An idempotency key: repeating the command with it appends nothing
+    #[arg(long, global = true, value_name = "K")]
+    pub key: Option<String>,
+}
+
+const GLOBALS: [&str; 4] = ["directory", "actor", "json", "key"];
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Make this folder a workspace, adopting the queue files it has
+    Init(init::Args),
+    /// Show the recorded configuration, or record daicho.yaml
+    #[command(subcommand)]
+    Config(config::Action),
+    /// Send a message
+    Send(messages::Send),
+    /// Print your unread messages and mark them read
+    Inbox(messages::Inbox),
+    /// Say what you owe, with the command for each
+    Next,
+    /// Show who is doing what and waiting on whom
+    Status(status::Args),
+    /// Open, show and close runs: a request with its plan and tasks
+    #[command(subcommand)]
+    Run(runs::Action),
+    /// Submit a plan for review
+    #[command(subcommand)]
+    Plan(reviews::PlanAction),
+    /// Create, assign, report and end tasks
+    #[command(subcommand)]
+    Task(tasks::Action),
+    /// Give the verdict on a plan or a result
+    Verdict(reviews::VerdictArgs),
+    /// List warnings
+    #[command(subcommand)]
+    Warning(warnings::Action),
+    /// Print the audit trail
+    Log(log::Args),
+    /// Take in edited files, and bring all files up to date
+    Sync,
+    /// Render every file from the events alone
+    Rebuild(files::Rebuild),
+    /// Print the whole journal as JSON lines
+    Export,
+    /// Make a workspace from an export, in a folder that has no journal
+    Restore(archive::Restore),
+    /// Check the hash chain, and name the first bad event
+    Verify(archive::Verify),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub struct Invocation {
+    pub globals: Globals,
+    pub command: Command,
+    /// The command and its own arguments, the same in whatever order they were typed.
+    pub spelling: Spelling,
+}
+
+#[derive(Clone, Default)]
+pub struct Spelling {
+    /// Such as `task assign`.
+    pub name: String,
+    pub arguments: Vec<u8>,
+    /// Whether `--` was given, after which a text may look like an option.
+    pub escaped: bool,
+}
+
+fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {
+    let mut names = Vec::new();
+    while let Some((name, inner)) = matches.subcommand() {
+        names.push(name);
+        matches = inner;
+    }
+    let name = names.join(" ");
+    let typed = |id: &&str| !GLOBALS.contains(id) && matches.value_source(id) == Some(ValueSource::CommandLine);
+    // Groups, which clap names after their structs, only repeat the names of their arguments.
+    let mut ids: Vec<&str> =
+        matches.ids().map(|id| id.as_str()).filter(typed).filter(|id| !id.starts_with(char::is_uppercase)).collect();
+    ids.sort();
+    let mut arguments = name.clone().into_bytes();
+    for id in ids {
+        for value in matches.get_raw(id).into_iter().flatten() {
+            arguments.extend([&[0], id.as_bytes(), b"=", value.as_encoded_bytes()].concat());
+        }
+    }
+    Spelling { name, arguments, escaped }
+}
+
+pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
+    let escaped = arguments.iter().any(|argument| argument == "--");
+    let matches = Cli::command().try_get_matches_from(arguments).map_err(Failure::usage)?;
+    let Cli { globals, command } = Cli::from_arg_matches(&matches).map_err(Failure::usage)?;
+    Ok(Invocation { globals, command, spelling: spell(&matches, escaped) })
+}

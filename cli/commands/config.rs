@@ -1,0 +1,89 @@
+//! `config show` and `config apply`.
+
+use crate::context::Context;
+use crate::data;
+use crate::failure::{Failure, Result};
+use crate::identity::Anonymous;
+use daicho_adapters::{Workspace, config, files::Scope, setup};
+use daicho_journal::Team;
+use daicho_projections::{roster, rules::Rule};
+use serde_json::{Value, json};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Print the configuration that is in effect, with the preset filled in
+    Show,
+    /// Record daicho.yaml, which makes it take effect
+    Apply,
+}
+
+fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
+    let missing = || {
+        Failure::input(
+            "no_config",
+            format!("{} is missing", config::FILE),
+            "write it anew: daicho config show > daicho.yaml",
+        )
+    };
+    let text = setup::configuration_file(&workspace.root)?.ok_or_else(missing)?;
+    Ok((data::CATALOG.resolve(&text, &recorded.timezone)?, text))
+}
+
+/// What to tell the user if `daicho.yaml` no longer says what is in effect.
+pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
+    let same_text = |text: &str| {
+        workspace.ledger.read(|state, _| roster::configuration_text(state)).is_ok_and(|it| it.as_deref() == Some(text))
+    };
+    match on_disk(workspace, recorded) {
+        Ok((team, text)) if team == *recorded || same_text(&text) => None,
+        Ok(_) => Some("daicho.yaml differs from the recorded configuration; run `daicho config apply`".into()),
+        Err(failure) => Some(format!("daicho.yaml differs from the recorded configuration: {}", failure.message)),
+    }
+}
+
+/// The team in the shape of `daicho.yaml`. Flow-style JSON is YAML too, so the text can be saved as that file.
+fn describe(team: &Team) -> (String, Value) {
+    let mut json = json!(team);
+    let mut rules: serde_json::Map<_, _> =
+        Rule::ALL.iter().map(|rule| (rule.to_string(), json!(rule.mode(team)))).collect();
+    rules.extend([("default".into(), json!(team.other_rules)), ("review-rounds".into(), json!(team.review_rounds))]);
+    let mut text = String::new();
+    for key in ["preset", "language", "timezone", "dialect", "host", "run_ids", "edits_wake", "closes_runs"] {
+        text.extend(json.get(key).map(|value| format!("{key}: {value}\n")));
+    }
+    text += "agents:\n";
+    for agent in &team.agents {
+        let mut settings = json!(agent);
+        settings["cli"] = json!(agent.cli.as_deref().unwrap_or("none"));
+        let keys = ["role", "cli", "model", "persona", "acts_as", "may_message"].into_iter();
+        let settings: Vec<String> = keys.filter_map(|key| Some(format!("{key}: {}", settings.get(key)?))).collect();
+        text += &format!("  {}: {{{}}}\n", agent.name, settings.join(", "));
+    }
+    text += "rules:\n";
+    text.extend(
+        rules
+            .iter()
+            .map(|(name, value)| format!("  {name}: {}\n", value.as_str().map_or(value.to_string(), String::from))),
+    );
+    text.extend(team.settings.iter().map(|(name, value)| format!("{name}: {value}\n")));
+    json["rules"] = rules.into();
+    (text.trim_end().into(), json)
+}
+
+pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
+    match action {
+        Action::Show => {
+            let workspace = context.workspace()?;
+            let team = workspace.team()?;
+            drift(&workspace, &team).inspect(|drift| crate::terminal::remark(&format!("warning: {drift}")));
+            let (text, json) = describe(&team);
+            context.reply(&text, json)
+        }
+        Action::Apply => {
+            let seat = context.seat(Anonymous::OperatorOverHost)?;
+            let (team, text) = on_disk(&seat.workspace, &seat.team)?;
+            context.spelling.arguments.extend(text.as_bytes());
+            context.perform(&seat, Scope::Work, |turn| roster::configure(turn, team, &text))
+        }
+    }
+}

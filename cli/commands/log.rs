@@ -1,0 +1,144 @@
+//! `log`: the audit trail.
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::{moments, sentences, terminal};
+use daicho_adapters::Workspace;
+use daicho_journal::{Fact, Record, Seq, Via};
+use daicho_projections::{Zone, roster, runs, tasks};
+use daicho_replay::Query;
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only what this agent did, under any name
+    #[arg(long = "actor", id = "by", value_name = "AGENT")]
+    actor: Option<String>,
+    /// Only events about this task
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// Only events about this run, its plan and its tasks
+    #[arg(long)]
+    run: Option<String>,
+    /// A kind such as verdict.given, or a noun such as task; may be repeated
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<String>,
+    /// From this time on: 2h, yesterday, a date, or RFC 3339
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Up to this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Only events whose ids or texts contain this, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    grep: Option<String>,
+    /// Keep printing events as they are appended
+    #[arg(long, short)]
+    follow: bool,
+}
+
+/// An event as one line: when, who, and what.
+pub fn line(record: &Record, zone: &Zone) -> daicho_journal::Result<String> {
+    let header = record.header()?;
+    let event = record.event();
+    let what = event.as_ref().map_or_else(|_| format!("{} {}", header.kind, header.data), sentences::of);
+    let at = header.at.parse().map_or(header.at.to_string(), |at| moments::local(at, zone));
+    let who = header.host.as_ref().map_or(header.actor.to_string(), |host| format!("{} ({host})", header.actor));
+    let how = match event.map(|event| event.actor.via) {
+        Ok(via @ (Via::File | Via::Import | Via::Shim | Via::Hook | Via::Mcp)) => format!(" [{via}]"),
+        _ => String::new(),
+    };
+    Ok(terminal::safe(
+        &format!("{:>5}  {at}  {}  {what}{how}", record.seq.0, terminal::pad(&who, 9)).replace('\n', " "),
+    ))
+}
+
+/// A whole envelope. On a terminal, control characters that JSON lets through are escaped.
+pub fn write_envelope(out: &mut dyn Write, record: &Record, to_terminal: bool) -> daicho_replay::Result<()> {
+    let line = record.to_line()?;
+    Ok(writeln!(out, "{}", if to_terminal { terminal::safe_json(line) } else { line })?)
+}
+
+fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
+    let time =
+        |text: &Option<String>, at_end| text.as_deref().map(|text| moments::time(text, zone, at_end)).transpose();
+    // A full id needs no state, which a journal from a later release does not have.
+    let task =
+        args.task.as_deref().map(|typed| match workspace.ledger.read(|state, _| tasks::find(state, typed, None)) {
+            Ok(found) => found.map(|task| task.id).map_err(Failure::from),
+            Err(error) => typed.parse().map_err(|_| error.into()),
+        });
+    let run = args.run.as_deref().map(|typed| match workspace.ledger.read(|state, _| runs::find(state, typed)) {
+        Ok(found) => found.map(|run| run.id).map_err(Failure::from),
+        Err(error) => typed.parse().map_err(|_| error.into()),
+    });
+    Ok(Query {
+        after: None,
+        actor: args.actor.clone(),
+        task: task.transpose()?,
+        run: run.transpose()?,
+        kinds: args.kind.iter().map(|kind| kind.trim_end_matches(['.', '*']).into()).collect(),
+        since: time(&args.since, false)?,
+        until: time(&args.until, true)?,
+        text: args.grep.clone(),
+    })
+}
+
+/// A name that neither daicho nor the journal knows is a slip, not a filter that happens to match nothing.
+fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
+    let occurs = |query: Query| {
+        let mut found = false;
+        workspace.ledger.search(&query, |_| {
+            found = true;
+            Ok(())
+        })?;
+        Ok::<bool, Failure>(found)
+    };
+    let nouns = Fact::KINDS.iter().filter_map(|kind| kind.split('.').next());
+    let known: Vec<&str> = Fact::KINDS.iter().copied().chain(nouns).collect();
+    for kind in query.kinds.iter().filter(|kind| !known.contains(&kind.as_str())) {
+        if !occurs(Query { kinds: vec![kind.clone()], ..Query::default() })? {
+            let hint = roster::closest(kind, known.iter().copied()).map_or_else(
+                || format!("the kinds are {}", Fact::KINDS.join(", ")),
+                |kind| format!("did you mean `{kind}`?"),
+            );
+            return Err(Failure::input("unknown_kind", format!("there is no event kind {kind:?}"), hint));
+        }
+    }
+    if let (Some(actor), Ok(team)) = (&query.actor, workspace.team())
+        && let Err(unknown) = roster::find(&team, actor)
+        && actor != daicho_journal::AgentId::system().as_str()
+        && !occurs(Query { actor: query.actor.clone(), ..Query::default() })?
+    {
+        return Err(unknown.into());
+    }
+    Ok(())
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let workspace = context.workspace()?;
+    let zone = moments::zone(&workspace);
+    let mut query = query(&workspace, &args, &zone)?;
+    check_names(&workspace, &query)?;
+    let (json, to_terminal) = (context.globals.json, std::io::stdout().is_terminal());
+    loop {
+        let head: Seq = workspace.ledger.search(&query, |record| match json {
+            true => write_envelope(context.out, &record, to_terminal),
+            false => Ok(writeln!(context.out, "{}", line(&record, &zone)?)?),
+        })?;
+        context.out.flush()?;
+        if !args.follow {
+            return Ok(());
+        }
+        query.after = Some(head);
+        while workspace.ledger.head()? == head {
+            if !workspace.journal().exists() {
+                return Ok(());
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! `send` and `inbox`.
+
+use crate::context::{Context, Seat};
+use crate::failure::Result;
+use crate::identity::Anonymous;
+use crate::{moments, terminal};
+use daicho_adapters::files::Scope;
+use daicho_journal::Fact;
+use daicho_projections::Zone;
+use daicho_projections::inbox::{self, Message};
+use serde_json::json;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(clap::Args)]
+pub struct Send {
+    /// An agent, or operator for the human
+    to: String,
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// What kind of message it is
+    #[arg(long, value_name = "T", default_value = "note")]
+    r#type: String,
+}
+
+#[derive(clap::Args)]
+pub struct Inbox {
+    /// Leave the messages unread
+    #[arg(long)]
+    peek: bool,
+    /// If there is none, wait this long for one
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    wait: Option<Duration>,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds, such as 30")
+}
+
+pub fn send(context: &mut Context<'_>, args: Send) -> Result<()> {
+    let text = context.text(args.text)?;
+    let seat = context.seat(Anonymous::Ask)?;
+    context.perform(&seat, Scope::WrittenBy(&seat.actor.name), |turn| inbox::send(turn, &args.to, &args.r#type, &text))
+}
+
+fn print(context: &mut Context<'_>, seat: &Seat, messages: &[Message]) -> Result<()> {
+    let zone = Zone::of(&seat.team);
+    let text_of = |message: &Message| message.content.text.clone().unwrap_or_default();
+    let letter = |it: &Message| {
+        format!(
+            "{} from {}, {} ({}):\n{}",
+            it.r#type,
+            it.from,
+            moments::local(it.at, &zone),
+            it.id,
+            terminal::indent(&text_of(it))
+        )
+    };
+    let letters: Vec<String> = messages.iter().map(letter).collect();
+    let text =
+        if letters.is_empty() { format!("no unread messages for {}", seat.actor.name) } else { letters.join("\n") };
+    let entry =
+        |it: &Message| json!({"id": it.id, "from": it.from, "type": it.r#type, "text": text_of(it), "at": it.at});
+    context.reply(&text, messages.iter().map(entry).collect())
+}
+
+fn unread(seat: &Seat) -> Result<Vec<Message>> {
+    Ok(seat.workspace.ledger.read(|state, _| inbox::unread(state, &seat.actor.name))?)
+}
+
+fn ids(messages: Vec<Message>) -> Vec<String> {
+    messages.into_iter().map(|message| message.id).collect()
+}
+
+/// Prints first and marks afterwards, so that a message nobody saw stays unread.
+fn read(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
+    let _alone = seat.workspace.take_turn(&format!("inbox {}", seat.actor.name))?;
+    let messages = unread(seat)?;
+    print(context, seat, &messages)?;
+    if messages.is_empty() {
+        return Ok(());
+    }
+    let marked = context.execute(seat, |turn| {
+        inbox::mark_read(turn, ids(messages));
+        Ok(())
+    });
+    if let Err(failure) = marked {
+        terminal::remark(&format!("warning: these messages stay unread: {}", failure.message));
+    }
+    Ok(())
+}
+
+/// With a key the same messages can be asked for again, so they are marked first.
+fn read_with_key(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
+    let receipt = context.execute(seat, |turn| {
+        inbox::mark_read(turn, ids(inbox::unread(&turn.state, &seat.actor.name)));
+        Ok(())
+    })?;
+    let read = receipt.events.iter().flat_map(|event| match &event.fact {
+        Fact::MessageRead { ids, .. } => ids.as_slice(),
+        _ => &[],
+    });
+    let messages = seat.workspace.ledger.read(|state, _| {
+        read.filter_map(|id| inbox::message(state, inbox::entry(state, &seat.actor.name, id)?.seq)).collect::<Vec<_>>()
+    })?;
+    print(context, seat, &messages)
+}
+
+pub fn inbox(context: &mut Context<'_>, args: Inbox) -> Result<()> {
+    let seat = context.seat(Anonymous::Ask)?;
+    let (start, own) = (Instant::now(), || Scope::WrittenBy(&seat.actor.name));
+    while args.wait.is_some_and(|wait| start.elapsed() < wait) && seat.around(own(), || unread(&seat))?.is_empty() {
+        std::thread::sleep(POLL);
+    }
+    seat.around(own(), || match (args.peek, &context.globals.key) {
+        (true, _) => print(context, &seat, &unread(&seat)?),
+        (false, Some(_)) => read_with_key(context, &seat),
+        (false, None) => read(context, &seat),
+    })
+}

@@ -1,0 +1,47 @@
+//! The commands, one module for each group.
+
+pub mod archive;
+pub mod config;
+pub mod files;
+pub mod init;
+pub mod log;
+pub mod messages;
+pub mod next;
+pub mod reviews;
+pub mod runs;
+pub mod status;
+pub mod tasks;
+pub mod warnings;
+
+use crate::args::{Cli, Command};
+use crate::context::Context;
+use crate::failure::Result;
+use clap::CommandFactory;
+
+pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
+    match command {
+        Command::Init(args) => init::run(context, args),
+        Command::Config(action) => config::run(context, action),
+        Command::Send(args) => messages::send(context, args),
+        Command::Inbox(args) => messages::inbox(context, args),
+        Command::Next => next::run(context),
+        Command::Status(args) => status::run(context, args),
+        Command::Run(action) => runs::run(context, action),
+        Command::Plan(action) => reviews::plan(context, action),
+        Command::Task(action) => tasks::run(context, action),
+        Command::Verdict(args) => reviews::verdict(context, args),
+        Command::Warning(action) => warnings::run(context, action),
+        Command::Log(args) => log::run(context, args),
+        Command::Sync => files::sync(context),
+        Command::Rebuild(args) => files::rebuild(context, args),
+        Command::Export => archive::export(context),
+        Command::Restore(args) => archive::restore(context, args),
+        Command::Verify(args) => archive::verify(context, args),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, so it gets a buffer.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "daicho", &mut script);
+            Ok(context.out.write_all(&script).and_then(|()| context.out.flush())?)
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! `run …`.
+
+use crate::context::Context;
+use crate::failure::Result;
+use crate::identity::Anonymous;
+use crate::terminal::{brief, count, indent, table};
+use crate::views;
+use daicho_adapters::files::Scope;
+use daicho_journal::{Content, RunId};
+use daicho_projections::runs::{self, Run};
+use daicho_projections::{State, assignment, reviews, tasks};
+use serde_json::Value;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Open a run with a request, and wake the lead
+    New {
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// A short name for it [default: the text's first line]
+        #[arg(long)]
+        title: Option<String>,
+        /// Its id [default: the next in the series]
+        #[arg(long)]
+        id: Option<RunId>,
+    },
+    /// List the runs
+    List {
+        /// Only those that have not ended
+        #[arg(long)]
+        open: bool,
+    },
+    /// Show a run's request, plan, verdicts and tasks
+    Show { run: String },
+    /// List the tasks of a run that can start now
+    Ready { run: String },
+    /// End a run, and tell whoever asked for it
+    Close {
+        run: String,
+        /// What came of it
+        #[arg(allow_hyphen_values = true)]
+        summary: Option<String>,
+        /// Give it up, and cancel its open tasks
+        #[arg(long)]
+        cancel: bool,
+    },
+}
+
+pub fn listing(state: &State<'_>, runs: &[Run]) -> String {
+    let row = |run: &Run| {
+        let request = run.request.map(|seq| state.content(seq)).unwrap_or_default();
+        [run.id.to_string(), run.status.to_string(), count(run.tasks as usize, "task"), brief(request.headline(), 70)]
+    };
+    table(&runs.iter().map(row).collect::<Vec<_>>())
+}
+
+fn show(state: &State<'_>, run: &Run) -> (String, Value) {
+    let mut json = views::run(state, run);
+    let mut lines = vec![format!("{}: {}", run.id, run.status)];
+    lines.extend(json["text"].as_str().map(|text| format!("request from {}:\n{}", run.opened.by, indent(text))));
+    lines.extend(json["plan"]["text"].as_str().map(|text| format!("plan:\n{}", indent(text))));
+    let plan = run.plan_review(state).map(|review| review.subject.id().to_owned()).unwrap_or_default();
+    lines.extend(views::rounds_text(state, &plan));
+    let (text, tasks) = views::tasks(state, &tasks::of_run(state, &run.id), "no tasks");
+    lines.push(text);
+    json["tasks"] = tasks;
+    json["reviews"] = reviews::rounds(state, &plan).iter().map(|review| views::review(state, review)).collect();
+    (lines.join("\n"), json)
+}
+
+pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
+    match action {
+        Action::New { text, title, id } => {
+            let request = Content { title, ..Content::text(context.text(text)?) };
+            context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| runs::new(turn, id, request))
+        }
+        Action::List { open } => context.show(|state, _| {
+            let runs = if open { runs::open(state) } else { runs::all(state) };
+            let text = if runs.is_empty() {
+                "no runs; open one: daicho run new \"REQUEST\"".into()
+            } else {
+                listing(state, &runs)
+            };
+            Ok((text, runs.iter().map(|run| views::run(state, run)).collect()))
+        }),
+        Action::Show { run } => context.show(|state, _| Ok(show(state, &runs::find(state, &run)?))),
+        Action::Ready { run } => context.show(|state, team| {
+            let mut tasks = tasks::of_run(state, &runs::find(state, &run)?.id);
+            tasks.retain(|task| assignment::is_ready(state, team, task));
+            Ok(views::tasks(state, &tasks, "no task can start now"))
+        }),
+        Action::Close { run, summary, cancel } => {
+            let note = Content { text: context.optional_text(summary)?, ..Content::NONE };
+            context.act(|turn| runs::close(turn, &runs::find(&turn.state, &run)?, cancel, note))
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! `status`: who is doing what and waiting on whom, with what needs the human first.
+
+use super::config;
+use crate::context::{Context, Seat};
+use crate::failure::Result;
+use crate::terminal::{brief, table};
+use crate::{moments, views};
+use daicho_adapters::files::Scope;
+use daicho_journal::{Actor, AgentId, Seq, Timestamp};
+use daicho_projections::obligations::{self, Duty, Obligation};
+use daicho_projections::{State, assignment, inbox, roster, runs, tasks, warnings};
+use serde_json::{Value, json};
+use std::io::IsTerminal;
+
+/// How many of the operator's unread messages are quoted.
+const QUOTED: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// As it was at an event or a time
+    #[arg(long, value_name = "SEQ|TIME", conflicts_with = "watch")]
+    at: Option<String>,
+    /// Keep it up to date, as in a tmux pane
+    #[arg(long)]
+    watch: bool,
+}
+
+fn needs_human(state: &State<'_>, owed: &[Obligation]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for owed in owed.iter().filter(|owed| owed.agent.is_operator()) {
+        lines.push(format!("{}: {}", views::duty(owed), owed.command));
+        if owed.duty == Duty::Read {
+            let unread = inbox::get(state, &owed.agent).map(|inbox| inbox.unread).unwrap_or_default();
+            let latest =
+                unread[unread.len().saturating_sub(QUOTED)..].iter().filter_map(|seq| inbox::message(state, *seq));
+            lines.extend(
+                latest.map(|message| format!("  {}: {}", message.from, brief(message.content.headline(), 160))),
+            );
+        }
+    }
+    lines.extend(warnings::open(state).iter().map(|warning| views::warning_text(state, warning)));
+    lines
+}
+
+fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>) -> (String, Value) {
+    let team = roster::team(state);
+    let owed = obligations::all(state, &team);
+    let human = [needs_human(state, &owed), Vec::from_iter(drift.clone())].concat();
+    let mut rows = vec![["AGENT", "ROLE", "TASK", "UNREAD", "OWES"].map(String::from)];
+    let mut agents = Vec::new();
+    for agent in &team.agents {
+        let own: Vec<&Obligation> = owed.iter().filter(|owed| owed.falls_to(&team, &agent.name)).collect();
+        let line = assignment::line(state, &agent.name);
+        let task = line.iter().find(|task| task.released).or(line.first());
+        let unread = inbox::get(state, &agent.name).map_or(0, |inbox| inbox.unread.len());
+        let debt = |owed: &&Obligation| {
+            let waiting =
+                Some(&owed.to).filter(|to| **to != agent.name).map(|to| format!("for {to}, ")).unwrap_or_default();
+            format!("{} ({waiting}{})", views::duty(owed), moments::span(owed.since.at, now))
+        };
+        let debts: Vec<String> = own.iter().filter(|owed| owed.duty != Duty::Read).map(debt).collect();
+        let more = if line.len() > 1 { format!(" +{}", line.len() - 1) } else { String::new() };
+        let doing = task.map_or("-".into(), |task| format!("{} {}{more}", task.id, task.status));
+        rows.push([agent.name.to_string(), agent.role.as_str().into(), doing, unread.to_string(), debts.join("; ")]);
+        agents.push(json!({
+            "name": agent.name,
+            "role": agent.role,
+            "task": task.map(|task| &task.id),
+            "unread": unread,
+            "owes": own.into_iter().map(views::obligation).collect::<Value>(),
+        }));
+    }
+    let (runs, tasks) = (runs::open(state), tasks::open(state));
+    let section = |title: &str, body: String| {
+        (!body.is_empty()).then(|| {
+            format!("{title}\n{}", body.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n"))
+        })
+    };
+    let (task_text, task_json) = views::tasks(state, &tasks, "");
+    let sections = [
+        section("Needs you", human.join("\n")),
+        Some(table(&rows)),
+        section("Open runs", super::runs::listing(state, &runs)),
+        section("Open tasks", task_text),
+    ];
+    let json = json!({
+        "seq": head,
+        "preset": team.preset,
+        "config_differs": drift.is_some(),
+        "needs_human": human,
+        "operator_unread": inbox::get(state, &AgentId::operator()).map_or(0, |inbox| inbox.unread.len()),
+        "agents": agents,
+        "obligations": owed.iter().map(views::obligation).collect::<Value>(),
+        "runs": runs.iter().map(|run| views::run(state, run)).collect::<Value>(),
+        "tasks": task_json,
+        "warnings": warnings::open(state).iter().map(|warning| views::warning(state, warning)).collect::<Value>(),
+    });
+    (sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), json)
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let workspace = context.workspace()?;
+    if let Some(at) = args.at {
+        let then = |state: &State<'_>, seq| {
+            describe(state, seq, state.event(seq).map(|event| event.at).unwrap_or_default(), None)
+        };
+        let (text, json) = workspace.ledger.replay(Some(moments::locate(&workspace, &at)?), then)?;
+        return context.reply(&text, json);
+    }
+    let mut seat = Seat { team: workspace.team()?, workspace, actor: Actor::system() };
+    let mut last = String::new();
+    loop {
+        seat.around(Scope::Work, || ());
+        let drift = config::drift(&seat.workspace, &seat.team);
+        let (text, json) = seat.workspace.ledger.read(|state, head| describe(state, head, Timestamp::now(), drift))?;
+        if !args.watch {
+            return context.reply(&text, json);
+        }
+        if text != last {
+            if std::io::stdout().is_terminal() && !context.globals.json {
+                write!(context.out, "\x1b[H\x1b[2J")?;
+            }
+            context.reply(&text, json)?;
+            last = text;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        seat.team = seat.workspace.team()?;
+    }
+}

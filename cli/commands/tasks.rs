@@ -1,0 +1,242 @@
+//! `task …`.
+
+use crate::context::Context;
+use crate::failure::Result;
+use crate::terminal::indent;
+use crate::views;
+use daicho_adapters::dialects::{self, words};
+use daicho_journal::{Content, Outcome, TaskName};
+use daicho_projections::results::{self, Report};
+use daicho_projections::tasks::{self, Draft, Status, Task};
+use daicho_projections::{Decided, State, Turn, assignment, dependencies, roster, runs};
+use serde_json::Value;
+use std::path::PathBuf;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Add a task to a run, and with --to assign it
+    Create {
+        /// What is to be done
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// Its run [default: the only open one]
+        #[arg(long)]
+        run: Option<String>,
+        /// Its id within the run [default: T1, T2, …]
+        #[arg(long)]
+        id: Option<TaskName>,
+        /// Its assignee
+        #[arg(long, value_name = "AGENT")]
+        to: Option<String>,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// Give a task to an agent. If that agent is busy, it waits in line
+    Assign {
+        task: String,
+        #[arg(required_unless_present = "to")]
+        agent: Option<String>,
+        /// The same as AGENT
+        #[arg(long, value_name = "AGENT", conflicts_with = "agent")]
+        to: Option<String>,
+    },
+    /// Take a task that nobody has, or start your own
+    Claim {
+        /// [default: your own, else the oldest that is free]
+        task: Option<String>,
+    },
+    /// Report how your task ended
+    Report(ReportArgs),
+    /// Send a task's result for review, where reporting does not
+    Review {
+        task: String,
+        /// Who reviews it [default: the team's reviewer]
+        #[arg(long, value_name = "AGENT")]
+        reviewer: Option<String>,
+    },
+    /// Reword a task, or change its prerequisites or outputs
+    Edit {
+        task: String,
+        #[arg(allow_hyphen_values = true)]
+        text: Option<String>,
+        #[command(flatten)]
+        details: Details,
+        /// Stop waiting for this task; may be repeated
+        #[arg(long, value_name = "TASK", value_delimiter = ',')]
+        drop_dependency: Vec<String>,
+    },
+    /// Have a task done again, as a new task that takes over its dependents
+    Redo {
+        task: String,
+        /// What to correct
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// Who does it [default: the same agent]
+        #[arg(long, value_name = "AGENT")]
+        to: Option<String>,
+    },
+    /// Mark a task done, in a team that does not review results
+    Close {
+        task: String,
+        #[arg(allow_hyphen_values = true)]
+        note: Option<String>,
+    },
+    /// Give a task up
+    Cancel {
+        task: String,
+        #[arg(allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Show a task with its result and verdicts
+    Show { task: String },
+    /// List tasks
+    List {
+        #[arg(long)]
+        run: Option<String>,
+        #[arg(long, value_parser = str::parse::<Status>)]
+        status: Option<Status>,
+        #[arg(long, value_name = "AGENT")]
+        assignee: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Details {
+    /// A short name for it [default: the text's first line]
+    #[arg(long)]
+    title: Option<String>,
+    /// A task that must be done first; may be repeated
+    #[arg(long, value_name = "TASK", value_delimiter = ',', alias = "blocked-by")]
+    depends_on: Vec<String>,
+    /// A file that it will write, which no other live task may; may be repeated
+    #[arg(long, value_name = "PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    output: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    task: String,
+    /// What was done, or what went wrong
+    #[arg(allow_hyphen_values = true, required_unless_present_any = ["summary", "file"])]
+    text: Option<String>,
+    /// The same as TEXT
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["text", "file"])]
+    summary: Option<String>,
+    /// Read the report from a file: prose, or YAML in the form of a report file
+    #[arg(long, conflicts_with = "text")]
+    file: Option<PathBuf>,
+    /// [default: done]
+    #[arg(long, value_name = "done|failed|blocked", value_parser = |word: &str| words::outcome(word).flatten().ok_or("say done, failed or blocked"))]
+    status: Option<Outcome>,
+    /// A file that was written; may be repeated
+    #[arg(long, value_name = "PATH")]
+    output: Vec<String>,
+}
+
+fn find(turn: &Turn<'_>, typed: &str) -> Decided<Task> {
+    tasks::find(&turn.state, typed, Some(&turn.actor.name))
+}
+
+fn note(context: &mut Context<'_>, typed: Option<String>) -> Result<Content> {
+    Ok(Content { text: context.optional_text(typed)?, ..Content::NONE })
+}
+
+fn report(context: &mut Context<'_>, args: ReportArgs) -> Result<()> {
+    let text = match &args.file {
+        Some(file) => context.read_file(file)?,
+        None => context.optional_text(args.text.or(args.summary))?.unwrap_or_default(),
+    };
+    let plain = Report {
+        outcome: Outcome::Done,
+        content: Content::text(&text),
+        outputs: Vec::new(),
+        digest: None,
+        original_at: None,
+    };
+    let mut report = args.file.and_then(|_| dialects::read_report(&text)).unwrap_or(plain);
+    report.outcome = args.status.unwrap_or(report.outcome);
+    report.outputs.extend(args.output);
+    context.act(|turn| results::report(turn, &find(turn, &args.task)?, report))
+}
+
+fn edit(turn: &mut Turn<'_>, typed: &str, text: Option<String>, details: Details, dropped: &[String]) -> Decided<()> {
+    let task = find(turn, typed)?;
+    let before = turn.state.content(task.described);
+    let depends_on = dependencies::change(&turn.state, &task, &details.depends_on, dropped)?;
+    let outputs = if details.output.is_empty() { task.outputs.clone() } else { details.output };
+    let content = match (text, details.title) {
+        (None, None) => Content::NONE,
+        (text, title) => Content { text: text.or(before.text), title: title.or(before.title), ..Content::NONE },
+    };
+    tasks::edit(turn, &task, depends_on, outputs, content)
+}
+
+fn show(state: &State<'_>, task: &Task) -> (String, Value) {
+    let json = views::task(state, task);
+    let holder = task.assignee.as_ref().map(|assignee| format!(", with {assignee}")).unwrap_or_default();
+    let mut lines = vec![format!("{}: {}{holder}, from {}", task.id, views::task_status(task), task.assigner)];
+    lines.extend(json["text"].as_str().map(indent));
+    for (heading, key) in [("depends on", "depends_on"), ("waits for", "blocked_by"), ("outputs", "outputs")] {
+        let items: Vec<&str> = json[key].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        lines.extend((!items.is_empty()).then(|| format!("{heading}: {}", items.join(", "))));
+    }
+    lines.extend(task.redone_as.as_ref().map(|newer| format!("redone as {newer}")));
+    if let Some(it) = task.result.and_then(|seq| results::get(state, seq)) {
+        lines.push(format!("reported {} by {}:", it.report.outcome, it.by));
+        lines.extend(it.report.content.text.iter().chain(&it.report.outputs).map(|text| indent(text)));
+    }
+    lines.extend(views::rounds_text(state, task.id.as_str()));
+    (lines.join("\n"), json)
+}
+
+pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
+    match action {
+        Action::Create { text, run, id, to, details } => {
+            let content = Content { title: details.title, ..Content::text(context.text(text)?) };
+            let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
+            context.act(|turn| {
+                let task = tasks::create(turn, draft)?;
+                to.map_or(Ok(()), |to| assignment::assign(turn, &task, &to))
+            })
+        }
+        Action::Assign { task, agent, to } => {
+            context.act(|turn| assignment::assign(turn, &find(turn, &task)?, &agent.or(to).unwrap_or_default()))
+        }
+        Action::Claim { task } => context.act(|turn| {
+            let task = task.map_or_else(|| assignment::next_to_claim(turn), |typed| find(turn, &typed))?;
+            assignment::claim(turn, &task)
+        }),
+        Action::Report(args) => report(context, args),
+        Action::Review { task, reviewer } => {
+            context.act(|turn| results::request_review(turn, &find(turn, &task)?, reviewer.as_deref()))
+        }
+        Action::Edit { task, text, details, drop_dependency } => {
+            let text = context.optional_text(text)?;
+            context.act(|turn| edit(turn, &task, text, details, &drop_dependency))
+        }
+        Action::Redo { task, text, to } => {
+            let text = context.text(text)?;
+            context.act(|turn| tasks::redo(turn, &find(turn, &task)?, &text, to.as_deref()))
+        }
+        Action::Close { task, note: typed } => {
+            let note = note(context, typed)?;
+            context.act(|turn| tasks::close(turn, &find(turn, &task)?, note))
+        }
+        Action::Cancel { task, reason } => {
+            let reason = note(context, reason)?;
+            context.act(|turn| tasks::cancel(turn, &find(turn, &task)?, reason))
+        }
+        Action::Show { task } => context.show(|state, _| Ok(show(state, &tasks::find(state, &task, None)?))),
+        Action::List { run, status, assignee } => context.show(|state, team| {
+            let assignee = assignee.map(|name| roster::find(team, &name)).transpose()?;
+            let mut tasks = match run {
+                Some(run) => tasks::of_run(state, &runs::find(state, &run)?.id),
+                None => tasks::all(state),
+            };
+            tasks.retain(|task| {
+                status.is_none_or(|status| task.status == status) && (assignee.is_none() || task.assignee == assignee)
+            });
+            Ok(views::tasks(state, &tasks, "no tasks"))
+        }),
+    }
+}

@@ -1,0 +1,139 @@
+//! What every command has: its options, its output, and the way from an argument to an appended event.
+
+use crate::args::{Globals, Spelling};
+use crate::failure::{Failure, Result};
+use crate::identity::Anonymous;
+use crate::{data, outcome, terminal};
+use daicho_adapters::Workspace;
+use daicho_adapters::files::{Files, Pass, Scope};
+use daicho_journal::{Actor, Fact, Key, Team, digest};
+use daicho_projections::{Decided, State, Turn};
+use daicho_replay::{Command, Receipt};
+use serde_json::Value;
+use std::io::Write;
+use std::path::Path;
+
+pub struct Context<'a> {
+    pub globals: Globals,
+    pub spelling: Spelling,
+    pub out: &'a mut dyn Write,
+}
+
+/// A workspace, and who is acting in it.
+pub struct Seat {
+    pub workspace: Workspace,
+    pub team: Team,
+    pub actor: Actor,
+}
+
+/// Says on standard error what went wrong with files. The journal has the command all the same.
+pub fn remark_on(pass: &Pass) {
+    for failure in &pass.failures {
+        terminal::remark(&format!(
+            "warning: {failure}; nothing is lost, and the next command or `daicho sync` tries again"
+        ));
+    }
+    for event in &pass.events {
+        if matches!(event.fact, Fact::WarningRaised { .. } | Fact::RuleRefused { .. }) {
+            terminal::remark(&format!("warning: {} {}", event.actor.name, crate::sentences::of(event)));
+        }
+    }
+}
+
+impl Seat {
+    /// Takes in the edited files of `scope`, runs `work`, and then renders what has changed.
+    pub fn around<T>(&self, scope: Scope<'_>, work: impl FnOnce() -> T) -> T {
+        let mut files = Files::new(&self.workspace, self.team.clone());
+        files.take_in(scope);
+        let outcome = work();
+        remark_on(&files.publish());
+        outcome
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(globals: Globals, spelling: Spelling, out: &'a mut dyn Write) -> Context<'a> {
+        Context { globals, spelling, out }
+    }
+
+    pub fn start(&self) -> &Path {
+        self.globals.directory.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        if !self.start().is_dir() {
+            return Err(Failure::input(
+                "no_workspace",
+                format!("{} is not a folder", self.start().display()),
+                "check `-C DIR`",
+            ));
+        }
+        Ok(Workspace::find(self.start(), data::PHRASES)?)
+    }
+
+    pub fn seat(&self, anonymous: Anonymous) -> Result<Seat> {
+        let workspace = self.workspace()?;
+        let team = workspace.team()?;
+        let actor = self.actor(&workspace, &team, anonymous)?;
+        Ok(Seat { workspace, team, actor })
+    }
+
+    /// Prints the answer in the form that was asked for.
+    pub fn reply(&mut self, text: &str, json: Value) -> Result<()> {
+        let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { terminal::safe(text) };
+        writeln!(self.out, "{line}")?;
+        Ok(self.out.flush()?)
+    }
+
+    /// Answers a question about the state, with edited files taken in first.
+    pub fn show(&mut self, look: impl FnOnce(&State<'_>, &Team) -> Decided<(String, Value)>) -> Result<()> {
+        let workspace = self.workspace()?;
+        let seat = Seat { team: workspace.team()?, workspace, actor: Actor::system() };
+        seat.around(Scope::Work, || ());
+        let (text, json) = seat.workspace.ledger.read(|state, _| look(state, &seat.team))??;
+        self.reply(&text, json)
+    }
+
+    /// Appends one command, and touches no file.
+    pub fn execute(&self, seat: &Seat, decide: impl FnOnce(&mut Turn<'_>) -> Decided<()>) -> Result<Receipt> {
+        let key = self.globals.key.clone().map(|key| Key { key, args: digest(&self.spelling.arguments) });
+        if key
+            .as_ref()
+            .is_some_and(|key| key.key.is_empty() || key.key.len() > 200 || key.key.contains(char::is_control))
+        {
+            return Err(Failure::input(
+                "bad_key",
+                "the key is empty, too long or holds a control character",
+                "use up to 200 plain characters",
+            ));
+        }
+        let command = Command { name: &self.spelling.name, actor: seat.actor.clone(), key };
+        Ok(seat.workspace.ledger.execute(command, decide)?)
+    }
+
+    /// The whole of an ordinary command: edits in, events appended, files out, and one line on what happened.
+    pub fn perform(
+        &mut self,
+        seat: &Seat,
+        scope: Scope<'_>,
+        decide: impl FnOnce(&mut Turn<'_>) -> Decided<()>,
+    ) -> Result<()> {
+        let receipt = seat.around(scope, || self.execute(seat, decide))?;
+        let (text, json) = outcome::describe(seat, &receipt);
+        // The events are durable. Failing now would invite a retry, which would append them again.
+        if let Err(failure) = self.reply(&text, json)
+            && failure.exit != 0
+        {
+            terminal::remark(&format!(
+                "warning: the command was done, but its output was not written: {}",
+                failure.message
+            ));
+        }
+        Ok(())
+    }
+
+    /// [`Context::perform`] for a command that speaks for an agent and may depend on any file.
+    pub fn act(&mut self, decide: impl FnOnce(&mut Turn<'_>) -> Decided<()>) -> Result<()> {
+        self.perform(&self.seat(Anonymous::Ask)?, Scope::Work, decide)
+    }
+}

@@ -1,0 +1,143 @@
+//! How a command fails: an exit code, a cause, and the way to mend it.
+
+use crate::terminal;
+use daicho_projections::Rejection;
+use serde_json::{Value, json};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    /// 0 for what only stops the command early, such as `--help`.
+    pub exit: u8,
+    pub code: &'static str,
+    pub message: String,
+    pub hint: String,
+    pub rules: Vec<&'static str>,
+    /// More keys for the JSON form.
+    pub details: Vec<(&'static str, Value)>,
+}
+
+impl Failure {
+    pub fn new(exit: u8, code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Failure {
+        Failure { exit, code, message: message.into(), hint: hint.into(), rules: Vec::new(), details: Vec::new() }
+    }
+
+    /// Bad usage or input.
+    pub fn input(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Failure {
+        Failure::new(2, code, message, hint)
+    }
+
+    pub fn usage(error: clap::Error) -> Failure {
+        let text = error.render().to_string();
+        if !error.use_stderr() {
+            return Failure::new(0, "help", text, "");
+        }
+        match text.strip_prefix("error: ").map(|text| text.split_once("\n\n").unwrap_or((text, ""))) {
+            Some((message, rest)) => {
+                let advice: Vec<&str> = rest
+                    .lines()
+                    .map(|line| line.trim().trim_start_matches("tip: "))
+                    .filter(|line| !line.is_empty())
+                    .collect();
+                Failure::input("usage", message.trim_end(), advice.join("\n"))
+            }
+            None => Failure::input("usage", "a command is needed", text.trim_end()),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut error = json!({"code": self.code, "message": self.message, "hint": self.hint, "rules": self.rules});
+        self.details.iter().for_each(|(key, value)| error[key] = value.clone());
+        json!({ "error": error })
+    }
+
+    pub fn to_text(&self) -> String {
+        let label = if self.rules.is_empty() { "error".into() } else { format!("refused ({})", self.rules.join(", ")) };
+        let hint = if self.hint.is_empty() { String::new() } else { format!("\nhint: {}", self.hint) };
+        terminal::safe(&format!("{label}: {}{hint}", self.message))
+    }
+
+    pub fn report(self, json: bool, out: &mut dyn Write) -> ExitCode {
+        // With no way left to print, the exit code still tells.
+        let _ = match (self.exit, json) {
+            (0, _) => write!(out, "{}", self.message),
+            (_, true) => writeln!(out, "{}", terminal::safe_json(self.to_json().to_string())),
+            (_, false) => out.flush().and(writeln!(io::stderr(), "{}", self.to_text())),
+        };
+        let _ = out.flush();
+        ExitCode::from(self.exit)
+    }
+}
+
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Failure {
+        match rejection {
+            Rejection::Invalid { code, message, hint } => Failure::input(code, message, hint),
+            Rejection::Refused(breaches) => {
+                let messages: Vec<&str> = breaches.iter().map(|breach| breach.message.as_str()).collect();
+                let hints: Vec<&str> = breaches.iter().map(|breach| breach.hint.as_str()).collect();
+                let mut rules: Vec<&str> = breaches.iter().map(|breach| breach.rule).collect();
+                rules.dedup();
+                Failure { rules, ..Failure::new(3, "refused", messages.join("\n"), hints.join("\n")) }
+            }
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Failure {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::new(0, "closed_pipe", "", ""),
+            _ => Failure::new(1, "io", error.to_string(), "check the file or pipe that daicho reads from or writes to"),
+        }
+    }
+}
+
+impl From<daicho_journal::Error> for Failure {
+    fn from(error: daicho_journal::Error) -> Failure {
+        use daicho_journal::Error;
+        let (code, hint) = match error {
+            Error::Newer(_) => ("newer_journal", "upgrade daicho; until then `log`, `verify` and `export` still work"),
+            Error::Malformed { .. } => ("damaged_journal", "`daicho verify` names the first bad event"),
+            _ => (
+                "journal",
+                "check that .daicho/ can be written and the disk is not full; `daicho verify` checks the journal",
+            ),
+        };
+        Failure::new(1, code, error.to_string(), hint)
+    }
+}
+
+impl From<daicho_replay::Error> for Failure {
+    fn from(error: daicho_replay::Error) -> Failure {
+        use daicho_replay::Error;
+        match error {
+            Error::Journal(error) => error.into(),
+            Error::Rejected(rejection) => rejection.into(),
+            Error::Io(error) => error.into(),
+            Error::DamagedState(_) => Failure::new(1, "damaged_state", error.to_string(), "run `daicho rebuild`"),
+            Error::Broken(fault) => {
+                let hint = format!(
+                    "only events before {} are proven; compare the rest with a backup or an earlier export",
+                    fault.seq
+                );
+                Failure {
+                    details: vec![("seq", json!(fault.seq))],
+                    ..Failure::new(1, "broken_chain", fault.to_string(), hint)
+                }
+            }
+        }
+    }
+}
+
+impl From<daicho_adapters::Error> for Failure {
+    fn from(error: daicho_adapters::Error) -> Failure {
+        match error {
+            daicho_adapters::Error::Ledger(error) => error.into(),
+            error => Failure::new(1, "io", error.to_string(), "check that the path exists and can be read and written"),
+        }
+    }
+}

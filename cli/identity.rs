@@ -1,0 +1,55 @@
+//! Who is running the command.
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use daicho_adapters::Workspace;
+use daicho_journal::{Actor, AgentId, Team, Via};
+use daicho_projections::roster;
+use daicho_replay::Command;
+
+/// What a command does when nothing says who is running it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Anonymous {
+    /// It speaks for an agent, so it asks who.
+    Ask,
+    Operator,
+    /// It is the human's to run, even where one host agent runs everything else.
+    OperatorOverHost,
+}
+
+/// The agent that this process belongs to, and how that is known.
+fn known_agent() -> Option<(String, Via)> {
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    variable("DAICHO_AGENT").or_else(|| variable("AGENT_ROLE")).map(|name| (name, Via::Env))
+}
+
+impl Context<'_> {
+    pub fn actor(&self, workspace: &Workspace, team: &Team, anonymous: Anonymous) -> Result<Actor> {
+        let known = known_agent();
+        let operator = Actor::new(AgentId::operator(), Via::System);
+        if anonymous == Anonymous::OperatorOverHost && known.is_none() && self.globals.actor.is_none() {
+            return Ok(operator);
+        }
+        let known = known.as_ref().map(|(name, via)| (name.as_str(), *via));
+        match roster::identify(team, known, self.globals.actor.as_deref())? {
+            Some((actor, None)) => Ok(actor),
+            Some((actor, Some(refusal))) => {
+                let command = Command { name: &self.spelling.name, actor, key: None };
+                Err(workspace
+                    .ledger
+                    .execute(command, |_| Err(refusal.clone()))
+                    .err()
+                    .map_or(refusal.into(), Failure::from))
+            }
+            None if anonymous == Anonymous::Ask => {
+                let names: Vec<&str> = team.agents.iter().map(|agent| agent.name.as_str()).collect();
+                let hint = format!(
+                    "add `--as AGENT` or set DAICHO_AGENT: one of {}, or operator for the human",
+                    names.join(", ")
+                );
+                Err(Failure::input("who", format!("who is running `{}`?", self.spelling.name), hint))
+            }
+            None => Ok(operator),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Texts from arguments, files and standard input.
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+const MAX_TEXT: u64 = 8 << 20;
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+impl Context<'_> {
+    /// A file, or standard input for `-`. A relative path is from where the command was typed, else from `-C DIR`.
+    pub fn reader(&self, path: &Path) -> Result<Box<dyn BufRead>> {
+        if is_stdin(path) {
+            return Ok(Box::new(io::stdin().lock()));
+        }
+        let file = File::open(path).or_else(|error| File::open(self.start().join(path)).map_err(|_| error));
+        let file =
+            file.and_then(
+                |file| if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) },
+            );
+        let hint = "give the path of a file, or `-` for standard input";
+        let file =
+            file.map_err(|error| Failure::input("unreadable_file", format!("{}: {error}", path.display()), hint))?;
+        Ok(Box::new(BufReader::new(file)))
+    }
+
+    pub fn read_file(&mut self, path: &Path) -> Result<String> {
+        let name = if is_stdin(path) { "standard input".into() } else { path.display().to_string() };
+        let mut bytes = Vec::new();
+        self.reader(path)?.take(MAX_TEXT + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_TEXT {
+            let message = format!("{name} is larger than {} MB", MAX_TEXT >> 20);
+            return Err(Failure::input("text_too_large", message, "leave the text in a file and send its path"));
+        }
+        self.spelling.arguments.extend(&bytes);
+        String::from_utf8(bytes).map_err(|error| {
+            let message = format!("{name} is not valid UTF-8 at byte {}", error.utf8_error().valid_up_to());
+            Failure::input("invalid_utf8", message, "convert it first, as with `iconv -f SHIFT_JIS -t UTF-8`")
+        })
+    }
+
+    /// A TEXT argument. It may start with a dash, as a list does, but a mistyped option is not taken for one.
+    pub fn text(&mut self, typed: String) -> Result<String> {
+        let name = typed
+            .split('=')
+            .next()
+            .unwrap_or_default()
+            .strip_prefix('-')
+            .map(|name| name.strip_prefix('-').unwrap_or(name));
+        let is_option = name.is_some_and(|name| {
+            name.starts_with(|c: char| c.is_ascii_alphabetic()) && !name.contains(char::is_whitespace)
+        });
+        if is_option && !self.spelling.escaped {
+            let hint = format!("see `daicho {} --help`; if that is your text, put `--` before it", self.spelling.name);
+            return Err(Failure::input("usage", format!("unknown option '{typed}'"), hint));
+        }
+        if typed == "-" { self.read_file(Path::new("-")) } else { Ok(typed) }
+    }
+
+    pub fn optional_text(&mut self, typed: Option<String>) -> Result<Option<String>> {
+        typed.map(|typed| self.text(typed)).transpose()
+    }
+}

@@ -1,0 +1,101 @@
+//! Each event in words. The actor comes before the sentence.
+
+use crate::terminal::{brief, count};
+use daicho_journal::{Event, Fact};
+use std::fmt::Display;
+
+const QUOTE_WIDTH: usize = 100;
+
+fn list<T: Display>(items: &[T]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// What was done, without what was written.
+pub fn deed(event: &Event) -> String {
+    match &event.fact {
+        Fact::JournalCreated { .. } => "created the journal".into(),
+        Fact::TeamConfigured { team } => {
+            format!("configured the team: preset {}, {}", team.preset, count(team.agents.len(), "agent"))
+        }
+        Fact::ContentRedacted { events } => format!("masked a text in {}", count(events.len(), "event")),
+        Fact::RuleRefused { rules, command, .. } => format!("was refused `{command}` by {}", list(rules)),
+        Fact::RuleWarned { rule, .. } => format!("broke the rule {rule}"),
+        Fact::MessageSent { id, to, r#type, .. } => format!("sent {type} {id} to {to}"),
+        Fact::MessageRead { ids, .. } => format!("read {}", count(ids.len(), "message")),
+        Fact::MessageArchived { ids, .. } => format!("archived {}", count(ids.len(), "message")),
+        Fact::RunOpened { run, .. } => format!("opened run {run}"),
+        Fact::RunImplied { run } => format!("noted run {run}, which has no request"),
+        Fact::RunEdited { run } => format!("reworded run {run}"),
+        Fact::RunStarted { run } => format!("started run {run}"),
+        Fact::RunPaused { run } => format!("paused run {run}"),
+        Fact::RunClosed { run } => format!("closed run {run}"),
+        Fact::RunCancelled { run } => format!("cancelled run {run}"),
+        Fact::PlanSubmitted { plan, revision, runs, .. } => {
+            format!("submitted {plan}, revision {revision}, for {}", list(runs))
+        }
+        Fact::TaskCreated { task, depends_on, redo_of, .. } => {
+            let redo = redo_of.as_ref().map(|earlier| format!(" as a redo of {earlier}")).unwrap_or_default();
+            let after = if depends_on.is_empty() { String::new() } else { format!(", to follow {}", list(depends_on)) };
+            format!("created {task}{redo}{after}")
+        }
+        Fact::TaskEdited { task, .. } => format!("edited {task}"),
+        Fact::TaskAssigned { task, assignee } => format!("assigned {task} to {assignee}"),
+        Fact::TaskClaimed { task } => format!("claimed {task}"),
+        Fact::TaskDeferred { task } => format!("held {task} until its prerequisites are done"),
+        Fact::TaskBlocked { task } => format!("marked {task} blocked"),
+        Fact::TaskUnblocked { task } => format!("unblocked {task}"),
+        Fact::TaskReleased { task } => format!("handed {task} to its assignee"),
+        Fact::TaskStarted { task } => format!("started {task}"),
+        Fact::TaskReturned { task } => format!("returned {task} to its assignee"),
+        Fact::TaskSubmitted { task } => format!("put {task} in review"),
+        Fact::TaskCompleted { task } => format!("marked {task} done"),
+        Fact::TaskFailed { task } => format!("marked {task} failed"),
+        Fact::TaskCancelled { task } => format!("cancelled {task}"),
+        Fact::ResultReported { task, outcome, .. } => format!("reported {task} {outcome}"),
+        Fact::ReviewRequested { review, reviewer, .. } => format!("asked {reviewer} to review {review}"),
+        Fact::ReviewStarted { review, .. } => format!("handed {review} to its reviewer"),
+        Fact::ReviewWithdrawn { review, .. } => format!("withdrew {review} from review"),
+        Fact::ReviewEscalated { review, rounds, .. } => {
+            format!("passed {review} to the operator after {}", count(*rounds as usize, "round"))
+        }
+        Fact::VerdictGiven { review, verdict, shared_host, .. } => {
+            format!(
+                "gave {review} the verdict {verdict}{}",
+                if *shared_host { " (same host agent as its author)" } else { "" }
+            )
+        }
+        Fact::WarningRaised { warning, path, line, .. } => {
+            let place = path.as_ref().map(|path| format!(" on {path}, line {}", line.unwrap_or(1)));
+            format!("raised {warning}{}", place.unwrap_or_default())
+        }
+        Fact::WarningResolved { warning, .. } => format!("resolved {warning}"),
+        Fact::FileCaptured { path, readable } => {
+            format!("saved {path}{}", if *readable { "" } else { ", which cannot be read" })
+        }
+        Fact::FileRejected { path } => format!("set aside that version of {path}"),
+        Fact::FileRemoved { path } => format!("let go of {path}"),
+        Fact::SlotCleared { slot, agent } => {
+            let owner = agent.as_ref().map_or("the".into(), |agent| format!("{agent}'s"));
+            format!("cleared {owner} {} slot", slot.as_str().replace('_', " "))
+        }
+        other => other.kind().replace('.', " "),
+    }
+}
+
+/// What was done, and the beginning of what was written.
+pub fn of(event: &Event) -> String {
+    let content = &event.content;
+    let remarks = || {
+        let aspects = content.fields.iter().map(|(_, text)| text);
+        content.comments.iter().chain(&content.suggestions).chain(aspects).cloned().collect::<Vec<_>>().join(" / ")
+    };
+    let quote = match event.fact {
+        Fact::TeamConfigured { .. } | Fact::FileCaptured { .. } => String::new(),
+        Fact::VerdictGiven { .. } => brief(&remarks(), QUOTE_WIDTH),
+        Fact::RuleRefused { .. } | Fact::RuleWarned { .. } | Fact::WarningRaised { .. } => {
+            brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH)
+        }
+        _ => brief(content.title.as_deref().or(content.text.as_deref()).unwrap_or_default(), QUOTE_WIDTH),
+    };
+    if quote.is_empty() { deed(event) } else { format!("{}: {quote}", deed(event)) }
+}

@@ -1,0 +1,3 @@
+//! End-to-end tests of the `daicho` binary.
+
+mod harness;
