@@ -37,6 +37,12 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             state.upsert(&event.actor.name, |desk: &mut Desk| desk.result = Some(event.seq));
             slots::fill(state, event, Slot::Report(event.actor.name.clone()));
         }
+        // The task's file shows the reviewer's remarks.
+        (Fact::VerdictGiven { task: Some(task), .. }, _) => {
+            if let Some(agent) = tasks::get(state, task).and_then(|task| task.assignee) {
+                slots::touch(state, event, Slot::Task(agent));
+            }
+        }
         (_, Some(Slot::Task(agent))) => state.change(agent, |desk: &mut Desk| desk.handed = None),
         (_, Some(Slot::Report(agent))) => state.change(agent, |desk: &mut Desk| desk.result = None),
         _ => {}

@@ -100,7 +100,7 @@ pub(crate) fn reconsider(turn: &mut Turn<'_>, id: &TaskId) {
     assignment::settle(turn, task.assignee.as_ref());
 }
 
-fn dependents(state: &State<'_>, id: &TaskId) -> Vec<Task> {
+pub(crate) fn dependents(state: &State<'_>, id: &TaskId) -> Vec<Task> {
     tasks::open(state).into_iter().filter(|task| task.status.is_live() && task.depends_on.contains(id)).collect()
 }
 

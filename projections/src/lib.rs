@@ -23,9 +23,6 @@ pub mod verdicts;
 pub mod warnings;
 mod zone;
 
-#[cfg(test)]
-mod testing;
-
 pub use fold::{STATE_VERSION, UsedKey, fold};
 pub use phrases::Phrases;
 pub use state::{Origin, Source, Stamp, State};

@@ -2,6 +2,7 @@
 
 use crate::rules::Rule;
 use crate::runs::{self, Run};
+use crate::slots::{self, Slot};
 use crate::state::{Counter, Stored};
 use crate::turn::require_text;
 use crate::{Breach, Decided, Origin, Rejection, Stamp, State, Turn, assignment, dependencies, inbox, reviews, roster};
@@ -179,6 +180,10 @@ fn update(state: &mut State<'_>, event: &Event, id: &TaskId, change: impl FnOnce
         state.remove::<Open>(id);
     }
     if was_done != (task.status == Status::Done) && task.changed.origin != Origin::Import {
+        // Their files list what they still wait for.
+        for agent in dependencies::dependents(state, id).into_iter().filter_map(|task| task.assignee) {
+            slots::touch(state, event, Slot::Task(agent));
+        }
         state.upsert("", |LatelyDone(done)| {
             done.retain(|other| other != id);
             done.extend((!was_done).then(|| id.clone()));

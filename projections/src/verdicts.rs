@@ -156,12 +156,12 @@ fn move_task(turn: &mut Turn<'_>, task: &Task, verdict: Verdict) {
         (Verdict::Ok, Status::InReview | Status::Assigned | Status::InProgress) => {
             tasks::end(turn, task, Status::Done, Content::NONE);
         }
-        (Verdict::Revise, Status::InReview) => {
+        (Verdict::Revise, Status::InReview) if Rule::ResultReview.is_on(&turn.team) => {
             turn.follow(Fact::TaskReturned { task: task.id.clone() });
             assignment::settle(turn, task.assignee.as_ref());
         }
         // Its assignee has moved on, so it is for the assigner to have it redone.
-        (Verdict::Revise, Status::Done) => tasks::end(turn, task, Status::Failed, Content::NONE),
+        (Verdict::Revise, Status::InReview | Status::Done) => tasks::end(turn, task, Status::Failed, Content::NONE),
         _ => {}
     }
 }

@@ -79,7 +79,9 @@ pub(super) fn read(reading: &mut Reading, agent: &AgentId, document: &Node, extr
         .find(|node| node.word(&["qa_decision"]).is_some());
     let verdict = check.and_then(|check| read_check(reading, check, &task, &report));
     // A check that nobody assigned is a verdict, and no task of the reviewer's own.
-    let only_verdict = verdict.as_ref().is_some_and(|verdict| task.name.is_none() || verdict.task.name == task.name);
+    let only_verdict = verdict
+        .as_ref()
+        .is_some_and(|verdict| verdict.task.name.is_some() && (task.name.is_none() || verdict.task.name == task.name));
     if !only_verdict {
         reading.claim(document, Claim::Result(ResultClaim { task, report }));
     }
@@ -93,10 +95,9 @@ fn read_check(reading: &mut Reading, check: &Node, own: &TaskRef, report: &Repor
     };
     let name: Option<TaskName> = check.word(&["ashigaru_task_id", "context_task_id"]).and_then(words::id);
     let worker = check.word(&["ashigaru_worker_id"]).and_then(words::id);
-    // A check of several tasks, or of a whole command, stays the reviewer's own result.
-    if name.is_none() && worker.is_none() {
-        return None;
-    }
+    // A check that does not say what it checked is named after it.
+    let name =
+        name.or_else(|| words::id(own.name.as_ref().filter(|_| worker.is_none())?.as_str().strip_suffix("_qc")?));
     let suggestions = check.get("issues_found").map(Node::texts).unwrap_or_default();
     let content = Content { comments: Vec::from_iter(report.content.text.clone()), suggestions, ..Content::NONE };
     let answer =

@@ -3,7 +3,7 @@
 use super::{Dialect, Reading, projection::View, words};
 use crate::yaml::{Node, Value};
 use daicho_journal::{AgentId, Content, TaskId};
-use daicho_projections::intake::{Claim, TaskClaim, TaskRef};
+use daicho_projections::intake::{CHECKS, Claim, TaskClaim, TaskRef};
 use daicho_projections::tasks::{Status, Task};
 use daicho_projections::{assignment, dependencies, slots::Slot};
 
@@ -88,9 +88,10 @@ fn claim(reading: &mut Reading, agent: &AgentId, document: &Node, in_slot: bool)
             })
             .collect()
     });
+    let checks = word(&layers, &["context_task_id", "ashigaru_task_id"]).map(|id| (CHECKS.into(), id.into()));
     Some(Claim::Task(TaskClaim {
         task,
-        content: Content { text, title, ..Content::NONE },
+        content: Content { text, title, fields: Vec::from_iter(checks), ..Content::NONE },
         status,
         blocked_by,
         outputs: field(&["outputs", "output_path", "target_path"]).map(Node::texts).unwrap_or_default(),

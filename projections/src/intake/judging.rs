@@ -7,8 +7,11 @@ use crate::reviews::{self, Lane, Request, Review, Subject};
 use crate::rules::Rule;
 use crate::tasks::{self, Status};
 use crate::verdicts::{self, Answer};
-use crate::{Breach, Decided, Origin, Rejection, Turn, runs};
+use crate::{Breach, Decided, Origin, Rejection, Turn, assignment, runs};
 use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, Timestamp};
+
+/// The content field in which a reviewer's task names the task that it is to check.
+pub const CHECKS: &str = "checks";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReviewClaim {
@@ -146,7 +149,18 @@ pub(super) fn take_verdict(turn: &mut Turn<'_>, claim: VerdictClaim, fresh: bool
 }
 
 /// A verdict that names its task, and that no request in a slot asked for.
-fn take_check(turn: &mut Turn<'_>, claim: VerdictClaim) -> Decided<Standing> {
+fn take_check(turn: &mut Turn<'_>, mut claim: VerdictClaim) -> Decided<Standing> {
+    if claim.task.known(&turn.state).is_none() {
+        let own = assignment::shown(&turn.state, &turn.actor.name).map(|task| turn.state.content(task.described));
+        let asked = own.and_then(|own| own.field(CHECKS)?.parse().ok());
+        let named = TaskRef { run: None, name: asked, worker: claim.task.worker.clone() };
+        if named.name.is_some() && named.known(&turn.state).is_some() {
+            claim.task = named;
+        } else if claim.task.name.is_none() {
+            // A check of several tasks, or of a whole run, stays the reviewer's own result.
+            return Ok(Standing::Current);
+        }
+    }
     let task = claim.task.known_or_implied(turn, claim.answer.original_at)?;
     let rounds = reviews::rounds(&turn.state, task.id.as_str());
     let same = |review: &Review| verdicts::on(&turn.state, review).is_some_and(|given| given.answer == claim.answer);

@@ -7,7 +7,7 @@ mod messages;
 mod requests;
 mod work;
 
-pub use judging::{ReviewClaim, VerdictClaim};
+pub use judging::{CHECKS, ReviewClaim, VerdictClaim};
 pub use messages::MessageClaim;
 pub use requests::RunClaim;
 pub use work::{ResultClaim, TaskClaim, TaskRef, conclude_adoption, vacate};
