@@ -44,7 +44,10 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 pub fn send(context: &mut Context<'_>, args: Send) -> Result<()> {
     let text = context.text(args.text)?;
     let seat = context.seat(Anonymous::Ask)?;
-    context.perform(&seat, Scope::WrittenBy(&seat.actor.name), |turn| inbox::send(turn, &args.to, &args.r#type, &text))
+    let own = Scope::WrittenBy(&seat.actor.name);
+    context.perform(&seat, own, |turn| inbox::send(turn, &args.to, &args.r#type, &text))?;
+    seat.workspace.ledger.leave_untidy();
+    Ok(())
 }
 
 fn print(context: &mut Context<'_>, seat: &Seat, messages: &[Message]) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::store::SEVERAL_RUNS;
 use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params, types::ValueRef};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, config::DbConfig, params, types::ValueRef};
 use std::{
     ops::ControlFlow,
     path::{Path, PathBuf},
@@ -121,6 +121,16 @@ impl Store for Sqlite {
     fn rollback(&self) {
         // It fails only when SQLite has already rolled back by itself.
         let _ = self.run("ROLLBACK");
+    }
+
+    /// Closing the last connection copies the write-ahead log into the database and deletes it, which costs more
+    /// than the commit did. A short log is cheaper for the next process to read than to make anew.
+    fn leave_untidy(&self) {
+        const SHORT_LOG: u64 = 256 << 10;
+        if std::fs::metadata(self.path.with_extension("db-wal")).is_ok_and(|log| log.len() < SHORT_LOG) {
+            // If this fails, closing only takes its usual time.
+            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
     }
 
     fn head(&self) -> Result<Option<Head>> {

@@ -76,6 +76,9 @@ pub trait Store: Send {
     fn commit(&self) -> Result<()>;
     fn rollback(&self);
 
+    /// Asks that tidying up be left to a later process, if little is due. Nothing becomes less durable by it.
+    fn leave_untidy(&self) {}
+
     fn head(&self) -> Result<Option<Head>>;
     fn append(&self, record: &Record) -> Result<()>;
     fn record(&self, seq: Seq) -> Result<Option<Record>>;

@@ -54,6 +54,11 @@ impl Ledger {
         Ok(self.store.head()?.map(|head| head.seq).unwrap_or_default())
     }
 
+    /// For a process that is about to exit and must be quick: see [`Store::leave_untidy`].
+    pub fn leave_untidy(&self) {
+        self.store.leave_untidy();
+    }
+
     fn cursor(&self) -> Result<Option<Cursor>> {
         let cursor: Option<Cursor> = self.store.value(CURSOR)?.and_then(|text| serde_json::from_str(&text).ok());
         match cursor {
