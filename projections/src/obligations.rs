@@ -49,6 +49,7 @@ impl Obligation {
             Origin::Import => false,
             _ if self.duty == Duty::Read => true,
             Origin::File if !team.edits_wake => false,
+            Origin::Command if self.since.scripted && !team.edits_wake => false,
             Origin::File | Origin::Command => self.since.by != self.agent,
         }
     }

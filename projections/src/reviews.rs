@@ -3,7 +3,7 @@
 use crate::rules::Rule;
 use crate::slots::{self, Slot};
 use crate::state::{Counter, Stored};
-use crate::{Breach, Origin, Stamp, State, Turn};
+use crate::{Breach, Origin, Stamp, State, Turn, plans};
 use daicho_journal::{AgentId, Content, Event, Fact, Mode, Role, RunId, Seq, TaskId, Timestamp, Verdict, words};
 use serde::{Deserialize, Serialize};
 
@@ -246,6 +246,21 @@ impl Review {
 
     pub fn is_latest(&self, state: &State<'_>) -> bool {
         thread(state, self.subject.id()).rounds == self.round
+    }
+
+    /// The id that the team knows it by.
+    pub fn label(&self) -> String {
+        self.labels.first().cloned().or(self.runs.first().map(ToString::to_string)).unwrap_or(self.id.clone())
+    }
+
+    /// Whether a response that gives this request id and this task id, or leaves them out, can be meant for it.
+    pub(crate) fn goes_by(&self, state: &State<'_>, label: Option<&str>, task: Option<&str>) -> bool {
+        let own = self.subject.task();
+        let covers =
+            |label: &str| plans::mentioned_runs(state, &[label.into()]).iter().any(|run| self.runs.contains(&run.id));
+        let is_label = |label: &str| self.id == label || self.labels.iter().any(|own| own == label) || covers(label);
+        task.is_none_or(|task| own.is_some_and(|own| own.name() == task || own.as_str() == task))
+            && label.is_none_or(is_label)
     }
 
     pub(crate) fn about(&self, breach: Breach) -> Breach {

@@ -134,6 +134,8 @@ pub struct Stamp {
     pub at: Timestamp,
     pub by: AgentId,
     pub origin: Origin,
+    /// By a call of one of the team's own scripts.
+    pub scripted: bool,
 }
 
 impl Stamp {
@@ -143,7 +145,13 @@ impl Stamp {
             (_, Some(_)) => Origin::File,
             (_, None) => Origin::Command,
         };
-        Stamp { seq: event.seq, at: event.at, by: event.actor.name.clone(), origin }
+        Stamp {
+            seq: event.seq,
+            at: event.at,
+            by: event.actor.name.clone(),
+            origin,
+            scripted: event.actor.via == Via::Shim,
+        }
     }
 
     pub(crate) fn or_later(self, other: Stamp) -> Stamp {

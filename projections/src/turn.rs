@@ -111,7 +111,9 @@ impl<'a> Turn<'a> {
 
     /// Runs `steps` under another name, known in the same way.
     pub(crate) fn speaking_as<T>(&mut self, name: AgentId, steps: impl FnOnce(&mut Self) -> T) -> T {
-        let via = if name.is_system() && self.actor.via != Via::Import { Via::System } else { self.actor.via };
+        // What follows from an import or a script call stays marked as that, as it wakes nobody by itself.
+        let marked = matches!(self.actor.via, Via::Import | Via::Shim);
+        let via = if name.is_system() && !marked { Via::System } else { self.actor.via };
         let actor = std::mem::replace(&mut self.actor, Actor::new(name, via));
         // A key belongs to the actor, so it waits for the actor's own first event.
         let key = self.key.take();

@@ -1,10 +1,10 @@
 //! Verdicts. Each answers exactly one revision, and never its author's own.
 
-use crate::reviews::{self, Progress, Request, Review, Subject};
+use crate::reviews::{self, Lane, Progress, Request, Review, Subject};
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
 use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, inbox, results, roster, runs};
-use daicho_journal::{AgentId, Content, Fact, Role, Timestamp, Verdict};
+use daicho_journal::{AgentId, Content, Fact, Role, Timestamp, Verdict, Via};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -20,6 +20,7 @@ pub struct Given {
     pub by: AgentId,
     pub at: Timestamp,
     pub shared_host: bool,
+    pub via: Via,
     pub answer: Answer,
 }
 
@@ -28,7 +29,7 @@ pub fn on(state: &State<'_>, review: &Review) -> Option<Given> {
     let event = state.event(seq)?;
     let Fact::VerdictGiven { shared_host, label, original_at, .. } = event.fact else { return None };
     let answer = Answer { verdict, content: event.content, label, original_at };
-    Some(Given { by: event.actor.name, at: original_at.unwrap_or(event.at), shared_host, answer })
+    Some(Given { via: event.actor.via, by: event.actor.name, at: original_at.unwrap_or(event.at), shared_host, answer })
 }
 
 /// The review that an id means, and whether the id names its very revision.
@@ -99,6 +100,32 @@ pub fn give(turn: &mut Turn<'_>, typed: &str, answer: Answer) -> Decided<()> {
         let hint = format!("read the latest, then: daicho verdict {} {}", review.id, answer.verdict);
         turn.breach(Rule::VerdictRevision, |rule| review.about(Breach::new(rule, message, hint)));
     }
+    answer_review(turn, &review, answer)
+}
+
+/// A verdict from a script, which says whether it is on a plan or a result and echoes the ids of the request.
+pub fn give_in_lane(turn: &mut Turn<'_>, lane: Lane, task: Option<&str>, answer: Answer) -> Decided<()> {
+    let state = &turn.state;
+    let earlier = answer.label.iter().flat_map(|label| [reviews::get(state, label), reviews::labelled(state, label)]);
+    let shown = reviews::shown_request(state, lane);
+    let current = shown.iter().filter(|review| review.is_pending()).cloned().chain(reviews::pending(state));
+    let mut candidates = current.chain(shown.clone()).chain(earlier.flatten());
+    let named = |review: &Review| review.subject.lane() == lane && review.goes_by(state, answer.label.as_deref(), task);
+    let Some(review) = candidates.find(named) else {
+        let ids: Vec<&str> = answer.label.as_deref().into_iter().chain(task).collect();
+        let message = format!(
+            "no {lane} was submitted for review{}{}",
+            if ids.is_empty() { "" } else { " as " },
+            ids.join(" for ")
+        );
+        let hint = match shown.filter(Review::is_pending) {
+            Some(review) => {
+                format!("{} awaits a verdict, under the request id {}", review.subject.id(), review.label())
+            }
+            None => "nothing awaits a verdict".to_owned(),
+        };
+        return Err(Rejection::Refused(vec![Breach::new(Rule::VerdictRevision.as_str(), message, hint)]));
+    };
     answer_review(turn, &review, answer)
 }
 

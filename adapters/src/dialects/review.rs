@@ -3,7 +3,7 @@
 use super::{Reading, projection::View, report, task::task_ref, words};
 use crate::yaml::{self, Lists, Node, emit};
 use crate::{Error, Result};
-use daicho_journal::Content;
+use daicho_journal::{Content, Via};
 use daicho_projections::intake::{Claim, ReviewClaim, VerdictClaim};
 use daicho_projections::reviews::{self, Lane, Review};
 use daicho_projections::verdicts::{self, Answer};
@@ -82,7 +82,7 @@ pub(super) fn render_plan_request(view: &View<'_>) -> String {
         return text;
     }
     let body = Node::map([
-        ("request_id", label(&review).into()),
+        ("request_id", review.label().into()),
         ("review_id", review.id.as_str().into()),
         ("revision", Node::plain(review.round)),
         ("runs", Node::list(review.runs.iter().map(|run| run.as_str()))),
@@ -90,11 +90,6 @@ pub(super) fn render_plan_request(view: &View<'_>) -> String {
         ("plan", text.into()),
     ]);
     emit(&Node::map([(PLAN_REQUEST, body)]), Lists::Indented)
-}
-
-/// The `request_id` that the team knows a review by.
-fn label(review: &Review) -> String {
-    review.labels.first().cloned().or(review.runs.first().map(ToString::to_string)).unwrap_or(review.id.clone())
 }
 
 fn is_closed(status: &str) -> bool {
@@ -168,7 +163,7 @@ pub(super) fn render_result_request(view: &View<'_>) -> Node {
         [("status", status), ("timestamp", timestamp.into()), ("payload", payload)]
     };
     let payload = result.map(|result| report::result(&result.report, true)).into();
-    let mut request = Node::map(kind.into_iter().chain(ids(review, review.map(label))).chain(rest(
+    let mut request = Node::map(kind.into_iter().chain(ids(review, review.map(Review::label))).chain(rest(
         status.into(),
         &timestamp,
         payload,
@@ -218,14 +213,17 @@ pub(super) fn render_response(view: &View<'_>, lane: Lane) -> Node {
     let review = reviews::shown_verdict(view.state, lane);
     let given = review.as_ref().and_then(|review| verdicts::on(view.state, review));
     let content = given.as_ref().map(|given| &given.answer.content);
-    let request_id = given.as_ref().and_then(|given| given.answer.label.clone()).or(review.as_ref().map(label));
+    let request_id = given.as_ref().and_then(|given| given.answer.label.clone()).or(review.as_ref().map(Review::label));
     let verdict = ("verdict", given.as_ref().map(|given| given.answer.verdict.as_str()).into());
     let suggestions = ("suggested_changes", content.map(|content| Node::list(content.suggestions.clone())).into());
     let review_id = review.as_ref().map(|review| ("review_id", review.id.as_str().into()));
     if lane == Lane::Plan {
         let body = content.map(|content| {
             let comments = ("comments", Node::list(content.comments.clone()));
-            Node::map([("request_id", request_id.into()), verdict, comments, suggestions].into_iter().chain(review_id))
+            // The script leaves out an id that it was not given.
+            let unnamed = given.as_ref().is_some_and(|given| given.via == Via::Shim && given.answer.label.is_none());
+            let request_id = (!unnamed).then(|| ("request_id", request_id.into()));
+            Node::map(request_id.into_iter().chain([verdict, comments, suggestions]).chain(review_id))
         });
         return Node::map([("plan_review_response", body.into())]);
     }

@@ -101,17 +101,7 @@ pub(super) fn take_review(turn: &mut Turn<'_>, claim: ReviewClaim) -> Decided<St
 
 impl VerdictClaim {
     fn names(&self, turn: &Turn<'_>, review: &Review) -> bool {
-        let label = self.answer.label.as_ref();
-        let covered = |label: &String| {
-            let runs = plans::mentioned_runs(&turn.state, std::slice::from_ref(label));
-            runs.iter().any(|run| review.runs.contains(&run.id))
-        };
-        let same_task = self
-            .task
-            .name
-            .as_ref()
-            .is_none_or(|name| review.subject.task().is_some_and(|id| id.name() == name.as_str()));
-        same_task && label.is_none_or(|label| review.id == *label || review.labels.contains(label) || covered(label))
+        review.goes_by(&turn.state, self.answer.label.as_deref(), self.task.name.as_ref().map(|name| name.as_str()))
     }
 
     /// Whether this is the verdict that `review` already has, saved again.
