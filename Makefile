@@ -1,0 +1,21 @@
+.PHONY: demo test lint bench
+
+demo:
+	@scripts/setup.sh demo
+	cargo run --locked -- demo
+
+test:
+	@scripts/setup.sh test
+	PYTHON="$$(scripts/setup.sh python)" cargo test --locked --workspace
+
+lint:
+	@scripts/setup.sh lint
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	target/tools/bin/shellcheck .ci/run $$(git ls-files '*.sh')
+	target/tools/bin/ruff check --no-cache .
+	target/tools/bin/mypy --strict --cache-dir target/mypy scripts
+
+bench:
+	@scripts/setup.sh bench
+	cargo bench --locked --bench send
