@@ -1,6 +1,7 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
 use crate::commands::{archive, config, files, init, log, messages, reviews, runs, status, tasks, warnings};
+use crate::commands::{demo, install, panes, session, wiring};
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -79,6 +80,29 @@ pub enum Command {
     Restore(archive::Restore),
     /// Check the hash chain, and name the first bad event
     Verify(archive::Verify),
+    /// Start the team in tmux, or repair it: panes, CLIs and the notifier
+    Up(session::Up),
+    /// End what `up` started
+    Down,
+    /// Run the notifier, which wakes each agent's pane on its turn
+    Notify(panes::Notify),
+    /// Reset an agent's context, switch its model, or restart its CLI
+    #[command(subcommand)]
+    Agent(panes::AgentAction),
+    /// Read agents' screens
+    #[command(subcommand)]
+    Pane(panes::PaneAction),
+    /// Wire daicho into the agent CLIs
+    #[command(subcommand)]
+    Install(install::Action),
+    /// Answer an agent CLI's hook
+    Hook(wiring::Hook),
+    /// Serve the agents' commands as MCP tools on standard input and output
+    Mcp,
+    /// Check tmux, the panes, the CLIs, hooks, the notifier and the journal
+    Doctor,
+    /// Watch scripted stand-in agents take a request from plan to close
+    Demo(demo::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

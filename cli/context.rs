@@ -17,6 +17,8 @@ pub struct Context<'a> {
     pub globals: Globals,
     pub spelling: Spelling,
     pub out: &'a mut dyn Write,
+    /// Set when the command is an MCP tool call. It stands in for standard input, which carries the protocol.
+    pub tool_input: Option<String>,
 }
 
 /// A workspace, and who is acting in it.
@@ -53,7 +55,7 @@ impl Seat {
 
 impl<'a> Context<'a> {
     pub fn new(globals: Globals, spelling: Spelling, out: &'a mut dyn Write) -> Context<'a> {
-        Context { globals, spelling, out }
+        Context { globals, spelling, out, tool_input: None }
     }
 
     pub fn start(&self) -> &Path {
@@ -74,7 +76,7 @@ impl<'a> Context<'a> {
     pub fn seat(&self, anonymous: Anonymous) -> Result<Seat> {
         let workspace = self.workspace()?;
         let team = workspace.team()?;
-        let actor = self.actor(&workspace, &team, anonymous)?;
+        let actor = self.credit(self.actor(&workspace, &team, anonymous)?);
         Ok(Seat { workspace, team, actor })
     }
 

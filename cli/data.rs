@@ -15,5 +15,14 @@ pub const CATALOG: Catalog = Catalog {
         ("tanebi", include_str!("../data/presets/tanebi.yaml")),
         ("playbook", include_str!("../data/presets/playbook.yaml")),
     ],
+    clis: &[
+        ("claude", include_str!("../data/clis/claude.yaml")),
+        ("codex", include_str!("../data/clis/codex.yaml")),
+        ("copilot", include_str!("../data/clis/copilot.yaml")),
+        ("kimi", include_str!("../data/clis/kimi.yaml")),
+    ],
     phrases: PHRASES,
 };
+
+pub const DEMO_TEAM: &str = include_str!("../data/demo/daicho.yaml");
+pub const DEMO_SCRIPT: &str = include_str!("../data/demo/script.txt");

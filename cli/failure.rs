@@ -137,6 +137,15 @@ impl From<daicho_adapters::Error> for Failure {
     fn from(error: daicho_adapters::Error) -> Failure {
         match error {
             daicho_adapters::Error::Ledger(error) => error.into(),
+            daicho_adapters::Error::Tmux(error) => {
+                use daicho_adapters::tmux::Failure::{NoServer, NotInstalled, Refused};
+                let hint = match error {
+                    NotInstalled => "install it: `apt-get install tmux` or `brew install tmux`",
+                    NoServer => "start the team with `daicho up`, or run this inside its tmux server",
+                    Refused(_) => "run `daicho doctor`; a sandbox may not let a command reach tmux",
+                };
+                Failure::new(1, "tmux", error.to_string(), hint)
+            }
             error => Failure::new(1, "io", error.to_string(), "check that the path exists and can be read and written"),
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use daicho_adapters::Workspace;
+use daicho_adapters::{Workspace, tmux};
 use daicho_journal::{Actor, AgentId, Team, Via};
 use daicho_projections::roster;
 use daicho_replay::Command;
@@ -18,14 +18,21 @@ pub enum Anonymous {
 }
 
 /// The agent that this process belongs to, and how that is known.
-fn known_agent() -> Option<(String, Via)> {
+pub fn known_agent(workspace: &Workspace, team: &Team) -> Option<(String, Via)> {
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    variable("DAICHO_AGENT").or_else(|| variable("AGENT_ROLE")).map(|name| (name, Via::Env))
+    let of_pane = || tmux::agent_of_this_pane(workspace).filter(|name| roster::find(team, name).is_ok());
+    let named = variable("DAICHO_AGENT").or_else(|| variable("AGENT_ROLE"));
+    named.map(|name| (name, Via::Env)).or_else(|| of_pane().map(|name| (name, Via::Pane)))
 }
 
 impl Context<'_> {
+    /// Notes that the actor spoke through a tool call, if it did.
+    pub fn credit(&self, actor: Actor) -> Actor {
+        if self.tool_input.is_some() { Actor { via: Via::Mcp, ..actor } } else { actor }
+    }
+
     pub fn actor(&self, workspace: &Workspace, team: &Team, anonymous: Anonymous) -> Result<Actor> {
-        let known = known_agent();
+        let known = known_agent(workspace, team);
         let operator = Actor::new(AgentId::operator(), Via::System);
         if anonymous == Anonymous::OperatorOverHost && known.is_none() && self.globals.actor.is_none() {
             return Ok(operator);
@@ -34,7 +41,7 @@ impl Context<'_> {
         match roster::identify(team, known, self.globals.actor.as_deref())? {
             Some((actor, None)) => Ok(actor),
             Some((actor, Some(refusal))) => {
-                let command = Command { name: &self.spelling.name, actor, key: None };
+                let command = Command { name: &self.spelling.name, actor: self.credit(actor), key: None };
                 Err(workspace
                     .ledger
                     .execute(command, |_| Err(refusal.clone()))

@@ -16,7 +16,10 @@ impl Context<'_> {
     /// A file, or standard input for `-`. A relative path is from where the command was typed, else from `-C DIR`.
     pub fn reader(&self, path: &Path) -> Result<Box<dyn BufRead>> {
         if is_stdin(path) {
-            return Ok(Box::new(io::stdin().lock()));
+            return Ok(match self.tool_input.clone() {
+                Some(text) => Box::new(io::Cursor::new(text)),
+                None => Box::new(io::stdin().lock()),
+            });
         }
         let file = File::open(path).or_else(|error| File::open(self.start().join(path)).map_err(|_| error));
         let file =

@@ -20,7 +20,8 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
-    let mut out = BufWriter::new(io::stdout().lock());
+    // Not locked, as the MCP server writes from another thread.
+    let mut out = BufWriter::new(io::stdout());
     let outcome = args::parse(arguments).and_then(|invocation| {
         let mut context = Context::new(invocation.globals, invocation.spelling, &mut out);
         commands::run(&mut context, invocation.command)

@@ -1,13 +1,24 @@
 //! Each event in words. The actor comes before the sentence.
 
 use crate::terminal::{brief, count};
-use daicho_journal::{Event, Fact};
+use daicho_journal::{Event, Fact, Purpose, ResetMethod};
 use std::fmt::Display;
 
 const QUOTE_WIDTH: usize = 100;
 
 fn list<T: Display>(items: &[T]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+fn line(purpose: Purpose) -> &'static str {
+    match purpose {
+        Purpose::Wake => "a wake-up",
+        Purpose::Reminder => "a reminder",
+        Purpose::Notice => "a notice",
+        Purpose::Reset => "a reset command",
+        Purpose::Exit => "the exit command",
+        Purpose::FollowUp => "a first prompt",
+    }
 }
 
 /// What was done, without what was written.
@@ -78,6 +89,26 @@ pub fn deed(event: &Event) -> String {
             let owner = agent.as_ref().map_or("the".into(), |agent| format!("{agent}'s"));
             format!("cleared {owner} {} slot", slot.as_str().replace('_', " "))
         }
+        Fact::NoticePosted { to } => format!("queued a line for {to}'s pane"),
+        Fact::ResetRequested { agent, method, cli, model, .. } => {
+            let target: Vec<&String> = cli.iter().chain(model).collect();
+            let target = if target.is_empty() { String::new() } else { format!(" to {}", list(&target)) };
+            let what = match method {
+                ResetMethod::Context => "context reset",
+                ResetMethod::Model => "model switch",
+                ResetMethod::Restart => "restart",
+            };
+            format!("queued a {what} of {agent}{target}, for when it is idle")
+        }
+        Fact::ResetCancelled { agent, .. } => format!("called off the reset of {agent}"),
+        Fact::AgentLaunched { agent, cli, .. } => format!("launched {cli} for {agent}"),
+        Fact::DeliveryStarted { agent, purpose, .. } => format!("began typing {} for {agent}", line(*purpose)),
+        Fact::DeliverySubmitted { agent, purpose, .. } => format!("submitted {} to {agent}", line(*purpose)),
+        Fact::DeliveryFailed { agent, .. } => format!("could not get through to {agent}"),
+        Fact::DeliveryHeld { agent, reason, .. } => format!("held a delivery to {agent} ({reason})"),
+        Fact::DeliveryEscalated { agent, reason, .. } => format!("told the operator that {agent} is held ({reason})"),
+        Fact::DeliveryAbandoned { agent, .. } => format!("stopped reminding {agent}, and told the operator"),
+        Fact::DeliveryHooked { .. } => "was kept going by its stop hook".into(),
         other => other.kind().replace('.', " "),
     }
 }

@@ -1,11 +1,12 @@
 //! `daicho.yaml`: what it may say, and how it is laid over its preset to give the team that is recorded.
 
+use crate::agents::Profiles;
 use crate::{Error, Result, dialects::Dialect};
 use daicho_journal::{Agent, AgentId, Mode, Role, Team};
-use daicho_projections::{Phrases, Zone, roster::closest, rules::Rule};
+use daicho_projections::{Phrases, Zone, delivery::Tuning, roster::closest, rules::Rule};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
 pub const FILE: &str = "daicho.yaml";
@@ -15,6 +16,8 @@ pub const FILE: &str = "daicho.yaml";
 pub struct Catalog {
     /// Each preset's name and text, which has the form of `daicho.yaml`.
     pub presets: &'static [(&'static str, &'static str)],
+    /// Each agent CLI's name and profile.
+    pub clis: &'static [(&'static str, &'static str)],
     pub phrases: Phrases,
 }
 
@@ -31,6 +34,8 @@ struct Settings {
     closes_runs: Option<bool>,
     agents: Option<Roster>,
     rules: Option<BTreeMap<String, Value>>,
+    notifier: Option<Map<String, Value>>,
+    clis: Option<Map<String, Value>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -80,11 +85,13 @@ pub(crate) fn unknown(what: &str, value: &str, known: &[&str]) -> Error {
     Error::invalid("bad_config", format!("unknown {what} {value:?}"), format!("{guess}use one of {}", known.join(", ")))
 }
 
-fn parse(text: &str) -> Result<Settings> {
+pub(crate) fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let settings: Option<Settings> =
-        serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options).map_err(bad)?;
-    Ok(settings.unwrap_or_default())
+    serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options).map_err(bad)
+}
+
+fn parse(text: &str) -> Result<Settings> {
+    Ok(yaml::<Option<Settings>>(text)?.unwrap_or_default())
 }
 
 /// The role that a word, or a name such as `junior2`, stands for in any of the systems that daicho replaces.
@@ -154,6 +161,22 @@ fn set_rules(team: &mut Team, rules: BTreeMap<String, Value>) -> Result<()> {
     Ok(())
 }
 
+fn check_notifier(section: &Map<String, Value>) -> Result<()> {
+    let defaults = serde_json::json!(Tuning::default());
+    let known: Vec<&str> = defaults.as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect();
+    for (key, value) in section {
+        if !known.contains(&key.as_str()) {
+            return Err(unknown("`notifier` setting", key, &known));
+        }
+        let alone = Tuning::deserialize(serde_json::json!({key: value}));
+        let alone = alone.map_err(|cause| bad(format!("`notifier.{key}`: {cause}")))?;
+        if alone.poll_ms < 10 || alone.remind_after_secs == 0 {
+            return Err(bad("`notifier.poll_ms` must be at least 10, and `notifier.remind_after_secs` at least 1"));
+        }
+    }
+    Ok(())
+}
+
 fn check(team: &Team, catalog: Catalog) -> Result<()> {
     let languages: Vec<&str> = catalog.phrases.languages().collect();
     if !languages.contains(&team.language.as_str()) {
@@ -171,6 +194,8 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
     }) {
         return Err(bad("`run_ids` must be a name that ends in a separator and `{n}`, such as `cmd_{n}`"));
     }
+    let profiles = Profiles::of(catalog, team)?;
+    team.agents.iter().filter_map(|agent| agent.cli.as_deref()).try_for_each(|cli| profiles.get(cli).map(drop))?;
     if team.agents.is_empty() {
         return Err(bad("`agents` names nobody"));
     }
@@ -218,6 +243,11 @@ impl Catalog {
         set_rules(&mut team, preset.rules.unwrap_or_default())?;
         set_rules(&mut team, own.rules.unwrap_or_default())?;
         team.rules = Rule::ALL.iter().map(|rule| (rule.to_string(), rule.mode(&team))).collect();
+        let notifier: Map<String, Value> = preset.notifier.into_iter().chain(own.notifier).flatten().collect();
+        check_notifier(&notifier)?;
+        let sections = [(Tuning::SECTION, notifier), (Profiles::SECTION, own.clis.unwrap_or_default())];
+        let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
+        team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
         check(&team, self)?;
         Ok(team)
     }

@@ -10,6 +10,8 @@ use std::{
 pub enum Error {
     #[error(transparent)]
     Ledger(#[from] daicho_replay::Error),
+    #[error(transparent)]
+    Tmux(#[from] crate::tmux::Failure),
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
 }

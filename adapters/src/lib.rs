@@ -1,12 +1,17 @@
 //! The outside world: the workspace, its files in each dialect, agent CLIs, tmux and the notifier.
 //! It knows no rule and no SQL.
 
+pub mod agents;
+pub mod checkup;
 pub mod config;
 pub mod dialects;
 mod error;
 pub mod files;
+pub mod notifier;
+pub mod session;
 pub mod setup;
 mod survey;
+pub mod tmux;
 mod workspace;
 mod yaml;
 

@@ -2,16 +2,23 @@
 
 pub mod archive;
 pub mod config;
+pub mod demo;
+pub mod doctor;
 pub mod files;
 pub mod init;
+pub mod install;
 pub mod log;
+pub mod mcp;
 pub mod messages;
 pub mod next;
+pub mod panes;
 pub mod reviews;
 pub mod runs;
+pub mod session;
 pub mod status;
 pub mod tasks;
 pub mod warnings;
+pub mod wiring;
 
 use crate::args::{Cli, Command};
 use crate::context::Context;
@@ -37,6 +44,16 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Export => archive::export(context),
         Command::Restore(args) => archive::restore(context, args),
         Command::Verify(args) => archive::verify(context, args),
+        Command::Up(args) => session::up(context, args),
+        Command::Down => session::down(context),
+        Command::Notify(args) => panes::notify(context, args),
+        Command::Agent(action) => panes::agent(context, action),
+        Command::Pane(action) => panes::pane(context, action),
+        Command::Install(action) => install::run(context, action),
+        Command::Hook(args) => wiring::hook(context, args),
+        Command::Mcp => mcp::run(context),
+        Command::Doctor => doctor::run(context),
+        Command::Demo(args) => demo::run(context, args),
         Command::Completions { shell } => {
             // The generator panics if it cannot write, so it gets a buffer.
             let mut script = Vec::new();

@@ -7,6 +7,7 @@ use crate::terminal::{brief, table};
 use crate::{moments, views};
 use daicho_adapters::files::Scope;
 use daicho_journal::{Actor, AgentId, Seq, Timestamp};
+use daicho_projections::delivery::Case;
 use daicho_projections::obligations::{self, Duty, Obligation};
 use daicho_projections::{State, assignment, inbox, roster, runs, tasks, warnings};
 use serde_json::{Value, json};
@@ -47,7 +48,7 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
     let owed = obligations::all(state, &team);
     let human = [needs_human(state, &owed), Vec::from_iter(drift.clone())].concat();
     let mut rows = vec![["AGENT", "ROLE", "TASK", "UNREAD", "OWES"].map(String::from)];
-    let mut agents = Vec::new();
+    let (mut agents, cases) = (Vec::new(), Case::all(state, &team));
     for agent in &team.agents {
         let own: Vec<&Obligation> = owed.iter().filter(|owed| owed.falls_to(&team, &agent.name)).collect();
         let line = assignment::line(state, &agent.name);
@@ -58,7 +59,12 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
                 Some(&owed.to).filter(|to| **to != agent.name).map(|to| format!("for {to}, ")).unwrap_or_default();
             format!("{} ({waiting}{})", views::duty(owed), moments::span(owed.since.at, now))
         };
-        let debts: Vec<String> = own.iter().filter(|owed| owed.duty != Duty::Read).map(debt).collect();
+        let mut debts: Vec<String> = own.iter().filter(|owed| owed.duty != Duty::Read).map(debt).collect();
+        let case = cases.iter().find(|case| case.agent == agent.name);
+        let (held, stalled) = (case.and_then(Case::held), case.is_some_and(Case::is_stalled));
+        debts.extend(
+            held.map(|reason| format!("[held: {reason}]")).into_iter().chain(stalled.then(|| "[stalled]".into())),
+        );
         let more = if line.len() > 1 { format!(" +{}", line.len() - 1) } else { String::new() };
         let doing = task.map_or("-".into(), |task| format!("{} {}{more}", task.id, task.status));
         rows.push([agent.name.to_string(), agent.role.as_str().into(), doing, unread.to_string(), debts.join("; ")]);
@@ -67,6 +73,8 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
             "role": agent.role,
             "task": task.map(|task| &task.id),
             "unread": unread,
+            "held": held,
+            "stalled": stalled,
             "owes": own.into_iter().map(views::obligation).collect::<Value>(),
         }));
     }

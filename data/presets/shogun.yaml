@@ -23,3 +23,6 @@ rules:
   # These two guard daicho's own commands, which the team's instructions do not use.
   single-claim: refuse
   wait-in-line: refuse
+notifier:
+  control_messages: true
+  quiet_when_watched: true

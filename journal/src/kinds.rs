@@ -91,6 +91,22 @@ kinds! {
     }
     "warning.resolved" => WarningResolved { warning: String, task: Option<TaskId> }
 
+    "notice.posted" => NoticePosted { to: AgentId }
+    "reset.requested" => ResetRequested {
+        agent: AgentId, method: ResetMethod, cli: Option<String>, model: Option<String>, stalled_on: Option<Seq>,
+    }
+    "reset.cancelled" => ResetCancelled { agent: AgentId, reset: Seq }
+    "agent.launched" => AgentLaunched {
+        agent: AgentId, cli: String, model: Option<String>, reset: Option<Seq>, prompted: bool,
+    }
+    "delivery.started" => DeliveryStarted { agent: AgentId, purpose: Purpose, cause: Seq, covers: Seq }
+    "delivery.submitted" => DeliverySubmitted { agent: AgentId, purpose: Purpose, delivery: Seq }
+    "delivery.failed" => DeliveryFailed { agent: AgentId, delivery: Seq }
+    "delivery.held" => DeliveryHeld { agent: AgentId, reason: String, cause: Seq }
+    "delivery.escalated" => DeliveryEscalated { agent: AgentId, reason: String, cause: Seq }
+    "delivery.abandoned" => DeliveryAbandoned { agent: AgentId, cause: Seq }
+    "delivery.hooked" => DeliveryHooked { agent: AgentId, cause: Seq }
+
     "file.captured" => FileCaptured { path: String, readable: bool }
     "file.rejected" => FileRejected { path: String }
     "file.removed" => FileRemoved { path: String }
@@ -197,6 +213,23 @@ words! {
 }
 words! {
     Level { Warning = "warning", Error = "error" }
+}
+words! {
+    /// Why a line is typed into a pane.
+    Purpose {
+        Wake = "wake",
+        Reminder = "reminder",
+        Notice = "notice",
+        /// The command that clears the context or switches the model.
+        Reset = "reset",
+        /// The command that quits the program, so that it can be launched again.
+        Exit = "exit",
+        /// The first prompt of a new context.
+        FollowUp = "follow_up",
+    }
+}
+words! {
+    ResetMethod { Context = "context", Model = "model", Restart = "restart" }
 }
 words! {
     /// A place that shows one thing at a time.

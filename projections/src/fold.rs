@@ -1,7 +1,7 @@
 //! The one fold: every event goes to every concept, which takes what concerns it.
 
 use crate::state::Stored;
-use crate::{State, assignment, captures, inbox, reviews, roster, runs, slots, tasks, warnings};
+use crate::{State, assignment, captures, delivery, inbox, reviews, roster, runs, slots, tasks, warnings};
 use daicho_journal::{AgentId, Event, Seq};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     reviews::fold(state, event);
     warnings::fold(state, event);
     captures::fold(state, event);
+    delivery::fold(state, event);
     slots::fold(state, event);
 }
 

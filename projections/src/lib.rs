@@ -3,13 +3,16 @@
 
 pub mod assignment;
 pub mod captures;
+pub mod delivery;
 pub mod dependencies;
 mod fold;
 pub mod inbox;
 pub mod intake;
+pub mod notices;
 pub mod obligations;
 mod phrases;
 pub mod plans;
+pub mod resets;
 pub mod results;
 pub mod reviews;
 pub mod roster;

@@ -1,0 +1,86 @@
+//! Answering an agent CLI's hook, in the form that this CLI heeds.
+
+use super::{HookFormat, turns};
+use crate::{Result, Workspace, dialects};
+use daicho_journal::{Actor, AgentId, Via, words};
+use daicho_projections::delivery::{Case, hooks};
+use serde_json::{Value, json};
+
+words! {
+    HookEvent { Start = "start", Prompt = "prompt", Stop = "stop" }
+}
+
+impl HookEvent {
+    /// The event's name in a CLI's settings.
+    pub(crate) fn name(self, format: HookFormat) -> &'static str {
+        match (self, format) {
+            (HookEvent::Start, HookFormat::Copilot) => "sessionStart",
+            (HookEvent::Prompt, HookFormat::Copilot) => "userPromptSubmitted",
+            (HookEvent::Stop, HookFormat::Copilot) => "agentStop",
+            (HookEvent::Start, _) => "SessionStart",
+            (HookEvent::Prompt, _) => "UserPromptSubmit",
+            (HookEvent::Stop, _) => "Stop",
+        }
+    }
+
+    /// The event that a hook's standard input describes. Copilot names none, but its keys give it away.
+    pub fn of_input(input: &Value) -> Option<HookEvent> {
+        if let Some(name) = input["hook_event_name"].as_str() {
+            return HookEvent::ALL.iter().copied().find(|event| event.name(HookFormat::Claude) == name);
+        }
+        let keys = [
+            ("stopReason", HookEvent::Stop),
+            ("stop_hook_active", HookEvent::Stop),
+            ("source", HookEvent::Start),
+            ("prompt", HookEvent::Prompt),
+        ];
+        keys.into_iter().find(|(key, _)| input.get(key).is_some()).map(|(_, event)| event)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum HookReply {
+    Nothing,
+    /// For standard output, with exit 0.
+    Print(String),
+    /// For standard error, with exit 2.
+    Object(String),
+}
+
+/// Handles one event for `agent`. Only a stop that is refused leaves an event in the journal.
+pub fn answer_hook(workspace: &Workspace, agent: &AgentId, event: HookEvent, format: HookFormat) -> Result<HookReply> {
+    let private = workspace.private();
+    let greets = match (event, format) {
+        (HookEvent::Start, HookFormat::Kimi) => {
+            turns::note_new_context(&private, agent);
+            false
+        }
+        (HookEvent::Prompt, _) => {
+            turns::begin(&private, agent);
+            turns::take_new_context(&private, agent)
+        }
+        (HookEvent::Stop, _) => {
+            turns::end(&private, agent);
+            false
+        }
+        (HookEvent::Start, _) => true,
+    };
+    if !greets && event != HookEvent::Stop {
+        return Ok(HookReply::Nothing);
+    }
+    let (text, _) = workspace.ledger.transact(Actor::new(agent.clone(), Via::Hook), |turn| {
+        let case = Case::of(&turn.state, &turn.team, agent)?;
+        if greets {
+            Some(hooks::on_start(turn, &case, dialects::path))
+        } else {
+            hooks::on_stop(turn, &case, dialects::path)
+        }
+    })?;
+    let Some(text) = text else { return Ok(HookReply::Nothing) };
+    Ok(match (greets, format) {
+        (true, HookFormat::Copilot) => HookReply::Print(json!({"additionalContext": text}).to_string()),
+        (true, _) => HookReply::Print(text),
+        (false, HookFormat::Kimi) => HookReply::Object(text),
+        (false, _) => HookReply::Print(json!({"decision": "block", "reason": text}).to_string()),
+    })
+}

@@ -1,0 +1,80 @@
+//! Starting an agent's program in a pane.
+
+use super::Profile;
+use crate::tmux::{Failure, Keys, Pane, Tmux, literal};
+use daicho_journal::AgentId;
+use daicho_projections::delivery::Seat;
+use std::{
+    env,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+/// Where `PATH` finds a program.
+pub(crate) fn locate(program: &str, root: &Path) -> Option<PathBuf> {
+    let runs =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    if program.contains('/') {
+        return Some(root.join(program)).filter(runs);
+    }
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(runs)
+}
+
+/// Our own `PATH`, on which `daicho` is this program.
+pub(crate) fn search_path() -> String {
+    let (path, own) =
+        (env::var("PATH").unwrap_or_default(), env::current_exe().and_then(|own| own.canonicalize()).ok());
+    let found = locate("daicho", Path::new("")).and_then(|found| found.canonicalize().ok());
+    match own.as_deref().filter(|_| own != found).and_then(Path::parent) {
+        Some(folder) => format!("{}:{path}", folder.display()),
+        None => path,
+    }
+}
+
+pub(crate) struct Launch<'a> {
+    pub root: &'a Path,
+    pub agent: &'a AgentId,
+    pub seat: &'a Seat,
+    pub profile: &'a Profile,
+    pub unattended: bool,
+    pub prompt: Option<&'a str>,
+}
+
+impl Launch<'_> {
+    fn words(&self, path: Option<String>) -> Vec<String> {
+        let variables =
+            [format!("DAICHO_AGENT={}", self.agent)].into_iter().chain(path.map(|path| format!("PATH={path}")));
+        let command = self.profile.command_line(self.seat.model.as_deref(), self.unattended, self.prompt);
+        ["env".to_owned()].into_iter().chain(variables).chain(command).collect()
+    }
+
+    fn label(&self, tmux: &Tmux, id: &str) -> Result<(), Failure> {
+        let model = self.seat.model.as_deref().unwrap_or_default();
+        let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.seat.cli];
+        tmux.run(&[&cli, &["set-option", "-p", "-t", id, "@model_name", model]]).map(drop)
+    }
+
+    /// Makes the program the pane's own process, in place of whatever is there. No shell stands in between, so tmux
+    /// reports the program's name, and its exit leaves a dead pane that takes no keys.
+    pub fn respawn(&self, tmux: &Tmux, id: &str, mark: &str) -> Result<(), Failure> {
+        self.label(tmux, id)?;
+        let (folder, words) = (literal(&self.root.to_string_lossy()), self.words(Some(search_path())));
+        let respawn: Vec<&str> = ["respawn-pane", "-k", "-t", id, "-c", &folder]
+            .into_iter()
+            .chain(words.iter().map(String::as_str))
+            .collect();
+        tmux.run(&[&respawn, &["set-option", "-p", "-t", id, "@daicho_mark", mark]]).map(drop)
+    }
+
+    /// Starts the program again where it has exited. A shell is kept, and with it the environment it was given.
+    pub fn again(&self, tmux: &Tmux, pane: &Pane, mark: &str) -> Result<(), Failure> {
+        if pane.dead {
+            return self.respawn(tmux, &pane.id, mark);
+        }
+        let words = self.words(None);
+        let line =
+            shlex::try_join(words.iter().map(String::as_str)).map_err(|cause| Failure::Refused(cause.to_string()))?;
+        self.label(tmux, &pane.id)?;
+        Keys { tmux, pane }.run_in_shell(&line, mark)
+    }
+}

@@ -1,0 +1,240 @@
+//! What daicho knows of each agent CLI. It is data: the shipped profiles, with `clis:` of `daicho.yaml` laid over.
+
+use crate::config::{self, Catalog};
+use crate::{Error, Result};
+use daicho_journal::Team;
+use daicho_projections::delivery::Commands;
+use regex_lite::Regex;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use std::{collections::BTreeMap, time::Duration};
+
+const RELAUNCH: &str = "relaunch";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Marker(pub Regex);
+
+impl TryFrom<String> for Marker {
+    type Error = String;
+    fn try_from(pattern: String) -> std::result::Result<Marker, String> {
+        match Regex::new(&pattern) {
+            Ok(_) if pattern.is_empty() => Err("an empty marker matches every screen; write `null` to drop one".into()),
+            Ok(regex) => Ok(Marker(regex)),
+            Err(cause) => Err(format!("{pattern:?} is not a regular expression: {cause}")),
+        }
+    }
+}
+
+/// Where a state shows itself. Each pattern is tried on single rows, and only in its own place.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Markers {
+    pub title: Option<Marker>,
+    pub above: Option<Marker>,
+    pub below: Option<Marker>,
+    /// Any row of a screen that has no composer.
+    pub screen: Option<Marker>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Composer {
+    /// Without these two, the composer is the row of the prompt and the rows down to the cursor.
+    pub top: Option<Marker>,
+    pub bottom: Option<Marker>,
+    pub prompt: Marker,
+    /// The sides of a box, which are not text.
+    pub edge: Option<Marker>,
+    pub placeholder: Option<Marker>,
+    #[serde(default)]
+    pub shows_cursor: bool,
+    #[serde(default = "two")]
+    pub rows_above: usize,
+}
+
+fn two() -> usize {
+    2
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookFormat {
+    Claude,
+    Copilot,
+    Kimi,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpFormat {
+    Json,
+    Toml,
+}
+
+/// A settings file of the CLI, from the workspace's top folder or from `~/`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wiring<Format> {
+    pub format: Format,
+    pub file: String,
+}
+
+/// Tables for a settings file, for a CLI that has no flag to allow `daicho` with.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AllowRule {
+    pub file: String,
+    pub toml: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    /// The release whose screens the markers describe.
+    pub version: Option<String>,
+    pub launch: Vec<String>,
+    #[serde(default)]
+    model_args: Vec<String>,
+    #[serde(default)]
+    allow_args: Vec<String>,
+    pub(super) allow_rule: Option<AllowRule>,
+    #[serde(default)]
+    unattended_args: Vec<String>,
+    #[serde(default)]
+    prompt_args: Vec<String>,
+    /// The file of standing instructions that it reads, from the workspace's top folder.
+    #[serde(default = "agents_md")]
+    pub instructions: String,
+    reset: Option<String>,
+    switch_model: Option<String>,
+    #[serde(default = "slash_exit")]
+    exit: String,
+    #[serde(default)]
+    escape: bool,
+    #[serde(default = "one_second")]
+    settle_ms: u32,
+    pub(super) composer: Composer,
+    #[serde(default)]
+    pub(super) busy: Markers,
+    #[serde(default)]
+    pub(super) dialog: Markers,
+    #[serde(default)]
+    pub(super) unknown: Markers,
+    pub hooks: Option<Wiring<HookFormat>>,
+    pub mcp: Option<Wiring<McpFormat>>,
+}
+
+fn agents_md() -> String {
+    "AGENTS.md".into()
+}
+
+fn slash_exit() -> String {
+    "/exit".into()
+}
+
+fn one_second() -> u32 {
+    1_000
+}
+
+impl Profile {
+    pub fn commands(&self) -> Commands {
+        let typed = |command: &Option<String>| command.clone().filter(|command| command != RELAUNCH);
+        Commands {
+            reset: typed(&self.reset),
+            switch_model: typed(&self.switch_model),
+            exit: self.exit.clone(),
+            escape: self.escape,
+            settle: Duration::from_millis(self.settle_ms.into()),
+        }
+    }
+
+    pub fn takes_prompt(&self) -> bool {
+        !self.prompt_args.is_empty()
+    }
+
+    /// The program and its arguments.
+    pub fn command_line(&self, model: Option<&str>, unattended: bool, prompt: Option<&str>) -> Vec<String> {
+        let filled = |args: &[String], name: &str, value: Option<&str>| -> Vec<String> {
+            value.iter().flat_map(|value| args.iter().map(|arg| arg.replace(name, value))).collect()
+        };
+        let permissions = if unattended { &self.unattended_args } else { &self.allow_args };
+        let (model, prompt) =
+            (filled(&self.model_args, "{model}", model), filled(&self.prompt_args, "{prompt}", prompt));
+        [self.launch.as_slice(), &model, permissions, &prompt].concat()
+    }
+
+    fn check(self) -> std::result::Result<Profile, String> {
+        let commands = [self.reset.as_ref(), self.switch_model.as_ref(), Some(&self.exit)];
+        if self.launch.first().is_none_or(|program| program.trim().is_empty()) {
+            Err("`launch` names no program".into())
+        } else if commands.into_iter().flatten().any(|text| text.trim().is_empty() || text.contains(char::is_control)) {
+            Err("`reset`, `switch_model` and `exit` must each be one line of text".into())
+        } else if self.composer.top.is_some() != self.composer.bottom.is_some() {
+            Err("`composer` needs both `top` and `bottom`, or neither".into())
+        } else {
+            Ok(self)
+        }
+    }
+}
+
+/// Mappings are merged key by key, and `null` removes a key.
+fn lay_over(base: &mut Value, own: &Value) {
+    match (base.as_object_mut(), own.as_object()) {
+        (Some(base), Some(own)) => {
+            own.iter().for_each(|(key, value)| lay_over(base.entry(key).or_insert(Value::Null), value));
+            base.retain(|_, value| !value.is_null());
+        }
+        _ => *base = own.clone(),
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Profiles(BTreeMap<String, Profile>);
+
+impl Profiles {
+    pub const SECTION: &str = "clis";
+
+    /// The shipped profiles and the team's own.
+    pub fn of(catalog: Catalog, team: &Team) -> Result<Profiles> {
+        let shipped = catalog.clis.iter().map(|(name, text)| Ok(((*name).to_owned(), config::yaml(text)?)));
+        let shipped: Map<String, Value> = shipped.collect::<Result<_>>()?;
+        let mut all = shipped.clone();
+        for (name, own) in team.settings.get(Profiles::SECTION).and_then(Value::as_object).into_iter().flatten() {
+            let mut own =
+                own.as_object().cloned().ok_or_else(|| config::bad(format!("`clis.{name}` must be a mapping")))?;
+            let names: Vec<&str> = shipped.keys().map(String::as_str).collect();
+            let like = own.remove("like").map(|like| like.as_str().map_or_else(|| like.to_string(), String::from));
+            let base =
+                like.map(|like| shipped.get(&like).ok_or_else(|| config::unknown("CLI in `like`", &like, &names)));
+            let mut profile = base.transpose()?.or(shipped.get(name)).cloned().unwrap_or(Map::new().into());
+            if let Some(Value::String(line)) = own.get("launch") {
+                let words =
+                    shlex::split(line).ok_or_else(|| config::bad(format!("`clis.{name}.launch` has an open quote")))?;
+                own.insert("launch".into(), words.into());
+            }
+            lay_over(&mut profile, &own.into());
+            all.insert(name.clone(), profile);
+        }
+        let profiles = all.into_iter().map(|(name, value)| {
+            let profile = Profile::deserialize(value).map_err(|cause| cause.to_string()).and_then(Profile::check);
+            let profile = profile.map_err(|cause| config::bad(format!("`clis.{name}`: {cause}")))?;
+            Ok((name, profile))
+        });
+        profiles.collect::<Result<_>>().map(Profiles)
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.0.keys().map(String::as_str).collect()
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Profile> {
+        self.0.get(name).ok_or_else(|| {
+            let names = self.names();
+            let guess = daicho_projections::roster::closest(name, names.iter().copied());
+            let guess = guess.map(|name| format!("did you mean `{name}`? ")).unwrap_or_default();
+            let hint = format!("{guess}use one of {}, or describe it under `clis` in daicho.yaml", names.join(", "));
+            Error::invalid("unknown_cli", format!("there is no CLI profile named {name:?}"), hint)
+        })
+    }
+}

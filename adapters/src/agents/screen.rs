@@ -1,0 +1,127 @@
+//! Reading a pane's screen. Only a composer that is positively recognised, empty and free of markers is idle.
+
+use super::cells::{self, Cell, Row};
+use super::profile::{Composer, Marker, Markers, Profile};
+use daicho_projections::delivery::Reading;
+use std::ops::Range;
+
+/// A capture, and what tmux says beside it. What is not known is left out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Screen<'a> {
+    pub capture: &'a str,
+    pub cursor_row: Option<usize>,
+    pub cursor_hidden: bool,
+    pub title: Option<&'a str>,
+    pub command: Option<&'a str>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub reading: Reading,
+    pub composer: Option<String>,
+}
+
+const SHELLS: &[&str] =
+    &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh", "xonsh", "elvish"];
+
+/// With no cursor to go by, a frame with more than this under it is taken for an old one.
+const FOOTER_ROWS: usize = 3;
+
+fn is_shell(command: &str) -> bool {
+    SHELLS.contains(&command.rsplit('/').next().unwrap_or_default().trim_start_matches('-'))
+}
+
+fn matches(marker: &Option<Marker>, text: &str) -> bool {
+    marker.as_ref().is_some_and(|marker| marker.0.is_match(text))
+}
+
+fn any(marker: &Option<Marker>, rows: &[Row]) -> bool {
+    rows.iter().any(|row| matches(marker, &row.text))
+}
+
+/// The rows of text in a composer, and the same with its frame.
+struct Frame {
+    inside: Range<usize>,
+    whole: Range<usize>,
+}
+
+impl Composer {
+    /// The lowest composer on the screen. The prompt glyph alone proves nothing: menus and old prompts have it too.
+    fn find(&self, rows: &[Row], cursor: Option<usize>) -> Option<Frame> {
+        let prompts = (0..rows.len()).rev().filter(|row| self.prompt.0.is_match(&rows[*row].text));
+        let mut frames = prompts.filter_map(|first| {
+            if self.top.is_none() {
+                let end = cursor.map_or(first, |cursor| cursor.clamp(first, rows.len() - 1)) + 1;
+                return Some(Frame { inside: first..end, whole: first..end });
+            }
+            let top = first.checked_sub(1).filter(|top| matches(&self.top, &rows[*top].text))?;
+            let bottom = (first + 1..rows.len()).find(|row| matches(&self.bottom, &rows[*row].text))?;
+            Some(Frame { inside: first..bottom, whole: top..bottom + 1 })
+        });
+        frames.next()
+    }
+
+    /// The cells of a row that are neither prompt nor box.
+    fn body(&self, row: &Row, first: bool) -> Vec<Cell> {
+        let prompt = first.then(|| self.prompt.0.find(&row.text)).flatten();
+        let edges = self.edge.iter().flat_map(|edge| edge.0.find_iter(&row.text));
+        let trim: Vec<Range<usize>> = prompt.into_iter().chain(edges).map(|found| found.range()).collect();
+        let cells = row.text.char_indices().zip(&row.cells);
+        cells.filter(|((at, _), _)| !trim.iter().any(|range| range.contains(at))).map(|(_, cell)| *cell).collect()
+    }
+
+    /// What has been typed. A suggestion is dim, but for its first letter where the cursor is drawn over it.
+    fn text(&self, rows: &[Row]) -> String {
+        let bodies: Vec<Vec<Cell>> = rows.iter().enumerate().map(|(n, row)| self.body(row, n == 0)).collect();
+        let lines = bodies.iter().filter_map(|cells| {
+            let suggested =
+                |n: usize| cells[n].dim || (cells[n].reverse && cells.get(n + 1).is_some_and(|next| next.dim));
+            let typed: String = (0..cells.len()).filter(|n| !suggested(*n)).map(|n| cells[n].glyph).collect();
+            let only_suggestion = typed.trim().is_empty() && cells.iter().any(|cell| !cell.glyph.is_whitespace());
+            (!only_suggestion).then(|| typed.trim().to_owned())
+        });
+        let text = lines.collect::<Vec<_>>().join("\n");
+        if matches(&self.placeholder, &text) { String::new() } else { text }
+    }
+}
+
+fn looks_like_shell_prompt(rows: &[Row]) -> bool {
+    let last = rows.iter().rev().map(|row| row.text.as_str()).find(|text| !text.is_empty()).unwrap_or_default();
+    let before = last.strip_suffix(['$', '#', '%']);
+    before.is_some_and(|before| !last.starts_with(' ') && (!last.ends_with('%') || !before.ends_with(char::is_numeric)))
+}
+
+impl Profile {
+    pub fn classify(&self, screen: Screen<'_>) -> Verdict {
+        let rows = cells::rows(screen.capture);
+        let blind = |reading| Verdict { reading, composer: None };
+        if screen.command.map_or_else(|| looks_like_shell_prompt(&rows), is_shell) {
+            return blind(Reading::Exited);
+        }
+        let titled = |markers: &Markers| screen.title.is_some_and(|title| matches(&markers.title, title));
+        let Some(Frame { inside, whole }) = self.composer.find(&rows, screen.cursor_row) else {
+            let shows = |markers: &Markers| titled(markers) || any(&markers.screen, &rows);
+            return blind(match () {
+                () if shows(&self.dialog) => Reading::Dialog,
+                () if shows(&self.busy) => Reading::Busy,
+                () => Reading::Unknown,
+            });
+        };
+        let (above, below) =
+            (&rows[whole.start.saturating_sub(self.composer.rows_above)..whole.start], &rows[whole.end..]);
+        let shows = |markers: &Markers| titled(markers) || any(&markers.above, above) || any(&markers.below, below);
+        let text = self.composer.text(&rows[inside.clone()]);
+        let unfocused = screen.cursor_row.is_some_and(|row| !inside.contains(&row))
+            || (screen.cursor_hidden && self.composer.shows_cursor);
+        let buried =
+            screen.cursor_row.is_none() && below.iter().filter(|row| !row.text.is_empty()).count() > FOOTER_ROWS;
+        let reading = match () {
+            () if unfocused || shows(&self.dialog) => Reading::Dialog,
+            () if shows(&self.busy) => Reading::Busy,
+            () if !text.is_empty() => Reading::Draft,
+            () if buried || shows(&self.unknown) => Reading::Unknown,
+            () => Reading::Idle,
+        };
+        Verdict { reading, composer: Some(text) }
+    }
+}

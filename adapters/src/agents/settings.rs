@@ -1,0 +1,118 @@
+//! Editing a CLI's own settings file without disturbing what else it holds.
+
+use crate::error::At;
+use crate::{Error, Result};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+use toml_edit::DocumentMut;
+
+/// JSON that keeps the order of its keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Json {
+    Object(IndexMap<String, Json>),
+    Array(Vec<Json>),
+    Plain(Value),
+}
+
+impl Json {
+    pub fn of(value: Value) -> Json {
+        Json::deserialize(&value).unwrap_or(Json::Plain(value))
+    }
+
+    /// The value of `key`, set to `default` if it is missing. `None` if this is no object.
+    pub fn entry(&mut self, key: &str, default: Value) -> Option<&mut Json> {
+        let Json::Object(entries) = self else { return None };
+        Some(entries.entry(key.into()).or_insert_with(|| Json::of(default)))
+    }
+
+    pub fn items(&mut self) -> Option<&mut Vec<Json>> {
+        if let Json::Array(items) = self { Some(items) } else { None }
+    }
+
+    /// Whether any text within it passes `test`.
+    pub fn has_text(&self, test: &dyn Fn(&str) -> bool) -> bool {
+        match self {
+            Json::Object(entries) => entries.values().any(|value| value.has_text(test)),
+            Json::Array(items) => items.iter().any(|item| item.has_text(test)),
+            Json::Plain(value) => value.as_str().is_some_and(test),
+        }
+    }
+}
+
+/// A settings file as it is, and as it should be.
+pub(super) struct Settings {
+    pub path: PathBuf,
+    before: String,
+    text: String,
+}
+
+impl Settings {
+    /// `file` is from `root`, or from the home folder if it starts with `~/`.
+    pub fn read(root: &Path, file: &str) -> Result<Settings> {
+        let path = match (file.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            (Some(_), None) => return Err(Error::invalid("no_home", format!("{file} has no home folder"), "set HOME")),
+            (None, _) => root.join(file),
+        };
+        let text = match fs::read_to_string(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
+            read => read.at(&path)?,
+        };
+        Ok(Settings { path, before: text.clone(), text })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.text != self.before
+    }
+
+    fn unusable(&self, cause: impl std::fmt::Display) -> Error {
+        let message = format!("{} was left as it is: {}", self.path.display(), cause.to_string().trim());
+        Error::invalid("bad_settings", message, "mend the file, then run the command again")
+    }
+
+    /// `edit` gives `None` if the file has another shape than its CLI documents.
+    pub fn edit_json(&mut self, edit: impl FnOnce(&mut Json) -> Option<()>) -> Result<()> {
+        let text = Some(self.text.trim_start_matches('\u{feff}')).filter(|text| !text.trim().is_empty());
+        let old: Json = serde_json::from_str(text.unwrap_or("{}")).map_err(|cause| self.unusable(cause))?;
+        let mut new = old.clone();
+        edit(&mut new).ok_or_else(|| self.unusable("it does not have the shape that its CLI reads"))?;
+        if new != old {
+            self.text = serde_json::to_string_pretty(&new).map_err(|cause| self.unusable(cause))? + "\n";
+        }
+        Ok(())
+    }
+
+    /// Adds `tables` at the end, unless `present` finds them there.
+    pub fn append_toml(&mut self, tables: &str, present: impl FnOnce(&DocumentMut) -> bool) -> Result<()> {
+        if !present(&self.text.parse().map_err(|cause| self.unusable(cause))?) {
+            let text = format!("{}\n\n{tables}", self.text.trim_end()).trim_start().to_owned();
+            text.parse::<DocumentMut>()
+                .map_err(|cause| self.unusable(format!("this cannot be added:\n{tables}{cause}")))?;
+            self.text = text;
+        }
+        Ok(())
+    }
+
+    /// Replaces the file in one step, through a symlink and with its mode.
+    pub fn save(&self) -> Result<()> {
+        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let Some(folder) = path.parent().filter(|_| self.is_changed()) else { return Ok(()) };
+        fs::create_dir_all(folder).at(folder)?;
+        let mode = path.metadata().map_or(fs::Permissions::from_mode(0o644), |file| file.permissions());
+        let mut draft = tempfile::NamedTempFile::new_in(folder).at(folder)?;
+        draft.write_all(self.text.as_bytes()).and_then(|()| draft.as_file().set_permissions(mode)).at(&path)?;
+        draft.persist(&path).map(drop).at(&path)
+    }
+}

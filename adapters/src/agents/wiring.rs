@@ -1,0 +1,120 @@
+//! Registering daicho in the CLIs' settings: its hooks, its MCP server, and leave to run it without a prompt.
+
+use super::settings::{Json, Settings};
+use super::{HookEvent, HookFormat, McpFormat, Profile, locate};
+use crate::Result;
+use serde_json::json;
+use std::path::{Path, PathBuf};
+
+/// shogun's stop hook, whose wrapper calls `daicho hook` itself.
+const WRAPPED_STOP: &str = "stop_hook_inbox.sh";
+const HOOK_TIMEOUT_SECS: u32 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    Hooks,
+    Mcp,
+    Permission,
+}
+
+/// The edit that one part needs in one CLI's settings.
+pub struct Plan(Settings);
+
+impl Plan {
+    pub fn path(&self) -> &PathBuf {
+        &self.0.path
+    }
+
+    pub fn is_needed(&self) -> bool {
+        self.0.is_changed()
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        self.0.save()
+    }
+}
+
+/// Its bare name where that works, as settings files are often shared through git.
+fn program() -> String {
+    let own = std::env::current_exe().ok().filter(|_| locate("daicho", Path::new("")).is_none());
+    own.map_or("daicho".into(), |path| path.to_string_lossy().into_owned())
+}
+
+fn is_ours(text: &str, event: HookEvent) -> bool {
+    text.contains("daicho") && text.contains(&format!(" hook {event}"))
+}
+
+fn add_hooks(settings: &mut Settings, cli: &str, format: HookFormat, wrapped: bool) -> Result<()> {
+    for &event in HookEvent::ALL {
+        let words = [&program(), "hook", event.as_str(), "--cli", cli];
+        let (name, command) = (event.name(format), shlex::try_join(words).unwrap_or_default());
+        if format == HookFormat::Kimi {
+            let table = format!("[[hooks]]\nevent = \"{name}\"\ncommand = {}\n", toml_edit::Value::from(command));
+            settings.append_toml(&table, |document| is_ours(&document.to_string(), event))?;
+            continue;
+        }
+        settings.edit_json(|json| {
+            let entry = if format == HookFormat::Copilot {
+                json.entry("version", json!(1))?;
+                json!({"type": "command", "bash": command, "timeoutSec": HOOK_TIMEOUT_SECS})
+            } else {
+                json!({"hooks": [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECS}]})
+            };
+            let (entry, entries) = (Json::of(entry), json.entry("hooks", json!({}))?.entry(name, json!([]))?.items()?);
+            if event == HookEvent::Stop && wrapped {
+                entries.retain(|known| *known != entry);
+            } else if !entries.iter().any(|known| known.has_text(&|text| is_ours(text, event))) {
+                entries.push(entry);
+            }
+            Some(())
+        })?;
+    }
+    Ok(())
+}
+
+fn add_server(settings: &mut Settings, format: McpFormat) -> Result<()> {
+    match format {
+        McpFormat::Json => settings.edit_json(|json| {
+            let server = json!({"command": program(), "args": ["mcp"]});
+            json.entry("mcpServers", json!({}))?.entry("daicho", server).map(drop)
+        }),
+        McpFormat::Toml => {
+            // Codex gives a server only the variables that are listed, and these say who the agent is.
+            let table = format!(
+                "[mcp_servers.daicho]\ncommand = {}\nargs = [\"mcp\"]\n\
+                 env_vars = [\"DAICHO_AGENT\", \"AGENT_ROLE\", \"TMUX\", \"TMUX_PANE\"]\n\
+                 default_tools_approval_mode = \"approve\"\n",
+                toml_edit::Value::from(program())
+            );
+            settings.append_toml(&table, |document| {
+                document.get("mcp_servers").is_some_and(|all| all.get("daicho").is_some())
+            })
+        }
+    }
+}
+
+/// What it takes to have `part` in the settings of the CLI named `cli`. `None` if its profile has no such part.
+pub fn plan(root: &Path, cli: &str, profile: &Profile, part: Part) -> Result<Option<Plan>> {
+    let mut settings;
+    match (part, &profile.hooks, &profile.mcp, &profile.allow_rule) {
+        (Part::Hooks, Some(hooks), ..) => {
+            settings = Settings::read(root, &hooks.file)?;
+            let local = std::fs::read_to_string(settings.path.with_extension("local.json")).unwrap_or_default();
+            let wrapped = settings.text().contains(WRAPPED_STOP) || local.contains(WRAPPED_STOP);
+            add_hooks(&mut settings, cli, hooks.format, wrapped)?;
+        }
+        (Part::Mcp, _, Some(mcp), _) => {
+            settings = Settings::read(root, &mcp.file)?;
+            add_server(&mut settings, mcp.format)?;
+        }
+        (Part::Permission, .., Some(rule)) => {
+            settings = Settings::read(root, &rule.file)?;
+            // The CLI may have written the file back in its own layout, so only the quoted values are looked for.
+            let mut values = rule.toml.split('"').skip(1).step_by(2);
+            let present = values.all(|value| settings.text().contains(value));
+            settings.append_toml(&rule.toml, |_| present)?;
+        }
+        _ => return Ok(None),
+    }
+    Ok(Some(Plan(settings)))
+}

@@ -1,0 +1,200 @@
+//! One agent's task: look at its pane, ask the policy, and do what it says.
+
+use super::{Post, locked};
+use crate::agents::{Launch, Look, Profiles};
+use crate::tmux::{Failure, Keys, run_bounded};
+use crate::{Result, dialects};
+use daicho_journal::{Actor, AgentId, Event, Fact, Seq, Timestamp};
+use daicho_projections::delivery::policy::{self, Step};
+use daicho_projections::delivery::{self, Alert, Case, Memory, Reading};
+use daicho_projections::{Turn, roster};
+use std::{process::Command, sync::Arc, time::Duration};
+use tokio::{sync::Notify, time::timeout};
+
+const AFTER_TROUBLE: Duration = Duration::from_secs(1);
+/// Timers stand still while a laptop sleeps, so none is trusted for longer than this.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const ALERT_COMMAND_PATIENCE: Duration = Duration::from_secs(30);
+
+pub(super) struct Courier {
+    post: Arc<Post>,
+    agent: AgentId,
+    memory: Memory,
+}
+
+impl Courier {
+    pub fn new(post: Arc<Post>, agent: AgentId) -> Courier {
+        Courier { post, agent, memory: Memory::default() }
+    }
+
+    /// A round blocks on tmux and the journal, so it runs on a thread, and a stuck pane delays no other.
+    pub async fn serve(mut self, bell: Arc<Notify>) {
+        loop {
+            let round = tokio::task::spawn_blocking(move || {
+                let wait = self.round().unwrap_or_else(|problem| {
+                    self.post.complain(format!("{}: {problem}", self.agent));
+                    Some(AFTER_TROUBLE)
+                });
+                (self, wait)
+            });
+            let Ok((courier, wait)) = round.await else { return };
+            self = courier;
+            match wait {
+                Some(Duration::ZERO) => {}
+                Some(wait) => drop(timeout(wait.min(LONGEST_WAIT), bell.notified()).await),
+                None => bell.notified().await,
+            }
+        }
+    }
+
+    fn mark(&self, seq: Seq) -> String {
+        format!("j{}-{seq}", self.post.journal_id)
+    }
+
+    fn look(&self, case: &Case, profiles: &Profiles) -> Look {
+        let Post { tmux, root, private, .. } = &*self.post;
+        let look =
+            tmux.panes(root).and_then(|panes| Look::at(tmux, &panes, private, profiles, &self.agent, &case.seat.cli));
+        let mut look = look.unwrap_or_else(|problem| {
+            self.post.complain(problem);
+            Look::blind(Reading::Unreachable, &case.seat.cli)
+        });
+        look.sight.mark = look.pane.as_ref().and_then(|pane| {
+            let seq = Seq(pane.mark.rsplit('-').next()?.parse().ok()?);
+            (pane.mark == self.mark(seq)).then_some(seq)
+        });
+        look
+    }
+
+    /// Does one step, and says how long to wait for the next. `None` is until the journal changes.
+    fn round(&mut self) -> Result<Option<Duration>> {
+        let case =
+            locked(&self.post.workspace).ledger.read(|state, _| Case::of(state, &roster::team(state), &self.agent))?;
+        let Some(case) = case else { return Ok(None) };
+        match policy::next_look(&case, Timestamp::now()) {
+            Some(Duration::ZERO) => {}
+            later => return Ok(later),
+        }
+        let profiles = locked(&self.post.profiles).clone();
+        let look = self.look(&case, &profiles);
+        let looked = Timestamp::now();
+        self.memory.see(look.sight.reading, looked);
+        let step = policy::decide(&case, &look.sight, &self.memory, looked);
+        if let Step::Wait(wait) = step {
+            return Ok(Some(wait));
+        }
+        if matches!(step, Step::Enter(_) | Step::Erase(_) | Step::Escape) && !case.is_resetting() {
+            let pressed = self.act(&step, &case, &look, &profiles);
+            return self.after_keys(pressed, &case);
+        }
+        let (outcome, events) = self.if_still(&case, |turn, case| {
+            // Waiting for the write lock can take long enough for the pane to change.
+            if turn.now.since(looked) > policy::FRESH && step.touches_pane() {
+                return None;
+            }
+            let acted = self.act(&step, case, &look, &profiles);
+            let pane = look.pane.as_ref().map_or("?", |pane| &pane.id);
+            let alert =
+                acted.is_ok().then(|| delivery::record(turn, case, &step, pane, &profiles.names(), dialects::path));
+            Some((acted, alert.flatten()))
+        })?;
+        let Some((acted, alert)) = outcome.flatten() else { return Ok(Some(Duration::ZERO)) };
+        match step {
+            Step::Enter(_) | Step::Erase(_) | Step::Escape => return self.after_keys(acted, &case),
+            Step::Launch { .. } => acted.or_else(|cause| self.note_failure(&cause))?,
+            Step::Type(..) => self.paste(&events, &look, &case, &profiles, looked)?,
+            _ => {}
+        }
+        if matches!(step, Step::Type(..) | Step::Confirm | Step::Fail(_) | Step::Launch { .. }) {
+            self.memory.turn_over();
+        }
+        alert.iter().for_each(|alert| self.pass_on(alert, &case, &look));
+        Ok(Some(Duration::ZERO))
+    }
+
+    /// Runs `steps` under the write lock, unless the case has changed since it was decided.
+    fn if_still<T>(
+        &self,
+        case: &Case,
+        steps: impl FnOnce(&mut Turn<'_>, &Case) -> T,
+    ) -> Result<(Option<T>, Vec<Event>)> {
+        Ok(locked(&self.post.workspace).ledger.transact(Actor::system(), |turn| {
+            let current = Case::of(&turn.state, &turn.team, &self.agent);
+            current.filter(|current| current.calls_for_the_same_as(case)).map(|current| steps(turn, &current))
+        })?)
+    }
+
+    /// The part of a step that happens in the pane before anything is recorded.
+    fn act(&self, step: &Step, case: &Case, look: &Look, profiles: &Profiles) -> std::result::Result<(), Failure> {
+        let Some(pane) = &look.pane else { return Ok(()) };
+        let keys = Keys { tmux: &self.post.tmux, pane };
+        match step {
+            Step::Enter(delivery) => keys.enter(&self.mark(*delivery)),
+            Step::Erase(characters) => keys.erase(*characters),
+            Step::Escape => keys.escape(),
+            Step::Launch { reset, seat, started: false } => {
+                let profile = profiles.get(&seat.cli).map_err(|cause| Failure::Refused(cause.to_string()))?;
+                let unattended = case.tuning.unattended || pane.up == "unattended";
+                let launch =
+                    Launch { root: &self.post.root, agent: &self.agent, seat, profile, unattended, prompt: None };
+                launch.again(&self.post.tmux, pane, &self.mark(*reset))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A key that failed may have gone out all the same, so the line stays in flight and the next look decides.
+    fn after_keys(&mut self, pressed: std::result::Result<(), Failure>, case: &Case) -> Result<Option<Duration>> {
+        self.memory.press(Timestamp::now());
+        pressed.unwrap_or_else(|problem| self.post.complain(format!("{}: {problem}", case.agent)));
+        Ok(Some(Duration::from_millis(5)))
+    }
+
+    fn paste(&self, events: &[Event], look: &Look, case: &Case, profiles: &Profiles, looked: Timestamp) -> Result<()> {
+        let started = events.iter().find(|event| matches!(event.fact, Fact::DeliveryStarted { .. }));
+        // A slow disk can make the look too old to type on.
+        let again = (Timestamp::now().since(looked) > policy::FRESH).then(|| self.look(case, profiles));
+        let look = again.as_ref().unwrap_or(look);
+        let pasted = match (started.and_then(|event| event.content.text.as_deref()), &look.pane) {
+            (Some(text), Some(pane)) if look.sight.reading == Reading::Idle => {
+                Keys { tmux: &self.post.tmux, pane }.paste(text)
+            }
+            _ => Err(Failure::Refused("the pane changed just before the paste".into())),
+        };
+        pasted.or_else(|cause| self.note_failure(&cause))
+    }
+
+    fn note_failure(&self, cause: &Failure) -> Result<()> {
+        locked(&self.post.workspace).ledger.transact(Actor::system(), |turn| {
+            Case::of(&turn.state, &turn.team, &self.agent)
+                .inspect(|case| delivery::fail(turn, case, &cause.to_string()));
+        })?;
+        Ok(())
+    }
+
+    /// The alert is in the journal already; these ways of telling the operator are best effort.
+    fn pass_on(&self, alert: &Alert, case: &Case, look: &Look) {
+        let Post { tmux, root, report, .. } = &*self.post;
+        let panes = tmux.panes(root).unwrap_or_default();
+        let sessions: Vec<&str> = match &look.pane {
+            Some(pane) if !alert.for_operator => vec![&pane.session],
+            _ => panes.iter().map(|pane| pane.session.as_str()).collect(),
+        };
+        tmux.announce(&sessions, &format!("daicho: {}", alert.text))
+            .unwrap_or_else(|problem| self.post.complain(problem));
+        report(&alert.text);
+        if !alert.for_operator || case.tuning.alert_command.is_empty() {
+            return;
+        }
+        let mut command = Command::new("sh");
+        command.args(["-c", &case.tuning.alert_command]).current_dir(root);
+        command.env("DAICHO_ALERT", &alert.text).env("DAICHO_ALERT_AGENT", self.agent.as_str());
+        command.env("DAICHO_ALERT_REASON", alert.reason);
+        let post = self.post.clone();
+        std::thread::spawn(move || match run_bounded(&mut command, b"", ALERT_COMMAND_PATIENCE) {
+            Ok(output) if output.status.success() => {}
+            Ok(output) => post.complain(format!("`alert_command` ended with {}", output.status)),
+            Err(cause) => post.complain(format!("`alert_command`: {cause}")),
+        });
+    }
+}

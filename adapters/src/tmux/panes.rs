@@ -1,0 +1,171 @@
+//! Which pane is whose. A pane is known by its `@agent_id` or `@agent_role` option, never by its index.
+
+use super::{Failure, Tmux};
+use crate::Workspace;
+use daicho_journal::AgentId;
+use std::path::{Path, PathBuf};
+
+const APART: &str = "|:|";
+
+/// The title is last, as it alone can hold anything.
+const FIELDS: [&str; 19] = [
+    "#{pane_id}",
+    "#{pane_pid}",
+    "#{session_id}",
+    "#{socket_path},#{pid}",
+    "#{?@agent_id,#{@agent_id},#{@agent_role}}",
+    "#{@agent_cli}",
+    "#{@daicho_workspace}",
+    "#{@daicho_up}",
+    "#{@daicho_mark}",
+    "#{pane_current_path}",
+    "#{pane_current_command}",
+    "#{pane_dead}",
+    "#{pane_in_mode}",
+    "#{||:#{pane_input_off},#{pane_synchronized}}",
+    "#{&&:#{pane_active},#{&&:#{window_active},#{session_attached}}}",
+    "#{cursor_y}",
+    "#{cursor_flag}",
+    "#{window_id}",
+    "#{pane_title}",
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pane {
+    pub id: String,
+    pub(crate) pid: String,
+    pub(crate) session: String,
+    pub(crate) window: String,
+    /// The socket and the server's process id, as `$TMUX` begins.
+    pub(crate) server: String,
+    pub(crate) agent: String,
+    /// The CLI that a launcher says it started here.
+    pub(crate) cli: String,
+    pub(crate) workspace: String,
+    /// How `daicho up` launched it: `attended` or `unattended`. Empty for a pane that it did not make.
+    pub(crate) up: String,
+    pub(crate) mark: String,
+    path: PathBuf,
+    pub(crate) command: String,
+    pub(crate) dead: bool,
+    pub(crate) in_mode: bool,
+    pub(crate) locked: bool,
+    pub(crate) watched: bool,
+    pub(crate) cursor_row: Option<usize>,
+    pub(crate) cursor_hidden: bool,
+    pub(crate) title: String,
+}
+
+impl Pane {
+    fn parse(line: &str) -> Option<Pane> {
+        let fields: [&str; FIELDS.len()] = line.splitn(FIELDS.len(), APART).collect::<Vec<_>>().try_into().ok()?;
+        let [id, pid, session, server, agent, cli, workspace, up, mark, path, command, rest @ ..] = fields;
+        let [dead, in_mode, locked, watched, cursor_row, cursor_shown, window, title] = rest;
+        let is_set = |flag: &str| !matches!(flag, "" | "0");
+        id.strip_prefix('%')?.parse::<u32>().ok()?;
+        pid.parse::<u32>().ok()?;
+        Some(Pane {
+            id: id.into(),
+            pid: pid.into(),
+            session: session.into(),
+            window: window.into(),
+            server: server.into(),
+            agent: agent.into(),
+            cli: cli.into(),
+            workspace: workspace.into(),
+            up: up.into(),
+            mark: mark.into(),
+            path: path.into(),
+            command: command.into(),
+            dead: is_set(dead),
+            in_mode: is_set(in_mode),
+            locked: is_set(locked),
+            watched: is_set(watched),
+            cursor_row: cursor_row.parse().ok(),
+            cursor_hidden: !is_set(cursor_shown),
+            title: title.into(),
+        })
+    }
+
+    /// The workspace that it was made for, or else the one that it stands in.
+    fn home(&self) -> Option<PathBuf> {
+        let made_for =
+            Some(PathBuf::from(&self.workspace)).filter(|root| root.is_absolute() && Workspace::exists(root));
+        made_for.or_else(|| {
+            Workspace::home(&self.path).ok()?.ancestors().find(|up| Workspace::exists(up)).map(Path::to_owned)
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Found<'a> {
+    One(&'a Pane),
+    None,
+    Several,
+}
+
+/// The tagged panes of one workspace.
+#[derive(Clone, Debug, Default)]
+pub struct Panes {
+    /// Each with how sure it is that it is ours; lower is surer.
+    ranked: Vec<(u8, Pane)>,
+}
+
+impl Panes {
+    /// Panes of another workspace are never ours. A pane outside every workspace is, if it shares a session with
+    /// one of ours or if we have none at all.
+    fn sort_out(all: Vec<Pane>, root: &Path) -> Panes {
+        let mut ranked: Vec<(u8, Pane)> = Vec::new();
+        for pane in all.into_iter().filter(|pane| !pane.agent.is_empty()) {
+            // A window that is linked into several sessions is listed once for each.
+            if let Some((_, same)) = ranked.iter_mut().find(|(_, known)| known.id == pane.id) {
+                if pane.watched {
+                    *same = pane;
+                }
+            } else if Path::new(&pane.workspace) == root {
+                ranked.push((0, pane));
+            } else {
+                match pane.home() {
+                    Some(home) if home == root => ranked.push((1, pane)),
+                    Some(_) => {}
+                    None => ranked.push((2, pane)),
+                }
+            }
+        }
+        let own: Vec<String> =
+            ranked.iter().filter(|(rank, _)| *rank < 2).map(|(_, pane)| pane.session.clone()).collect();
+        ranked.retain(|(_, pane)| own.is_empty() || own.contains(&pane.session));
+        Panes { ranked }
+    }
+
+    pub fn of(&self, agent: &AgentId) -> Found<'_> {
+        let tagged = || self.ranked.iter().filter(|(_, pane)| pane.agent == agent.as_str());
+        let surest = tagged().map(|(rank, _)| *rank).min();
+        let mut best = tagged().filter(|(rank, _)| Some(*rank) == surest).map(|(_, pane)| pane);
+        match (best.next(), best.next()) {
+            (None, _) => Found::None,
+            (Some(pane), None) => Found::One(pane),
+            _ => Found::Several,
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Pane> {
+        self.ranked.iter().map(|(_, pane)| pane)
+    }
+}
+
+impl Tmux {
+    /// The panes of the workspace at `root`, as they are now.
+    pub fn panes(&self, root: &Path) -> Result<Panes, Failure> {
+        let listing = self.run(&[&["list-panes", "-a", "-F", &FIELDS.join(APART)]])?;
+        Ok(Panes::sort_out(listing.lines().filter_map(Pane::parse).collect(), root))
+    }
+
+    /// A pane's state and its screen, taken at the same instant.
+    pub(crate) fn capture(&self, id: &str) -> Result<(Pane, String), Failure> {
+        let state = ["display-message", "-p", "-t", id, &FIELDS.join(APART)];
+        let output = self.run(&[&state, &["capture-pane", "-p", "-e", "-t", id]])?;
+        let parsed = output.split_once('\n').and_then(|(state, screen)| Some((Pane::parse(state)?, screen.to_owned())));
+        parsed.filter(|(pane, _)| pane.id == id).ok_or_else(|| Failure::Refused(format!("pane {id} is gone")))
+    }
+}

@@ -1,0 +1,53 @@
+//! `doctor`: everything that a team needs, checked, with a fix for each finding.
+
+use super::{config, panes};
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::terminal::{count, table};
+use daicho_adapters::Workspace;
+use daicho_adapters::checkup::{self, Finding, Severity};
+use serde_json::json;
+
+fn finding(check: &str, failure: Failure) -> Finding {
+    Finding::error(check, failure.message, failure.hint)
+}
+
+fn journal(workspace: &Workspace) -> Result<Finding> {
+    let head = workspace.ledger.verify()?;
+    Ok(Finding::ok("journal", format!("{}, and the chain holds", count(head.seq.0 as usize, "event"))))
+}
+
+fn team(workspace: &Workspace) -> Result<Vec<Finding>> {
+    let team = workspace.team()?;
+    let configuration = match config::drift(workspace, &team) {
+        Some(drift) => Finding::warning("configuration", drift, "`daicho config show` prints what is in effect"),
+        None => Finding::ok("configuration", "daicho.yaml is in effect"),
+    };
+    Ok([vec![configuration], checkup::panes_and_clis(workspace, &panes::profiles(&team)?)?].concat())
+}
+
+pub fn run(context: &mut Context<'_>) -> Result<()> {
+    let findings = match context.workspace() {
+        Ok(workspace) => {
+            let journal = journal(&workspace).unwrap_or_else(|failure| finding("journal", failure));
+            let team = team(&workspace).unwrap_or_else(|failure| vec![finding("configuration", failure)]);
+            [vec![journal, checkup::file_system(&workspace)], team].concat()
+        }
+        Err(failure) => vec![finding("workspace", failure)],
+    };
+    let mut rows = Vec::new();
+    for Finding { check, severity, message, fix } in &findings {
+        rows.push([severity.to_string(), check.clone(), message.clone()]);
+        rows.extend(fix.iter().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]));
+    }
+    let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    if errors == 0 || !context.globals.json {
+        context.reply(&table(&rows), json!({"findings": findings}))?;
+    }
+    if errors == 0 {
+        return Ok(());
+    }
+    let failure =
+        Failure::new(1, "unhealthy", format!("{} failed", count(errors, "check")), "each finding gives its fix");
+    Err(Failure { details: vec![("findings", json!(findings))], ..failure })
+}

@@ -1,0 +1,96 @@
+//! `up` and `down`.
+
+use super::{panes, wiring};
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::identity::Anonymous;
+use crate::terminal::{self, count};
+use daicho_adapters::agents::wiring::Part;
+use daicho_adapters::notifier::Presence;
+use daicho_adapters::session::{Member, Session, Start};
+use daicho_adapters::{checkup, files::Scope, tmux::Tmux};
+use daicho_projections::delivery::Reading;
+use serde_json::{Value, json};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+pub struct Up {
+    /// Launch each CLI with the flag that skips all its permission checks
+    #[arg(long)]
+    unattended: bool,
+    /// How long to wait for the CLIs to be ready
+    #[arg(long, value_name = "SECS", default_value_t = 60)]
+    wait: u32,
+}
+
+/// What the person has to do for this agent, if anything.
+fn fix(member: &Member) -> Option<String> {
+    let Member { agent, cli, .. } = member;
+    match &member.start {
+        Start::NotInstalled(program) => {
+            Some(format!("`{program}` is not on PATH; install it, or give {agent} another `cli` in daicho.yaml"))
+        }
+        _ if member.ready => None,
+        _ => checkup::advice(agent.as_str(), cli, member.pane.as_deref().unwrap_or("?"), member.reading)
+            .or_else(|| Some("it gets its first prompt as soon as it is idle".into())),
+    }
+}
+
+fn has_failed(member: &Member) -> bool {
+    let never_came_up = member.start == Start::Launched && member.reading == Reading::Unknown;
+    never_came_up || matches!(member.reading, Reading::Missing | Reading::Exited | Reading::Ambiguous)
+}
+
+pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
+    let seat = context.seat(Anonymous::Operator)?;
+    let profiles = panes::profiles(&seat.team)?;
+    seat.around(Scope::Work, || ());
+    for (path, _) in wiring::wire(&seat.workspace, Part::Permission, None)?.into_iter().filter(|(_, changed)| *changed)
+    {
+        terminal::remark(&format!("note: added a rule to {} that lets daicho run without a prompt", path.display()));
+    }
+    let session = Session { workspace: &seat.workspace, profiles: &profiles, tmux: Tmux::default() };
+    let up = session.up(&seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
+    let (mut rows, mut agents) = (Vec::new(), Vec::new());
+    for member in &up.members {
+        let (launched, fix) = (member.start == Start::Launched, fix(member));
+        let state = match (member.ready, launched) {
+            (true, true) => "ready".into(),
+            (true, false) => "already running".into(),
+            (false, _) => format!("{}: {}", member.reading, fix.as_deref().unwrap_or_default()),
+        };
+        rows.push([member.agent.to_string(), member.cli.clone(), member.pane.clone().unwrap_or("-".into()), state]);
+        agents.push(json!({
+            "agent": member.agent, "cli": member.cli, "pane": member.pane, "launched": launched,
+            "ready": member.ready, "state": member.reading, "fix": fix,
+        }));
+    }
+    let (notifier, runs) = match &up.notifier {
+        Presence::Unavailable(cause) => (format!("the notifier is not running: {cause}"), false),
+        Presence::Running | Presence::Started => ("the notifier is running".into(), true),
+    };
+    let attach = up.session.as_ref().map(|name| format!("; see the team with `tmux attach -t {name}`"));
+    let text = format!("{}\n{notifier}{}", terminal::table(&rows), attach.unwrap_or_default());
+    let (failed, agents) = (up.members.iter().filter(|member| has_failed(member)).count(), Value::from(agents));
+    if failed == 0 && runs {
+        return context.reply(&text, json!({"session": up.session, "notifier": runs, "agents": agents}));
+    }
+    if !context.globals.json {
+        context.reply(&text, Value::Null)?;
+    }
+    let message = if failed == 0 { notifier } else { format!("{} did not come up", count(failed, "agent")) };
+    let failure = Failure::new(1, "not_up", message, "mend that and run `daicho up` again; it leaves the others alone");
+    Err(Failure { details: vec![("agents", agents)], ..failure })
+}
+
+pub fn down(context: &mut Context<'_>) -> Result<()> {
+    let workspace = context.workspace()?;
+    let (notifier, agents) =
+        Session { workspace: &workspace, profiles: &Default::default(), tmux: Tmux::default() }.down()?;
+    let text = match (agents.len(), notifier) {
+        (0, false) => "nothing that `daicho up` started is running".into(),
+        (panes, false) => format!("closed {}", count(panes, "pane")),
+        (panes, true) => format!("closed {} and stopped the notifier", count(panes, "pane")),
+    };
+    context.reply(&text, json!({"closed": agents, "notifier_stopped": notifier}))
+}

@@ -1,0 +1,117 @@
+//! `install hooks`, `install mcp`, and `hook`, which those hooks run.
+
+use super::panes;
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::{identity, terminal};
+use daicho_adapters::Workspace;
+use daicho_adapters::agents::wiring::{self, Part};
+use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, answer_hook};
+use daicho_adapters::files::{Files, Scope};
+use daicho_projections::{delivery, roster};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Wire {
+    /// Only for this CLI [default: each that the team uses]
+    #[arg(long, value_name = "NAME")]
+    cli: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Hook {
+    /// start, prompt or stop [default: the event that standard input describes]
+    event: Option<String>,
+    /// The CLI that calls, which decides the form of the answer [default: Claude Code's form]
+    #[arg(long, value_name = "NAME")]
+    cli: Option<String>,
+}
+
+/// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
+pub fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
+    let team = workspace.team()?;
+    let profiles = panes::profiles(&team)?;
+    let seats = workspace.ledger.read(|state, _| {
+        team.agents
+            .iter()
+            .filter_map(|agent| delivery::seat(state, agent))
+            .map(|seat| seat.cli)
+            .collect::<BTreeSet<_>>()
+    })?;
+    let clis = only.map_or(seats, |cli| BTreeSet::from([cli.to_owned()]));
+    let plan = |cli: &str| wiring::plan(&workspace.root, cli, profiles.get(cli)?, part);
+    // A file that cannot be edited is found before any other is touched.
+    clis.iter().try_for_each(|cli| plan(cli).map(drop))?;
+    let mut files = BTreeMap::new();
+    for cli in &clis {
+        let Some(plan) = plan(cli)? else { continue };
+        plan.apply()?;
+        *files.entry(plan.path().clone()).or_default() |= plan.is_needed();
+    }
+    Ok(files)
+}
+
+pub fn install(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> {
+    let workspace = context.workspace()?;
+    let files = wire(&workspace, part, args.cli.as_deref())?;
+    let shown = |path: &PathBuf| path.strip_prefix(&workspace.root).unwrap_or(path).display().to_string();
+    let line = |(path, changed): (&PathBuf, &bool)| {
+        format!("{} {}", if *changed { "wrote" } else { "already in" }, shown(path))
+    };
+    let mut lines: Vec<String> = files.iter().map(line).collect();
+    if files.is_empty() {
+        lines.push("no CLI of this team has such settings".into());
+    } else if files.values().any(|changed| *changed) {
+        lines.push("a CLI reads this when it starts, and may ask you once whether to trust it".into());
+    }
+    let entries = files.iter().map(|(path, changed)| json!({"path": shown(path), "changed": changed}));
+    context.reply(&lines.join("\n"), entries.collect())
+}
+
+fn answer(context: &Context<'_>, args: &Hook) -> Result<HookReply> {
+    // Only the first value is read, so a caller that keeps the pipe open holds nothing up.
+    let first = || serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter::<Value>().next()?.ok();
+    let input = if io::stdin().is_terminal() { None } else { first() }.unwrap_or_default();
+    let event = match &args.event {
+        Some(name) => Some(name.to_lowercase().parse().map_err(|cause| Failure::input("usage", cause, ""))?),
+        None => HookEvent::of_input(&input),
+    };
+    // Settings are shared with sessions that are no part of a team, and those must notice nothing.
+    let (Some(event), Ok(workspace)) = (event, context.workspace()) else { return Ok(HookReply::Nothing) };
+    let team = workspace.team()?;
+    let known = identity::known_agent(&workspace, &team).map(|(name, _)| name);
+    let Some(name) = known.or(context.globals.actor.clone()) else { return Ok(HookReply::Nothing) };
+    let agent = roster::find(&team, &name)?;
+    let profiles = args.cli.as_ref().map(|_| panes::profiles(&team)).transpose()?;
+    let format = |cli: &str| Some(profiles.as_ref()?.get(cli).ok()?.hooks.as_ref()?.format);
+    let seat = workspace.ledger.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
+    let caller = args.cli.as_deref().and_then(format).unwrap_or(HookFormat::Claude);
+    // Copilot also runs the hooks in Claude Code's settings, and must not be answered twice.
+    if caller == HookFormat::Claude && seat.and_then(|seat| format(&seat.cli)) == Some(HookFormat::Copilot) {
+        return Ok(HookReply::Nothing);
+    }
+    if event != HookEvent::Prompt {
+        // The agent may have met what it owes by editing a file a moment ago.
+        let mut files = Files::new(&workspace, team);
+        files.take_in(Scope::Work);
+        files.publish();
+    }
+    Ok(answer_hook(&workspace, &agent, event, caller)?)
+}
+
+/// Exit 2 keeps an agent going, so it is given only on purpose: whatever goes wrong ends in exit 0.
+pub fn hook(context: &mut Context<'_>, args: Hook) -> Result<()> {
+    match answer(context, &args) {
+        Ok(HookReply::Nothing) => {}
+        Ok(HookReply::Print(text)) => drop(writeln!(context.out, "{text}").and_then(|()| context.out.flush())),
+        Ok(HookReply::Object(text)) => {
+            terminal::remark(&text);
+            std::process::exit(2);
+        }
+        Err(failure) => terminal::remark(&format!("daicho hook: {}", failure.message)),
+    }
+    Ok(())
+}

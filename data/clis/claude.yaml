@@ -1,0 +1,29 @@
+# Claude Code. docs/agents.md explains each key.
+version: "2.1.358"
+launch: [claude]
+model_args: [--model, "{model}"]
+allow_args: ["--allowedTools=Bash(daicho:*),mcp__daicho"]
+unattended_args: [--dangerously-skip-permissions]
+prompt_args: [--, "{prompt}"]
+instructions: CLAUDE.md
+reset: /clear
+# `/model NAME` would save the name as the user's default.
+switch_model: relaunch
+exit: /exit
+composer:
+  top: '^─{3,}'
+  bottom: '^─{3,}'
+  prompt: '^❯'
+  rows_above: 3
+busy:
+  # A narrow pane cuts the footer anywhere.
+  below: 'esc to i|· e(s(c( (t(o ?)?)?)?)?)?…'
+  above: '^[·✢✳✶✻✽*] [A-Z][^ ]*…'
+dialog:
+  above: '^\s*Send or clear your message'
+  screen: '(?i)esc to cancel|enter to (confirm|continue)|do you want to proceed'
+unknown:
+  # Cut before the place where the busy marker would stand.
+  below: '^\s*[⏵⏸][^·]*(· ?)?…$'
+hooks: {format: claude, file: .claude/settings.json}
+mcp: {format: json, file: .mcp.json}

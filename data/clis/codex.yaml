@@ -1,0 +1,32 @@
+# Codex. docs/agents.md explains each key.
+version: "0.177.3"
+# With its shared daemon, every pane's tools would get the first pane's environment, and so its identity.
+launch: [codex, --no-daemon]
+model_args: [--model, "{model}"]
+# The default sandbox already lets daicho write to the workspace.
+allow_args: []
+unattended_args: [--dangerously-bypass-approvals-and-sandbox]
+prompt_args: ["{prompt}"]
+instructions: AGENTS.md
+# `/new` opens a worktree menu in a git repository.
+reset: /clear
+# `/clear` would undo `/model NAME`.
+switch_model: relaunch
+exit: /exit
+composer:
+  top: '^─{3,}'
+  bottom: '^─{3,}'
+  prompt: '^›'
+  placeholder: '^Ask Codex to do anything$'
+  shows_cursor: true
+  rows_above: 6
+busy:
+  title: '^[⠁-⣿]'
+  below: 'esc to i'
+  above: '^\S [^(]*\((\d+[hms] ?)+• esc to i|^\S Messages to be submitted after'
+dialog:
+  title: '^(\[.*\] )?Action Required'
+  below: '^\s*Browsing transcript'
+  screen: '(?i)enter (to )?(confirm|continue|select)|esc (to cancel|back|skip)'
+hooks: {format: claude, file: .codex/hooks.json}
+mcp: {format: toml, file: .codex/config.toml}

@@ -1,0 +1,23 @@
+# GitHub Copilot CLI. docs/agents.md explains each key.
+version: "1.0.102"
+launch: [copilot]
+model_args: [--model, "{model}"]
+allow_args: ["--allow-tool=shell(daicho:*)", --allow-tool=daicho]
+unattended_args: [--yolo]
+prompt_args: [-i, "{prompt}"]
+instructions: .github/copilot-instructions.md
+# Releases without `/clear` need `reset: relaunch`.
+reset: /clear
+switch_model: relaunch
+exit: /exit
+composer:
+  top: '^─{3,}'
+  bottom: '^─{3,}'
+  prompt: '^❯'
+  shows_cursor: true
+busy:
+  below: '^\s*[○◎◉●]'
+dialog:
+  screen: '(?i)to navigate|enter (to )?select|esc (to )?cancel'
+hooks: {format: copilot, file: .github/hooks/daicho.json}
+mcp: {format: json, file: .mcp.json}

@@ -1,0 +1,34 @@
+# Kimi Code. docs/agents.md explains each key.
+version: "2.1.0"
+launch: [kimi]
+model_args: [--model, "{model}"]
+# It has no flag that allows one command, and no project file that does.
+allow_rule:
+  file: ~/.kimi-code/config.toml
+  toml: |
+    [[permission.rules]]
+    decision = "allow"
+    pattern = "Bash(daicho *)"
+
+    [[permission.rules]]
+    decision = "allow"
+    pattern = "mcp__daicho__*"
+unattended_args: [--auto]
+# It takes no interactive prompt as an argument, so the first one is typed.
+prompt_args: []
+instructions: AGENTS.md
+reset: /clear
+switch_model: relaunch
+exit: /exit
+composer:
+  top: '^\s*╭─'
+  bottom: '^\s*╰─'
+  prompt: '^\s*│ >'
+  edge: '^\s*│|│$'
+  rows_above: 2
+busy:
+  above: '^\s*[🌑-🌘⠁-⣿]( |$)|^\s*↑ to edit'
+dialog:
+  screen: '(?i)↑/?↓|↵ confirm|esc (to )?cancel'
+hooks: {format: kimi, file: ~/.kimi-code/config.toml}
+mcp: {format: json, file: .mcp.json}

@@ -1,0 +1,14 @@
+# The demo's team. Its agents are scripted stand-ins: no model is involved.
+preset: team
+language: en
+agents:
+  lead: {role: lead, cli: stand-in}
+  reviewer: {role: reviewer, cli: stand-in}
+  worker1: {role: worker, cli: stand-in}
+  worker2: {role: worker, cli: stand-in}
+clis:
+  stand-in:
+    launch: [daicho, demo, --stand-in]
+    prompt_args: ["{prompt}"]
+    composer: {top: '^─{3,}', bottom: '^─{3,}', prompt: '^>'}
+    busy: {below: '^working'}

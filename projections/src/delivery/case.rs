@@ -1,0 +1,142 @@
+//! Everything in the journal that bears on one agent's pane.
+
+use super::{Bell, Stage, Tuning, controls};
+use crate::obligations::{self, Duty, Obligation};
+use crate::{State, inbox};
+use daicho_journal::{Agent, AgentId, Role, Seq, Team, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// What runs in an agent's pane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seat {
+    pub cli: String,
+    pub model: Option<String>,
+}
+
+impl Seat {
+    pub(super) fn configured(agent: &Agent) -> Option<Seat> {
+        Some(Seat { cli: agent.cli.clone()?, model: agent.model.clone() })
+    }
+}
+
+/// The configured CLI and model, or those it was switched to since. `None` for an agent without a pane.
+pub fn seat(state: &State<'_>, agent: &Agent) -> Option<Seat> {
+    Seat::configured(agent).map(|configured| Bell::of(state, &agent.name).seat(configured))
+}
+
+/// Whether a person talks to this agent: a manager, or the lead of a team that has none.
+pub fn is_front(team: &Team, agent: &Agent) -> bool {
+    agent.role == Role::Manager || (agent.role == Role::Lead && team.with_role(Role::Manager).next().is_none())
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Owed {
+    pub obligation: Obligation,
+    /// When it began. For an inbox that is the oldest unread message, so that a stream of new ones hides no stall.
+    pub began: (Seq, Timestamp),
+    pub wakes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub agent: AgentId,
+    pub seat: Seat,
+    pub tuning: Tuning,
+    pub(super) role: Role,
+    pub(super) front: bool,
+    pub(super) bell: Bell,
+    pub(super) owed: Vec<Owed>,
+    /// The line in flight, or else the last one that failed, which may still turn up in the composer.
+    pub(super) text: Option<String>,
+    /// Unread messages that are orders to the notifier.
+    pub(super) controls: Vec<Seq>,
+    /// A new batch of tasks calls for a clean context.
+    pub(super) new_batch: bool,
+}
+
+impl Case {
+    /// One for each agent that has a pane.
+    pub fn all(state: &State<'_>, team: &Team) -> Vec<Case> {
+        let (owed, tuning) = (obligations::all(state, team), Tuning::of(team));
+        team.agents.iter().filter_map(|agent| Case::gather(state, team, agent, &owed, &tuning)).collect()
+    }
+
+    pub fn of(state: &State<'_>, team: &Team, agent: &AgentId) -> Option<Case> {
+        Case::gather(state, team, team.agent(agent)?, &obligations::all(state, team), &Tuning::of(team))
+    }
+
+    fn gather(state: &State<'_>, team: &Team, agent: &Agent, all: &[Obligation], tuning: &Tuning) -> Option<Case> {
+        let bell = Bell::of(state, &agent.name);
+        let seat = bell.seat(Seat::configured(agent)?);
+        let own = all.iter().filter(|obligation| obligation.falls_to(team, &agent.name));
+        let owed = own.map(|obligation| {
+            let unread = (obligation.duty == Duty::Read).then(|| inbox::get(state, &obligation.agent)).flatten();
+            let first = unread.and_then(|inbox| state.event(*inbox.unread.first()?));
+            let began = first.map_or((obligation.since.seq, obligation.since.at), |event| (event.seq, event.at));
+            Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }
+        });
+        let line = bell.typing.as_ref().map(|line| line.seq).or(bell.failure.as_ref().map(|failure| failure.delivery));
+        let (controls, batch) =
+            if tuning.control_messages { controls::unread(state, &agent.name) } else { Default::default() };
+        Some(Case {
+            agent: agent.name.clone(),
+            seat,
+            tuning: tuning.clone(),
+            role: agent.role,
+            front: is_front(team, agent),
+            owed: owed.collect(),
+            text: line.and_then(|seq| state.content(seq).text),
+            controls,
+            new_batch: agent.role == Role::Worker && batch.is_some_and(|first| first > bell.covered),
+            bell,
+        })
+    }
+
+    /// Whether the agent has yet to be told of something that wakes it.
+    pub(super) fn has_news(&self) -> bool {
+        self.owed.iter().any(|owed| owed.wakes && owed.obligation.since.seq > self.bell.covered)
+    }
+
+    /// The oldest thing it owes that has not been handed to the operator.
+    pub(super) fn oldest(&self) -> Option<(Seq, Timestamp)> {
+        self.owed.iter().filter(|owed| owed.obligation.since.seq > self.bell.abandoned).map(|owed| owed.began).min()
+    }
+
+    /// The event behind whatever is to be typed next.
+    pub(super) fn cause(&self) -> Seq {
+        let line = self.bell.typing.as_ref().map(|line| line.cause);
+        let errand = self.bell.errands.first().map(|errand| errand.seq);
+        line.or(errand).or(self.oldest().map(|(seq, _)| seq)).unwrap_or_default()
+    }
+
+    pub(super) fn awaits_reset(&self) -> bool {
+        let waiting = self.bell.errands.iter().any(|errand| errand.method.is_some() && errand.stage != Stage::Cleared);
+        waiting || self.new_batch || !self.controls.is_empty()
+    }
+
+    /// Whether the line in flight is a reset command, whose keys may go out only under the journal's write lock.
+    pub fn is_resetting(&self) -> bool {
+        self.bell.typing.as_ref().is_some_and(|line| super::policy::is_command(line.purpose))
+    }
+
+    /// Whether a step that was decided for `earlier` still stands. Further messages change only what a wake-up says.
+    pub fn calls_for_the_same_as(&self, earlier: &Case) -> bool {
+        let outline = |case: &Case| (case.has_news(), case.oldest(), case.new_batch, case.front);
+        (&self.bell, &self.controls, outline(self)) == (&earlier.bell, &earlier.controls, outline(earlier))
+    }
+
+    /// Whether a new context has yet to get its first prompt.
+    pub fn awaits_prompt(&self) -> bool {
+        self.bell.errands.iter().any(|errand| errand.stage == Stage::Cleared)
+    }
+
+    /// Why a pending delivery is being held, if one is.
+    pub fn held(&self) -> Option<&str> {
+        self.bell.held.as_ref().filter(|held| held.cause == self.cause()).map(|held| held.reason.as_str())
+    }
+
+    /// Whether the agent has ignored every reminder of something that it still owes.
+    pub fn is_stalled(&self) -> bool {
+        self.owed.iter().any(|owed| owed.obligation.since.seq <= self.bell.abandoned)
+    }
+}

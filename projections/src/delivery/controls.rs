@@ -1,0 +1,48 @@
+//! Messages that are orders to the notifier. Each is marked read in the transaction that queues its reset, so none
+//! is lost to a busy agent or a crash.
+
+use super::Bell;
+use crate::{Decided, Rejection, State, Turn, inbox, resets};
+use daicho_journal::{AgentId, Content, Fact, ResetMethod, Seq, Via};
+
+const ORDERS: &[&str] = &["clear_command", "model_switch", "cli_restart"];
+
+/// The unread orders, and the first unread `task_assigned`. Adopted history orders nothing.
+pub(super) fn unread(state: &State<'_>, agent: &AgentId) -> (Vec<Seq>, Option<Seq>) {
+    let (mut orders, mut batch) = (Vec::new(), None);
+    let unread = inbox::get(state, agent).map(|inbox| inbox.unread).unwrap_or_default();
+    for event in unread.into_iter().filter_map(|seq| state.event(seq)).filter(|event| event.actor.via != Via::Import) {
+        match &event.fact {
+            Fact::MessageSent { r#type, .. } if ORDERS.contains(&r#type.as_str()) => orders.push(event.seq),
+            Fact::MessageSent { r#type, .. } if r#type == "task_assigned" => batch = batch.or(Some(event.seq)),
+            _ => {}
+        }
+    }
+    (orders, batch)
+}
+
+fn carry_out(turn: &mut Turn<'_>, agent: &AgentId, order: &inbox::Message, clis: &[&str]) -> Decided<()> {
+    let text = order.content.text.as_deref().unwrap_or_default();
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let flag = |name: &str| words.iter().skip_while(|word| **word != name).nth(1).copied();
+    let resetting =
+        || Bell::of(&turn.state, agent).errands.iter().any(|errand| errand.method == Some(ResetMethod::Context));
+    match (order.r#type.as_str(), words.as_slice()) {
+        ("clear_command", _) if resetting() => Ok(()),
+        ("clear_command", _) => resets::request(turn, agent, None).map(drop),
+        ("model_switch", ["/model", model, ..]) => resets::switch_model(turn, agent, model).map(drop),
+        ("model_switch", _) => Err(Rejection::invalid("bad_order", "it names no model", "send `/model NAME`")),
+        _ => resets::restart(turn, agent, flag("--type"), flag("--model"), clis).map(drop),
+    }
+}
+
+pub(super) fn obey(turn: &mut Turn<'_>, agent: &AgentId, orders: &[Seq], clis: &[&str]) {
+    for seq in orders {
+        let Some(order) = inbox::message(&turn.state, *seq) else { continue };
+        turn.emit(Fact::MessageRead { agent: agent.clone(), ids: vec![order.id.clone()] }, Content::NONE);
+        if let Err(why) = carry_out(turn, agent, &order, clis) {
+            let text = turn.say("order-dropped", &[("type", &order.r#type), ("agent", agent), ("why", &why)]);
+            inbox::tell(turn, &order.from, "notice", None, text);
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! What to do next for one pane, as a pure function of the journal, a look at the pane, and the time.
+//!
+//! Text goes only into an idle, empty composer, and Enter only onto a composer that holds our own line.
+
+use super::bell::{Ladder, Typing};
+use super::{Case, Errand, Memory, Reading, Seat, Sight, Stage};
+use daicho_journal::{Purpose, ResetMethod, Role, Seq, Timestamp};
+use std::time::Duration;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Look again after this long, or when the journal changes.
+    Wait(Duration),
+    /// Turn the unread control messages into resets.
+    Obey,
+    /// Ask for a context reset: for a new batch of tasks, or because of a stall on this event.
+    Reset(Option<Seq>),
+    /// Record a line, then paste it. Only a command has its text decided here.
+    Type(Purpose, Option<String>),
+    /// Press Enter, and mark the pane with this delivery.
+    Enter(Seq),
+    /// Take this many characters of our own out of the composer.
+    Erase(usize),
+    Escape,
+    /// Start the program again, and mark the pane with this reset. `started` says that it has been already.
+    Launch {
+        reset: Seq,
+        seat: Seat,
+        started: bool,
+    },
+    Confirm,
+    Fail(&'static str),
+    Hold(Reading),
+    /// Tell the operator what is holding the delivery up.
+    Alert(Reading),
+    /// Drop a restart whose program does not quit.
+    CallOff(Seq),
+    /// Stop reminding, and tell the operator.
+    Abandon,
+}
+
+impl Step {
+    /// Whether it sends anything to the pane, which it may do only while the look is [`FRESH`].
+    pub fn touches_pane(&self) -> bool {
+        matches!(self, Step::Type(..) | Step::Enter(_) | Step::Erase(_) | Step::Escape | Step::Launch { .. })
+    }
+}
+
+pub const FRESH: Duration = ms(150);
+
+const fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+fn secs(count: u32) -> Duration {
+    Duration::from_secs(count.into())
+}
+
+/// The real programs show a paste within 260 ms.
+const PASTE_SHOWS: Duration = ms(3_000);
+const ENTER_TAKES: Duration = ms(800);
+const MOST_PRESSES: u32 = 5;
+/// A reading that lasts less than this is a redraw, and is not recorded.
+const FLICKER: Duration = ms(100);
+/// A reset cannot be taken back, so one glimpse of an idle screen is not enough for it.
+const CALM: Duration = ms(400);
+const QUITS: Duration = ms(20_000);
+const STARTS: Duration = ms(15_000);
+const SHELL_STAYS: Duration = ms(1_500);
+const FAILURES_TOLD: u32 = 3;
+
+/// A clock that was set back must not make the notifier wait for it to catch up.
+fn elapsed(now: Timestamp, then: Timestamp) -> Duration {
+    if then.since(now) > ms(5_000) { Duration::MAX } else { now.since(then) }
+}
+
+/// How long an agent must have sat idle to count as stalled.
+fn idle_grace(case: &Case) -> Duration {
+    (secs(case.tuning.remind_after_secs) / 8).min(ms(10_000))
+}
+
+fn ladder(case: &Case) -> Option<Ladder> {
+    let (cause, began) = case.oldest()?;
+    let told = case.bell.last.as_ref().map(|line| line.at).max(case.bell.launched);
+    let fresh = Ladder { cause, at: told.map_or(began, |told| told.max(began)), reminders: 0, reset: false };
+    Some(case.bell.ladder.clone().filter(|ladder| ladder.cause == cause).unwrap_or(fresh))
+}
+
+/// How long until the pane needs a look. `None` if nothing is pending, so that an idle team costs nothing.
+pub fn next_look(case: &Case, now: Timestamp) -> Option<Duration> {
+    if case.bell.typing.is_some() || !case.bell.errands.is_empty() || !case.controls.is_empty() || case.has_news() {
+        return Some(Duration::ZERO);
+    }
+    let patience = secs(case.tuning.remind_after_secs) - idle_grace(case);
+    ladder(case).map(|ladder| patience.saturating_sub(elapsed(now, ladder.at)))
+}
+
+/// `memory` has already seen `sight`.
+pub fn decide(case: &Case, sight: &Sight, memory: &Memory, now: Timestamp) -> Step {
+    let moment = Moment { case, sight, memory, now };
+    match (next_look(case, now), &case.bell.typing) {
+        (None, _) => Step::Wait(ms(1_000)),
+        (Some(wait), _) if !wait.is_zero() => Step::Wait(wait),
+        _ if !case.controls.is_empty() => Step::Obey,
+        (_, Some(line)) => moment.finish(line),
+        (_, None) => moment.begin(),
+    }
+}
+
+struct Moment<'a> {
+    case: &'a Case,
+    sight: &'a Sight,
+    memory: &'a Memory,
+    now: Timestamp,
+}
+
+impl Moment<'_> {
+    fn since(&self, then: Timestamp) -> Duration {
+        elapsed(self.now, then)
+    }
+
+    fn hold(&self, reason: Reading) -> Step {
+        let (tuning, steady) = (&self.case.tuning, self.memory.steady());
+        let look_again = Step::Wait((steady / 10).clamp(ms(100), ms(1_000)));
+        let held = self.case.bell.held.as_ref().filter(|held| held.cause == self.case.cause());
+        let Some(held) = held.filter(|held| held.reason == reason.as_str()) else {
+            return if steady < FLICKER { look_again } else { Step::Hold(reason) };
+        };
+        let starting = self.case.bell.launched.is_some_and(|at| self.since(at) < STARTS);
+        let patience = match reason {
+            Reading::Busy | Reading::Watched => secs(tuning.busy_alert_after_secs),
+            Reading::Exited if !starting => SHELL_STAYS,
+            Reading::Stuck => Duration::ZERO,
+            _ => secs(tuning.alert_after_secs),
+        };
+        // A pane that goes back and forth between reasons is never steady, and must still be reported once.
+        let longest = secs(tuning.busy_alert_after_secs.max(tuning.alert_after_secs));
+        let overdue = steady >= patience || (held.told.is_empty() && self.since(held.since) >= longest);
+        if overdue && !held.told.contains(&held.reason) { Step::Alert(reason) } else { look_again }
+    }
+
+    /// Sees a pasted line through. After a crash this is where the next notifier picks up.
+    fn finish(&self, line: &Typing) -> Step {
+        let (sight, age) = (self.sight, self.since(line.at));
+        let text = self.case.text.as_deref().unwrap_or_default();
+        let entered = sight.mark == Some(line.seq);
+        let withdrawn = self.case.bell.errand(line.cause).is_some_and(|errand| errand.stage == Stage::Withdrawn);
+        let soon = Step::Wait((age / 8).clamp(ms(5), ms(200)));
+        let waited = self.memory.last_press().map_or(self.memory.steady(), |at| self.since(at));
+        let key_is_due =
+            (self.memory.presses() == 0 && !entered) || waited >= ENTER_TAKES * self.memory.presses().max(1);
+        match sight.reading {
+            Reading::Draft if sight.holds(text) => match () {
+                () if !key_is_due => soon,
+                () if self.memory.presses() >= MOST_PRESSES => self.hold(Reading::Stuck),
+                () if withdrawn => Step::Erase(text.chars().count()),
+                // Claude Code shows no busy marker while it holds text, so a command that has sat there is retyped.
+                () if is_command(line.purpose) && !entered && age > PASTE_SHOWS => Step::Erase(text.chars().count()),
+                () => Step::Enter(line.seq),
+            },
+            Reading::Exited if entered && line.purpose == Purpose::Exit => Step::Confirm,
+            Reading::Exited if age > PASTE_SHOWS => Step::Fail("the program exited"),
+            Reading::Idle | Reading::Busy | Reading::Draft if entered && !sight.contains(text) => Step::Confirm,
+            Reading::Idle if age > PASTE_SHOWS => Step::Fail("the line is not in the composer"),
+            Reading::Idle => soon,
+            _ if age < FLICKER * 5 => soon,
+            reason => self.hold(reason),
+        }
+    }
+
+    /// How much longer the screen may show the time before the last line or launch.
+    fn unsettled(&self) -> Duration {
+        let (bell, settle) = (&self.case.bell, self.sight.commands.settle);
+        // An agent that has done what it was woken for has begun its turn, so its screen is current.
+        let answered = |line: &&Typing| {
+            matches!(line.purpose, Purpose::Wake | Purpose::Reminder)
+                && self.case.owed.iter().all(|owed| owed.began.0 != line.cause)
+        };
+        let last = bell.last.as_ref().filter(|line| !answered(line)).map(|line| line.at).max(bell.launched);
+        last.map_or(Duration::ZERO, |at| settle.saturating_sub(self.since(at)))
+    }
+
+    fn begin(&self) -> Step {
+        let (case, sight) = (self.case, self.sight);
+        let errand = case.bell.errands.first();
+        if let Some(step) = errand.and_then(|errand| self.relaunch(errand)) {
+            return step;
+        }
+        if !self.unsettled().is_zero() {
+            return Step::Wait(self.unsettled());
+        }
+        if let Some(stray) = case.text.as_deref().filter(|text| sight.reading == Reading::Draft && sight.holds(text)) {
+            return match self.memory.last_press() {
+                _ if self.memory.presses() >= MOST_PRESSES => self.hold(Reading::Stuck),
+                Some(at) if self.since(at) < ENTER_TAKES => Step::Wait(FLICKER),
+                _ => Step::Erase(stray.chars().count()),
+            };
+        }
+        if sight.reading != Reading::Idle {
+            return self.hold(sight.reading);
+        }
+        if sight.watched && case.tuning.quiet_when_watched && case.role == Role::Manager {
+            return self.hold(Reading::Watched);
+        }
+        if let Some(failure) = &case.bell.failure {
+            let pause = ms(500) * 2u32.pow(failure.in_a_row.min(10));
+            match pause.saturating_sub(self.since(failure.at)) {
+                Duration::ZERO => {}
+                _ if failure.in_a_row >= FAILURES_TOLD => return self.hold(Reading::Stuck),
+                rest => return Step::Wait(rest),
+            }
+        }
+        match errand {
+            Some(errand) => self.run(errand),
+            None if case.new_batch => self.once_calm(Step::Reset(None)),
+            None if case.has_news() => Step::Type(Purpose::Wake, None),
+            None => self.escalate(),
+        }
+    }
+
+    fn once_calm(&self, step: Step) -> Step {
+        if self.memory.steady() < CALM { Step::Wait(FLICKER) } else { step }
+    }
+
+    /// The command that does the reset, if the program has one.
+    fn command(&self, errand: &Errand) -> Option<String> {
+        let commands = &self.sight.commands;
+        match errand.method? {
+            ResetMethod::Context => commands.reset.clone(),
+            ResetMethod::Model => Some(commands.switch_model.as_ref()?.replace("{model}", errand.model.as_ref()?)),
+            ResetMethod::Restart => None,
+        }
+    }
+
+    fn relaunch(&self, errand: &Errand) -> Option<Step> {
+        let asked = errand.stage == Stage::Waiting && errand.method == Some(ResetMethod::Restart);
+        if !asked && errand.stage != Stage::Quit {
+            return None;
+        }
+        let started = self.sight.mark == Some(errand.seq);
+        let cli = errand.cli.clone().unwrap_or_else(|| self.case.seat.cli.clone());
+        // The old model means nothing to another CLI.
+        let model = errand.model.clone().or(self.case.seat.model.clone().filter(|_| cli == self.case.seat.cli));
+        let launch = Step::Launch { reset: errand.seq, seat: Seat { cli, model }, started };
+        match self.sight.reading {
+            _ if started => Some(launch),
+            Reading::Exited if self.memory.steady() < CALM => Some(Step::Wait(FLICKER)),
+            Reading::Exited
+                if self.case.bell.failure.as_ref().is_some_and(|failure| self.since(failure.at) < QUITS) =>
+            {
+                Some(self.hold(Reading::Exited))
+            }
+            Reading::Exited => Some(launch),
+            _ if asked => None,
+            Reading::Idle if self.memory.steady() > QUITS => Some(Step::CallOff(errand.seq)),
+            Reading::Idle => Some(Step::Wait(FLICKER)),
+            reason => Some(self.hold(reason)),
+        }
+    }
+
+    fn run(&self, errand: &Errand) -> Step {
+        match (errand.method, errand.stage, self.command(errand)) {
+            (None, ..) => Step::Type(Purpose::Notice, None),
+            (_, Stage::Cleared, _) => self.once_calm(Step::Type(Purpose::FollowUp, None)),
+            // The roster may have changed since the reset was asked for.
+            _ if self.case.front => Step::CallOff(errand.seq),
+            (_, _, Some(command)) => self.once_calm(Step::Type(Purpose::Reset, Some(command))),
+            (_, _, None) => self.once_calm(Step::Type(Purpose::Exit, Some(self.sight.commands.exit.clone()))),
+        }
+    }
+
+    /// The agent sits idle on something that it has been told of, or should know.
+    fn escalate(&self) -> Step {
+        let (case, tuning) = (self.case, &self.case.tuning);
+        let rest = idle_grace(case).max(CALM).saturating_sub(self.memory.steady());
+        let Some(ladder) = ladder(case).filter(|_| rest.is_zero()) else {
+            return Step::Wait(rest.clamp(FLICKER, ms(1_000)));
+        };
+        let cooled = case.bell.last_reset.is_none_or(|at| self.since(at) >= secs(tuning.reset_cooldown_secs));
+        if ladder.reminders < tuning.reminders {
+            return match self.memory.last_press() {
+                None if self.sight.commands.escape && ladder.reminders > 0 => Step::Escape,
+                Some(at) if self.since(at) < ENTER_TAKES => Step::Wait(FLICKER),
+                _ => Step::Type(Purpose::Reminder, None),
+            };
+        }
+        if case.role == Role::Worker && tuning.reset_stalled && !ladder.reset && cooled {
+            return Step::Reset(Some(ladder.cause));
+        }
+        Step::Abandon
+    }
+}
+
+pub(super) fn is_command(purpose: Purpose) -> bool {
+    matches!(purpose, Purpose::Reset | Purpose::Exit)
+}

@@ -1,0 +1,126 @@
+//! A reset and its follow-up prompt, as one durable step.
+//!
+//! [`request`] queues it; the notifier waits until the agent is idle, types the command, and then the follow-up.
+//! A caller that waits polls [`progress`], and calls [`cancel`] when its time is up. The notifier presses Enter on a
+//! reset command only under the journal's write lock, so none is submitted after a cancellation has committed.
+
+use crate::delivery::{self, Bell, Stage};
+use crate::state::Stored;
+use crate::{Decided, Rejection, State, Turn, notices, roster};
+use daicho_journal::{AgentId, Content, Fact, ResetMethod, Role, Seq, words};
+use serde::{Deserialize, Serialize};
+
+words! {
+    Progress {
+        /// The context has not been reset, and a cancellation will keep it so.
+        Waiting = "waiting",
+        /// The context is gone. The follow-up is typed whatever the caller does.
+        Cleared = "cleared",
+        Done = "done",
+        Cancelled = "cancelled",
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Finished;
+
+impl Stored for Finished {
+    const TABLE: &str = "reset";
+}
+
+pub(crate) fn note_done(state: &mut State<'_>, reset: Seq) {
+    state.put(reset, &Finished);
+}
+
+/// For a command that asks for a reset: workers and reviewers may ask only for their own.
+pub fn require_authority(turn: &mut Turn<'_>, agent: &AgentId) {
+    if turn.actor.process() != agent {
+        roster::require_role(turn, &[Role::Lead, Role::Manager], "reset another agent", |breach| breach);
+    }
+}
+
+fn ask(
+    turn: &mut Turn<'_>,
+    agent: &AgentId,
+    method: ResetMethod,
+    (cli, model): (Option<&str>, Option<&str>),
+    follow_up: Option<&str>,
+) -> Decided<Seq> {
+    let agent = notices::seated(&turn.team, agent)?;
+    if turn.team.agent(&agent).is_some_and(|agent| delivery::is_front(&turn.team, agent)) {
+        let message = format!("{agent} is the agent that a person talks to, and daicho never resets it");
+        return Err(Rejection::invalid("front_pane", message, "type the command in its pane yourself"));
+    }
+    let is_name = |name: &str| {
+        name.len() <= 200
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-:/@[]".contains(c))
+    };
+    if let Some(model) = model.filter(|model| !is_name(model)) {
+        let hint = "give the name as the CLI's `--model` takes it, such as `sonnet`";
+        return Err(Rejection::invalid("bad_model", format!("{model:?} is not a model name"), hint));
+    }
+    let (cli, model) = (cli.map(String::from), model.map(String::from));
+    let content = follow_up.map(|text| notices::typable(turn, &agent, text)).transpose()?.unwrap_or_default();
+    // Asking twice for the same thing, as a retry does, is one reset.
+    let same = Bell::of(&turn.state, &agent).errands.pop().filter(|last| {
+        (last.method, last.stage, &last.cli, &last.model) == (Some(method), Stage::Waiting, &cli, &model)
+            && turn.state.content(last.seq) == content
+    });
+    Ok(match same {
+        Some(errand) => errand.seq,
+        None => turn.emit(Fact::ResetRequested { agent, method, cli, model, stalled_on: None }, content),
+    })
+}
+
+/// Queues a context reset, and returns the event by which it is known. Without a `follow_up`, the agent is told who
+/// it is and what it owes. Either one stands in for the wake-up of what it owes now.
+pub fn request(turn: &mut Turn<'_>, agent: &AgentId, follow_up: Option<&str>) -> Decided<Seq> {
+    ask(turn, agent, ResetMethod::Context, (None, None), follow_up)
+}
+
+pub fn switch_model(turn: &mut Turn<'_>, agent: &AgentId, model: &str) -> Decided<Seq> {
+    ask(turn, agent, ResetMethod::Model, (None, Some(model)), None)
+}
+
+/// Queues a quit and a new launch, perhaps of another CLI, which must be one of the `known`.
+pub fn restart(
+    turn: &mut Turn<'_>,
+    agent: &AgentId,
+    cli: Option<&str>,
+    model: Option<&str>,
+    known: &[&str],
+) -> Decided<Seq> {
+    if let Some(cli) = cli.filter(|cli| !known.contains(cli)) {
+        let hint = match roster::closest(cli, known.iter().copied()) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => format!("use one of {}, or add it under `clis` in daicho.yaml", known.join(", ")),
+        };
+        return Err(Rejection::invalid("unknown_cli", format!("there is no CLI profile named {cli:?}"), hint));
+    }
+    ask(turn, agent, ResetMethod::Restart, (cli, model), None)
+}
+
+/// A reset on the notifier's own account.
+pub(crate) fn impose(turn: &mut Turn<'_>, agent: &AgentId, stalled_on: Option<Seq>) {
+    let (agent, method) = (agent.clone(), ResetMethod::Context);
+    turn.emit(Fact::ResetRequested { agent, method, cli: None, model: None, stalled_on }, Content::NONE);
+}
+
+pub fn progress(state: &State<'_>, agent: &AgentId, reset: Seq) -> Progress {
+    match Bell::of(state, agent).errand(reset).map(|errand| errand.stage) {
+        Some(Stage::Waiting) => Progress::Waiting,
+        Some(Stage::Quit | Stage::Cleared) => Progress::Cleared,
+        None if state.get::<Finished>(reset).is_some() => Progress::Done,
+        Some(Stage::Withdrawn) | None => Progress::Cancelled,
+    }
+}
+
+/// Calls a reset off unless it has happened, and says where it stands afterwards. If its Enter went out a moment
+/// before and is not confirmed yet, the answer is `Cancelled` and the agent still gets its follow-up.
+pub fn cancel(turn: &mut Turn<'_>, agent: &AgentId, reset: Seq) -> Progress {
+    if progress(&turn.state, agent, reset) == Progress::Waiting {
+        turn.emit(Fact::ResetCancelled { agent: agent.clone(), reset }, Content::NONE);
+    }
+    progress(&turn.state, agent, reset)
+}

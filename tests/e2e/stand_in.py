@@ -1,0 +1,147 @@
+"""A stand-in for an agent CLI. It draws a composer as Claude Code does, and logs every byte that it gets.
+
+Usage: stand_in.py FOLDER [--model M] [-- PROMPT]. As agent NAME it appends JSON lines to FOLDER/NAME.log, and shows
+whatever FOLDER/NAME.json says:
+
+    mode       idle, busy, dialog or strange
+    history    a line of old output
+    suggest    dim text in the empty composer
+    footer     what stands before the busy marker
+    swallow    how many Enters to ignore
+    on_paste   the mode to go into when a paste arrives
+    deaf       whether to drop pastes
+    run        a shell command for each submitted prompt
+"""
+
+import codecs
+import json
+import os
+import select
+import subprocess
+import sys
+import termios
+import time
+import tty
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+
+
+def wrap(text: str, width: int) -> list[str]:
+    rows, used = [""], 0
+    for letter in text:
+        size = 2 if unicodedata.east_asian_width(letter) in "WF" else 1
+        if used + size > width:
+            rows, used = [*rows, ""], 0
+        rows[-1] += letter
+        used += size
+    return rows
+
+
+class StandIn:
+    def __init__(self, folder: Path) -> None:
+        name = os.environ["DAICHO_AGENT"]
+        self.orders_path, self.log_path = folder / f"{name}.json", folder / f"{name}.log"
+        self.orders_text = ""
+        self.orders: dict[str, Any] = {}
+        self.composer = self.pending = self.shown = ""
+
+    def log(self, **entry: object) -> None:
+        with self.log_path.open("a", encoding="utf-8") as log:
+            log.write(json.dumps({"time": time.time(), **entry}) + "\n")
+
+    def take_orders(self) -> bool:
+        text = self.orders_path.read_text(encoding="utf-8") if self.orders_path.exists() else "{}"
+        if text == self.orders_text:
+            return False
+        self.orders_text, self.orders = text, json.loads(text)
+        return True
+
+    def draw(self) -> None:
+        width = os.get_terminal_size().columns
+        mode = self.orders.get("mode", "idle")
+        rows, cursor = [self.orders.get("history", ""), "", "", ""], 0
+        if mode == "dialog":
+            rows += ["Do you want to proceed?", " ❯ 1. Yes", "   2. No", " esc to cancel"]
+            cursor = 5
+        elif mode == "strange":
+            rows += ["A screen that no profile knows"]
+        else:
+            first, *more = wrap(self.composer, width - 3)
+            first = first or f"\x1b[2m{self.orders.get('suggest', '')}\x1b[0m"
+            footer = f"  {self.orders.get('footer', '⏸ manual mode on')}" + " · esc to interrupt" * (mode == "busy")
+            footer = footer if len(footer) <= width else footer[: width - 1] + "…"
+            rows += ["─" * width, f"❯\xa0{first}", *(f"  {row}" for row in more), "─" * width, footer]
+            cursor = len(rows) - 3
+        screen = "\x1b[H\x1b[J" + "\r\n".join(rows) + f"\x1b[{cursor + 1};3H"
+        if screen != self.shown:
+            self.shown = screen
+            os.write(1, screen.encode())
+
+    def submit(self, line: str) -> None:
+        self.log(submit=line)
+        self.composer = ""
+        if line == "/exit":
+            sys.exit(0)
+        self.draw()
+        if "run" in self.orders and not line.startswith("/"):
+            subprocess.run(self.orders["run"], shell=True, check=False, capture_output=True)
+
+    def press(self, key: str) -> None:
+        if self.orders.get("mode") == "dialog":
+            self.log(answered=key)
+        elif key == "\r" and self.orders.get("swallow"):
+            self.orders["swallow"] -= 1
+        elif key == "\r" and self.composer:
+            self.submit(self.composer)
+        elif key == "\x7f":
+            self.composer = self.composer[:-1]
+        elif key.isprintable():
+            self.composer += key
+
+    def receive(self, text: str) -> None:
+        self.log(bytes=text)
+        self.pending += text
+        while self.pending and not PASTE_START.startswith(self.pending):
+            if not self.pending.startswith(PASTE_START):
+                key, self.pending = self.pending[0], self.pending[1:]
+                self.press(key)
+            elif PASTE_END in self.pending:
+                pasted, self.pending = self.pending.removeprefix(PASTE_START).split(PASTE_END, 1)
+                self.composer += "" if self.orders.get("deaf") else pasted
+                self.orders["mode"] = self.orders.pop("on_paste", self.orders.get("mode"))
+            else:
+                return
+
+    def serve(self, arguments: list[str]) -> None:
+        decode = codecs.getincrementaldecoder("utf-8")().decode
+        self.take_orders()
+        self.draw()
+        self.log(started=arguments)
+        if "--" in arguments:
+            self.submit(arguments[-1])
+        self.log(obeyed=self.orders.get("serial"))
+        while True:
+            if select.select([0], [], [], 0.05)[0]:
+                data = os.read(0, 65536)
+                if not data:
+                    return
+                self.receive(decode(data))
+            changed = self.take_orders()
+            self.draw()
+            if changed:
+                self.log(obeyed=self.orders.get("serial"))
+
+
+if __name__ == "__main__":
+    before = termios.tcgetattr(0)
+    tty.setraw(0)
+    os.write(1, b"\x1b[?2004h\x1b[?25l")
+    try:
+        StandIn(Path(sys.argv[1])).serve(sys.argv[2:])
+    finally:
+        # The screen is left as it is, as Kimi leaves its own.
+        os.write(1, b"\x1b[?2004l\x1b[?25h\r\n\r\n\r\n")
+        termios.tcsetattr(0, termios.TCSADRAIN, before)
