@@ -1,6 +1,6 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
-use crate::commands::{archive, config, files, init, log, messages, reviews, runs, status, tasks, warnings};
+use crate::commands::{archive, config, files, init, log, messages, reviews, runs, shim, status, tasks, warnings};
 use crate::commands::{demo, install, panes, session, wiring};
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -92,9 +92,12 @@ pub enum Command {
     /// Read agents' screens
     #[command(subcommand)]
     Pane(panes::PaneAction),
-    /// Wire daicho into the agent CLIs
+    /// Wire daicho into the team's scripts, instructions and agent CLIs
     #[command(subcommand)]
     Install(install::Action),
+    /// What the wrappers of `install shims` run
+    #[command(hide = true)]
+    Shim(shim::Args),
     /// Answer an agent CLI's hook
     Hook(wiring::Hook),
     /// Serve the agents' commands as MCP tools on standard input and output

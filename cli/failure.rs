@@ -8,6 +8,8 @@ use std::process::ExitCode;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
+const TOLD: &str = "told";
+
 #[derive(Debug)]
 pub struct Failure {
     /// 0 for what only stops the command early, such as `--help`.
@@ -28,6 +30,11 @@ impl Failure {
     /// Bad usage or input.
     pub fn input(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Failure {
         Failure::new(2, code, message, hint)
+    }
+
+    /// Only an exit code: the command has said what went wrong in its own way.
+    pub fn already_told(exit: u8) -> Failure {
+        Failure::new(exit, TOLD, "", "")
     }
 
     pub fn usage(error: clap::Error) -> Failure {
@@ -63,6 +70,7 @@ impl Failure {
     pub fn report(self, json: bool, out: &mut dyn Write) -> ExitCode {
         // With no way left to print, the exit code still tells.
         let _ = match (self.exit, json) {
+            _ if self.code == TOLD => Ok(()),
             (0, _) => write!(out, "{}", self.message),
             (_, true) => writeln!(out, "{}", terminal::safe_json(self.to_json().to_string())),
             (_, false) => out.flush().and(writeln!(io::stderr(), "{}", self.to_text())),

@@ -95,7 +95,7 @@ fn parse(text: &str) -> Result<Settings> {
 }
 
 /// The role that a word, or a name such as `junior2`, stands for in any of the systems that daicho replaces.
-fn role_named(word: &str) -> Option<Role> {
+pub(crate) fn role_named(word: &str) -> Option<Role> {
     match word.to_lowercase().trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '-') {
         "manager" | "shogun" => Some(Role::Manager),
         "lead" | "senior" | "karo" | "coordinator" | "orchestrator" => Some(Role::Lead),

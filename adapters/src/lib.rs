@@ -2,11 +2,13 @@
 //! It knows no rule and no SQL.
 
 pub mod agents;
+mod blocks;
 pub mod checkup;
 pub mod config;
 pub mod dialects;
 mod error;
 pub mod files;
+pub mod install;
 pub mod notifier;
 pub mod session;
 pub mod setup;

@@ -3,19 +3,53 @@
 use super::wiring;
 use crate::context::Context;
 use crate::failure::Result;
+use crate::{data, terminal};
 use daicho_adapters::agents::wiring::Part;
+use daicho_adapters::install::instructions::{self, Choice};
+use daicho_adapters::install::{Change, shims};
+use serde_json::json;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
+    /// Put wrappers in place of a BANK or shogun team's scripts, keeping the originals
+    Shims {
+        /// Put the originals back
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Write a short block for each role into the instruction file that its CLI reads
+    Instructions {
+        /// Only this role's block: manager, lead, reviewer or worker, or an agent's name
+        #[arg(long)]
+        role: Option<String>,
+        /// en or ja [default: the team's]
+        #[arg(long, alias = "lang")]
+        language: Option<String>,
+        /// Remove the blocks
+        #[arg(long)]
+        undo: bool,
+    },
     /// Add the start, prompt and stop hooks to the settings of the team's CLIs
     Hooks(wiring::Wire),
     /// Add daicho's MCP server to the settings of the team's CLIs
     Mcp(wiring::Wire),
 }
 
+fn report(context: &mut Context<'_>, changes: &[Change]) -> Result<()> {
+    let rows: Vec<_> = changes.iter().map(|change| [change.action.to_string(), change.path.clone()]).collect();
+    let text = if rows.is_empty() { "nothing to do".into() } else { terminal::table(&rows) };
+    context.reply(&text, json!(changes))
+}
+
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
-    match action {
-        Action::Hooks(args) => wiring::install(context, Part::Hooks, args),
-        Action::Mcp(args) => wiring::install(context, Part::Mcp, args),
-    }
+    let changes = match action {
+        Action::Hooks(args) => return wiring::install(context, Part::Hooks, args),
+        Action::Mcp(args) => return wiring::install(context, Part::Mcp, args),
+        Action::Shims { undo: true } => shims::undo(&context.workspace()?.root)?,
+        Action::Shims { undo: false } => shims::install(&context.workspace()?, &std::env::current_exe()?)?,
+        Action::Instructions { role, language, undo } => {
+            instructions::install(&context.workspace()?, data::CATALOG, &Choice { role, language, undo })?
+        }
+    };
+    report(context, &changes)
 }

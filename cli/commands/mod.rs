@@ -15,6 +15,7 @@ pub mod panes;
 pub mod reviews;
 pub mod runs;
 pub mod session;
+pub mod shim;
 pub mod status;
 pub mod tasks;
 pub mod warnings;
@@ -50,6 +51,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Agent(action) => panes::agent(context, action),
         Command::Pane(action) => panes::pane(context, action),
         Command::Install(action) => install::run(context, action),
+        Command::Shim(args) => shim::run(context, args),
         Command::Hook(args) => wiring::hook(context, args),
         Command::Mcp => mcp::run(context),
         Command::Doctor => doctor::run(context),

@@ -6,6 +6,8 @@ use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
 use crate::terminal::{self, count};
 use daicho_adapters::agents::wiring::Part;
+use daicho_adapters::install::Action;
+use daicho_adapters::install::instructions::{self, Choice};
 use daicho_adapters::notifier::Presence;
 use daicho_adapters::session::{Member, Session, Start};
 use daicho_adapters::{checkup, files::Scope, tmux::Tmux};
@@ -48,6 +50,10 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     for (path, _) in wiring::wire(&seat.workspace, Part::Permission, None)?.into_iter().filter(|(_, changed)| *changed)
     {
         terminal::remark(&format!("note: added a rule to {} that lets daicho run without a prompt", path.display()));
+    }
+    let guides = instructions::install(&seat.workspace, crate::data::CATALOG, &Choice::default())?;
+    for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
+        terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
     }
     let session = Session { workspace: &seat.workspace, profiles: &profiles, tmux: Tmux::default() };
     let up = session.up(&seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;

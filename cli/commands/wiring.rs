@@ -71,13 +71,16 @@ pub fn install(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> 
     context.reply(&lines.join("\n"), entries.collect())
 }
 
-fn answer(context: &Context<'_>, args: &Hook) -> Result<HookReply> {
-    // Only the first value is read, so a caller that keeps the pipe open holds nothing up.
+/// Only the first value is read, so a caller that keeps the pipe open holds nothing up.
+pub fn hook_input() -> Value {
     let first = || serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter::<Value>().next()?.ok();
-    let input = if io::stdin().is_terminal() { None } else { first() }.unwrap_or_default();
+    if io::stdin().is_terminal() { None } else { first() }.unwrap_or_default()
+}
+
+fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply> {
     let event = match &args.event {
         Some(name) => Some(name.to_lowercase().parse().map_err(|cause| Failure::input("usage", cause, ""))?),
-        None => HookEvent::of_input(&input),
+        None => HookEvent::of_input(input),
     };
     // Settings are shared with sessions that are no part of a team, and those must notice nothing.
     let (Some(event), Ok(workspace)) = (event, context.workspace()) else { return Ok(HookReply::Nothing) };
@@ -102,9 +105,18 @@ fn answer(context: &Context<'_>, args: &Hook) -> Result<HookReply> {
     Ok(answer_hook(&workspace, &agent, event, caller)?)
 }
 
-/// Exit 2 keeps an agent going, so it is given only on purpose: whatever goes wrong ends in exit 0.
 pub fn hook(context: &mut Context<'_>, args: Hook) -> Result<()> {
-    match answer(context, &args) {
+    respond(context, &args, &hook_input())
+}
+
+/// A stop hook that answers in Claude Code's form.
+pub fn stop(context: &mut Context<'_>, input: &Value) -> Result<()> {
+    respond(context, &Hook { event: Some(HookEvent::Stop.to_string()), cli: None }, input)
+}
+
+/// Exit 2 keeps an agent going, so it is given only on purpose: whatever goes wrong ends in exit 0.
+fn respond(context: &mut Context<'_>, args: &Hook, input: &Value) -> Result<()> {
+    match answer(context, args, input) {
         Ok(HookReply::Nothing) => {}
         Ok(HookReply::Print(text)) => drop(writeln!(context.out, "{text}").and_then(|()| context.out.flush())),
         Ok(HookReply::Object(text)) => {

@@ -3,7 +3,7 @@
 use crate::slots::{self, Slot};
 use crate::state::Stored;
 use crate::turn::require_text;
-use crate::{Decided, Origin, Rejection, Stamp, State, Turn, roster};
+use crate::{Decided, Origin, Rejection, Stamp, State, Turn, assignment, roster};
 use daicho_journal::{AgentId, Content, Event, Fact, Seq, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -129,6 +129,15 @@ pub fn tell(turn: &mut Turn<'_>, to: &AgentId, r#type: &str, task: Option<&TaskI
     let fact =
         Fact::MessageSent { id: new_id(turn), to, r#type: r#type.into(), task: task.cloned(), original_at: None };
     turn.speaking_as(AgentId::system(), |turn| turn.emit(fact, Content::text(text)));
+}
+
+/// Whether the actor has sent any message since it was last given a task or a message.
+pub fn has_spoken_since_asked(turn: &Turn<'_>) -> bool {
+    let (state, me) = (&turn.state, &turn.actor.name);
+    let asked =
+        get(state, me).map(|inbox| inbox.arrived.seq).max(assignment::shown(state, me).map(|task| task.created));
+    let kept = state.scan::<Inbox>("").into_iter().flat_map(|inbox| [inbox.unread, inbox.read].concat());
+    kept.filter(|seq| Some(*seq) > asked).filter_map(|seq| message(state, seq)).any(|message| message.from == *me)
 }
 
 /// Marks those of `ids` as read that are in the actor's inbox and still unread.

@@ -88,7 +88,9 @@ pub fn corpus(part: &str) -> Option<PathBuf> {
         std::env::var_os("DAICHO_CORPUS").map(|folder| Path::new(&folder).join(part)).filter(|folder| folder.is_dir());
     if folder.is_none() {
         // Straight to the stream, as the test runner hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: DAICHO_CORPUS names no folder that holds {part}").unwrap();
+        std::io::stderr()
+            .write_all(format!("skipped: DAICHO_CORPUS names no folder that holds {part}\n").as_bytes())
+            .unwrap();
     }
     folder
 }
@@ -156,6 +158,11 @@ impl Scratch {
 
     pub fn by(&self, agent: &str, line: &str) -> Ran {
         self.command(line).env("DAICHO_AGENT", agent).output().unwrap().into()
+    }
+
+    /// One of the team's scripts, run as its agents run it.
+    pub fn script(&self, line: &str) -> Ran {
+        self.program("bash").args(words(line)).output().unwrap().into()
     }
 
     pub fn pipe(&self, line: &str, input: &[u8]) -> Ran {

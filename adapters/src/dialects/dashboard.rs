@@ -1,29 +1,14 @@
 //! `dashboard.md`, in BANK's or shogun's layout. daicho keeps to a marked block, and the rest is the team's.
 
 use super::{Dialect, projection::View, report::SKILL};
+use crate::blocks::Block;
 use daicho_journal::{AgentId, Role};
 use daicho_projections::obligations::{self, Duty};
 use daicho_projections::slots::{Slot, touched};
 use daicho_projections::tasks::{self, Task};
 use daicho_projections::{Phrases, assignment, inbox, results, runs, warnings};
 
-const BEGIN: &str = "<!-- daicho:begin: written from the journal; edits inside this block are replaced -->";
-const END: &str = "<!-- daicho:end -->";
-
-/// `text` with its marked block replaced by `block`, or with `block` added at the end.
-pub(crate) fn merge_block(text: &[u8], block: &[u8]) -> Vec<u8> {
-    let find = |text: &[u8], marker: &str| text.windows(marker.len()).position(|window| window == marker.as_bytes());
-    // The last opening before the end, so that an opening whose end was deleted does not take the team's text with it.
-    let end = find(text, END);
-    let opening = &BEGIN.as_bytes()[.."<!-- daicho:begin".len()];
-    let start = end.and_then(|end| text[..end].windows(opening.len()).rposition(|window| window == opening));
-    match (start, end) {
-        (Some(start), Some(end)) => [&text[..start], block.trim_ascii_end(), &text[end + END.len()..]].concat(),
-        (None, Some(end)) => [&text[..end], block.trim_ascii_end(), &text[end + END.len()..]].concat(),
-        _ if text.is_empty() => block.to_vec(),
-        _ => [text, if text.ends_with(b"\n") { b"\n" } else { b"\n\n" }, block].concat(),
-    }
-}
+pub(crate) const BOARD: Block<'_> = Block("dashboard");
 
 /// A text as one short line that can end neither a table cell nor the block.
 fn brief(text: &str) -> String {
@@ -93,26 +78,9 @@ pub(super) fn render(view: &View<'_>, phrases: Phrases) -> String {
         let idle = view.team.with_role(Role::Worker).filter(|agent| assignment::line(view.state, agent).is_empty());
         sections.push(("standby", idle.map(AgentId::as_str).collect::<Vec<_>>().join(", ")));
     }
-    let mut text = format!("{BEGIN}\n# {}\n{} {}\n", say("title"), say("updated"), now.format("%Y-%m-%d %H:%M"));
+    let mut text = format!("# {}\n{} {}\n", say("title"), say("updated"), now.format("%Y-%m-%d %H:%M"));
     for (name, body) in sections {
         text += &format!("\n## {}\n{}\n", say(name), if body.is_empty() { say("empty") } else { body });
     }
-    text + END + "\n"
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_teams_own_text_stays_whatever_happens_to_the_markers() {
-        let block = |body: &str| format!("{BEGIN}\n{body}\n{END}\n");
-        let merged = |text: &str| String::from_utf8(merge_block(text.as_bytes(), block("new").as_bytes())).unwrap();
-        assert_eq!(merged(&format!("top\n{}bottom", block("old"))), format!("top\n{}bottom", block("new")));
-        for text in ["ours".to_owned(), format!("{BEGIN}\nours\n"), format!("ours\n{END}\n")] {
-            let once = merged(&text);
-            assert!(once.contains("ours") && once.contains("new"), "{once}");
-            assert_eq!(merged(&once), once);
-        }
-    }
+    BOARD.wrap(&text)
 }

@@ -10,7 +10,7 @@ mod runs;
 mod task;
 pub mod words;
 
-pub(crate) use dashboard::merge_block;
+pub(crate) use dashboard::BOARD;
 pub(crate) use projection::{capture_content, project, projected_paths};
 pub use reading::{Reading, read};
 pub use report::read_report;

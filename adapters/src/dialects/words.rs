@@ -64,6 +64,25 @@ pub fn verdict(word: &str) -> Option<Verdict> {
     }
 }
 
+/// How an agent's last message says that its work ended, by the phrases that shogun's stop hook listens for.
+pub fn last_words(message: &str) -> Option<Outcome> {
+    let message = message.to_lowercase();
+    let says = |first: &str, then: &str| {
+        message.lines().any(|line| line.split_once(first).is_some_and(|(_, rest)| rest.contains(then)))
+    };
+    let any = |phrases: &[(&str, &str)]| phrases.iter().any(|(first, then)| says(first, then));
+    let done = [
+        ("任務完了", ""),
+        ("完了でござる", ""),
+        ("タスク完了", ""),
+        ("task completed", ""),
+        ("報告yaml", "更新"),
+        ("report", "updated"),
+    ];
+    let failed = [("エラー", "中断"), ("失敗", "中断"), ("見つからない", "中断"), ("abort", ""), ("failed", "stop")];
+    any(&done).then_some(Outcome::Done).or(any(&failed).then_some(Outcome::Failed))
+}
+
 /// An id as a file gives it, with `_` for each character that an id cannot have.
 pub fn id<T: FromStr>(word: &str) -> Option<T> {
     let word = word.trim();

@@ -210,7 +210,7 @@ impl<'a> Files<'a> {
                 return Ok(());
             }
             if is_board {
-                wanted = dialects::merge_block(seen.as_ref().map_or(&[], |seen| &seen.bytes), &wanted);
+                wanted = dialects::BOARD.merge(seen.as_ref().map_or(&[], |seen| &seen.bytes), &wanted);
             }
             let fingerprint = Fingerprint::of(&wanted);
             if seen.as_ref().is_some_and(|seen| seen.fingerprint == fingerprint) {

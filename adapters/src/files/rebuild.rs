@@ -55,7 +55,7 @@ pub fn check(workspace: &Workspace) -> Result<Vec<Difference>> {
             match Snapshot::of(&workspace.root.join(&path))? {
                 None => differences.push(Difference::Missing(path)),
                 Some(seen) => {
-                    let wanted = if is_block { dialects::merge_block(&seen.bytes, &bytes) } else { bytes };
+                    let wanted = if is_block { dialects::BOARD.merge(&seen.bytes, &bytes) } else { bytes };
                     differences.extend((seen.bytes != wanted).then_some(Difference::Changed(path)));
                 }
             }

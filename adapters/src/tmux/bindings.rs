@@ -29,3 +29,13 @@ pub fn agent_of_this_pane(workspace: &Workspace) -> Option<String> {
         }
     }
 }
+
+/// The agent that a tmux target, such as `%3` or `team:0.2`, is tagged as.
+pub fn agent_of_pane(workspace: &Workspace, target: &str) -> Option<String> {
+    let tmux = Tmux::default();
+    // `display-message` alone answers for the active pane when the target does not exist.
+    let id =
+        tmux.run(&[&["has-session", "-t", target], &["display-message", "-p", "-t", target, "#{pane_id}"]]).ok()?;
+    let panes = tmux.panes(&workspace.root).ok()?;
+    panes.iter().find(|pane| pane.id == id.trim()).map(|pane| pane.agent.clone())
+}

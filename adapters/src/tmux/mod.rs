@@ -4,8 +4,8 @@ mod bindings;
 mod keys;
 mod panes;
 
-pub use bindings::agent_of_this_pane;
 pub(crate) use bindings::remember;
+pub use bindings::{agent_of_pane, agent_of_this_pane};
 pub(crate) use keys::Keys;
 pub use panes::{Found, Pane, Panes};
 

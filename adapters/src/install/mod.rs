@@ -1,0 +1,53 @@
+//! Wires daicho into a team's own files: wrappers in place of its scripts, and instructions for its agents.
+
+pub mod instructions;
+mod permissions;
+pub mod shims;
+
+use crate::Result;
+use crate::error::At;
+use std::os::unix::fs::PermissionsExt;
+use std::{fs, io, path::Path};
+
+daicho_journal::words! {
+    Action { Created = "created", Updated = "updated", Wrapped = "wrapped", Restored = "restored", Removed = "removed", Unchanged = "unchanged" }
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct Change {
+    /// Relative to the workspace.
+    pub path: String,
+    pub action: Action,
+}
+
+fn read(place: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(place) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).at(place),
+    }
+}
+
+/// Replaces a file in one step, as a shell may be in the middle of reading it. Without a `mode` it keeps its own.
+fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let folder = place.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).at(folder)?;
+    let own = fs::metadata(place).ok().map(|found| found.permissions().mode());
+    let draft = tempfile::NamedTempFile::new_in(folder).at(folder)?;
+    fs::write(&draft, bytes).at(place)?;
+    fs::set_permissions(&draft, fs::Permissions::from_mode(mode.or(own).unwrap_or(0o644))).at(place)?;
+    draft.persist(place).map(drop).at(place)
+}
+
+/// Applies `edit` to a file's bytes, which are empty if there is no such file. A link is followed, not replaced.
+fn rewrite(root: &Path, path: &str, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result<Change> {
+    let place = root.join(path).canonicalize().unwrap_or(root.join(path));
+    let before = read(&place)?;
+    let after = edit(before.as_deref().unwrap_or_default())?;
+    let action = match before {
+        _ if before.as_deref().unwrap_or_default() == after => Action::Unchanged,
+        Some(_) if after.is_empty() => fs::remove_file(&place).map(|()| Action::Removed).at(&place)?,
+        Some(_) => write(&place, &after, None).map(|()| Action::Updated)?,
+        None => write(&place, &after, None).map(|()| Action::Created)?,
+    };
+    Ok(Change { path: path.into(), action })
+}
