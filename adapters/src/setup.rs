@@ -1,9 +1,9 @@
 //! Making a workspace: `init`, which adopts what it finds, and `restore`.
 
 use crate::config::{self, Catalog};
-use crate::dialects::{self, Dialect, Kind};
+use crate::dialects::{self, Kind};
 use crate::error::At;
-use crate::files::{self, Files, Pass, Snapshot, queue_files};
+use crate::files::{self, Files, Pass, Snapshot};
 use crate::survey::{self, Wishes};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Team, Via, random_id};
@@ -26,7 +26,7 @@ pub fn configuration_file(root: &Path) -> Result<Option<String>> {
 
 /// The queue files with their bytes: history first, then the slots in the order in which work passes through them.
 fn found_files(root: &Path, team: &Team) -> Result<Vec<(String, Snapshot)>> {
-    let mut paths = if Dialect::of(team) == Dialect::None { Vec::new() } else { queue_files(root, dialects::QUEUE) };
+    let mut paths = files::managed(root, team);
     let order = dialects::slots(team);
     let first_report = order.iter().position(|slot| matches!(slot, daicho_projections::slots::Slot::Report(_)));
     paths.sort_by_cached_key(|path| match Kind::of(team, path) {
@@ -92,7 +92,7 @@ fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     let (configured, events) = workspace.ledger.transact(Actor::new(AgentId::operator(), via), |turn| {
         turn.emit(Fact::JournalCreated { id }, Content::NONE);
         roster::configure(turn, team.clone(), text).map(|()| {
-            found.iter().for_each(|(path, seen)| drop(intake::take(turn, files::save(&team, path, &seen.bytes, true))));
+            found.iter().for_each(|(path, seen)| intake::take(turn, files::save(&team, path, &seen.bytes, true)));
             intake::conclude_adoption(turn);
         })
     })?;

@@ -7,6 +7,13 @@ use daicho_journal::{AgentId, Content, Event, Fact, Seq, SlotKind};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+daicho_journal::words! {
+    Shelf { Task = "task" }
+}
+
+/// How many changed items are listed. A reader that is further behind looks at all of them.
+const RECENT_KEPT: usize = 48;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Slot {
@@ -18,6 +25,8 @@ pub enum Slot {
     Task(AgentId),
     Report(AgentId),
     Inbox(AgentId),
+    /// One of a kind that has no end, such as a task with a file of its own: the kind, and its id.
+    Item(Shelf, String),
     /// The overview of all work.
     Board,
 }
@@ -32,6 +41,7 @@ impl fmt::Display for Slot {
             Slot::Task(agent) => write!(f, "task {agent}"),
             Slot::Report(agent) => write!(f, "report {agent}"),
             Slot::Inbox(agent) => write!(f, "inbox {agent}"),
+            Slot::Item(shelf, id) => write!(f, "{shelf} {id}"),
             Slot::Board => write!(f, "board"),
         }
     }
@@ -62,18 +72,57 @@ impl Stored for Touch {
 }
 
 pub fn touched(state: &State<'_>, slot: &Slot) -> Option<Touch> {
-    state.get(slot)
+    if matches!(slot, Slot::Item(..)) { state.get(slot).map(|ItemTouch(touch)| touch) } else { state.get(slot) }
 }
 
-pub fn all_touched(state: &State<'_>) -> Vec<Touch> {
-    state.scan("")
+/// The touch of an item, kept apart so that a look at the other slots does not grow with history.
+#[derive(Serialize, Deserialize)]
+struct ItemTouch(Touch);
+
+impl Stored for ItemTouch {
+    const TABLE: &str = "item";
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Recent {
+    items: Vec<(Seq, Slot)>,
+    /// The latest change that has dropped out of the list.
+    forgotten: Seq,
+}
+
+impl Stored for Recent {
+    const TABLE: &str = "recent";
+}
+
+/// The slots that have changed after `seq`, and whether there may be items besides.
+pub fn touched_since(state: &State<'_>, seq: Seq) -> (Vec<Touch>, bool) {
+    let mut found: Vec<Touch> = state.scan("");
+    found.retain(|touch| touch.changed.0 > seq);
+    // Messages touch no item, and are spared reading the list.
+    if found.iter().all(|touch| matches!(touch.slot, Slot::Inbox(_))) {
+        return (found, false);
+    }
+    let Recent { items, forgotten } = state.get("").unwrap_or_default();
+    found.extend(items.iter().filter(|(changed, _)| *changed > seq).filter_map(|(_, slot)| touched(state, slot)));
+    (found, forgotten > seq)
 }
 
 fn note(state: &mut State<'_>, event: &Event, slot: Slot, fills: bool) {
     if Stamp::of(event).origin != Origin::Import {
         let changed = Change(event.seq, event.source);
         let filled = if fills { changed } else { touched(state, &slot).map(|touch| touch.filled).unwrap_or_default() };
-        state.put(slot.to_string(), &Touch { slot, changed, filled });
+        if !matches!(slot, Slot::Item(..)) {
+            return state.put(slot.to_string(), &Touch { slot, changed, filled });
+        }
+        state.upsert("", |recent: &mut Recent| {
+            recent.items.retain(|(_, other)| *other != slot);
+            recent.items.push((event.seq, slot.clone()));
+            if recent.items.len() > RECENT_KEPT {
+                recent.forgotten = recent.items.remove(0).0;
+            }
+        });
+        state.put(slot.to_string(), &ItemTouch(Touch { slot, changed, filled }));
+        touch(state, event, Slot::Board);
     }
 }
 
@@ -106,7 +155,7 @@ pub(crate) fn clear(turn: &mut Turn<'_>, slot: &Slot) {
         Slot::Verdict(Lane::Plan) => (SlotKind::PlanVerdict, None),
         Slot::Request(Lane::Result) => (SlotKind::ResultRequest, None),
         Slot::Verdict(Lane::Result) => (SlotKind::ResultVerdict, None),
-        Slot::Team | Slot::Runs | Slot::Inbox(_) | Slot::Board => return,
+        Slot::Team | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => return,
     };
     turn.emit(Fact::SlotCleared { slot, agent }, Content::NONE);
 }

@@ -17,9 +17,10 @@ pub use report::read_report;
 pub use review::read_plan;
 
 use daicho_journal::{AgentId, Role, Team};
-use daicho_projections::{reviews::Lane, slots::Slot};
+use daicho_projections::{State, reviews::Lane, slots::Slot};
 
 pub(crate) const QUEUE: &str = "queue";
+pub(crate) const YAML: &[&str] = &[".yaml", ".yml"];
 pub(crate) const ARCHIVE: &str = "queue/archive";
 pub(crate) const RUN_ARCHIVE: &str = "queue/shogun_to_karo_archive.yaml";
 
@@ -57,7 +58,7 @@ pub fn path(team: &Team, slot: &Slot) -> Option<String> {
     let dialect = Dialect::of(team);
     let of_agent = |agent: &AgentId| team.agent(agent).is_some();
     match (slot, dialect) {
-        (_, Dialect::None) | (Slot::Team, _) | (Slot::Inbox(_), Dialect::Bank) => None,
+        (_, Dialect::None) | (Slot::Team | Slot::Item(..), _) | (Slot::Inbox(_), Dialect::Bank) => None,
         (Slot::Runs | Slot::Board, Dialect::Team) | (Slot::Request(_) | Slot::Verdict(_), Dialect::Shogun) => None,
         (Slot::Runs, Dialect::Bank) => Some("queue/manager_to_senior.yaml".into()),
         (Slot::Runs, Dialect::Shogun) => Some("queue/shogun_to_karo.yaml".into()),
@@ -73,7 +74,12 @@ pub fn path(team: &Team, slot: &Slot) -> Option<String> {
     }
 }
 
-/// Every slot that can have a file, in the order in which work passes through them.
+/// The files that show a slot. An item's path may depend on the state.
+pub(crate) fn paths(_state: &State<'_>, team: &Team, slot: &Slot) -> Vec<String> {
+    Vec::from_iter(path(team, slot))
+}
+
+/// Every slot but items that can have a file, in the order in which work passes through them.
 pub(crate) fn slots(team: &Team) -> Vec<Slot> {
     let agents = || team.agents.iter().map(|agent| agent.name.clone());
     let mut slots = vec![Slot::Runs, Slot::Request(Lane::Plan), Slot::Verdict(Lane::Plan)];
@@ -98,6 +104,14 @@ pub(crate) fn agent_in(path: &str) -> Option<AgentId> {
 impl Dialect {
     pub fn of(team: &Team) -> Dialect {
         team.dialect.parse().unwrap_or(Dialect::None)
+    }
+
+    /// The folders that hold its files, each with the endings of their names.
+    pub(crate) fn folders(self) -> &'static [(&'static str, &'static [&'static str])] {
+        match self {
+            Dialect::Team | Dialect::Bank | Dialect::Shogun => &[(QUEUE, YAML)],
+            Dialect::None => &[],
+        }
     }
 }
 

@@ -44,8 +44,10 @@ fn has_placeholder(team: &Team, slot: &Slot) -> bool {
 pub(crate) fn projected_paths(state: &State<'_>, team: &Team) -> BTreeSet<String> {
     let usual = slots(team).into_iter().chain([Slot::Board]).filter_map(|slot| path(team, &slot));
     // A restored journal is input too, so a captured path is not trusted to stay inside the workspace.
-    let is_inside =
-        |path: &String| path.starts_with("queue/") && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
+    let is_inside = |path: &String| {
+        Dialect::of(team).folders().iter().any(|(folder, _)| path.starts_with(&format!("{folder}/")))
+            && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+    };
     usual.chain(captures::all(state).into_iter().map(|file| file.path).filter(is_inside)).collect()
 }
 
@@ -104,6 +106,6 @@ pub(crate) fn project(state: &State<'_>, team: &Team, phrases: Phrases, path: &s
         }
         Slot::Verdict(lane) => as_written().unwrap_or_else(|| indented(review::render_response(&view, *lane))),
         Slot::Board => dashboard::render(&view, phrases).into_bytes(),
-        Slot::Team => return None,
+        Slot::Team | Slot::Item(..) => return None,
     })
 }

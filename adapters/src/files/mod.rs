@@ -11,7 +11,7 @@ mod watcher;
 
 pub(crate) use baseline::lock;
 pub use rebuild::{Difference, check, render_into};
-pub(crate) use snapshot::{Snapshot, queue_files};
+pub(crate) use snapshot::{Snapshot, managed, queue_files};
 pub use watcher::Watcher;
 
 use crate::dialects::{self, Kind};
@@ -21,7 +21,7 @@ use baseline::{Baseline, Fingerprint};
 use daicho_journal::{Actor, AgentId, Event, Role, Seq, Team, Via};
 use daicho_projections::intake::{self, Claim, Save};
 use daicho_projections::slots::{self, Slot};
-use daicho_projections::{captures, reviews::Lane, warnings};
+use daicho_projections::{captures, reviews::Lane, roster, warnings};
 use std::{collections::BTreeSet, fs, path::PathBuf};
 
 /// How often one file is rendered again because it was saved meanwhile, before that is left to the next command.
@@ -88,7 +88,10 @@ impl<'a> Files<'a> {
         let team = &self.team;
         let mut slots = dialects::slots(team);
         let mut others = Vec::new();
-        let reports = || queue_files(&self.workspace.root, "queue/reports");
+        let has_queue = slots.iter().any(|slot| dialects::path(team, slot).is_some());
+        // A dialect without slots has a file for each item, and any of them may matter.
+        let scope = if has_queue || matches!(scope, Scope::WrittenBy(_)) { scope } else { &Scope::Everything };
+        let reports = || if has_queue { queue_files(&self.workspace.root, "queue/reports") } else { Vec::new() };
         match scope {
             Scope::WrittenBy(agent) => {
                 let role = team.agent(agent).map(|agent| agent.role);
@@ -105,12 +108,12 @@ impl<'a> Files<'a> {
                 }
             }
             Scope::Work => others.extend(reports()),
-            Scope::Everything => others.extend(queue_files(&self.workspace.root, dialects::QUEUE)),
+            Scope::Everything => others.extend(managed(&self.workspace.root, team)),
         }
         // Such files pile up, so short of a full pass only new ones are looked at.
         others.retain(|path| matches!(scope, Scope::Everything) || !baseline::exists(&self.folder, path));
         let mut paths: Vec<String> = slots.iter().filter_map(|slot| dialects::path(team, slot)).collect();
-        others.retain(|path| !paths.contains(path) && dialects::Dialect::of(team) != dialects::Dialect::None);
+        others.retain(|path| !paths.contains(path));
         paths.extend(others);
         paths
     }
@@ -273,17 +276,25 @@ impl<'a> Files<'a> {
 
     fn publish_once(&mut self) -> Result<()> {
         let through = baseline::rendered_through(&self.folder);
-        let (mut touched, head) = self.workspace.ledger.read(|state, head| (slots::all_touched(state), head))?;
-        touched.retain(|touch| touch.changed.0 > through || through > head);
-        if touched.iter().any(|touch| touch.slot == Slot::Team) {
-            self.team = self.workspace.team()?;
+        let (due, everything, head) = self.workspace.ledger.read(|state, head| {
+            // A mark beyond the head is from another journal.
+            let (touched, more) = slots::touched_since(state, if through > head { Seq::default() } else { through });
+            let reconfigured = touched.iter().any(|touch| touch.slot == Slot::Team);
+            if reconfigured {
+                self.team = roster::team(state);
+            }
+            let with_paths =
+                touched.iter().map(|touch| (dialects::paths(state, &self.team, &touch.slot), touch.changed.0));
+            (with_paths.collect::<Vec<_>>(), reconfigured || more, head)
+        })?;
+        if everything {
             self.revisit.extend(self.projected_paths()?);
         }
         let failures = self.pass.failures.len();
-        for touch in touched {
-            if let Some(path) = dialects::path(&self.team, &touch.slot) {
+        for (paths, changed) in due {
+            for path in paths {
                 self.revisit.remove(&path);
-                let rendered = self.render(&path, Some(touch.changed.0).filter(|_| through <= head));
+                let rendered = self.render(&path, Some(changed).filter(|_| through <= head));
                 self.or_note(rendered);
             }
         }

@@ -2,7 +2,9 @@
 
 use super::baseline::Fingerprint;
 use crate::Result;
+use crate::dialects::{Dialect, YAML};
 use crate::error::At;
+use daicho_journal::Team;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -97,8 +99,17 @@ impl Snapshot {
     }
 }
 
-/// The YAML files at or below `folder`, relative to `root` and in name order. Metrics are not history, and are left out.
+/// Every file on disk that belongs to the team's dialect.
+pub(crate) fn managed(root: &Path, team: &Team) -> Vec<String> {
+    Dialect::of(team).folders().iter().flat_map(|(folder, endings)| files_in(root, folder, endings)).collect()
+}
+
 pub(crate) fn queue_files(root: &Path, folder: &str) -> Vec<String> {
+    files_in(root, folder, YAML)
+}
+
+/// The files at or below `folder`, relative to `root` and in name order. Metrics are not history, and are left out.
+fn files_in(root: &Path, folder: &str, endings: &[&str]) -> Vec<String> {
     const MAX_DEPTH: usize = 5;
     let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = folders.pop() {
@@ -114,7 +125,7 @@ pub(crate) fn queue_files(root: &Path, folder: &str) -> Vec<String> {
                 Ok(kind) if kind.is_dir() && path != "queue/metrics" && path.matches('/').count() < MAX_DEPTH => {
                     folders.push(path)
                 }
-                Ok(kind) if kind.is_file() && (name.ends_with(".yaml") || name.ends_with(".yml")) => files.push(path),
+                Ok(kind) if kind.is_file() && endings.iter().any(|ending| name.ends_with(ending)) => files.push(path),
                 _ => {}
             }
         }

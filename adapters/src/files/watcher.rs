@@ -1,6 +1,6 @@
 //! Keeps files and journal in step for a long-running process, at the price of a few `stat` calls when idle.
 
-use super::{Files, Pass, Scope, displaced, queue_files};
+use super::{Files, Pass, Scope, displaced, managed};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Seq, Team};
 use daicho_projections::slots::Slot;
@@ -51,8 +51,7 @@ impl Watcher {
             .collect();
         let mut everything = changed.iter().any(|path| usual[path].is_none());
         if self.looked_at_all.is_none_or(|last| last.elapsed() > FULL_LOOK) {
-            let others =
-                queue_files(&workspace.root, dialects::QUEUE).into_iter().filter(|path| !usual.contains_key(path));
+            let others = managed(&workspace.root, &self.team).into_iter().filter(|path| !usual.contains_key(path));
             let all = marks(workspace, others);
             everything |= all != self.all || self.looked_at_all.is_none();
             (self.all, self.looked_at_all) = (all, Some(Instant::now()));

@@ -59,8 +59,8 @@ enum Standing {
     Outdated,
 }
 
-/// Captures a save and takes in its claims. Returns why any of them were refused.
-pub fn take(turn: &mut Turn<'_>, save: Save) -> Vec<Rejection> {
+/// Captures a save and takes in its claims.
+pub fn take(turn: &mut Turn<'_>, save: Save) {
     let Save { path, bytes, author, readable, fresh, claims, mut findings } = save;
     turn.source = None;
     let capture = Fact::FileCaptured { path: path.clone(), readable };
@@ -68,26 +68,26 @@ pub fn take(turn: &mut Turn<'_>, save: Save) -> Vec<Rejection> {
     let (mut refusals, mut last) = (Vec::new(), Standing::Current);
     for (line, claim) in claims {
         let speaker = claim.speaker(turn).unwrap_or(author.clone());
-        let outcome = turn.speaking_as(speaker, |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh, readable)));
+        let outcome =
+            turn.speaking_as(speaker.clone(), |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh, readable)));
         match outcome {
             Ok(standing) => last = standing,
             Err(invalid @ Rejection::Invalid { .. }) => {
                 findings.push(Finding { code: SCHEMA_MISMATCH, line, column: 1, cause: invalid.to_string() });
             }
-            Err(refusal) => refusals.push(refusal),
+            Err(refusal) => refusals.push((speaker, refusal)),
         }
     }
     let undone = readable && (!refusals.is_empty() || last == Standing::Outdated);
     if turn.origin() != Origin::Import && undone {
         turn.follow(Fact::FileRejected { path: path.clone() });
     }
-    for refusal in &refusals {
+    for (speaker, refusal) in &refusals {
         let text = turn.say("edit-refused", &[("path", &path), ("why", refusal)]);
-        inbox::tell(turn, &author, "edit_refused", None, text);
+        inbox::tell(turn, speaker, "edit_refused", None, text);
     }
     warnings::report_on_file(turn, &path, &author, &findings);
     turn.source = None;
-    refusals
 }
 
 /// Records that a captured file is gone, so that it is no longer rendered as it was captured.
