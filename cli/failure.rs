@@ -42,6 +42,13 @@ impl Failure {
         if !error.use_stderr() {
             return Failure::new(0, "help", text, "");
         }
+        if error.kind() == clap::error::ErrorKind::InvalidUtf8 {
+            return Failure::input(
+                "invalid_utf8",
+                "an argument is not valid UTF-8",
+                "convert it first, as with `iconv -f SHIFT_JIS -t UTF-8`",
+            );
+        }
         match text.strip_prefix("error: ").map(|text| text.split_once("\n\n").unwrap_or((text, ""))) {
             Some((message, rest)) => {
                 let advice: Vec<&str> = rest

@@ -73,8 +73,10 @@ pub fn describe(seat: &Seat, receipt: &Receipt) -> (String, Value) {
     let mut parts = vec![sentences::deed(main)];
     if let Fact::MessageSent { to, .. } = &main.fact {
         // Nothing else can follow from a message, and this is the command that must be fastest.
-        parts.push(format!("{to}'s turn: daicho inbox"));
-        json["next"] = json!([{"agent": to, "duty": "read", "command": "daicho inbox"}]);
+        let command =
+            if seat.team.agent(to).is_some() { "daicho inbox".into() } else { format!("daicho inbox --as {to}") };
+        parts.push(format!("{to}'s turn: {command}"));
+        json["next"] = json!([{"agent": to, "duty": "read", "command": command}]);
     } else {
         let owed = turns(seat, events);
         parts.extend(events.iter().filter(|event| event.seq != main.seq).filter_map(consequence));

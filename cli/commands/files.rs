@@ -84,10 +84,11 @@ pub fn rebuild(context: &mut Context<'_>, args: Rebuild) -> Result<()> {
         workspace.ledger.refold()?;
         return conclude(context, Files::new(&workspace, workspace.team()?).rebuild());
     };
-    if out.canonicalize().is_ok_and(|out| out == workspace.root) {
+    let place = out.canonicalize().or_else(|_| std::path::absolute(&out))?;
+    if place == workspace.root || place.starts_with(workspace.root.join("queue")) {
         return Err(Failure::input(
             "usage",
-            "`--out` names the workspace itself",
+            "`--out` names the workspace itself or its queue",
             "name another folder, or leave `--out` off",
         ));
     }

@@ -7,7 +7,7 @@ use daicho_adapters::Workspace;
 use daicho_journal::{Fact, Record, Seq, Via};
 use daicho_projections::{Zone, roster, runs, tasks};
 use daicho_replay::Query;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -56,10 +56,10 @@ pub fn line(record: &Record, zone: &Zone) -> daicho_journal::Result<String> {
     ))
 }
 
-/// A whole envelope. On a terminal, control characters that JSON lets through are escaped.
-pub fn write_envelope(out: &mut dyn Write, record: &Record, to_terminal: bool) -> daicho_replay::Result<()> {
+/// A whole envelope. `escaped` gives up the canonical form to escape the control characters that JSON lets through.
+pub fn write_envelope(out: &mut dyn Write, record: &Record, escaped: bool) -> daicho_replay::Result<()> {
     let line = record.to_line()?;
-    Ok(writeln!(out, "{}", if to_terminal { terminal::safe_json(line) } else { line })?)
+    Ok(writeln!(out, "{}", if escaped { terminal::safe_json(line) } else { line })?)
 }
 
 fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
@@ -123,10 +123,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let zone = moments::zone(&workspace);
     let mut query = query(&workspace, &args, &zone)?;
     check_names(&workspace, &query)?;
-    let (json, to_terminal) = (context.globals.json, std::io::stdout().is_terminal());
+    let json = context.globals.json;
     loop {
         let head: Seq = workspace.ledger.search(&query, |record| match json {
-            true => write_envelope(context.out, &record, to_terminal),
+            true => write_envelope(context.out, &record, true),
             false => Ok(writeln!(context.out, "{}", line(&record, &zone)?)?),
         })?;
         context.out.flush()?;

@@ -10,7 +10,7 @@ use daicho_projections::results::{self, Report};
 use daicho_projections::tasks::{self, Draft, Status, Task};
 use daicho_projections::{Decided, State, Turn, assignment, dependencies, roster, runs};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -137,6 +137,22 @@ fn find(turn: &Turn<'_>, typed: &str) -> Decided<Task> {
     tasks::find(&turn.state, typed, Some(&turn.actor.name))
 }
 
+/// Paths inside the workspace are made relative to it, so that one file has one name.
+fn relative(context: &Context<'_>, mut details: Details) -> Result<Details> {
+    if details.output.iter().any(|path| Path::new(path).is_absolute()) {
+        let root = context.workspace()?.root;
+        for path in &mut details.output {
+            let known = Path::new(path)
+                .ancestors()
+                .find(|folder| folder.is_absolute() && folder.canonicalize().is_ok_and(|it| it == root));
+            if let Some(inside) = known.and_then(|root| Path::new(path).strip_prefix(root).ok()) {
+                *path = inside.display().to_string();
+            }
+        }
+    }
+    Ok(details)
+}
+
 fn note(context: &mut Context<'_>, typed: Option<String>) -> Result<Content> {
     Ok(Content { text: context.optional_text(typed)?, ..Content::NONE })
 }
@@ -192,6 +208,7 @@ fn show(state: &State<'_>, task: &Task) -> (String, Value) {
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
         Action::Create { text, run, id, to, details } => {
+            let details = relative(context, details)?;
             let content = Content { title: details.title, ..Content::text(context.text(text)?) };
             let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
             context.act(|turn| {
@@ -211,7 +228,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             context.act(|turn| results::request_review(turn, &find(turn, &task)?, reviewer.as_deref()))
         }
         Action::Edit { task, text, details, drop_dependency } => {
-            let text = context.optional_text(text)?;
+            let (text, details) = (context.optional_text(text)?, relative(context, details)?);
             context.act(|turn| edit(turn, &task, text, details, &drop_dependency))
         }
         Action::Redo { task, text, to } => {

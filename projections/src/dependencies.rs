@@ -47,6 +47,12 @@ pub fn unmet(state: &State<'_>, task: &Task) -> Vec<TaskId> {
     task.depends_on.iter().filter(|id| !is_done(id)).cloned().collect()
 }
 
+/// A prerequisite that will never be done: it is cancelled, does not exist, or waits for this very task.
+pub(crate) fn hopeless(state: &State<'_>, task: &Task) -> Option<TaskId> {
+    let is_dead = |id: &TaskId| tasks::get(state, id).is_none_or(|other| other.status == Status::Cancelled);
+    unmet(state, task).into_iter().find(|id| is_dead(id) || leads_to(state, id, &task.id))
+}
+
 fn leads_to(state: &State<'_>, from: &TaskId, goal: &TaskId) -> bool {
     let (mut pending, mut seen) = (vec![from.clone()], BTreeSet::new());
     while let Some(id) = pending.pop() {

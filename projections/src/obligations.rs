@@ -5,7 +5,7 @@ use crate::rules::Rule;
 use crate::runs::{self, Run, RunStatus};
 use crate::slots::Slot;
 use crate::tasks::{self, Status, Task};
-use crate::{Origin, Stamp, State, assignment, inbox};
+use crate::{Origin, Stamp, State, assignment, dependencies, inbox};
 use daicho_journal::{AgentId, Mode, Role, Team, Verdict, words};
 
 words! {
@@ -93,10 +93,16 @@ impl Ledger<'_> {
         command: String,
         slot: Option<Slot>,
     ) {
-        let (agent, to) = (parties.0.clone(), parties.1.clone());
+        // What was owed by an agent who has since left the roster falls to whoever can take it over.
+        let heir = || self.team.first(if duty == Duty::Review { Role::Reviewer } else { Role::Lead });
+        let (agent, to) = (if self.is_present(parties.0) { parties.0.clone() } else { heir() }, parties.1.clone());
         let speaker = if self.team.agent(&agent).is_none() { format!(" --as {agent}") } else { String::new() };
         let command = format!("daicho {command}{speaker}");
         self.owed.push(Obligation { agent, duty, subject: subject.into(), to, since: since.clone(), command, slot });
+    }
+
+    fn is_present(&self, agent: &AgentId) -> bool {
+        agent.is_operator() || self.team.host_of(agent).is_some()
     }
 
     fn awaits_operator(&self, subject: &str) -> bool {
@@ -105,6 +111,9 @@ impl Ledger<'_> {
 
     fn unread(&mut self) {
         for inbox in self.state.scan::<inbox::Inbox>("").iter().filter(|inbox| !inbox.unread.is_empty()) {
+            if !self.is_present(&inbox.agent) {
+                continue;
+            }
             let (count, slot) = (inbox.unread.len().to_string(), Some(Slot::Inbox(inbox.agent.clone())));
             self.owe((&inbox.agent, &inbox.arrived.by), Duty::Read, &count, &inbox.arrived, "inbox".into(), slot);
         }
@@ -142,15 +151,22 @@ impl Ledger<'_> {
 
     fn task(&mut self, task: &Task) {
         let id = task.id.as_str();
-        let assigner = if self.team.host_of(&task.assigner).is_some() {
-            task.assigner.clone()
-        } else {
-            self.team.first(Role::Lead)
-        };
+        let assigner =
+            if self.is_present(&task.assigner) { task.assigner.clone() } else { self.team.first(Role::Lead) };
         let assignee = task.assignee.as_ref().unwrap_or(&assigner);
         let prerequisites: Vec<Task> = task.depends_on.iter().filter_map(|id| tasks::get(self.state, id)).collect();
         let report = Some(Slot::Report(assignee.clone()));
         match task.status {
+            Status::Assigned | Status::InProgress | Status::Blocked if !self.is_present(assignee) => {
+                self.owe(
+                    (&assigner, &assigner),
+                    Duty::Resolve,
+                    id,
+                    &task.changed,
+                    format!("task assign {id} AGENT"),
+                    None,
+                );
+            }
             Status::Todo if assignment::is_ready(self.state, self.team, task) => {
                 let approval = runs::get(self.state, &task.id.run()).and_then(|run| run.plan_review(self.state));
                 let causes =
@@ -182,9 +198,10 @@ impl Ledger<'_> {
                 self.owe((&assigner, assignee), Duty::Resolve, id, &task.changed, command, report);
             }
             Status::Blocked | Status::Todo => {
-                if let Some(dead) = prerequisites.iter().find(|other| other.status == Status::Cancelled) {
-                    let command = format!("task edit {id} --drop-dependency {}", dead.id);
-                    self.owe((&assigner, assignee), Duty::Resolve, id, &dead.changed, command, None);
+                if let Some(dead) = dependencies::hopeless(self.state, task) {
+                    let since = tasks::get(self.state, &dead).map_or(task.changed.clone(), |dead| dead.changed);
+                    let command = format!("task edit {id} --drop-dependency {dead}");
+                    self.owe((&assigner, assignee), Duty::Resolve, id, &since, command, None);
                 }
             }
             _ => {}
@@ -193,7 +210,7 @@ impl Ledger<'_> {
 
     fn review(&mut self, review: &Review) {
         if review.progress == Progress::Active {
-            let (command, slot) = (format!("verdict {} ok|revise", review.id), Slot::Request(review.subject.lane()));
+            let (command, slot) = (format!("verdict {} OK_OR_REVISE", review.id), Slot::Request(review.subject.lane()));
             self.owe(
                 (&review.reviewer, &review.author),
                 Duty::Review,
@@ -211,7 +228,7 @@ impl Ledger<'_> {
             Subject::Plan(_) => runs::open(self.state).iter().any(|run| review.runs.contains(&run.id)),
         };
         if still_open {
-            let command = format!("verdict {} ok|revise", review.id);
+            let command = format!("verdict {} OK_OR_REVISE", review.id);
             self.owe((&AgentId::operator(), &review.author), Duty::Decide, &review.id, &review.changed, command, None);
         }
     }

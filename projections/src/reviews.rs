@@ -340,7 +340,7 @@ pub(crate) fn check_round(turn: &mut Turn<'_>, subject: &Subject) {
     if let Some(review) = latest(&turn.state, subject.id()).filter(|_| thread.escalated) {
         let message = format!("{} has been sent back {} times, which is the limit", subject.id(), thread.rejections);
         let hint =
-            format!("wait for the operator, who decides with: daicho verdict {} ok|revise --as operator", review.id);
+            format!("wait for the operator, who decides with: daicho verdict {} OK_OR_REVISE --as operator", review.id);
         turn.breach(Rule::RoundLimit, |rule| review.about(Breach::new(rule, message, hint)));
     }
 }

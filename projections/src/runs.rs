@@ -162,7 +162,11 @@ pub(crate) fn only(candidates: &[Run]) -> Decided<RunId> {
         several => {
             let ids: Vec<&str> = several.iter().map(|run| run.id.as_str()).collect();
             let message = format!("several runs are open: {}", ids.join(", "));
-            Err(Rejection::invalid("ambiguous_run", message, format!("say which: add `--run {}`", ids[0])))
+            Err(Rejection::invalid(
+                "ambiguous_run",
+                message,
+                format!("say which, as in `--run {}`", ids[ids.len() - 1]),
+            ))
         }
     }
 }
@@ -234,6 +238,7 @@ pub fn close(turn: &mut Turn<'_>, run: &Run, cancel: bool, note: Content) -> Dec
             reviews::advance(turn);
         }
     });
+    open.iter().for_each(|task| tasks::tell_of_cancellation(turn, task));
     if turn.origin() == Origin::Command && run.request.is_some() && run.opened.by != turn.me() {
         let phrase = if cancel { "run-cancelled" } else { "run-closed" };
         let text = turn.say(phrase, &[("run", id), ("by", &turn.me()), ("summary", &summary)]);

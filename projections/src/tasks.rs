@@ -262,7 +262,10 @@ impl Task {
         if self.status.is_live() {
             return Ok(());
         }
-        let hint = format!("to have it done again: daicho task redo {} \"WHAT TO CORRECT\"", self.id);
+        let hint = match &self.redone_as {
+            Some(newer) => format!("it was redone as {newer}; give that id instead"),
+            None => format!("to have it done again: daicho task redo {} \"WHAT TO CORRECT\"", self.id),
+        };
         Err(Rejection::invalid("task_ended", format!("task {} is {}", self.id, self.status), hint))
     }
 }
@@ -281,7 +284,13 @@ pub fn create(turn: &mut Turn<'_>, draft: Draft) -> Decided<Task> {
     let run = match &draft.run {
         Some(typed) if typed == RunId::adhoc().as_str() => RunId::adhoc(),
         Some(typed) => runs::find(&turn.state, typed).and_then(|run| run.require_open().map(|()| run.id))?,
-        None => runs::only(&runs::open(&turn.state))?,
+        None => {
+            // A run whose tasks have all ended may only be waiting to be closed.
+            let (runs, live) = (runs::open(&turn.state), open(&turn.state));
+            let is_active = |run: &&Run| run.tasks == 0 || live.iter().any(|task| task.id.run() == run.id);
+            let active: Vec<Run> = runs.iter().filter(is_active).cloned().collect();
+            runs::only(if active.is_empty() { &runs } else { &active })?
+        }
     };
     let next = || TaskName::numbered(Counter::next(&turn.state, Task::TABLE, &format!("{run}/T")));
     let id = TaskId::new(&run, &draft.name.unwrap_or_else(next));
@@ -438,11 +447,16 @@ pub fn cancel(turn: &mut Turn<'_>, task: &Task, reason: Content) -> Decided<()> 
     }
     roster::require_role(turn, &[Role::Lead, Role::Manager], "cancel tasks", |breach| breach.on_task(&task.id));
     end(turn, task, Status::Cancelled, reason);
+    tell_of_cancellation(turn, task);
+    Ok(())
+}
+
+/// `task` is as it was before. A team that cancels by editing its files tells its workers itself.
+pub(crate) fn tell_of_cancellation(turn: &mut Turn<'_>, task: &Task) {
     if let Some(assignee) = task.assignee.as_ref().filter(|_| task.released && turn.origin() == Origin::Command) {
         let text = turn.say("task-cancelled", &[("task", &task.id), ("by", &turn.me())]);
         inbox::tell(turn, assignee, "task_cancelled", Some(&task.id), text);
     }
-    Ok(())
 }
 
 /// Cancels tasks together, so that none of them is released in between, and tells nobody.

@@ -134,7 +134,7 @@ fn check_revision(turn: &mut Turn<'_>, review: &Review, escalated: bool) {
     let latest = reviews::latest(&turn.state, review.subject.id()).filter(|latest| latest.id != *id);
     let (message, hint) = match (latest, review.progress) {
         (Some(latest), _) => {
-            let hint = format!("read that one, then: daicho verdict {} ok|revise", latest.id);
+            let hint = format!("read that one, then: daicho verdict {} OK_OR_REVISE", latest.id);
             (format!("{id} has been replaced by {}", latest.id), hint)
         }
         (None, Progress::Withdrawn) => (format!("{id} was withdrawn"), "see what you owe: daicho next".into()),

@@ -24,6 +24,7 @@ fn bad_input_gets_its_cause_and_a_fix_and_leaves_no_event() {
         ("plan submit missing.yaml", b"", "missing.yaml"),
         ("plan submit", b"", "empty"),
         ("plan submit", b"null\n", "null"),
+        ("plan submit", b"plan: null\n", "null"),
         ("plan submit", b"plan_review_request: null\n", "null"),
         ("plan submit", b"plan_review_request:\n  objective: a: b\n", "line 2"),
     ];
@@ -121,6 +122,7 @@ fn control_characters_never_reach_the_terminal() {
     let option = "status --\u{1b}[2J";
     for line in [
         "log",
+        "log --json",
         "status",
         "status --json",
         "task list",

@@ -177,3 +177,41 @@ fn messages_keep_to_their_routes() {
     play(&team, &["worker1: send lead hi", "worker1: send operator hi", "worker2: send worker1 hi"]);
     Scratch::with_preset("shogun").by("karo", "send shogun hi").ok().says("routing");
 }
+
+#[test]
+fn no_task_is_left_with_nobody_owing_anything() {
+    let team = Scratch::approved();
+    play(
+        &team,
+        &["lead: task create a --to worker1", "lead: task create b --to worker2", "worker2: task report T2 done"],
+    );
+    team.edit("daicho.yaml", "  worker1:", "  helper:");
+    team.edit("daicho.yaml", "  reviewer:", "  critic:");
+    team.configure("rules: {dependencies: off}");
+    play(&team, &["lead: task create c --depends-on T9", "lead: task create d --depends-on T4"]);
+    assert_eq!(team.owed("lead"), ["resolve cmd_001/T1", "resolve cmd_001/T3", "resolve cmd_001/T4"]);
+    assert_eq!(team.owed("critic"), ["review cmd_001/T2.r1"]);
+    team.by("lead", "run close cmd_001 --cancel").ok();
+    team.by("worker2", "inbox").ok().says("Stop work");
+}
+
+#[test]
+fn a_printed_verdict_command_cannot_be_run_without_choosing() {
+    let team = Scratch::team();
+    team.run("run new work").ok();
+    team.pipe("plan submit --as lead", b"Plan").ok();
+    let command = team.json("next --as reviewer")[0]["command"].as_str().unwrap().to_owned();
+    team.script(&format!("-c 'DAICHO_AGENT=reviewer {command}'")).exits(2);
+    assert!(team.events("--kind verdict").is_empty());
+}
+
+#[test]
+fn an_absolute_path_is_the_same_output_and_a_finished_run_is_not_the_default() {
+    let team = Scratch::with_preset("shogun");
+    play(&team, &["shogun: run new one", "karo: task create a --to ashigaru1 --output src/a.rs"]);
+    team.by("karo", &format!("task create b --output {}", team.path("src/a.rs").display()))
+        .ok()
+        .says("output-conflict");
+    play(&team, &["ashigaru1: task report T1 done", "karo: task cancel T2", "shogun: run new two"]);
+    assert_eq!(team.json("task create c --as karo")["id"], "cmd_002/T1");
+}

@@ -37,6 +37,11 @@ fn plan(body: &Node, text: String, zone: &Zone) -> Plan {
     plan
 }
 
+fn says_nothing(node: &Node) -> bool {
+    let mut values = node.items().iter().chain(node.entries().iter().map(|(_, value)| value));
+    node.text().is_none_or(|text| text.trim().is_empty()) && values.all(says_nothing)
+}
+
 /// A plan as it is submitted: a review request in YAML, other YAML, or prose. `is_yaml` demands YAML.
 pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
     let parsed = yaml::parse(text.as_bytes());
@@ -48,8 +53,7 @@ pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
     }
     let document = parsed.documents.last().filter(|_| parsed.error.is_none());
     let body = document.map(|document| document.get(PLAN_REQUEST).unwrap_or(document));
-    let says_nothing =
-        |body: &Node| body.is_null() || body.prose().is_none_or(|text| matches!(text.trim(), "{}" | "[]"));
+
     // Markdown that is only headings is, to a YAML reader, only comments.
     let only_headings = !is_yaml && text.trim_start().starts_with('#');
     let placeholder = parsed.documents.iter().any(|document| document.get(PLAN_REQUEST).is_some_and(Node::is_null));
