@@ -1,4 +1,4 @@
-.PHONY: demo test lint bench
+.PHONY: demo test test-agents lint bench bench-notifier
 
 demo:
 	@scripts/setup.sh demo
@@ -7,6 +7,11 @@ demo:
 test:
 	@scripts/setup.sh test
 	PYTHON="$$(scripts/setup.sh python)" cargo test --locked --workspace
+
+test-agents:
+	@scripts/setup.sh test
+	cargo build --locked
+	scripts/agents/run.sh target/debug/daicho $(BENCHES)
 
 lint:
 	@scripts/setup.sh lint
@@ -19,3 +24,8 @@ lint:
 bench:
 	@scripts/setup.sh bench
 	cargo bench --locked --bench send
+
+bench-notifier:
+	@scripts/setup.sh test
+	cargo build --locked --release
+	python3 scripts/measure_notifier.py target/release/daicho

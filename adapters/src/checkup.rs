@@ -65,7 +65,9 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
         Reading::Draft => format!("send or clear the text in pane {pane}"),
         Reading::Dialog => format!("answer the dialog in pane {pane}; daicho never does"),
         Reading::Exited => {
-            format!("see what {cli} said with `tmux capture-pane -p -S -50 -t {pane}`, then run `daicho up`")
+            format!(
+                "see what {cli} said with `tmux capture-pane -p -S -50 -t {pane}`, then run `daicho up`; a script that starts {cli} must `exec` it"
+            )
         }
         Reading::CopyMode => format!("press q in pane {pane}"),
         Reading::Locked => format!("turn synchronize-panes off, or input on with `tmux select-pane -e -t {pane}`"),

@@ -124,7 +124,7 @@ impl Session<'_> {
         let (panes, root) = (self.panes()?, &self.workspace.root);
         let look = self.look(&panes, case)?;
         match look.sight.reading {
-            Reading::Missing | Reading::Exited => {}
+            Reading::Missing | Reading::Exited if !look.wrapped => {}
             Reading::Ambiguous => return Ok(Start::Ambiguous),
             _ => return Ok(Start::Kept),
         }

@@ -1,17 +1,16 @@
 //! `up` and `down`.
 
-use super::{panes, wiring};
+use super::panes;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
 use crate::terminal::{self, count};
-use daicho_adapters::agents::wiring::Part;
 use daicho_adapters::install::Action;
 use daicho_adapters::install::instructions::{self, Choice};
 use daicho_adapters::notifier::Presence;
 use daicho_adapters::session::{Member, Session, Start};
 use daicho_adapters::{checkup, files::Scope, tmux::Tmux};
-use daicho_projections::delivery::Reading;
+use daicho_projections::delivery::{Reading, Tuning};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -47,10 +46,6 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
     let profiles = panes::profiles(&seat.team)?;
     seat.around(Scope::Work, || ());
-    for (path, _) in wiring::wire(&seat.workspace, Part::Permission, None)?.into_iter().filter(|(_, changed)| *changed)
-    {
-        terminal::remark(&format!("note: added a rule to {} that lets daicho run without a prompt", path.display()));
-    }
     let guides = instructions::install(&seat.workspace, crate::data::CATALOG, &Choice::default())?;
     for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
         terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
@@ -60,6 +55,14 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let (mut rows, mut agents) = (Vec::new(), Vec::new());
     for member in &up.members {
         let (launched, fix) = (member.start == Start::Launched, fix(member));
+        let attended = !args.unattended && !Tuning::of(&seat.team).unattended;
+        if launched && attended && profiles.get(&member.cli)?.asks_before_daicho() {
+            terminal::remark(&format!(
+                "note: {0} cannot be told to allow just daicho, so {1} will ask you before each command; to change \
+                 that, set `clis.{0}.allow_args` in daicho.yaml or use `daicho up --unattended`",
+                member.cli, member.agent
+            ));
+        }
         let state = match (member.ready, launched) {
             (true, true) => "ready".into(),
             (true, false) => "already running".into(),

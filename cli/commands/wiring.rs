@@ -31,7 +31,7 @@ pub struct Hook {
 }
 
 /// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
-pub fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
+fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
     let team = workspace.team()?;
     let profiles = panes::profiles(&team)?;
     let seats = workspace.ledger.read(|state, _| {
@@ -92,8 +92,12 @@ fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply
     let format = |cli: &str| Some(profiles.as_ref()?.get(cli).ok()?.hooks.as_ref()?.format);
     let seat = workspace.ledger.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
     let caller = args.cli.as_deref().and_then(format).unwrap_or(HookFormat::Claude);
-    // Copilot also runs the hooks in Claude Code's settings, and must not be answered twice.
+    // Copilot may also run the hooks in Claude Code's settings, and must not be answered twice.
     if caller == HookFormat::Claude && seat.and_then(|seat| format(&seat.cli)) == Some(HookFormat::Copilot) {
+        return Ok(HookReply::Nothing);
+    }
+    // Kimi heeds one objection in a row. A second would be recorded as told, and the wake-up be lost.
+    if caller == HookFormat::Kimi && input["stop_hook_active"] == true {
         return Ok(HookReply::Nothing);
     }
     if event != HookEvent::Prompt {

@@ -1,7 +1,8 @@
 # Codex. docs/agents.md explains each key.
 version: "0.177.3"
 # With its shared daemon, every pane's tools would get the first pane's environment, and so its identity.
-launch: [codex, --no-daemon]
+# A login shell would set PATH anew, and may lose daicho from it.
+launch: [codex, --no-daemon, -c, allow_login_shell=false]
 model_args: [--model, "{model}"]
 # The default sandbox already lets daicho write to the workspace.
 allow_args: []

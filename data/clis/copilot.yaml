@@ -14,6 +14,7 @@ composer:
   top: '^─{3,}'
   bottom: '^─{3,}'
   prompt: '^❯'
+  hint: ' \[[^\]]*\]$'
   shows_cursor: true
 busy:
   below: '^\s*[○◎◉●]'

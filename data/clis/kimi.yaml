@@ -2,17 +2,9 @@
 version: "2.1.0"
 launch: [kimi]
 model_args: [--model, "{model}"]
-# It has no flag that allows one command, and no project file that does.
-allow_rule:
-  file: ~/.kimi-code/config.toml
-  toml: |
-    [[permission.rules]]
-    decision = "allow"
-    pattern = "Bash(daicho *)"
-
-    [[permission.rules]]
-    decision = "allow"
-    pattern = "mcp__daicho__*"
+# It has no flag that allows one command, and it reads `permission.rules` from its settings without applying them.
+allow_args: []
+asks_anyway: true
 unattended_args: [--auto]
 # It takes no interactive prompt as an argument, so the first one is typed.
 prompt_args: []

@@ -42,6 +42,7 @@ fn each_cli_is_answered_in_the_form_that_it_heeds() {
         hook(&team, "worker1", "--cli copilot", r#"{"stopReason": "end_turn"}"#).ok().json()["decision"],
         "block"
     );
+    assert_eq!(hook(&team, "worker2", "stop --cli kimi", r#"{"stop_hook_active": true}"#).ok().err, "");
     let kimi = hook(&team, "worker2", "stop --cli kimi", STOP).exits(2);
     assert!(kimi.out.is_empty() && kimi.err.contains("daicho inbox"));
 

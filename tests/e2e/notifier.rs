@@ -247,7 +247,7 @@ fn copy_mode_entered_just_before_enter_loses_nothing() {
 
 #[test]
 fn a_silent_tool_call_raises_an_alert_and_gets_no_key_while_others_are_still_woken() {
-    let (stage, _) = Stage::with_worker("notifier: {remind_after_secs: 1, busy_alert_after_secs: 4}");
+    let (stage, _) = Stage::with_worker("preset: shogun\nnotifier: {remind_after_secs: 1, busy_alert_after_secs: 4}");
     stage.order("worker1", json!({"mode": "busy"}));
     stage.open("lead");
     stage.order("lead", json!({"run": "daicho inbox"}));
@@ -257,6 +257,7 @@ fn a_silent_tool_call_raises_an_alert_and_gets_no_key_while_others_are_still_wok
     stage.await_alert("busy for a long time");
     assert_eq!((stage.bytes("worker1").as_str(), stage.count("reset")), ("", 0));
     assert!(stage.owed("lead").is_empty());
+    assert!(stage.read("dashboard.md").contains("busy for a long time"));
 }
 
 #[test]

@@ -26,6 +26,10 @@ fn each_state_is_read_from_its_own_place() {
         ("claude", framed("✻ Pondering… (3s)", "❯\u{a0}", "  my status line"), "busy"),
         ("claude", framed("", "❯\u{a0}", "  ⏵⏵ bypass permiss…"), "unknown"),
         ("claude --cursor 0,0", framed("", "❯\u{a0}", ""), "dialog"),
+        ("claude --cursor 9,2", framed("", "  the end of a long line", ""), "draft"),
+        ("claude --cursor 0,2", framed("", "", ""), "unknown"),
+        ("copilot --cursor 8,1", format!("{RULE}\n❯ /clear\n"), "draft"),
+        ("copilot --cursor 2,1", format!("{RULE}\n❯\n"), "unknown"),
         ("claude --cursor 0,999", "❯ an old prompt\n".into(), "unknown"),
         ("claude", " ❯ 1. Yes\n   2. No\n esc to cancel\n".into(), "dialog"),
         ("claude", String::new(), "unknown"),
@@ -41,6 +45,10 @@ fn each_state_is_read_from_its_own_place() {
     ] {
         let ran = scratch.pipe(&format!("pane classify - --cli {options}"), screen.as_bytes()).ok();
         assert_eq!(ran.out.trim(), state, "{options}\n{screen}");
+    }
+    for screen in [framed("", "❯ /clear [prompt]", ""), format!("\n{RULE}\n❯ /clear [prompt]\n\n")] {
+        let hinted = scratch.pipe("pane classify - --cli copilot --cursor 8,2 --json", screen.as_bytes());
+        assert_eq!(hinted.ok().json(), serde_json::json!({"state": "draft", "composer": "/clear"}));
     }
     assert_eq!(scratch.pipe("pane classify - --cli kimi", b"\xff\x1b[38\x00").ok().out, "unknown\n");
     scratch.run("pane classify none.ansi --cli kimi").exits(2).says("none.ansi");

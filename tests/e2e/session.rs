@@ -72,7 +72,16 @@ fn a_cli_that_is_missing_or_exits_at_once_fails_up_and_stops_no_other() {
         .says("exited: see what quitter said")
         .says("2 agents");
     assert_eq!(stage.submitted("lead").len(), 1);
-    assert!(stage.read(".kimi-code/config.toml").contains("Bash(daicho *)"));
+}
+
+#[test]
+fn up_types_nothing_into_an_agent_that_runs_under_a_wrapper_script() {
+    let stage = Stage::new(&["lead"], "");
+    let pane = stage.tmux(&format!("new-session -d -P -F #{{pane_id}} sh -c '{}; true'", stage.stand_in("lead")));
+    stage.tmux(&format!("set-option -p -t {pane} @agent_id lead"));
+    stage.order("lead", json!({}));
+    stage.run("up").exits(1).says("must `exec` it");
+    assert_eq!((stage.bytes("lead").as_str(), stage.logged("lead", "started").len()), ("", 1));
 }
 
 #[test]

@@ -13,11 +13,13 @@ pub struct Look {
     pub pane: Option<Pane>,
     /// The profile that the screen was read with.
     pub cli: String,
+    /// tmux names a shell, yet the screen is a running CLI's, as under a wrapper script. No command may be typed there.
+    pub(crate) wrapped: bool,
 }
 
 impl Look {
     pub(crate) fn blind(reading: Reading, cli: &str) -> Look {
-        Look { sight: Sight::of(reading), pane: None, cli: cli.into() }
+        Look { sight: Sight::of(reading), pane: None, cli: cli.into(), wrapped: false }
     }
 
     /// `cli` is what the agent should be running. A launcher's `@agent_cli` option overrules it.
@@ -39,13 +41,19 @@ impl Look {
         }
         let cli = if profiles.get(&pane.cli).is_ok() { &pane.cli } else { cli }.to_owned();
         let Ok(profile) = profiles.get(&cli) else { return Ok(Look::blind(Reading::Unknown, &cli)) };
-        let verdict = profile.classify(Screen {
+        let screen = Screen {
             capture: &capture,
             cursor_row: pane.cursor_row,
             cursor_hidden: pane.cursor_hidden,
             title: Some(&pane.title),
             command: Some(&pane.command),
-        });
+        };
+        let verdict = profile.classify(screen);
+        let has_focus = || {
+            let as_cli = profile.classify(Screen { command: Some(""), ..screen }).reading;
+            pane.cursor_hidden || matches!(as_cli, Reading::Idle | Reading::Draft | Reading::Busy)
+        };
+        let wrapped = verdict.reading == Reading::Exited && !pane.dead && has_focus();
         let reading = match verdict.reading {
             _ if pane.dead => Reading::Exited,
             _ if pane.in_mode => Reading::CopyMode,
@@ -60,6 +68,6 @@ impl Look {
             watched: pane.watched,
             commands: profile.commands(),
         };
-        Ok(Look { sight, pane: Some(pane), cli })
+        Ok(Look { sight, pane: Some(pane), cli, wrapped })
     }
 }

@@ -47,6 +47,8 @@ pub(super) struct Composer {
     /// The sides of a box, which are not text.
     pub edge: Option<Marker>,
     pub placeholder: Option<Marker>,
+    /// What it shows after a slash command, in ordinary letters, to say which arguments may follow.
+    pub hint: Option<Marker>,
     #[serde(default)]
     pub shows_cursor: bool,
     #[serde(default = "two")]
@@ -80,14 +82,6 @@ pub struct Wiring<Format> {
     pub file: String,
 }
 
-/// Tables for a settings file, for a CLI that has no flag to allow `daicho` with.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct AllowRule {
-    pub file: String,
-    pub toml: String,
-}
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
@@ -98,7 +92,9 @@ pub struct Profile {
     model_args: Vec<String>,
     #[serde(default)]
     allow_args: Vec<String>,
-    pub(super) allow_rule: Option<AllowRule>,
+    /// Without `allow_args`, it asks the person before each `daicho` command.
+    #[serde(default)]
+    asks_anyway: bool,
     #[serde(default)]
     unattended_args: Vec<String>,
     #[serde(default)]
@@ -147,6 +143,10 @@ impl Profile {
             escape: self.escape,
             settle: Duration::from_millis(self.settle_ms.into()),
         }
+    }
+
+    pub fn asks_before_daicho(&self) -> bool {
+        self.asks_anyway && self.allow_args.is_empty()
     }
 
     pub fn takes_prompt(&self) -> bool {

@@ -61,6 +61,19 @@ impl Composer {
         frames.next()
     }
 
+    /// A composer around the cursor that a small pane has cut: its first rows have scrolled away, or its bottom has.
+    fn find_cut(&self, rows: &[Row], cursor: usize) -> Option<Frame> {
+        let top = (0..cursor.min(rows.len() - 1)).rev().find(|row| matches(&self.top, &rows[*row].text))?;
+        let bottom = (top + 1..rows.len()).find(|row| matches(&self.bottom, &rows[*row].text));
+        match bottom {
+            Some(bottom) => (cursor < bottom).then(|| Frame { inside: top + 1..bottom, whole: top..bottom + 1 }),
+            None => {
+                let end = rows.iter().rposition(|row| !row.text.is_empty())? + 1;
+                self.prompt.0.is_match(&rows[top + 1].text).then(|| Frame { inside: top + 1..end, whole: top..end })
+            }
+        }
+    }
+
     /// The cells of a row that are neither prompt nor box.
     fn body(&self, row: &Row, first: bool) -> Vec<Cell> {
         let prompt = first.then(|| self.prompt.0.find(&row.text)).flatten();
@@ -81,7 +94,11 @@ impl Composer {
             (!only_suggestion).then(|| typed.trim().to_owned())
         });
         let text = lines.collect::<Vec<_>>().join("\n");
-        if matches(&self.placeholder, &text) { String::new() } else { text }
+        match self.hint.as_ref().filter(|_| text.starts_with('/')) {
+            Some(hint) => hint.0.replace(&text, "").into_owned(),
+            None if matches(&self.placeholder, &text) => String::new(),
+            None => text,
+        }
     }
 }
 
@@ -99,8 +116,11 @@ impl Profile {
             return blind(Reading::Exited);
         }
         let titled = |markers: &Markers| screen.title.is_some_and(|title| matches(&markers.title, title));
-        let Some(Frame { inside, whole }) = self.composer.find(&rows, screen.cursor_row) else {
-            let shows = |markers: &Markers| titled(markers) || any(&markers.screen, &rows);
+        let shows = |markers: &Markers| titled(markers) || any(&markers.screen, &rows);
+        let whole_frame = self.composer.find(&rows, screen.cursor_row);
+        let is_cut = whole_frame.is_none();
+        let cut_frame = || self.composer.find_cut(&rows, screen.cursor_row?).filter(|_| !shows(&self.dialog));
+        let Some(Frame { inside, whole }) = whole_frame.or_else(cut_frame) else {
             return blind(match () {
                 () if shows(&self.dialog) => Reading::Dialog,
                 () if shows(&self.busy) => Reading::Busy,
@@ -118,6 +138,7 @@ impl Profile {
         let reading = match () {
             () if unfocused || shows(&self.dialog) => Reading::Dialog,
             () if shows(&self.busy) => Reading::Busy,
+            () if is_cut && text.trim().is_empty() => Reading::Unknown,
             () if !text.is_empty() => Reading::Draft,
             () if buried || shows(&self.unknown) => Reading::Unknown,
             () => Reading::Idle,

@@ -1,4 +1,4 @@
-//! Registering daicho in the CLIs' settings: its hooks, its MCP server, and leave to run it without a prompt.
+//! Registering daicho in the CLIs' settings: its hooks and its MCP server.
 
 use super::settings::{Json, Settings};
 use super::{HookEvent, HookFormat, McpFormat, Profile, locate};
@@ -14,7 +14,6 @@ const HOOK_TIMEOUT_SECS: u32 = 20;
 pub enum Part {
     Hooks,
     Mcp,
-    Permission,
 }
 
 /// The edit that one part needs in one CLI's settings.
@@ -96,23 +95,16 @@ fn add_server(settings: &mut Settings, format: McpFormat) -> Result<()> {
 /// What it takes to have `part` in the settings of the CLI named `cli`. `None` if its profile has no such part.
 pub fn plan(root: &Path, cli: &str, profile: &Profile, part: Part) -> Result<Option<Plan>> {
     let mut settings;
-    match (part, &profile.hooks, &profile.mcp, &profile.allow_rule) {
-        (Part::Hooks, Some(hooks), ..) => {
+    match (part, &profile.hooks, &profile.mcp) {
+        (Part::Hooks, Some(hooks), _) => {
             settings = Settings::read(root, &hooks.file)?;
             let local = std::fs::read_to_string(settings.path.with_extension("local.json")).unwrap_or_default();
             let wrapped = settings.text().contains(WRAPPED_STOP) || local.contains(WRAPPED_STOP);
             add_hooks(&mut settings, cli, hooks.format, wrapped)?;
         }
-        (Part::Mcp, _, Some(mcp), _) => {
+        (Part::Mcp, _, Some(mcp)) => {
             settings = Settings::read(root, &mcp.file)?;
             add_server(&mut settings, mcp.format)?;
-        }
-        (Part::Permission, .., Some(rule)) => {
-            settings = Settings::read(root, &rule.file)?;
-            // The CLI may have written the file back in its own layout, so only the quoted values are looked for.
-            let mut values = rule.toml.split('"').skip(1).step_by(2);
-            let present = values.all(|value| settings.text().contains(value));
-            settings.append_toml(&rule.toml, |_| present)?;
         }
         _ => return Ok(None),
     }

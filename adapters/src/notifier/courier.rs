@@ -132,6 +132,9 @@ impl Courier {
             Step::Enter(delivery) => keys.enter(&self.mark(*delivery)),
             Step::Erase(characters) => keys.erase(*characters),
             Step::Escape => keys.escape(),
+            Step::Launch { started: false, .. } if look.wrapped => {
+                Err(Failure::Refused("a program is running under the pane's shell".into()))
+            }
             Step::Launch { reset, seat, started: false } => {
                 let profile = profiles.get(&seat.cli).map_err(|cause| Failure::Refused(cause.to_string()))?;
                 let unattended = case.tuning.unattended || pane.up == "unattended";

@@ -97,6 +97,11 @@ impl Case {
         self.owed.iter().any(|owed| owed.wakes && owed.obligation.since.seq > self.bell.covered)
     }
 
+    /// Whether anything but a reminder is pending.
+    pub(super) fn is_urgent(&self) -> bool {
+        self.bell.typing.is_some() || !self.bell.errands.is_empty() || !self.controls.is_empty() || self.has_news()
+    }
+
     /// The oldest thing it owes that has not been handed to the operator.
     pub(super) fn oldest(&self) -> Option<(Seq, Timestamp)> {
         self.owed.iter().filter(|owed| owed.obligation.since.seq > self.bell.abandoned).map(|owed| owed.began).min()

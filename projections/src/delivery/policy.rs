@@ -60,6 +60,7 @@ fn secs(count: u32) -> Duration {
 const PASTE_SHOWS: Duration = ms(3_000);
 const ENTER_TAKES: Duration = ms(800);
 const MOST_PRESSES: u32 = 5;
+const STUCK_PAUSE: Duration = ms(60_000);
 /// A reading that lasts less than this is a redraw, and is not recorded.
 const FLICKER: Duration = ms(100);
 /// A reset cannot be taken back, so one glimpse of an idle screen is not enough for it.
@@ -88,7 +89,7 @@ fn ladder(case: &Case) -> Option<Ladder> {
 
 /// How long until the pane needs a look. `None` if nothing is pending, so that an idle team costs nothing.
 pub fn next_look(case: &Case, now: Timestamp) -> Option<Duration> {
-    if case.bell.typing.is_some() || !case.bell.errands.is_empty() || !case.controls.is_empty() || case.has_news() {
+    if case.is_urgent() {
         return Some(Duration::ZERO);
     }
     let patience = secs(case.tuning.remind_after_secs) - idle_grace(case);
@@ -119,9 +120,16 @@ impl Moment<'_> {
         elapsed(self.now, then)
     }
 
+    /// Whether keys have gone unheeded so often that the next is tried only after a long pause.
+    fn is_stuck(&self) -> bool {
+        self.memory.presses() >= MOST_PRESSES && self.memory.last_press().is_some_and(|at| self.since(at) < STUCK_PAUSE)
+    }
+
     fn hold(&self, reason: Reading) -> Step {
         let (tuning, steady) = (&self.case.tuning, self.memory.steady());
-        let look_again = Step::Wait((steady / 10).clamp(ms(100), ms(1_000)));
+        // A reminder is in no hurry, and most of the time a working agent has one due.
+        let slowest = if self.case.is_urgent() { ms(500) } else { ms(4_000) };
+        let look_again = Step::Wait((steady / 10).clamp(ms(100), slowest));
         let held = self.case.bell.held.as_ref().filter(|held| held.cause == self.case.cause());
         let Some(held) = held.filter(|held| held.reason == reason.as_str()) else {
             return if steady < FLICKER { look_again } else { Step::Hold(reason) };
@@ -147,12 +155,12 @@ impl Moment<'_> {
         let withdrawn = self.case.bell.errand(line.cause).is_some_and(|errand| errand.stage == Stage::Withdrawn);
         let soon = Step::Wait((age / 8).clamp(ms(5), ms(200)));
         let waited = self.memory.last_press().map_or(self.memory.steady(), |at| self.since(at));
-        let key_is_due =
-            (self.memory.presses() == 0 && !entered) || waited >= ENTER_TAKES * self.memory.presses().max(1);
+        let key_is_due = (self.memory.presses() == 0 && !entered)
+            || waited >= ENTER_TAKES * self.memory.presses().clamp(1, MOST_PRESSES);
         match sight.reading {
             Reading::Draft if sight.holds(text) => match () {
                 () if !key_is_due => soon,
-                () if self.memory.presses() >= MOST_PRESSES => self.hold(Reading::Stuck),
+                () if self.is_stuck() => self.hold(Reading::Stuck),
                 () if withdrawn => Step::Erase(text.chars().count()),
                 // Claude Code shows no busy marker while it holds text, so a command that has sat there is retyped.
                 () if is_command(line.purpose) && !entered && age > PASTE_SHOWS => Step::Erase(text.chars().count()),
@@ -191,7 +199,7 @@ impl Moment<'_> {
         }
         if let Some(stray) = case.text.as_deref().filter(|text| sight.reading == Reading::Draft && sight.holds(text)) {
             return match self.memory.last_press() {
-                _ if self.memory.presses() >= MOST_PRESSES => self.hold(Reading::Stuck),
+                _ if self.is_stuck() => self.hold(Reading::Stuck),
                 Some(at) if self.since(at) < ENTER_TAKES => Step::Wait(FLICKER),
                 _ => Step::Erase(stray.chars().count()),
             };

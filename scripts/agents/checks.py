@@ -1,0 +1,233 @@
+"""What must hold with each real CLI, and with a team of all four. run.sh starts it: checks.py BENCH STATE."""
+
+import sys
+import time
+from pathlib import Path
+
+from bench import Bench, Failed, expect, run, until
+from mock_model import Request
+
+AGENT = "worker1"
+WAKE = "unread messages"
+HOLD_SECONDS = 2
+
+
+class OneCli(Bench):
+    def __init__(self, state: Path, cli: str) -> None:
+        super().__init__(state, {"lead": "none", AGENT: cli})
+        self.cli, self.seen = cli, 0
+
+    def request_with(self, text: str) -> Request:
+        """The next request that brings `text`."""
+
+        def find() -> Request | None:
+            for number, request in list(enumerate(self.model.requests))[self.seen :]:
+                if text in request.fresh:
+                    self.seen = number + 1
+                    return request
+            return None
+
+        return until(f"a request with {text!r}", find)
+
+    def send(self) -> None:
+        run("daicho", "send", AGENT, "hello", "--as", "lead")
+
+    def take_wake_up(self) -> Request:
+        request = self.request_with(WAKE)
+        run("daicho", "inbox", "--as", AGENT)
+        return request
+
+    def send_and_see_it_held(self, reason: str) -> None:
+        started = len(self.events("delivery.started"))
+        self.send()
+        sent = self.events("message.sent")[-1]["seq"]
+        until(
+            f"a hold for {reason}",
+            lambda: any(it["seq"] > sent and it["data"]["reason"] == reason for it in self.events("delivery.held")),
+        )
+        time.sleep(HOLD_SECONDS)
+        expect(len(self.events("delivery.started")) == started, "nothing typed during the hold")
+
+    def await_message(self, text: str, via: str) -> None:
+        found = until(
+            text, lambda: [event for event in self.events("message.sent") if event["content"]["text"] == text]
+        )
+        expect([(event["actor"], event["via"]) for event in found] == [(AGENT, via)], f"one message via {via}: {found}")
+
+    def check_start_up_prompt(self) -> None:
+        run("daicho", "up")
+        self.accept_dialogs(AGENT)
+        self.request_with(f"You are {AGENT}")
+        self.await_reading(AGENT, "idle", steady=2)
+        expect(len(self.model.requests) == 1, f"one request, not {len(self.model.requests)}")
+
+    def check_30_wake_ups_make_30_requests(self) -> None:
+        before = len(self.model.requests)
+        for _ in range(30):
+            self.send()
+            expect(self.take_wake_up().fresh.count(WAKE) == 1, "one wake-up in a request")
+        self.await_reading(AGENT, "idle", steady=2)
+        requests = self.model.requests[before:]
+        expect(len(requests) == 30 and not any(request.aborted for request in requests), f"30, not {len(requests)}")
+
+    def check_draft_is_left_alone(self) -> None:
+        self.paste(AGENT, "half a thought")
+        self.send_and_see_it_held("draft")
+        self.press(AGENT, "Enter")
+        expect(WAKE not in self.request_with("half a thought").fresh, "the draft by itself")
+        self.take_wake_up()
+
+    def check_permission_dialog_is_left_alone(self) -> None:
+        self.say(AGENT, "mock:ask touch approved.txt")
+        self.await_reading(AGENT, "dialog")
+        self.send_and_see_it_held("dialog")
+        expect(self.reading(AGENT) == "dialog" and not Path("approved.txt").exists(), "the dialog still open")
+        self.press(AGENT, "Enter")
+        self.take_wake_up()
+        expect(Path("approved.txt").exists(), "the person's own answer to count")
+
+    def check_streaming_reply_is_left_alone(self) -> None:
+        self.say(AGENT, "mock:slow 8")
+        stream = self.request_with("mock:slow")
+        self.send_and_see_it_held("busy")
+        expect("Line 16 of" in self.take_wake_up().whole and not stream.aborted, "the whole reply before the wake-up")
+
+    def check_copy_mode_is_left_alone(self) -> None:
+        self.await_reading(AGENT, "idle", steady=1)
+        run("tmux", "copy-mode", "-t", self.panes()[AGENT])
+        self.send_and_see_it_held("copy_mode")
+        self.press(AGENT, "q")
+        self.take_wake_up()
+
+    def check_japanese_follow_up_lands_in_a_new_context(self) -> None:
+        follow_up = "タスクファイル queue/tasks/worker1.yaml を読み直し、確認を求めずに作業を続けてください。" * 3
+        run("daicho", "agent", "reset", AGENT, "--prompt", follow_up)
+        expect("half a thought" not in self.request_with(follow_up).whole, "none of the old context")
+
+    def check_a_40_by_12_pane_is_served(self) -> None:
+        run("tmux", "resize-window", "-t", self.panes()[AGENT], "-x", "40", "-y", "13")
+        self.await_reading(AGENT, "idle", steady=1)
+        self.say(AGENT, "mock:slow 5")
+        self.request_with("mock:slow")
+        self.send_and_see_it_held("busy")
+        self.take_wake_up()
+        follow_up = " ".join(f"step{number}" for number in range(70))
+        run("daicho", "agent", "reset", AGENT, "--prompt", follow_up)
+        self.request_with(follow_up)
+        run("tmux", "resize-window", "-t", self.panes()[AGENT], "-x", "200", "-y", "60")
+
+    def check_daicho_runs_without_a_prompt(self) -> None:
+        if self.cli == "kimi":
+            print("     (with `allow_args: [--yolo]` from here on)")
+            self.let_kimi_run_commands()
+            run("daicho", "agent", "restart", AGENT)
+            self.request_with(f"You are {AGENT}")
+        self.say(AGENT, "mock:run daicho send lead from-the-shell")
+        self.await_message("from-the-shell", "env")
+        if self.cli == "codex":
+            self.say(AGENT, "mock:run tmux ls; env -u DAICHO_AGENT daicho send lead from-the-sandbox")
+            self.await_message("from-the-sandbox", "pane")
+            until("tmux to be out of reach", lambda: any("not permitted" in it.results for it in self.model.requests))
+
+    def check_model_switch_keeps_the_saved_default(self) -> None:
+        def mentions() -> int:
+            files = (path for path in Path.home().glob(".*/*") if path.stem in ("config", "settings"))
+            return sum(path.read_text().count("other-model") for path in files)
+
+        before = mentions()
+        run("daicho", "agent", "model", AGENT, "other-model")
+        expect(self.request_with(f"You are {AGENT}").model == "other-model", "the new model")
+        expect(mentions() == before, "the user's settings as they were")
+
+    def check_start_hook_tells_the_role(self) -> None:
+        run("daicho", "install", "hooks")
+        run("daicho", "install", "mcp")
+        launches = len(self.events("agent.launched"))
+        run("daicho", "agent", "restart", AGENT)
+        until("the restart", lambda: len(self.events("agent.launched")) > launches)
+        self.accept_dialogs(AGENT)
+        self.request_with(f"You are {AGENT}")
+        run("daicho", "agent", "reset", AGENT, "--prompt", "carry on")
+        expect("You owe nothing now" in self.request_with("carry on").whole, "the hook's text in the new context")
+
+    def check_stop_hook_keeps_the_agent_going(self) -> None:
+        self.say(AGENT, "mock:slow 4")
+        self.request_with("mock:slow")
+        typed = len(self.events("delivery.started"))
+        self.model.reflexes = [("do not stop yet", "mock:run daicho inbox")]
+        self.send()
+        self.request_with("do not stop yet")
+        self.await_reading(AGENT, "idle", steady=2)
+        expect(self.events("message.read")[-1]["via"] == "env", "the agent to read its message")
+        expect(len(self.events("delivery.started")) == typed, "no wake-up beside the hook")
+
+    def check_mcp_call(self) -> None:
+        self.say(AGENT, 'mock:mcp send {"to": "lead", "text": "through-mcp"}')
+        self.await_message("through-mcp", "mcp")
+
+    def check_unattended_launch_asks_nothing(self) -> None:
+        run("daicho", "down")
+        until("the pane to be gone", lambda: not self.panes())
+        run("daicho", "up", "--unattended")
+        self.accept_dialogs(AGENT)
+        self.request_with(f"You are {AGENT}")
+        self.say(AGENT, "mock:run touch ~/unasked.txt")
+        until("the command to run", (Path.home() / "unasked.txt").exists)
+
+
+class Team(Bench):
+    def __init__(self, state: Path) -> None:
+        super().__init__(state, {"lead": "claude", "reviewer": "codex", "worker1": "copilot", "worker2": "kimi"})
+
+    def check_a_request_goes_from_up_to_close(self) -> None:
+        Path("plan.md").write_text("worker1 writes the parser, then worker2 tests it.\n")
+        assign = r"daicho task create parser --run \1 --to worker1 && daicho task create tests --run \1 --to worker2 --depends-on T1"
+        self.model.reflexes = [
+            (r"(\S+) needs your plan", r"mock:run daicho plan submit plan.md --run \1"),
+            (r"(\S+) needs your verdict", r"mock:run daicho verdict \1 ok"),
+            (r"(\S+) is ready to be assigned", f"mock:run {assign}"),
+            (r"task (\S+) is yours", r"mock:run daicho task report \1 finished"),
+            (r"(\S+) is finished and needs closing", r"mock:run daicho run close \1"),
+        ]
+        self.let_kimi_run_commands()
+        run("daicho", "up")
+        self.accept_dialogs("worker2")
+        run("daicho", "run", "new", "Write a parser")
+        until("the run to be closed", lambda: self.events("run.closed"), 120)
+        kinds = ("plan.submitted", "verdict.given", "result.reported", "run.closed")
+        steps = sorted((event["seq"], event["actor"]) for kind in kinds for event in self.events(kind))
+        actors = [actor for _, actor in steps]
+        expect(
+            actors == ["lead", "reviewer", "worker1", "reviewer", "worker2", "reviewer", "lead"],
+            f"other actors: {actors}",
+        )
+        run("daicho", "verify")
+        run("daicho", "down")
+        until("the panes to be gone", lambda: not self.panes())
+
+
+def main(name: str, state: Path) -> int:
+    bench = Team(state) if name == "team" else OneCli(state, name)
+    print(f"== {name}", "" if name == "team" else run(name, "--version").splitlines()[0])
+    # Each check starts from where the one before it left the CLI.
+    for check in (name for name in vars(type(bench)) if name.startswith("check_")):
+        title, began = check.removeprefix("check_").replace("_", " "), time.monotonic()
+        try:
+            getattr(bench, check)()
+        except Failed as failure:
+            print(f"FAIL {title}: {failure}")
+            for agent in bench.panes():
+                print(
+                    f"-- {agent}",
+                    *[row[:120] for row in bench.screen(agent).splitlines() if row.strip()][-20:],
+                    sep="\n",
+                )
+            print(*run("daicho", "log").splitlines()[-6:], sep="\n")
+            (state / "last-request.json").write_text(bench.model.requests[-1].whole if bench.model.requests else "")
+            return 1
+        print(f"ok   {title} ({time.monotonic() - began:.0f} s)")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], Path(sys.argv[2])))

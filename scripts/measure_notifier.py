@@ -1,0 +1,96 @@
+"""Measures the notifier with 30 stand-ins on a private tmux server: measure_notifier.py DAICHO."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PANES, SENDS, IDLE_SECONDS = 30, 200, 60
+CHECKOUT = Path(__file__).resolve().parent.parent
+
+
+class Team:
+    def __init__(self, daicho: Path, root: Path, sockets: str) -> None:
+        self.daicho, self.root = str(daicho), root
+        self.environment = {"PATH": os.environ["PATH"], "HOME": str(root), "TMUX_TMPDIR": sockets, "LANG": "C.UTF-8"}
+        self.workers = [f"worker{number}" for number in range(1, PANES)]
+
+    def run(self, *words: str) -> str:
+        return subprocess.check_output(words, cwd=self.root, env=self.environment, text=True)
+
+    def start(self) -> None:
+        launch = [sys.executable, str(CHECKOUT / "tests/e2e/stand_in.py"), str(self.root)]
+        agents = {name: {"cli": "stand-in"} for name in ["lead", *self.workers]}
+        clis = {"stand-in": {"like": "claude", "launch": launch}}
+        (self.root / "daicho.yaml").write_text(json.dumps({"agents": agents, "clis": clis}))
+        self.run(self.daicho, "init")
+        for name in agents:
+            pane = self.run("tmux", "-u", "new-session", "-dP", "-F#{pane_id}", "env", f"DAICHO_AGENT={name}", *launch)
+            self.run("tmux", "set-option", "-p", "-t", pane.strip(), "@agent_id", name)
+        while self.run(self.daicho, "pane", "list").count(" idle ") < PANES:
+            time.sleep(0.5)
+
+    def notifier(self) -> subprocess.Popen[bytes]:
+        return subprocess.Popen([self.daicho, "notify"], cwd=self.root, env=self.environment, stderr=subprocess.DEVNULL)
+
+    def pastes(self, agent: str) -> list[float]:
+        entries = map(json.loads, (self.root / f"{agent}.log").read_text().split("\n")[:-1])
+        return [entry["time"] for entry in entries if "\x1b[200~" in entry.get("bytes", "")]
+
+    def latency(self, agent: str) -> float:
+        """From before `send` is started until the pane's program has read the paste."""
+        earlier, began = len(self.pastes(agent)), time.time()
+        self.run(self.daicho, "send", agent, "hello", "--as", "lead")
+        time.sleep(0.15)
+        while len(pastes := self.pastes(agent)) == earlier:
+            if time.time() - began > 30:
+                sys.exit(f"{agent} was not woken")
+            time.sleep(0.05)
+        self.run(self.daicho, "inbox", "--as", agent)
+        return (pastes[earlier] - began) * 1000
+
+
+def measure(team: Team) -> None:
+    team.start()
+    chance = random.Random(1)
+    with team.notifier() as notifier:
+        try:
+            time.sleep(1)
+            times = []
+            for _ in range(SENDS):
+                times.append(team.latency(chance.choice(team.workers[:5])))
+                time.sleep(chance.uniform(0, 0.1))
+        finally:
+            notifier.terminate()
+    median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    print(
+        f"send to paste, {SENDS} sends: median {median:.1f} ms, 95th percentile {slow:.1f} ms, most {max(times):.1f} ms"
+    )
+
+    journal, notifier = team.run(team.daicho, "export"), team.notifier()
+    time.sleep(IDLE_SECONDS)
+    notifier.terminate()
+    usage = os.wait4(notifier.pid, 0)[2]
+    share = (usage.ru_utime + usage.ru_stime) / IDLE_SECONDS
+    appended = team.run(team.daicho, "export").count("\n") - journal.count("\n")
+    print(
+        f"idle for {IDLE_SECONDS} s, with its start and its tmux calls: {share:.2%} of a core, {appended} events appended"
+    )
+
+
+if __name__ == "__main__":
+    # Beside the build, as the system's temporary folder may be in memory, where a sync costs nothing.
+    with (
+        tempfile.TemporaryDirectory(dir=CHECKOUT / "target") as root,
+        tempfile.TemporaryDirectory(dir="/tmp") as sockets,
+    ):
+        team = Team(Path(sys.argv[1]).resolve(), Path(root), sockets)
+        try:
+            measure(team)
+        finally:
+            team.run("tmux", "kill-server")
