@@ -1,6 +1,9 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
-use crate::commands::{archive, config, files, init, log, messages, reviews, runs, shim, status, tasks, warnings};
+use crate::commands::{
+    archive, check, config, evidence, files, init, log, messages, playbooks, protocol, reviews, runs, shim, status,
+    tasks, warnings,
+};
 use crate::commands::{demo, install, panes, session, wiring};
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -43,7 +46,7 @@ const GLOBALS: [&str; 4] = ["directory", "actor", "json", "key"];
 pub enum Command {
     /// Make this folder a workspace, adopting the queue files it has
     Init(init::Args),
-    /// Show the recorded configuration, or record daicho.yaml
+    /// Show, apply, propose or approve the configuration
     #[command(subcommand)]
     Config(config::Action),
     /// Send a message
@@ -65,7 +68,19 @@ pub enum Command {
     Task(tasks::Action),
     /// Give the verdict on a plan or a result
     Verdict(reviews::VerdictArgs),
-    /// List warnings
+    /// Say what you are about to do, and print the spoken line and the declaration
+    Declare(protocol::Declare),
+    /// Pass a task on, with your declaration and a memo
+    Handoff(protocol::Handoff),
+    /// Validate task, queue, persona, result and playbook files. It needs no workspace
+    Check(check::Args),
+    /// Show a playbook, have it reviewed, and archive it
+    #[command(subcommand)]
+    Playbook(playbooks::Action),
+    /// Gather evidence in the review of a playbook
+    #[command(subcommand)]
+    Evidence(evidence::Action),
+    /// Raise, triage, resolve and list warnings
     #[command(subcommand)]
     Warning(warnings::Action),
     /// Print the audit trail

@@ -21,6 +21,7 @@ pub const CATALOG: Catalog = Catalog {
         ("copilot", include_str!("../data/clis/copilot.yaml")),
         ("kimi", include_str!("../data/clis/kimi.yaml")),
     ],
+    gates: include_str!("../data/gates.yaml"),
     phrases: PHRASES,
 };
 

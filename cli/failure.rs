@@ -17,7 +17,7 @@ pub struct Failure {
     pub code: &'static str,
     pub message: String,
     pub hint: String,
-    pub rules: Vec<&'static str>,
+    pub rules: Vec<String>,
     /// More keys for the JSON form.
     pub details: Vec<(&'static str, Value)>,
 }
@@ -94,7 +94,7 @@ impl From<Rejection> for Failure {
             Rejection::Refused(breaches) => {
                 let messages: Vec<&str> = breaches.iter().map(|breach| breach.message.as_str()).collect();
                 let hints: Vec<&str> = breaches.iter().map(|breach| breach.hint.as_str()).collect();
-                let mut rules: Vec<&str> = breaches.iter().map(|breach| breach.rule).collect();
+                let mut rules: Vec<String> = breaches.iter().map(|breach| breach.rule.clone()).collect();
                 rules.dedup();
                 Failure { rules, ..Failure::new(3, "refused", messages.join("\n"), hints.join("\n")) }
             }

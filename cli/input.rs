@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MAX_TEXT: u64 = 8 << 20;
 
@@ -13,7 +13,12 @@ fn is_stdin(path: &Path) -> bool {
 }
 
 impl Context<'_> {
-    /// A file, or standard input for `-`. A relative path is from where the command was typed, else from `-C DIR`.
+    /// A relative path is from where the command was typed, else from `-C DIR`.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        Some(self.start().join(path)).filter(|other| !path.exists() && other.exists()).unwrap_or(path.into())
+    }
+
+    /// A file, or standard input for `-`.
     pub fn reader(&self, path: &Path) -> Result<Box<dyn BufRead>> {
         if is_stdin(path) {
             return Ok(match self.tool_input.clone() {
@@ -21,7 +26,7 @@ impl Context<'_> {
                 None => Box::new(io::stdin().lock()),
             });
         }
-        let file = File::open(path).or_else(|error| File::open(self.start().join(path)).map_err(|_| error));
+        let file = File::open(self.locate(path));
         let file =
             file.and_then(
                 |file| if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) },

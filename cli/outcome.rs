@@ -63,12 +63,16 @@ pub fn describe(seat: &Seat, receipt: &Receipt) -> (String, Value) {
     let review = events.iter().find(|event| matches!(event.fact, Fact::ReviewRequested { .. }));
     for event in review.into_iter().chain([main]) {
         let data = &json!(event.fact)[event.fact.kind()];
-        for key in ["run", "plan", "review", "task", "id"].into_iter().filter(|key| data[key].is_string()) {
+        for key in ["run", "plan", "review", "task", "id", "warning", "playbook"]
+            .into_iter()
+            .filter(|key| data[key].is_string())
+        {
             json[key] = data[key].clone();
         }
     }
     let is_verdict = matches!(main.fact, Fact::VerdictGiven { .. });
-    let names = if is_verdict { ["review"].as_slice() } else { &["id", "task", "review", "run"] };
+    let names =
+        if is_verdict { ["review"].as_slice() } else { &["id", "warning", "playbook", "task", "review", "run"] };
     json["id"] = names.iter().map(|key| json[key].clone()).find(Value::is_string).unwrap_or_default();
     let mut parts = vec![sentences::deed(main)];
     if let Fact::MessageSent { to, .. } = &main.fact {

@@ -1,7 +1,7 @@
 //! Each event in words. The actor comes before the sentence.
 
 use crate::terminal::{brief, count};
-use daicho_journal::{Event, Fact, Purpose, ResetMethod};
+use daicho_journal::{Event, Fact, Purpose, ResetMethod, Verdict};
 use std::fmt::Display;
 
 const QUOTE_WIDTH: usize = 100;
@@ -75,10 +75,57 @@ pub fn deed(event: &Event) -> String {
                 if *shared_host { " (same host agent as its author)" } else { "" }
             )
         }
-        Fact::WarningRaised { warning, path, line, .. } => {
+        Fact::WarningRaised { warning, level, task, path, line, .. } => {
             let place = path.as_ref().map(|path| format!(" on {path}, line {}", line.unwrap_or(1)));
-            format!("raised {warning}{}", place.unwrap_or_default())
+            format!(
+                "raised the {level} {warning}{}",
+                place.or(task.as_ref().map(|task| format!(" on {task}"))).unwrap_or_default()
+            )
         }
+        Fact::WarningTriaged { warning, remediation, .. } if remediation.is_empty() => format!("triaged {warning}"),
+        Fact::WarningTriaged { warning, remediation, .. } => {
+            format!("triaged {warning}, to be mended by {}", list(remediation))
+        }
+        Fact::ConfigProposed { .. } => "proposed a change of configuration".into(),
+        Fact::ConfigRejected { proposal } => format!("rejected the proposal of event {proposal}"),
+        Fact::InstructionsUpdated { roles, .. } => {
+            format!("updated the instructions of {}", if roles.is_empty() { "every role".into() } else { list(roles) })
+        }
+        Fact::TaskProfiled { task, flags, .. } => format!(
+            "set the notes and flags of {task} ({})",
+            if flags.is_empty() { "no flag".into() } else { list(flags) }
+        ),
+        Fact::TaskFiled { task, path } => format!("found {task} in {path}"),
+        Fact::DeclarationMade { team, role, task, action } => {
+            format!(
+                "declared {action} as {team}/{role}{}",
+                task.as_ref().map(|task| format!(" on {task}")).unwrap_or_default()
+            )
+        }
+        Fact::HandoffMade { task, to, amends: Some(_), .. } => format!("amended its handoff of {task} to {to}"),
+        Fact::HandoffMade { task, to, .. } => format!("handed {task} to {to}"),
+        Fact::PlaybookSubmitted { playbook, round, reviewer, .. } => {
+            format!("asked {reviewer} to review {playbook}, round {round}")
+        }
+        Fact::EvidenceRecorded { item, kind, exit, timed_out, passed, .. } => {
+            let (item, kind) = (
+                item.map_or("the summary".into(), |item| format!("item {item}")),
+                kind.map(|kind| format!("{kind} ")).unwrap_or_default(),
+            );
+            let end = exit.map_or(if *timed_out { "timed out" } else { "ended by a signal" }.into(), |exit| {
+                format!("exit {exit}")
+            });
+            format!("ran {kind}evidence for {item}, which {} ({end})", if *passed { "passed" } else { "failed" })
+        }
+        Fact::PlaybookJudged { playbook, round, verdict, shared_host, reopened, .. } => {
+            let verdict =
+                if *verdict == Verdict::Ok { "PASS".into() } else { format!("FAIL, reopening {}", list(reopened)) };
+            format!(
+                "gave round {round} of {playbook} a {verdict}{}",
+                if *shared_host { " (same host agent as its author)" } else { "" }
+            )
+        }
+        Fact::PlaybookArchived { playbook, to } => format!("archived {playbook} as {to}"),
         Fact::WarningResolved { warning, .. } => format!("resolved {warning}"),
         Fact::FileCaptured { path, readable } => {
             format!("saved {path}{}", if *readable { "" } else { ", which cannot be read" })
@@ -121,8 +168,11 @@ pub fn of(event: &Event) -> String {
         content.comments.iter().chain(&content.suggestions).chain(aspects).cloned().collect::<Vec<_>>().join(" / ")
     };
     let quote = match event.fact {
-        Fact::TeamConfigured { .. } | Fact::FileCaptured { .. } => String::new(),
-        Fact::VerdictGiven { .. } => brief(&remarks(), QUOTE_WIDTH),
+        Fact::TeamConfigured { .. }
+        | Fact::ConfigProposed { .. }
+        | Fact::PlaybookSubmitted { .. }
+        | Fact::FileCaptured { .. } => String::new(),
+        Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } => brief(&remarks(), QUOTE_WIDTH),
         Fact::RuleRefused { .. } | Fact::RuleWarned { .. } | Fact::WarningRaised { .. } => {
             brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH)
         }

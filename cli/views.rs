@@ -1,10 +1,19 @@
 //! The model's records as JSON and as text. The JSON keys are a contract.
 
 use crate::terminal::{brief, indent, table};
+use daicho_adapters::dialects::agentteams::STACK_KEYS;
 use daicho_journal::Content;
 use daicho_projections::obligations::{Duty, Obligation};
 use daicho_projections::reviews::{self, Progress, Review};
-use daicho_projections::{State, dependencies, results, runs::Run, tasks::Task, verdicts, warnings::Warning};
+use daicho_projections::{
+    State, dependencies,
+    dossiers::Profile,
+    handoffs, results,
+    runs::Run,
+    tasks::Task,
+    verdicts,
+    warnings::{self, Warning},
+};
 use serde_json::{Value, json};
 
 pub fn obligation(owed: &Obligation) -> Value {
@@ -33,6 +42,10 @@ pub fn duty(owed: &Obligation) -> String {
         Duty::Rework => format!("rework {subject}"),
         Duty::RequestReview => format!("send {subject} for review"),
         Duty::Resolve => format!("deal with {subject}, which cannot go on"),
+        Duty::HandOn => format!("do your part of {subject}, then hand it on"),
+        Duty::PassGates => format!("take {subject} through its gates"),
+        Duty::Triage => format!("triage {subject}"),
+        Duty::Approve => format!("approve or reject the proposed {subject}"),
         Duty::Close => format!("close {subject}"),
         Duty::Decide => format!("decide {subject}, which reached the round limit"),
     }
@@ -84,7 +97,7 @@ pub fn rounds_text(state: &State<'_>, subject: &str) -> Vec<String> {
 }
 
 pub fn task(state: &State<'_>, task: &Task) -> Value {
-    let described = state.content(task.described);
+    let (described, profile) = (state.content(task.described), Profile::of(state, &task.id));
     let result = task.result.and_then(|seq| results::get(state, seq)).map(|it| {
         json!({"by": it.by, "at": it.at, "status": it.report.outcome, "summary": it.report.content.text, "outputs": it.report.outputs})
     });
@@ -102,6 +115,12 @@ pub fn task(state: &State<'_>, task: &Task) -> Value {
         "blocked_by": dependencies::unmet(state, task),
         "outputs": task.outputs,
         "redo_of": task.redo_of,
+        "flags": profile.flags,
+        "adr_refs": profile.adr_refs,
+        "notes": profile.content.text,
+        "target_stack": STACK_KEYS.iter().map(|key| ((*key).to_owned(), json!(profile.content.field(key)))).collect::<serde_json::Map<_, _>>(),
+        "handoffs": handoffs::of_task(state, &task.id).iter().map(|it| json!({"from": it.from, "to": it.to, "at": it.at, "memo": it.memo})).collect::<Value>(),
+        "warnings": warnings::on_task(state, &task.id).iter().map(|it| warning(state, it)).collect::<Value>(),
         "result": result,
         "reviews": reviews::rounds(state, task.id.as_str()).iter().map(|round| review(state, round)).collect::<Value>(),
     })
@@ -144,8 +163,14 @@ pub fn warning(state: &State<'_>, warning: &Warning) -> Value {
         "id": warning.id,
         "level": warning.level,
         "code": warning.code,
-        "status": if warning.resolved.is_some() { "resolved" } else { "open" },
-        "target": warning.target,
+        "status": warning.status,
+        "task": warning.task,
+        "detected_by": warning.raised.by,
+        "source_role": warning.source,
+        "target_role": warning.target,
+        "detected_at": warning.detected_at,
+        "resolution_task_ids": warning.remediation,
+        "updated_at": warning.changed.at,
         "path": warning.path,
         "line": warning.line,
         "column": warning.column,
@@ -158,6 +183,7 @@ pub fn warning_text(state: &State<'_>, warning: &Warning) -> String {
         .path
         .as_ref()
         .map(|path| format!("{path}, line {}, column {}: ", warning.line.unwrap_or(1), warning.column.unwrap_or(1)));
-    let resolved = if warning.resolved.is_some() { " (resolved)" } else { "" };
-    format!("{}{resolved} {}{}", warning.id, place.unwrap_or_default(), state.content(warning.raised.seq).headline())
+    let task = warning.task.as_ref().map(|task| format!(" on {task}")).unwrap_or_default();
+    let about = format!("({} {}{task})", warning.status, warning.level);
+    format!("{} {about} {}{}", warning.id, place.unwrap_or_default(), state.content(warning.raised.seq).headline())
 }

@@ -2,8 +2,13 @@
 
 use crate::agents::Profiles;
 use crate::{Error, Result, dialects::Dialect};
-use daicho_journal::{Agent, AgentId, Mode, Role, Team};
-use daicho_projections::{Phrases, Zone, delivery::Tuning, roster::closest, rules::Rule};
+use daicho_journal::{Agent, AgentId, Gate, Mode, Role, Stage, Team};
+use daicho_projections::{
+    Phrases, Zone,
+    delivery::Tuning,
+    roster::closest,
+    rules::{self, Rule},
+};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
@@ -18,6 +23,8 @@ pub struct Catalog {
     pub presets: &'static [(&'static str, &'static str)],
     /// Each agent CLI's name and profile.
     pub clis: &'static [(&'static str, &'static str)],
+    /// The gates that every team has, in the form of `daicho.yaml`.
+    pub gates: &'static str,
     pub phrases: Phrases,
 }
 
@@ -30,6 +37,8 @@ struct Settings {
     dialect: Option<String>,
     host: Option<AgentId>,
     run_ids: Option<String>,
+    task_ids: Option<String>,
+    gates: Option<BTreeMap<String, GateSettings>>,
     edits_wake: Option<bool>,
     closes_runs: Option<bool>,
     agents: Option<Roster>,
@@ -47,6 +56,35 @@ struct Member {
     persona: Option<String>,
     acts_as: Option<Vec<AgentId>>,
     may_message: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct GateSettings {
+    flag: String,
+    #[serde(alias = "transition")]
+    on: Option<Stage>,
+    #[serde(default)]
+    roles: Vec<String>,
+    #[serde(default)]
+    needs_adr: bool,
+    notes_contain: Option<String>,
+}
+
+fn gate((name, settings): (String, GateSettings)) -> Result<Gate> {
+    let GateSettings { flag, on, roles, needs_adr, notes_contain } = settings;
+    let is_word = |text: &str| text.parse::<daicho_journal::RunId>().is_ok();
+    if !is_word(&name)
+        || !is_word(&flag)
+        || name.parse::<Rule>().is_ok()
+        || ["default", "review-rounds"].contains(&name.as_str())
+    {
+        return Err(bad(format!("the gate {name:?} needs a name of its own and a flag, each one word")));
+    }
+    if roles.is_empty() && !needs_adr && notes_contain.is_none() {
+        return Err(bad(format!("the gate `{name}` asks for nothing; give it `roles`")));
+    }
+    Ok(Gate { name, flag, on: on.unwrap_or(Stage::Done), roles, needs_adr, notes_contain })
 }
 
 /// The agents in the order written, which decides who is the first of a role.
@@ -144,7 +182,8 @@ fn mode(rule: &str, value: &Value) -> Result<Mode> {
 }
 
 fn set_rules(team: &mut Team, rules: BTreeMap<String, Value>) -> Result<()> {
-    let known: Vec<&str> = Rule::ALL.iter().map(|rule| rule.as_str()).chain(["review-rounds", "default"]).collect();
+    let names = rules::names(team);
+    let known: Vec<&str> = names.iter().map(String::as_str).chain(["review-rounds", "default"]).collect();
     for (name, value) in rules {
         match name.as_str() {
             "default" => team.other_rules = mode(&name, &value)?,
@@ -177,6 +216,11 @@ fn check_notifier(section: &Map<String, Value>) -> Result<()> {
     Ok(())
 }
 
+/// Whether a number can be put after this to make an id, and be told from it again.
+fn is_series(start: &str) -> bool {
+    !start.ends_with(|c: char| c.is_ascii_digit()) && format!("{start}1").parse::<daicho_journal::RunId>().is_ok()
+}
+
 fn check(team: &Team, catalog: Catalog) -> Result<()> {
     let languages: Vec<&str> = catalog.phrases.languages().collect();
     if !languages.contains(&team.language.as_str()) {
@@ -189,13 +233,15 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
         return Err(bad(format!("unknown time zone {:?}; use a name such as Asia/Tokyo or UTC", team.timezone)));
     }
     let sample = team.run_ids.strip_suffix("{n}").map(|series| series.replace("{date}", "20260101"));
-    if sample.is_none_or(|series| {
-        series.ends_with(|c: char| c.is_ascii_digit()) || format!("{series}1").parse::<daicho_journal::RunId>().is_err()
-    }) {
+    if sample.is_none_or(|series| !is_series(&series)) {
         return Err(bad("`run_ids` must be a name that ends in a separator and `{n}`, such as `cmd_{n}`"));
     }
     let profiles = Profiles::of(catalog, team)?;
     team.agents.iter().filter_map(|agent| agent.cli.as_deref()).try_for_each(|cli| profiles.get(cli).map(drop))?;
+    if team.task_ids.as_ref().is_some_and(|pattern| pattern.strip_suffix("{n}").is_none_or(|series| !is_series(series)))
+    {
+        return Err(bad("`task_ids` must be a name that ends in `{n}`, such as `T-{n}`"));
+    }
     if team.agents.is_empty() {
         return Err(bad("`agents` names nobody"));
     }
@@ -228,6 +274,8 @@ impl Catalog {
         let preset = self.preset(&name)?;
         let usual = preset.agents.unwrap_or_default();
         let members = own.agents.unwrap_or(usual.clone()).0.into_iter();
+        let mut gates = parse(self.gates)?.gates.unwrap_or_default();
+        gates.extend(own.gates.unwrap_or_default());
         let mut team = Team {
             preset: name,
             language: own.language.or(preset.language).unwrap_or_default(),
@@ -237,12 +285,14 @@ impl Catalog {
             edits_wake: own.edits_wake.or(preset.edits_wake).unwrap_or_default(),
             closes_runs: own.closes_runs.or(preset.closes_runs).unwrap_or_default(),
             run_ids: own.run_ids.or(preset.run_ids).unwrap_or_default(),
+            task_ids: own.task_ids.or(preset.task_ids),
+            gates: gates.into_iter().map(gate).collect::<Result<_>>()?,
             ..Team::default()
         };
         team.host = own.host.or(preset.host.and_then(|_| team.with_role(Role::Lead).next().cloned()));
         set_rules(&mut team, preset.rules.unwrap_or_default())?;
         set_rules(&mut team, own.rules.unwrap_or_default())?;
-        team.rules = Rule::ALL.iter().map(|rule| (rule.to_string(), rule.mode(&team))).collect();
+        team.rules = rules::names(&team).into_iter().map(|name| (name.clone(), rules::mode_of(&team, &name))).collect();
         let notifier: Map<String, Value> = preset.notifier.into_iter().chain(own.notifier).flatten().collect();
         check_notifier(&notifier)?;
         let sections = [(Tuning::SECTION, notifier), (Profiles::SECTION, own.clis.unwrap_or_default())];

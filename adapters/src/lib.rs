@@ -3,6 +3,7 @@
 
 pub mod agents;
 mod blocks;
+pub mod check;
 pub mod checkup;
 pub mod config;
 pub mod dialects;
@@ -10,6 +11,7 @@ mod error;
 pub mod files;
 pub mod install;
 pub mod notifier;
+pub mod playbook;
 pub mod session;
 pub mod setup;
 mod survey;

@@ -112,6 +112,16 @@ fn write_configuration(root: &Path, text: &str) -> Result<()> {
     fs::write(&draft, text).and_then(|()| fs::rename(&draft, &place)).at(&place)
 }
 
+/// Makes `daicho.yaml` say what is recorded. Any other text that it held is kept in `.daicho/`.
+pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
+    let (root, place) = (&workspace.root, workspace.root.join(config::FILE));
+    let Some(text) = workspace.ledger.read(|state, _| roster::configuration_text(state))? else { return Ok(()) };
+    if fs::read(&place).is_ok_and(|found| found != text.as_bytes()) {
+        fs::rename(&place, workspace.private().join("daicho.yaml.replaced")).at(&place)?;
+    }
+    write_configuration(root, &text)
+}
+
 /// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
 pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Result<(Restored, Pass)> {
     let was_there = root.join(".daicho").exists();

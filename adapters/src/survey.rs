@@ -6,7 +6,7 @@ use crate::dialects::{self, Dialect};
 use crate::files::queue_files;
 use crate::yaml::{self, Lists, Node, emit};
 use daicho_journal::{Agent, AgentId, Role, Team};
-use daicho_projections::{Zone, rules::Rule};
+use daicho_projections::Zone;
 use std::{fs, path::Path};
 
 /// What `init` was asked for.
@@ -170,9 +170,7 @@ pub(crate) fn describe(
         timezone,
         &team.agents.iter().map(|agent| (&agent.name, resolved(agent))).collect::<Vec<_>>(),
     );
-    let rules: Vec<&str> = Rule::ALL.iter().map(|rule| rule.as_str()).collect();
     Ok(format!(
-        "{text}# Each rule can be set to refuse, warn or off:\n#   {}\n# rules:\n#   plan-approval: warn\n#   review-rounds: 5\n",
-        rules.join(", ")
+        "{text}# Each rule can be set to refuse, warn or off. `daicho config show` lists them.\n# rules:\n#   plan-approval: warn\n#   review-rounds: 5\n"
     ))
 }

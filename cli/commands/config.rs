@@ -1,13 +1,18 @@
-//! `config show` and `config apply`.
+//! `config …`.
 
 use crate::context::Context;
 use crate::data;
 use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
 use daicho_adapters::{Workspace, config, files::Scope, setup};
-use daicho_journal::Team;
-use daicho_projections::{roster, rules::Rule};
+use daicho_journal::{Content, Team};
+use daicho_projections::{
+    roster,
+    rules::{self, Rule},
+    stewardship,
+};
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -15,6 +20,23 @@ pub enum Action {
     Show,
     /// Record daicho.yaml, which makes it take effect
     Apply,
+    /// Propose a configuration, which takes effect when the lead approves it
+    Propose {
+        /// [default: daicho.yaml]
+        file: Option<PathBuf>,
+    },
+    /// Put the proposed configuration into effect
+    Approve,
+    /// Turn the proposed configuration down
+    Reject { reason: Option<String> },
+    /// Record a standing instruction for named roles, which `next` shows them
+    Instruct {
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// An agent or persona; may be repeated
+        #[arg(long, required = true, value_delimiter = ',')]
+        role: Vec<String>,
+    },
 }
 
 fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
@@ -45,10 +67,11 @@ pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
 fn describe(team: &Team) -> (String, Value) {
     let mut json = json!(team);
     let mut rules: serde_json::Map<_, _> =
-        Rule::ALL.iter().map(|rule| (rule.to_string(), json!(rule.mode(team)))).collect();
+        rules::names(team).into_iter().map(|name| (name.clone(), json!(rules::mode_of(team, &name)))).collect();
     rules.extend([("default".into(), json!(team.other_rules)), ("review-rounds".into(), json!(team.review_rounds))]);
     let mut text = String::new();
-    for key in ["preset", "language", "timezone", "dialect", "host", "run_ids", "edits_wake", "closes_runs"] {
+    for key in ["preset", "language", "timezone", "dialect", "host", "run_ids", "task_ids", "edits_wake", "closes_runs"]
+    {
         text.extend(json.get(key).map(|value| format!("{key}: {value}\n")));
     }
     text += "agents:\n";
@@ -58,6 +81,12 @@ fn describe(team: &Team) -> (String, Value) {
         let keys = ["role", "cli", "model", "persona", "acts_as", "may_message"].into_iter();
         let settings: Vec<String> = keys.filter_map(|key| Some(format!("{key}: {}", settings.get(key)?))).collect();
         text += &format!("  {}: {{{}}}\n", agent.name, settings.join(", "));
+    }
+    text += "gates:\n";
+    for gate in &team.gates {
+        let mut settings = json!(gate);
+        settings.as_object_mut().map(|settings| settings.remove("name"));
+        text += &format!("  {}: {settings}\n", gate.name);
     }
     text += "rules:\n";
     text.extend(
@@ -79,8 +108,32 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let (text, json) = describe(&team);
             context.reply(&text, json)
         }
+        Action::Propose { file } => {
+            let seat = context.seat(Anonymous::Ask)?;
+            let text = context.read_file(&file.unwrap_or(seat.workspace.root.join(config::FILE)))?;
+            let team = data::CATALOG.resolve(&text, &seat.team.timezone)?;
+            context.perform(&seat, Scope::Work, |turn| stewardship::propose(turn, team, &text))
+        }
+        Action::Approve => {
+            let seat = context.seat(Anonymous::Operator)?;
+            context.perform(&seat, Scope::Work, stewardship::approve)?;
+            Ok(setup::write_recorded_configuration(&seat.workspace)?)
+        }
+        Action::Reject { reason } => {
+            let reason = Content { text: reason, ..Content::NONE };
+            context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| stewardship::reject(turn, reason))
+        }
+        Action::Instruct { text, role } => {
+            let text = Content::text(context.text(text)?);
+            context.act(|turn| {
+                role.iter().try_for_each(|name| roster::find(&turn.team, name).map(drop))?;
+                stewardship::update_instructions(turn, role, Vec::new(), text)
+            })
+        }
         Action::Apply => {
-            let seat = context.seat(Anonymous::OperatorOverHost)?;
+            // Where changes need approval, a host agent must not pass for the human by saying nothing.
+            let guarded = Rule::ConfigApproval.is_on(&context.workspace()?.team()?);
+            let seat = context.seat(if guarded { Anonymous::Operator } else { Anonymous::OperatorOverHost })?;
             let (team, text) = on_disk(&seat.workspace, &seat.team)?;
             context.spelling.arguments.extend(text.as_bytes());
             context.perform(&seat, Scope::Work, |turn| roster::configure(turn, team, &text))

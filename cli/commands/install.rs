@@ -3,10 +3,13 @@
 use super::wiring;
 use crate::context::Context;
 use crate::failure::Result;
+use crate::identity::Anonymous;
 use crate::{data, terminal};
 use daicho_adapters::agents::wiring::Part;
 use daicho_adapters::install::instructions::{self, Choice};
-use daicho_adapters::install::{Change, shims};
+use daicho_adapters::install::{self, Change, shims};
+use daicho_journal::Content;
+use daicho_projections::stewardship;
 use serde_json::json;
 
 #[derive(clap::Subcommand)]
@@ -41,6 +44,23 @@ fn report(context: &mut Context<'_>, changes: &[Change]) -> Result<()> {
     context.reply(&text, json!(changes))
 }
 
+/// The update is recorded, and so checked, before any file changes.
+fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Change>> {
+    let seat = context.seat(Anonymous::OperatorOverHost)?;
+    let due = instructions::preview(&seat.workspace, data::CATALOG, choice)?;
+    let paths: Vec<String> = due
+        .into_iter()
+        .filter(|change| change.action != install::Action::Unchanged)
+        .map(|change| change.path)
+        .collect();
+    if !paths.is_empty() {
+        context.execute(&seat, |turn| {
+            stewardship::update_instructions(turn, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
+        })?;
+    }
+    Ok(instructions::install(&seat.workspace, data::CATALOG, choice)?)
+}
+
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     let changes = match action {
         Action::Hooks(args) => return wiring::install(context, Part::Hooks, args),
@@ -48,7 +68,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Shims { undo: true } => shims::undo(&context.workspace()?.root)?,
         Action::Shims { undo: false } => shims::install(&context.workspace()?, &std::env::current_exe()?)?,
         Action::Instructions { role, language, undo } => {
-            instructions::install(&context.workspace()?, data::CATALOG, &Choice { role, language, undo })?
+            update_instructions(context, &Choice { role, language, undo })?
         }
     };
     report(context, &changes)

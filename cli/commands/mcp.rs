@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use std::ffi::OsString;
 
 /// The commands and groups of commands that are offered.
-const OFFERED: &[&str] = &["send", "inbox", "next", "status", "run", "plan", "task", "verdict", "warning"];
+const OFFERED: &[&str] =
+    &["send", "inbox", "next", "status", "run", "plan", "task", "verdict", "declare", "handoff", "warning"];
 /// It would never return.
 const ENDLESS: &str = "watch";
 /// A command that reads a FILE also takes its content, as a tool has no standard input.

@@ -1,9 +1,11 @@
 //! The commands, one module for each group.
 
 pub mod archive;
+pub mod check;
 pub mod config;
 pub mod demo;
 pub mod doctor;
+pub mod evidence;
 pub mod files;
 pub mod init;
 pub mod install;
@@ -12,6 +14,8 @@ pub mod mcp;
 pub mod messages;
 pub mod next;
 pub mod panes;
+pub mod playbooks;
+pub mod protocol;
 pub mod reviews;
 pub mod runs;
 pub mod session;
@@ -38,6 +42,11 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Plan(action) => reviews::plan(context, action),
         Command::Task(action) => tasks::run(context, action),
         Command::Verdict(args) => reviews::verdict(context, args),
+        Command::Declare(args) => protocol::declare(context, args),
+        Command::Handoff(args) => protocol::handoff(context, args),
+        Command::Check(args) => check::run(context, args),
+        Command::Playbook(action) => playbooks::run(context, action),
+        Command::Evidence(action) => evidence::run(context, action),
         Command::Warning(action) => warnings::run(context, action),
         Command::Log(args) => log::run(context, args),
         Command::Sync => files::sync(context),

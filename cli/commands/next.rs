@@ -7,7 +7,9 @@ use crate::terminal::indent;
 use crate::views;
 use daicho_adapters::{dialects, files::Scope};
 use daicho_projections::obligations::{self, Duty, Obligation};
-use daicho_projections::{State, assignment, results, reviews, runs, tasks, verdicts};
+use daicho_projections::{
+    State, assignment, handoffs, playbooks, results, reviews, runs, stewardship, tasks, verdicts,
+};
 use serde_json::{Value, json};
 
 /// The texts that an obligation is about, each with a heading.
@@ -24,6 +26,7 @@ fn background(state: &State<'_>, owed: &Obligation) -> Vec<(&'static str, String
     let mut parts: Vec<_> = runs.iter().map(|run| ("request", run.request.and_then(text))).collect();
     if let Some(task) = &task {
         parts.push(("task", text(task.described)));
+        parts.push(("memo", handoffs::of_task(state, &task.id).pop().map(|handoff| handoff.memo)));
         parts.push(("outputs", Some(task.outputs.join("\n"))));
         let reported = task.result.and_then(|seq| results::get(state, seq)).filter(|_| owed.duty != Duty::Work);
         parts.push((
@@ -36,6 +39,12 @@ fn background(state: &State<'_>, owed: &Obligation) -> Vec<(&'static str, String
         parts.push(("plan", plan.submission.and_then(text)));
         parts.push(("verdict", verdicts::on(state, &plan).map(|given| views::remarks(&given.answer.content))));
     }
+    parts.push(("brief", playbooks::latest(state, &owed.subject).and_then(|round| text(round.opened.seq))));
+    parts.push((
+        "proposal",
+        stewardship::proposal(state).filter(|_| owed.duty == Duty::Approve).and_then(|it| text(it.made.seq)),
+    ));
+    parts.push(("instruction", stewardship::instruction(state, &owed.agent)));
     parts.into_iter().filter_map(|(heading, text)| Some((heading, text.filter(|text| !text.is_empty())?))).collect()
 }
 

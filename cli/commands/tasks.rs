@@ -1,14 +1,15 @@
 //! `task …`.
 
+use super::protocol::Profiling;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::terminal::indent;
 use crate::views;
 use daicho_adapters::dialects::{self, words};
-use daicho_journal::{Content, Outcome, TaskName};
+use daicho_journal::{Content, Outcome, Stage, TaskName};
 use daicho_projections::results::{self, Report};
 use daicho_projections::tasks::{self, Draft, Status, Task};
-use daicho_projections::{Decided, State, Turn, assignment, dependencies, roster, runs};
+use daicho_projections::{Decided, State, Turn, assignment, dependencies, gates, handoffs, roster, runs, warnings};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -54,7 +55,7 @@ pub enum Action {
         #[arg(long, value_name = "AGENT")]
         reviewer: Option<String>,
     },
-    /// Reword a task, or change its prerequisites or outputs
+    /// Reword a task, or change its prerequisites, outputs, flags or notes
     Edit {
         task: String,
         #[arg(allow_hyphen_values = true)]
@@ -75,7 +76,7 @@ pub enum Action {
         #[arg(long, value_name = "AGENT")]
         to: Option<String>,
     },
-    /// Mark a task done, in a team that does not review results
+    /// Mark a task done, once it has passed its review and its gates
     Close {
         task: String,
         #[arg(allow_hyphen_values = true)]
@@ -111,6 +112,8 @@ pub struct Details {
     /// A file that it will write, which no other live task may; may be repeated
     #[arg(long, value_name = "PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     output: Vec<String>,
+    #[command(flatten)]
+    profiling: Profiling,
 }
 
 #[derive(clap::Args)]
@@ -184,7 +187,8 @@ fn edit(turn: &mut Turn<'_>, typed: &str, text: Option<String>, details: Details
         (None, None) => Content::NONE,
         (text, title) => Content { text: text.or(before.text), title: title.or(before.title), ..Content::NONE },
     };
-    tasks::edit(turn, &task, depends_on, outputs, content)
+    tasks::edit(turn, &task, depends_on, outputs, content)?;
+    details.profiling.apply(turn, &task)
 }
 
 fn show(state: &State<'_>, task: &Task) -> (String, Value) {
@@ -192,10 +196,28 @@ fn show(state: &State<'_>, task: &Task) -> (String, Value) {
     let holder = task.assignee.as_ref().map(|assignee| format!(", with {assignee}")).unwrap_or_default();
     let mut lines = vec![format!("{}: {}{holder}, from {}", task.id, views::task_status(task), task.assigner)];
     lines.extend(json["text"].as_str().map(indent));
-    for (heading, key) in [("depends on", "depends_on"), ("waits for", "blocked_by"), ("outputs", "outputs")] {
+    for (heading, key) in [
+        ("depends on", "depends_on"),
+        ("waits for", "blocked_by"),
+        ("outputs", "outputs"),
+        ("flags", "flags"),
+        ("decision records", "adr_refs"),
+    ] {
         let items: Vec<&str> = json[key].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         lines.extend((!items.is_empty()).then(|| format!("{heading}: {}", items.join(", "))));
     }
+    lines.extend(json["notes"].as_str().map(|notes| format!("notes:\n{}", indent(notes))));
+    lines.extend(
+        handoffs::of_task(state, &task.id)
+            .iter()
+            .map(|it| format!("{} handed it to {}:\n{}", it.from, it.to, indent(&it.memo))),
+    );
+    lines.extend(warnings::on_task(state, &task.id).iter().map(|warning| views::warning_text(state, warning)));
+    let unmet =
+        gates::blocking(state, &roster::team(state), task, Stage::Done).into_iter().filter(|_| task.status.is_live());
+    lines.extend(
+        unmet.map(|breach| format!("before it is done ({}): {}; {}", breach.rule, breach.message, breach.hint)),
+    );
     lines.extend(task.redone_as.as_ref().map(|newer| format!("redone as {newer}")));
     if let Some(it) = task.result.and_then(|seq| results::get(state, seq)) {
         lines.push(format!("reported {} by {}:", it.report.outcome, it.by));
@@ -213,6 +235,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
             context.act(|turn| {
                 let task = tasks::create(turn, draft)?;
+                details.profiling.apply(turn, &task)?;
                 to.map_or(Ok(()), |to| assignment::assign(turn, &task, &to))
             })
         }

@@ -1,5 +1,6 @@
 # One coordinator that acts as every role, with no panes.
-dialect: none
+dialect: agentteams
+task_ids: T-{n}
 language: en
 run_ids: cmd_{n}
 edits_wake: false

@@ -14,6 +14,9 @@ agents:
 rules:
   default: warn
   review-rounds: 5
+  declaration-missing: off
+  config-approval: off
+  instruction-updates: off
   # These two guard daicho's own commands, which the team's instructions do not use.
   single-claim: refuse
   wait-in-line: refuse

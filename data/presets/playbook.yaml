@@ -17,5 +17,8 @@ agents:
 rules:
   default: refuse
   review-rounds: 5
+  declaration-missing: off
+  config-approval: off
+  instruction-updates: off
   plan-approval: off
   result-review: off

@@ -18,6 +18,9 @@ agents:
 rules:
   default: warn
   review-rounds: 5
+  declaration-missing: off
+  config-approval: off
+  instruction-updates: off
   plan-approval: off
   result-review: off
   # These two guard daicho's own commands, which the team's instructions do not use.

@@ -13,3 +13,6 @@ agents:
 rules:
   default: refuse
   review-rounds: 5
+  declaration-missing: off
+  config-approval: off
+  instruction-updates: off

@@ -30,6 +30,9 @@ macro_rules! kinds {
 kinds! {
     "journal.created" => JournalCreated { id: String }
     "team.configured" => TeamConfigured { team: Box<Team> }
+    "config.proposed" => ConfigProposed { team: Box<Team> }
+    "config.rejected" => ConfigRejected { proposal: Seq }
+    "instructions.updated" => InstructionsUpdated { roles: Vec<String>, paths: Vec<String> }
     "content.redacted" => ContentRedacted { events: Vec<Redaction> }
     "rule.refused" => RuleRefused { rules: Vec<String>, command: String, task: Option<TaskId>, run: Option<RunId> }
     "rule.warned" => RuleWarned { rule: String, task: Option<TaskId>, run: Option<RunId> }
@@ -69,6 +72,12 @@ kinds! {
     "task.completed" => TaskCompleted { task: TaskId }
     "task.failed" => TaskFailed { task: TaskId }
     "task.cancelled" => TaskCancelled { task: TaskId }
+    "task.profiled" => TaskProfiled { task: TaskId, flags: Vec<String>, adr_refs: Vec<String>, noted: Vec<String> }
+    "task.filed" => TaskFiled { task: TaskId, path: String }
+    "declaration.made" => DeclarationMade { team: String, role: String, task: Option<TaskId>, action: String }
+    "handoff.made" => HandoffMade {
+        task: TaskId, to: AgentId, declared: bool, amends: Option<Seq>, original_at: Option<Timestamp>,
+    }
     "result.reported" => ResultReported {
         task: TaskId, outcome: Outcome, outputs: Vec<String>, digest: Option<String>, original_at: Option<Timestamp>,
     }
@@ -86,9 +95,11 @@ kinds! {
     }
 
     "warning.raised" => WarningRaised {
-        warning: String, level: Level, code: String, target: AgentId, task: Option<TaskId>,
-        path: Option<String>, line: Option<u32>, column: Option<u32>,
+        warning: String, label: Option<String>, level: Level, code: String, source: AgentId, target: AgentId,
+        task: Option<TaskId>, path: Option<String>, line: Option<u32>, column: Option<u32>,
+        original_at: Option<Timestamp>,
     }
+    "warning.triaged" => WarningTriaged { warning: String, task: Option<TaskId>, remediation: Vec<TaskId> }
     "warning.resolved" => WarningResolved { warning: String, task: Option<TaskId> }
 
     "notice.posted" => NoticePosted { to: AgentId }
@@ -106,6 +117,19 @@ kinds! {
     "delivery.escalated" => DeliveryEscalated { agent: AgentId, reason: String, cause: Seq }
     "delivery.abandoned" => DeliveryAbandoned { agent: AgentId, cause: Seq }
     "delivery.hooked" => DeliveryHooked { agent: AgentId, cause: Seq }
+
+    "playbook.submitted" => PlaybookSubmitted {
+        playbook: String, round: u32, reviewer: AgentId, workers: Vec<AgentId>, items: u32, goal: String, token: String,
+    }
+    "evidence.recorded" => EvidenceRecorded {
+        playbook: String, round: u32, item: Option<u32>, kind: Option<EvidenceKind>, exit: Option<i32>, expected: i32,
+        timed_out: bool, passed: bool, tree_before: String, tree: String,
+    }
+    "playbook.judged" => PlaybookJudged {
+        playbook: String, round: u32, verdict: Verdict, shared_host: bool, code_items: Vec<u32>, failed_items: Vec<u32>,
+        reopened: Vec<String>, goal: String, tree: String, verdict_file: Option<String>,
+    }
+    "playbook.archived" => PlaybookArchived { playbook: String, to: String }
 
     "file.captured" => FileCaptured { path: String, readable: bool }
     "file.rejected" => FileRejected { path: String }
@@ -210,6 +234,9 @@ words! {
 }
 words! {
     Verdict { Ok = "ok", Revise = "revise" }
+}
+words! {
+    EvidenceKind { Exists = "exists", Syntax = "syntax", Run = "run", Edge = "edge", Content = "content" }
 }
 words! {
     Level { Warning = "warning", Error = "error" }

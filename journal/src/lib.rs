@@ -17,7 +17,7 @@ pub use ids::*;
 pub use kinds::*;
 pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
-pub use team::{Agent, Mode, Role, Team};
+pub use team::{Agent, Gate, Mode, Role, Stage, Team};
 pub use time::Timestamp;
 pub use verify::{Fault, Verifier};
 

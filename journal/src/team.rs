@@ -27,6 +27,11 @@ pub struct Team {
     pub closes_runs: bool,
     /// The pattern of new run ids, with `{n}` and optionally `{date}`.
     pub run_ids: String,
+    /// The pattern of task ids that are unique across runs, with `{n}`. Without one, each run has its `T1`, `T2`, ….
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_ids: Option<String>,
+    #[serde(default)]
+    pub gates: Vec<Gate>,
     /// Sections that only adapters read, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<String, serde_json::Value>,
@@ -79,6 +84,26 @@ pub enum Mode {
     Refuse,
     Warn,
     Off,
+}
+
+crate::words! {
+    /// A status that gates guard.
+    Stage { InProgress = "in_progress", InReview = "in_review", Done = "done" }
+}
+
+/// What a task with `flag` needs before it reaches `on` or any later stage. Its name is also that of its rule.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub name: String,
+    pub flag: String,
+    pub on: Stage,
+    /// Each must have finished with the task. `team/*` is any one of a team.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_adr: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes_contain: Option<String>,
 }
 
 impl Team {

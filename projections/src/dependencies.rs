@@ -2,8 +2,8 @@
 
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
-use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, inbox};
-use daicho_journal::{Content, Fact, RunId, TaskId};
+use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, inbox, roster, warnings};
+use daicho_journal::{Content, Fact, Mode, RunId, TaskId};
 use std::collections::BTreeSet;
 
 /// Turns typed ids into task ids. A bare id means a task of `run`.
@@ -41,10 +41,18 @@ fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
     id
 }
 
-/// The prerequisites that are not done.
+/// The prerequisites that are not done, or have an unresolved error. A task does not wait for one that it is to mend.
 pub fn unmet(state: &State<'_>, task: &Task) -> Vec<TaskId> {
-    let is_done = |id: &TaskId| tasks::get(state, id).is_some_and(|task| task.status == Status::Done);
-    task.depends_on.iter().filter(|id| !is_done(id)).cloned().collect()
+    let is_met = |id: &TaskId| {
+        let (remedied, mut errors): (Vec<_>, Vec<_>) =
+            warnings::on_task(state, id).into_iter().partition(|warning| warning.remediation.contains(&task.id));
+        errors.retain(|warning| {
+            warning.is_unresolved_error() && Rule::ErrorWarning.mode(&roster::team(state)) == Mode::Refuse
+        });
+        let is_done = tasks::get(state, id).is_some_and(|task| task.status == Status::Done);
+        !remedied.is_empty() || (is_done && errors.is_empty())
+    };
+    task.depends_on.iter().filter(|id| !is_met(id)).cloned().collect()
 }
 
 /// A prerequisite that will never be done: it is cancelled, does not exist, or waits for this very task.

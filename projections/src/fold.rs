@@ -1,7 +1,10 @@
 //! The one fold: every event goes to every concept, which takes what concerns it.
 
 use crate::state::Stored;
-use crate::{State, assignment, captures, delivery, inbox, reviews, roster, runs, slots, tasks, warnings};
+use crate::{
+    State, assignment, captures, delivery, dossiers, inbox, playbooks, reviews, roster, runs, slots, stewardship,
+    tasks, warnings,
+};
 use daicho_journal::{AgentId, Event, Seq};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +23,9 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     assignment::fold(state, event);
     tasks::fold(state, event);
     reviews::fold(state, event);
+    dossiers::fold(state, event);
+    playbooks::fold(state, event);
+    stewardship::fold(state, event);
     warnings::fold(state, event);
     captures::fold(state, event);
     delivery::fold(state, event);

@@ -4,9 +4,11 @@ use crate::reviews::{self, Lane, Progress, Review, Subject};
 use crate::rules::Rule;
 use crate::runs::{self, Run, RunStatus};
 use crate::slots::Slot;
+use crate::stewardship::{self, Proposal};
 use crate::tasks::{self, Status, Task};
-use crate::{Origin, Stamp, State, assignment, dependencies, inbox};
-use daicho_journal::{AgentId, Mode, Role, Team, Verdict, words};
+use crate::warnings::{self, WarningStatus};
+use crate::{Origin, Stamp, State, assignment, dependencies, dossiers, gates, inbox, playbooks, roster};
+use daicho_journal::{AgentId, Mode, Role, Stage, Team, Verdict, words};
 
 words! {
     Duty {
@@ -23,6 +25,12 @@ words! {
         Close = "close",
         /// A review has reached the round limit.
         Decide = "decide",
+        /// A task was handed to this agent, who passes it on when finished with it.
+        HandOn = "hand_on",
+        /// A task's work is reported or approved, and its gates remain to be passed.
+        PassGates = "pass_gates",
+        Triage = "triage",
+        Approve = "approve",
     }
 }
 
@@ -75,6 +83,7 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
     tasks.iter().for_each(|task| ledger.task(task));
     reviews::pending(state).iter().for_each(|review| ledger.review(review));
     reviews::escalated(state).iter().for_each(|review| ledger.escalation(review));
+    ledger.protocol();
     ledger.owed.sort_by_key(|obligation| obligation.since.seq);
     ledger.owed
 }
@@ -155,6 +164,7 @@ impl Ledger<'_> {
             if self.is_present(&task.assigner) { task.assigner.clone() } else { self.team.first(Role::Lead) };
         let assignee = task.assignee.as_ref().unwrap_or(&assigner);
         let prerequisites: Vec<Task> = task.depends_on.iter().filter_map(|id| tasks::get(self.state, id)).collect();
+        let review = reviews::latest(self.state, id);
         let report = Some(Slot::Report(assignee.clone()));
         match task.status {
             Status::Assigned | Status::InProgress | Status::Blocked if !self.is_present(assignee) => {
@@ -174,12 +184,39 @@ impl Ledger<'_> {
                 let since = causes.fold(task.changed.clone(), Stamp::or_later);
                 self.owe((&assigner, &assigner), Duty::Assign, id, &since, format!("task assign {id} AGENT"), None);
             }
+            Status::InReview if review.as_ref().is_some_and(Review::is_pending) => {}
+            Status::Assigned | Status::InProgress | Status::InReview
+                if self.is_passing_through(task) && task.feedback.is_none() =>
+            {
+                let since = dossiers::get(self.state, &task.id).changed.unwrap_or(task.changed.clone());
+                let (duty, command) = match roster::directs(self.team, assignee) {
+                    true => (Duty::PassGates, self.way_on(task)),
+                    false => (Duty::HandOn, format!("handoff {id} --to AGENT --memo \"TEXT\"")),
+                };
+                self.owe((assignee, &assigner), duty, id, &since, command, Some(Slot::Task(assignee.clone())));
+            }
+            Status::InReview
+                if !Rule::ResultReview.is_on(self.team)
+                    || review.as_ref().is_some_and(|review| {
+                        review.verdict() == Some(Verdict::Ok) && review.submission == task.result
+                    }) =>
+            {
+                let (lead, since) = (self.team.first(Role::Lead), dossiers::get(self.state, &task.id).changed);
+                self.owe(
+                    (&lead, assignee),
+                    Duty::PassGates,
+                    id,
+                    &since.unwrap_or(task.changed.clone()),
+                    self.way_on(task),
+                    None,
+                );
+            }
             Status::Assigned | Status::InProgress if task.released && !self.awaits_operator(id) => {
                 let duty = if task.feedback.is_some() { Duty::Rework } else { Duty::Work };
                 let (command, slot) = (format!("task report {id} \"SUMMARY\""), Some(Slot::Task(assignee.clone())));
                 self.owe((assignee, &assigner), duty, id, &task.changed, command, slot);
             }
-            Status::InReview if !reviews::latest(self.state, id).is_some_and(|review| review.is_pending()) => {
+            Status::InReview => {
                 self.owe(
                     (&assigner, assignee),
                     Duty::RequestReview,
@@ -206,6 +243,43 @@ impl Ledger<'_> {
             }
             _ => {}
         }
+    }
+
+    fn protocol(&mut self) {
+        let lead = self.team.first(Role::Lead);
+        // daicho's own warnings are told to the file's author, and end when the file is mended.
+        for warning in warnings::open(self.state)
+            .iter()
+            .filter(|warning| warning.status == WarningStatus::Open && warning.path.is_none())
+        {
+            let command = format!("warning triage {} --task REMEDIATION_TASK", warning.id);
+            self.owe((&lead, &warning.raised.by), Duty::Triage, &warning.id, &warning.raised, command, None);
+        }
+        if let Some(Proposal { made, .. }) = stewardship::proposal(self.state) {
+            let approver = if made.by == lead { AgentId::operator() } else { lead };
+            self.owe((&approver, &made.by), Duty::Approve, "daicho.yaml", &made, "config approve".into(), None);
+        }
+        for round in playbooks::awaiting(self.state) {
+            let command = format!("playbook verdict {} PASS_OR_FAIL --token TOKEN", round.playbook);
+            self.owe((&round.reviewer, &round.opened.by), Duty::Review, &round.playbook, &round.opened, command, None);
+        }
+    }
+
+    /// Whether a task is in the hands of someone who got it by a handoff and is not the one to report it.
+    fn is_passing_through(&self, task: &Task) -> bool {
+        let dossier = dossiers::get(self.state, &task.id);
+        let reports = Rule::ResultReview.is_on(self.team) && dossier.maker(self.team) == task.assignee.as_ref();
+        task.released
+            && !reports
+            && dossier.handoffs().last().is_some_and(|(_, _, to, _)| Some(to) == task.assignee.as_ref())
+    }
+
+    /// The next step towards `done`: the remedy for the first gate that holds the task, or closing it.
+    fn way_on(&self, task: &Task) -> String {
+        let first = gates::blocking(self.state, self.team, task, Stage::Done).into_iter().next();
+        let command =
+            first.and_then(|breach| Some(breach.hint.split_once("daicho ")?.1.split([',', ';']).next()?.to_owned()));
+        command.unwrap_or_else(|| format!("task close {}", task.id))
     }
 
     fn review(&mut self, review: &Review) {

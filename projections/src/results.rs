@@ -4,8 +4,8 @@ use crate::reviews::{self, Request, Subject};
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
 use crate::turn::require_text;
-use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, dependencies, roster};
-use daicho_journal::{AgentId, Content, Fact, Outcome, Role, Seq, TaskId, Timestamp};
+use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, dependencies, dossiers, gates, roster};
+use daicho_journal::{AgentId, Content, Fact, Outcome, Role, Seq, Stage, TaskId, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
@@ -71,6 +71,10 @@ pub fn report(turn: &mut Turn<'_>, task: &Task, report: Report) -> Decided<()> {
             }
             reviews::advance(turn);
         }
+        // The report stands, and the task waits in review for its gates.
+        Outcome::Done if !gates::blocking(&turn.state, &turn.team, task, Stage::Done).is_empty() => {
+            turn.follow(Fact::TaskSubmitted { task: id.clone() });
+        }
         Outcome::Done => {
             turn.speaking_as(AgentId::system(), |turn| tasks::end(turn, task, Status::Done, Content::NONE))
         }
@@ -88,9 +92,14 @@ pub fn report(turn: &mut Turn<'_>, task: &Task, report: Report) -> Decided<()> {
 }
 
 /// Who did a task: the author of its latest result, else its assignee.
-pub(crate) fn author(state: &State<'_>, task: &Task) -> AgentId {
+pub(crate) fn author(turn: &Turn<'_>, task: &Task) -> AgentId {
+    let state = &turn.state;
+    let dossier = dossiers::get(state, &task.id);
+    // Whoever holds a task that goes from hand to hand may be its reviewer.
+    let holder =
+        if dossier.handoffs().next().is_some() { dossier.maker(&turn.team).cloned() } else { task.assignee.clone() };
     let reported = task.result.and_then(|seq| get(state, seq)).map(|reported| reported.by);
-    reported.filter(|by| !by.is_system()).or(task.assignee.clone()).unwrap_or(task.assigner.clone())
+    reported.filter(|by| !by.is_system()).or(holder).unwrap_or(task.assigner.clone())
 }
 
 /// Sends a task's latest result for review, where reporting did not do so by itself.
@@ -106,7 +115,7 @@ pub fn request_review(turn: &mut Turn<'_>, task: &Task, reviewer: Option<&str>) 
     }
     let subject = Subject::Task(id.clone());
     reviews::check_round(turn, &subject);
-    reviews::request(turn, Request { reviewer, ..Request::new(subject, author(&turn.state, task)) });
+    reviews::request(turn, Request { reviewer, ..Request::new(subject, author(turn, task)) });
     reviews::advance(turn);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::rules::{IDENTITY, Rule};
 use crate::slots::{self, Slot};
 use crate::state::Stored;
-use crate::{Breach, Decided, Origin, Rejection, State, Turn};
+use crate::{Breach, Decided, Origin, Rejection, State, Turn, stewardship};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Role, Seq, Team, Via};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -39,7 +39,7 @@ pub fn configure(turn: &mut Turn<'_>, team: Team, text: &str) -> Decided<()> {
         return Ok(());
     }
     if !turn.team.agents.is_empty() {
-        require_role(turn, &[Role::Manager], "change the team's rules", |breach| breach);
+        stewardship::check_change(turn, &team);
     }
     turn.emit(Fact::TeamConfigured { team: Box::new(team.clone()) }, Content::text(text));
     turn.team = Rc::new(team);
@@ -114,6 +114,18 @@ pub(crate) fn require_role(turn: &mut Turn<'_>, roles: &[Role], deed: &str, abou
         let hint = format!("ask {other}: daicho send {other} \"TEXT\"");
         turn.breach(Rule::Authority, |rule| about(Breach::new(rule, format!("{me} may not {deed}"), hint)));
     }
+}
+
+/// The same, but a persona does not borrow the role of its host.
+pub(crate) fn require_own_role(turn: &mut Turn<'_>, roles: &[Role], deed: &str, about: impl FnOnce(Breach) -> Breach) {
+    let host = turn.actor.host.take();
+    require_role(turn, roles, deed, about);
+    turn.actor.host = host;
+}
+
+/// Whether `name` directs the work, as opposed to doing or checking it.
+pub fn directs(team: &Team, name: &AgentId) -> bool {
+    name.is_operator() || team.agent(name).is_some_and(|agent| matches!(agent.role, Role::Lead | Role::Manager))
 }
 
 pub(crate) fn check_route(turn: &mut Turn<'_>, to: &AgentId) {

@@ -5,8 +5,12 @@ use crate::runs::{self, Run};
 use crate::slots::{self, Slot};
 use crate::state::{Counter, Stored};
 use crate::turn::require_text;
-use crate::{Breach, Decided, Origin, Rejection, Stamp, State, Turn, assignment, dependencies, inbox, reviews, roster};
-use daicho_journal::{AgentId, Content, Event, Fact, Role, RunId, Seq, TaskId, TaskName, Timestamp, Verdict, words};
+use crate::{
+    Breach, Decided, Origin, Rejection, Stamp, State, Turn, assignment, dependencies, dossiers, inbox, reviews, roster,
+};
+use daicho_journal::{
+    AgentId, Content, Event, Fact, Role, RunId, Seq, Stage, TaskId, TaskName, Timestamp, Verdict, words,
+};
 use serde::{Deserialize, Serialize};
 
 const DONE_KEPT: usize = 100;
@@ -27,6 +31,10 @@ words! {
 }
 
 impl Status {
+    pub fn stage(self) -> Option<Stage> {
+        self.as_str().parse().ok()
+    }
+
     pub fn is_live(self) -> bool {
         !matches!(self, Status::Done | Status::Failed | Status::Cancelled)
     }
@@ -152,6 +160,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             state.put(format_args!("{} {task}", task.name()), &Named(task.clone()));
             state.change(task.run(), |run: &mut Run| run.tasks += 1);
             Counter::note(state, Task::TABLE, task.as_str());
+            Counter::note(state, Named::TABLE, task.name());
             update(state, event, task, |_| {});
             if let Some(earlier) = earlier {
                 update(state, event, &earlier.id, |earlier| earlier.redone_as = Some(task.clone()));
@@ -192,6 +201,7 @@ fn update(state: &mut State<'_>, event: &Event, id: &TaskId, change: impl FnOnce
     }
     state.change(id.run(), |run: &mut Run| run.changed = Stamp::of(event));
     assignment::note_change(state, event, &task);
+    dossiers::update(state, event, id, |_| {});
 }
 
 pub fn get(state: &State<'_>, id: &TaskId) -> Option<Task> {
@@ -279,6 +289,16 @@ pub struct Draft {
     pub outputs: Vec<String>,
 }
 
+/// What every task's id starts with, in a team whose ids are unique across runs.
+fn series(turn: &Turn<'_>) -> Option<String> {
+    turn.team.task_ids.as_ref().map(|pattern| pattern.replace("{n}", ""))
+}
+
+fn next_unique_name(turn: &Turn<'_>) -> Option<TaskName> {
+    let series = series(turn)?;
+    format!("{series}{}", Counter::next(&turn.state, Named::TABLE, &series)).parse().ok()
+}
+
 pub fn create(turn: &mut Turn<'_>, draft: Draft) -> Decided<Task> {
     require_text("the task", draft.content.text.as_deref(), "daicho task create \"WHAT TO DO\"")?;
     let run = match &draft.run {
@@ -293,8 +313,17 @@ pub fn create(turn: &mut Turn<'_>, draft: Draft) -> Decided<Task> {
         }
     };
     let next = || TaskName::numbered(Counter::next(&turn.state, Task::TABLE, &format!("{run}/T")));
-    let id = TaskId::new(&run, &draft.name.unwrap_or_else(next));
-    if get(&turn.state, &id).is_some() {
+    let id = TaskId::new(&run, &draft.name.or_else(|| next_unique_name(turn)).unwrap_or_else(next));
+    if let Some(series) =
+        series(turn).filter(|series| id.name().strip_prefix(series).is_none_or(|number| number.parse::<u16>().is_err()))
+    {
+        return Err(Rejection::invalid(
+            "bad_id",
+            format!("this team's task ids are like {series}1, not {}", id.name()),
+            "leave out `--id`",
+        ));
+    }
+    if get(&turn.state, &id).is_some() || (series(turn).is_some() && !named(&turn.state, id.name()).is_empty()) {
         let hint = format!("leave out `--id`, or change it: daicho task edit {id}");
         return Err(Rejection::invalid("task_exists", format!("task {id} exists"), hint));
     }
@@ -325,6 +354,8 @@ pub(crate) fn add(
     runs::start(turn, &id.run());
     let task = find(&turn.state, id.as_str(), None)?;
     if let Some(earlier) = earlier {
+        // A redo is no way round the gates.
+        turn.speaking_as(AgentId::system(), |turn| dossiers::inherit(turn, &earlier.id, id));
         dependencies::redirect(turn, &earlier.id, id);
         // An attempt that ended as `failed` was told of then.
         if earlier.status != Status::Failed {
@@ -408,7 +439,8 @@ pub fn redo(turn: &mut Turn<'_>, task: &Task, correction: &str, to: Option<&str>
     roster::require_role(turn, &[Role::Lead, Role::Manager], "redo tasks", |breach| breach.on_task(old));
     let stem = old.as_str().strip_suffix(&format!("-{}", task.attempt)).filter(|_| task.attempt > 1);
     let mut ids = (task.attempt + 1..).map(|attempt| format!("{}-{attempt}", stem.unwrap_or(old.as_str())));
-    let id = ids.find(|id| turn.state.get::<Task>(id).is_none()).unwrap_or_default();
+    let unique = next_unique_name(turn).map(|name| TaskId::new(&old.run(), &name).to_string());
+    let id = unique.or_else(|| ids.find(|id| turn.state.get::<Task>(id).is_none())).unwrap_or_default();
     let id: TaskId = id.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "create a new task"))?;
     let before = turn.state.content(task.described);
     let original = before.text.unwrap_or_default();
@@ -434,10 +466,52 @@ pub fn close(turn: &mut Turn<'_>, task: &Task, note: Content) -> Decided<()> {
         Some(review) => format!("{} closes it with: daicho verdict {} ok", review.reviewer, review.id),
         None => format!("its assignee reports first: daicho task report {id} \"SUMMARY\""),
     };
-    let message = format!("task {id} has no `ok` verdict on a result");
-    turn.breach(Rule::ResultReview, |rule| Breach::new(rule, message, hint).on_task(id));
+    if !reviews::latest(&turn.state, id.as_str())
+        .is_some_and(|review| review.verdict() == Some(Verdict::Ok) && review.submission == task.result)
+    {
+        let message = format!("task {id} has no `ok` verdict on a result");
+        turn.breach(Rule::ResultReview, |rule| Breach::new(rule, message, hint).on_task(id));
+    }
     dependencies::check_start(turn, task);
     end(turn, task, Status::Done, note);
+    Ok(())
+}
+
+/// Moves a task straight to `InProgress`, `InReview`, `Done` or `Blocked`.
+pub fn set_status(turn: &mut Turn<'_>, task: &Task, status: Status) -> Decided<()> {
+    let id = task.id.clone();
+    match status {
+        _ if status == task.status => return Ok(()),
+        Status::Done if turn.origin() == Origin::Import => end(turn, task, status, Content::NONE),
+        Status::Done => return close(turn, task, Content::NONE),
+        Status::Blocked => drop(turn.emit(Fact::TaskBlocked { task: id }, Content::NONE)),
+        Status::InProgress | Status::InReview => {
+            if turn.origin() != Origin::Import {
+                dependencies::check_start(turn, task);
+            }
+            if (task.status, status) == (Status::InReview, Status::InProgress) {
+                reviews::withdraw_for_task(turn, &id);
+                turn.emit(Fact::TaskReturned { task: id.clone() }, Content::NONE);
+            }
+            let fact = if status == Status::InReview {
+                Fact::TaskSubmitted { task: id.clone() }
+            } else {
+                Fact::TaskStarted { task: id.clone() }
+            };
+            turn.emit(fact, Content::NONE);
+            if !task.released && task.assignee.is_some() {
+                turn.follow(Fact::TaskReleased { task: id });
+            }
+        }
+        _ => {
+            return Err(Rejection::invalid(
+                "bad_status",
+                format!("a task cannot be set to {status}"),
+                "use in_progress, in_review, done or blocked",
+            ));
+        }
+    }
+    assignment::settle(turn, task.assignee.as_ref());
     Ok(())
 }
 

@@ -1,14 +1,14 @@
 //! One command being decided. Each event is folded as it is emitted, so later steps see its effect.
 
-use crate::rules::Rule;
-use crate::{Origin, Phrases, State, Zone, fold, roster};
+use crate::rules::{self, Rule};
+use crate::{Origin, Phrases, State, Zone, fold, gates, roster};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Key, Mode, RunId, Seq, TaskId, Team, Timestamp, Via};
 use std::rc::Rc;
 
 /// A rule that a command breaks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Breach {
-    pub rule: &'static str,
+    pub rule: String,
     pub message: String,
     /// How to go on, with the exact command where there is one.
     pub hint: String,
@@ -17,8 +17,8 @@ pub struct Breach {
 }
 
 impl Breach {
-    pub(crate) fn new(rule: &'static str, message: String, hint: impl Into<String>) -> Breach {
-        Breach { rule, message, hint: hint.into(), task: None, run: None }
+    pub(crate) fn new(rule: &str, message: String, hint: impl Into<String>) -> Breach {
+        Breach { rule: rule.into(), message, hint: hint.into(), task: None, run: None }
     }
 
     pub(crate) fn on_task(self, task: &TaskId) -> Breach {
@@ -102,6 +102,7 @@ impl<'a> Turn<'a> {
     }
 
     pub fn emit(&mut self, fact: Fact, content: Content) -> Seq {
+        gates::check(self, &fact);
         let (seq, key) = (self.next_seq(), self.key.take());
         let event = Event { seq, at: self.now, actor: self.actor.clone(), source: self.source, key, fact, content };
         fold(&mut self.state, &event);
@@ -129,13 +130,18 @@ impl<'a> Turn<'a> {
 
     /// Notes a broken rule and lets the decision go on, so that a refusal can list every broken rule at once.
     pub(crate) fn breach(&mut self, rule: Rule, describe: impl FnOnce(&'static str) -> Breach) {
-        match rule.mode(&self.team) {
+        self.note(describe(rule.as_str()));
+    }
+
+    pub(crate) fn note(&mut self, breach: Breach) {
+        match rules::mode_of(&self.team, &breach.rule) {
             Mode::Off => {}
-            Mode::Refuse if self.origin() != Origin::Import => self.refusals.push(describe(rule.as_str())),
+            // One command can pass several stages, and meet the same gate at each.
+            Mode::Refuse if self.refusals.contains(&breach) => {}
+            Mode::Refuse if self.origin() != Origin::Import => self.refusals.push(breach),
             Mode::Refuse | Mode::Warn => {
-                let breach = describe(rule.as_str());
-                let text = Content::text(breach.message);
-                self.emit(Fact::RuleWarned { rule: breach.rule.into(), task: breach.task, run: breach.run }, text);
+                let Breach { rule, message, task, run, .. } = breach;
+                self.emit(Fact::RuleWarned { rule, task, run }, Content::text(message));
             }
         }
     }
@@ -156,7 +162,7 @@ impl<'a> Turn<'a> {
         }
         self.state.return_to(&mark);
         self.key = None;
-        let mut rules: Vec<String> = breaches.iter().map(|breach| breach.rule.into()).collect();
+        let mut rules: Vec<String> = breaches.iter().map(|breach| breach.rule.clone()).collect();
         rules.dedup();
         let task = breaches.iter().find_map(|breach| breach.task.clone());
         let run = breaches.iter().find_map(|breach| breach.run.clone());

@@ -1,10 +1,13 @@
 //! Verdicts. Each answers exactly one revision, and never its author's own.
 
+use crate::dossiers::{self, Step};
 use crate::reviews::{self, Lane, Progress, Request, Review, Subject};
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
-use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, inbox, results, roster, runs};
-use daicho_journal::{AgentId, Content, Fact, Role, Timestamp, Verdict, Via};
+use crate::{
+    Breach, Decided, Origin, Rejection, State, Turn, assignment, gates, handoffs, inbox, results, roster, runs,
+};
+use daicho_journal::{AgentId, Content, Fact, Role, Stage, Timestamp, Verdict, Via};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -49,7 +52,7 @@ fn find(turn: &mut Turn<'_>, typed: &str) -> Decided<(Review, bool)> {
     let task = tasks::find(state, typed, None);
     let of_task = task.as_ref().ok().and_then(|task| reviews::latest(state, task.id.as_str()));
     let general: Vec<Review> = [reviews::latest(state, typed), of_run(), of_task].into_iter().flatten().collect();
-    let unreviewed = task.as_ref().ok().filter(|task| has_unreviewed_result(state, task));
+    let unreviewed = task.as_ref().ok().filter(|task| has_unreviewed_result(state, task) || invites(turn, task));
     if let Some(review) = general.iter().find(|review| review.is_pending()) {
         return Ok((review.clone(), false));
     }
@@ -77,6 +80,17 @@ fn find(turn: &mut Turn<'_>, typed: &str) -> Decided<(Review, bool)> {
     })
 }
 
+/// Whether the actor may add a verdict of its own: to a task that others have approved and gates still hold, or to
+/// one that was handed to it.
+fn invites(turn: &Turn<'_>, task: &Task) -> bool {
+    let (me, latest) = (&turn.actor.name, reviews::latest(&turn.state, task.id.as_str()));
+    let dossier = dossiers::get(&turn.state, &task.id);
+    let said_so = dossier.trail.last() == Some(&Step::Approval(me.clone()));
+    let approved =
+        task.status == Status::InReview && latest.is_some_and(|review| review.verdict() == Some(Verdict::Ok));
+    task.status.is_live() && !said_so && (approved || dossier.handoffs().next().is_some())
+}
+
 pub(crate) fn has_unreviewed_result(state: &State<'_>, task: &Task) -> bool {
     let reviewed = |review: Review| review.submission == task.result && review.progress != Progress::Withdrawn;
     matches!(task.status, Status::InReview | Status::Done)
@@ -86,7 +100,7 @@ pub(crate) fn has_unreviewed_result(state: &State<'_>, task: &Task) -> bool {
 
 /// Opens a round for a verdict that nobody asked for.
 pub(crate) fn open_round(turn: &mut Turn<'_>, task: &Task) -> Decided<Review> {
-    let request = Request::new(Subject::Task(task.id.clone()), results::author(&turn.state, task));
+    let request = Request::new(Subject::Task(task.id.clone()), results::author(turn, task));
     let id = turn.speaking_as(AgentId::system(), |turn| reviews::request(turn, request));
     reviews::get(&turn.state, &id).ok_or_else(|| Rejection::invalid("unknown_review", id, "see: daicho next"))
 }
@@ -152,12 +166,19 @@ pub(crate) fn answer_review(turn: &mut Turn<'_>, review: &Review, answer: Answer
     let (me, thread) = (turn.me(), reviews::thread(&turn.state, review.subject.id()));
     check_revision(turn, review, thread.escalated);
     let task = review.subject.task().and_then(|id| tasks::get(&turn.state, &id));
-    let assigned = task.as_ref().is_some_and(|task| task.assignee.as_ref() == Some(&me));
+    let dossier = task.as_ref().map(|task| dossiers::get(&turn.state, &task.id)).unwrap_or_default();
+    let handed = dossier.handoffs().next().is_some();
+    let assigned = if handed {
+        dossier.maker(&turn.team) == Some(&me)
+    } else {
+        task.as_ref().is_some_and(|task| task.assignee.as_ref() == Some(&me))
+    };
+    let keeps_gate = turn.team.gates.iter().any(|gate| dossier.flags.contains(&gate.flag) && gates::names(gate, &me));
     if me == review.author || assigned || thread.authors.iter().any(|(author, _)| *author == me) {
         let message = format!("{me} cannot review {}, which is its own work", review.id);
         let hint = format!("wait for {}", review.reviewer);
         turn.breach(Rule::SelfReview, |rule| review.about(Breach::new(rule, message, hint)));
-    } else if me != review.reviewer && !turn.team.is_persona(&me) {
+    } else if me != review.reviewer && !turn.team.is_persona(&me) && !keeps_gate {
         roster::require_role(turn, &[Role::Reviewer], "give verdicts", |breach| review.about(breach));
     }
     let author_host = turn.team.host_of(&review.author).map(|agent| &agent.name);
@@ -179,7 +200,15 @@ pub(crate) fn answer_review(turn: &mut Turn<'_>, review: &Review, answer: Answer
 }
 
 fn move_task(turn: &mut Turn<'_>, task: &Task, verdict: Verdict) {
+    let maker = dossiers::get(&turn.state, &task.id).maker(&turn.team).cloned();
+    let reported = task.result.is_some() || turn.origin() != Origin::Command;
     match (verdict, task.status) {
+        // The verdict stands, and the task stays where it is until it has a result and has passed its gates.
+        (Verdict::Ok, _) if !reported || !gates::blocking(&turn.state, &turn.team, task, Stage::Done).is_empty() => {}
+        (Verdict::Revise, status) if status.is_live() && maker.is_some() => {
+            turn.follow(Fact::TaskReturned { task: task.id.clone() });
+            maker.iter().for_each(|maker| handoffs::pass(turn, task, maker));
+        }
         (Verdict::Ok, Status::InReview | Status::Assigned | Status::InProgress) => {
             tasks::end(turn, task, Status::Done, Content::NONE);
         }

@@ -231,6 +231,11 @@ impl Scratch {
         Ran::from(Command::new(python).args(["-c", script]).arg(self.path(path)).output().unwrap()).ok().json()
     }
 
+    /// A top-level value, read as a script would: by its line.
+    pub fn yaml_field(&self, path: &str, key: &str) -> String {
+        self.read(path).lines().find_map(|line| line.strip_prefix(&format!("{key}: "))).unwrap().into()
+    }
+
     /// Adds lines to `daicho.yaml` and applies it.
     pub fn configure(&self, lines: &str) {
         self.write("daicho.yaml", format!("{}{lines}\n", self.read("daicho.yaml")));

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod bad_input;
+mod check;
 mod concurrency;
 mod demo;
 mod edits;
@@ -12,7 +13,9 @@ mod install;
 mod journal;
 mod mcp;
 mod notifier;
+mod playbooks;
 mod properties;
+mod protocol;
 mod resets;
 mod rounds;
 mod rules;

@@ -1,5 +1,6 @@
 //! Dialects: which files a team keeps, and how their words map onto the model. They hold no rule.
 
+pub mod agentteams;
 mod dashboard;
 mod inbox;
 mod projection;
@@ -17,7 +18,12 @@ pub use report::read_report;
 pub use review::read_plan;
 
 use daicho_journal::{AgentId, Role, Team};
-use daicho_projections::{State, reviews::Lane, slots::Slot};
+use daicho_projections::{
+    State,
+    reviews::Lane,
+    slots::{Shelf, Slot},
+    tasks,
+};
 
 pub(crate) const QUEUE: &str = "queue";
 pub(crate) const YAML: &[&str] = &[".yaml", ".yml"];
@@ -30,6 +36,7 @@ daicho_journal::words! {
         Team = "team",
         Bank = "bank",
         Shogun = "shogun",
+        AgentTeams = "agentteams",
         None = "none",
     }
 }
@@ -42,6 +49,9 @@ pub(crate) enum Kind {
     ExtraReport(AgentId),
     InboxArchive(AgentId),
     RunArchive,
+    /// A file that holds one task whole, and the index of such files.
+    Sheet,
+    SheetIndex,
     /// Kept in the journal, but not understood.
     Other,
 }
@@ -58,7 +68,9 @@ pub fn path(team: &Team, slot: &Slot) -> Option<String> {
     let dialect = Dialect::of(team);
     let of_agent = |agent: &AgentId| team.agent(agent).is_some();
     match (slot, dialect) {
-        (_, Dialect::None) | (Slot::Team | Slot::Item(..), _) | (Slot::Inbox(_), Dialect::Bank) => None,
+        (_, Dialect::None | Dialect::AgentTeams)
+        | (Slot::Team | Slot::Item(..), _)
+        | (Slot::Inbox(_), Dialect::Bank) => None,
         (Slot::Runs | Slot::Board, Dialect::Team) | (Slot::Request(_) | Slot::Verdict(_), Dialect::Shogun) => None,
         (Slot::Runs, Dialect::Bank) => Some("queue/manager_to_senior.yaml".into()),
         (Slot::Runs, Dialect::Shogun) => Some("queue/shogun_to_karo.yaml".into()),
@@ -75,8 +87,17 @@ pub fn path(team: &Team, slot: &Slot) -> Option<String> {
 }
 
 /// The files that show a slot. An item's path may depend on the state.
-pub(crate) fn paths(_state: &State<'_>, team: &Team, slot: &Slot) -> Vec<String> {
-    Vec::from_iter(path(team, slot))
+pub(crate) fn paths(state: &State<'_>, team: &Team, slot: &Slot) -> Vec<String> {
+    match (slot, Dialect::of(team)) {
+        (Slot::Item(Shelf::Task, id), Dialect::AgentTeams) => {
+            let task = id.parse().ok().and_then(|id| tasks::get(state, &id));
+            task.and_then(|task| agentteams::path_of(state, &task))
+                .into_iter()
+                .chain([agentteams::INDEX.into()])
+                .collect()
+        }
+        _ => Vec::from_iter(path(team, slot)),
+    }
 }
 
 /// Every slot but items that can have a file, in the order in which work passes through them.
@@ -110,6 +131,7 @@ impl Dialect {
     pub(crate) fn folders(self) -> &'static [(&'static str, &'static [&'static str])] {
         match self {
             Dialect::Team | Dialect::Bank | Dialect::Shogun => &[(QUEUE, YAML)],
+            Dialect::AgentTeams => &[(agentteams::FOLDER, YAML)],
             Dialect::None => &[],
         }
     }
@@ -123,11 +145,18 @@ impl Kind {
         let mut candidates = named.chain([Slot::Runs, Slot::Board]).chain(REVIEW_FILES.map(|(slot, _)| slot));
         match (candidates.find(|slot| path(team, slot).as_deref() == Some(file)), agent) {
             (Some(slot), _) => Kind::Slot(slot),
+            _ if file == agentteams::INDEX => Kind::SheetIndex,
+            _ if agentteams::number_in(file).is_some() => Kind::Sheet,
             (None, Some(agent)) if file.starts_with("queue/reports/") => Kind::ExtraReport(agent),
             (None, Some(agent)) if file.starts_with(ARCHIVE) => Kind::InboxArchive(agent),
             _ if file == RUN_ARCHIVE || file.starts_with("queue/archive/shogun_to_karo") => Kind::RunArchive,
             _ => Kind::Other,
         }
+    }
+
+    /// Whether it shows the present, as opposed to being a record that is only kept.
+    pub(crate) fn is_live(&self) -> bool {
+        matches!(self, Kind::Slot(_) | Kind::Sheet | Kind::SheetIndex)
     }
 
     /// Who writes such a file.
@@ -138,7 +167,7 @@ impl Kind {
             Kind::Slot(Slot::Report(agent) | Slot::Inbox(agent))
             | Kind::ExtraReport(agent)
             | Kind::InboxArchive(agent) => agent.clone(),
-            Kind::Slot(_) | Kind::RunArchive | Kind::Other => team.first(Role::Lead),
+            Kind::Slot(_) | Kind::RunArchive | Kind::Sheet | Kind::SheetIndex | Kind::Other => team.first(Role::Lead),
         }
     }
 }

@@ -1,11 +1,17 @@
 //! From the state to a file's bytes. What an agent wrote stands as written until a later event changes it.
 
-use super::{Dialect, Kind, dashboard, inbox, path, report, review, runs, slots, task};
+use super::{Dialect, Kind, agentteams, dashboard, inbox, path, paths, report, review, runs, slots, task};
 use crate::yaml::{self, Lists, Node, emit};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use daicho_journal::{Content, Role, Seq, Team};
-use daicho_projections::slots::{Slot, touched};
-use daicho_projections::{Phrases, State, Zone, captures, reviews::Lane};
+use daicho_projections::slots::{Shelf, Slot, touched};
+use daicho_projections::{
+    Phrases, State, Zone,
+    captures::{self, Captured},
+    dossiers,
+    reviews::Lane,
+    tasks,
+};
 use std::collections::BTreeSet;
 
 /// What a renderer works from.
@@ -43,19 +49,59 @@ fn has_placeholder(team: &Team, slot: &Slot) -> bool {
 /// Every path that [`project`] may have something for.
 pub(crate) fn projected_paths(state: &State<'_>, team: &Team) -> BTreeSet<String> {
     let usual = slots(team).into_iter().chain([Slot::Board]).filter_map(|slot| path(team, &slot));
+    let has_sheets = Dialect::of(team) == Dialect::AgentTeams;
+    let sheets = if has_sheets { tasks::all(state) } else { Vec::new() };
+    let sheets = sheets.into_iter().flat_map(|task| paths(state, team, &Slot::Item(Shelf::Task, task.id.to_string())));
+    let derived = sheets.chain(has_sheets.then(|| agentteams::INDEX.into()));
     // A restored journal is input too, so a captured path is not trusted to stay inside the workspace.
     let is_inside = |path: &String| {
         Dialect::of(team).folders().iter().any(|(folder, _)| path.starts_with(&format!("{folder}/")))
             && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
     };
-    usual.chain(captures::all(state).into_iter().map(|file| file.path).filter(is_inside)).collect()
+    usual.chain(captures::all(state).into_iter().map(|file| file.path).chain(derived).filter(is_inside)).collect()
+}
+
+fn project_sheet(view: &View<'_>, path: &str, file: &Captured) -> Option<Vec<u8>> {
+    let saved = file.accepted.map(|capture| (capture, captured_bytes(view.state, capture.seq)));
+    let Some(task) = agentteams::task_at(view.state, path) else { return saved.map(|(_, bytes)| bytes) };
+    if agentteams::path_of(view.state, &task).as_deref() != Some(path) {
+        // The task has moved to another file, or this one never was its own.
+        return saved.filter(|_| dossiers::filed_at(view.state, path).is_none()).map(|(_, bytes)| bytes);
+    }
+    let is_untouched = touched(view.state, &Slot::Item(Shelf::Task, task.id.to_string())).is_none();
+    let mut document = None;
+    if let Some((capture, bytes)) = saved {
+        let written = agentteams::load(&bytes).documents.pop();
+        document =
+            written.clone().and_then(|mut document| agentteams::patch(view, &task, &mut document).then_some(document));
+        if (capture.adopted && is_untouched) || (document.is_some() && document == written) {
+            return Some(bytes);
+        }
+    }
+    Some(emit(&document.unwrap_or_else(|| agentteams::render(view, &task)), Lists::Indented).into_bytes())
+}
+
+fn project_index(view: &View<'_>, file: &Captured) -> Option<Vec<u8>> {
+    let capture = file.broken.or(file.accepted);
+    let saved = capture.map(|capture| captured_bytes(view.state, capture.seq));
+    if touched(view.state, &Slot::Board).is_none() && capture.is_none_or(|capture| capture.adopted) {
+        return saved;
+    }
+    let written = saved.and_then(|bytes| yaml::parse(&bytes).documents.pop());
+    Some(emit(&agentteams::render_index(view, written.as_ref()), Lists::Indented).into_bytes())
 }
 
 /// What belongs at a path, if anything does. For the dashboard, that is daicho's block.
 pub(crate) fn project(state: &State<'_>, team: &Team, phrases: Phrases, path: &str) -> Option<Vec<u8>> {
     let file = captures::get(state, path).unwrap_or_default();
-    let Kind::Slot(slot) = Kind::of(team, path) else {
-        return file.broken.or(file.accepted).map(|capture| captured_bytes(state, capture.seq));
+    let view = View { state, team, dialect: Dialect::of(team), zone: Zone::of(team) };
+    let slot = match Kind::of(team, path) {
+        Kind::Slot(slot) => slot,
+        Kind::Sheet if file.broken.is_none() && !agentteams::is_archived(path) => {
+            return project_sheet(&view, path, &file);
+        }
+        Kind::SheetIndex => return project_index(&view, &file),
+        _ => return file.broken.or(file.accepted).map(|capture| captured_bytes(state, capture.seq)),
     };
     let touch = touched(state, &slot);
     let changed = |capture: Seq| touch.as_ref().is_some_and(|touch| touch.changed.outdates(capture));
@@ -71,7 +117,6 @@ pub(crate) fn project(state: &State<'_>, team: &Team, phrases: Phrases, path: &s
     if !(in_use || has_placeholder(team, &slot) && touched(state, &Slot::Team).is_some()) {
         return None;
     }
-    let view = View { state, team, dialect: Dialect::of(team), zone: Zone::of(team) };
     // The agent's document, brought up to date by `patch`; untouched if it needs no change.
     let patched = |capture: Option<Seq>, lists: Lists, patch: &dyn Fn(&mut Vec<Node>) -> bool| {
         let bytes = captured_bytes(state, capture?);

@@ -1,6 +1,6 @@
 //! From a file's bytes to what it claims, together with whatever is wrong with it.
 
-use super::{Kind, inbox, report, review, runs, task, words};
+use super::{Kind, agentteams, inbox, report, review, runs, task, words};
 use crate::yaml::{self, Node};
 use daicho_journal::{Team, Timestamp};
 use daicho_projections::warnings::{Finding, REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH};
@@ -18,7 +18,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub(super) fn new(zone: Zone, adopting: bool) -> Reading {
+    pub(crate) fn new(zone: Zone, adopting: bool) -> Reading {
         Reading { readable: true, claims: Vec::new(), findings: Vec::new(), zone, adopting }
     }
 
@@ -26,7 +26,7 @@ impl Reading {
         self.claims.push((node.line.max(1), claim));
     }
 
-    fn find(&mut self, code: &'static str, node: &Node, cause: String) {
+    pub(super) fn find(&mut self, code: &'static str, node: &Node, cause: String) {
         self.findings.push(Finding { code, line: node.line.max(1), column: 1, cause });
     }
 
@@ -51,7 +51,8 @@ impl Reading {
 
 pub fn read(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Reading {
     let (kind, mut reading) = (Kind::of(team, path), Reading::new(Zone::of(team), adopting));
-    let yaml::Parsed { documents, error, notes } = yaml::parse(bytes);
+    let yaml::Parsed { documents, error, notes } =
+        if kind == Kind::Sheet { agentteams::load(bytes) } else { yaml::parse(bytes) };
     // Only a list of reports or requests has a history; elsewhere the last document is the one that counts.
     let last = documents.last();
     match &kind {
@@ -77,7 +78,8 @@ pub fn read(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Reading {
         Kind::Slot(Slot::Verdict(lane)) => {
             last.into_iter().for_each(|node| review::read_response(&mut reading, *lane, node))
         }
-        Kind::Slot(_) | Kind::Other => {}
+        Kind::Sheet => last.into_iter().for_each(|node| agentteams::read(&mut reading, path, node)),
+        Kind::Slot(_) | Kind::SheetIndex | Kind::Other => {}
     }
     if let Some(error) = error {
         // A broken file never counts as empty, and what else seems wrong with it may be only a misreading.

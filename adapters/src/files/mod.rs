@@ -191,7 +191,7 @@ impl<'a> Files<'a> {
         // A placeholder is the same every time it is written.
         let clears = |claim: &Claim| matches!(claim, Claim::Vacant(_)) || *claim == Claim::RunList(Vec::new());
         let is_placeholder = save.claims.iter().all(|(_, claim)| clears(claim));
-        save.fresh = save.readable && matches!(kind, Kind::Slot(_)) && if is_placeholder { follows } else { new };
+        save.fresh = save.readable && kind.is_live() && if is_placeholder { follows } else { new };
         let actor = Actor::new(save.author.clone(), Via::File);
         let (_, events) = self.workspace.ledger.transact(actor, |turn| intake::take(turn, save))?;
         self.pass.events.extend(events);
@@ -343,7 +343,8 @@ impl<'a> Files<'a> {
             files.retain(|file| {
                 let place = root.join(&file.path);
                 let deleted = !place.exists() && place.parent().is_some_and(|folder| folder.exists());
-                let Kind::Slot(slot) = Kind::of(&self.team, &file.path) else { return deleted };
+                let kind = Kind::of(&self.team, &file.path);
+                let Kind::Slot(slot) = kind else { return deleted && (!kind.is_live() || file.broken.is_some()) };
                 let filled = slots::touched(state, &slot).map(|touch| touch.filled).unwrap_or_default();
                 file.broken.is_some_and(|broken| deleted || (filled.outdates(broken.seq) && warned(&file.path)))
             });

@@ -55,6 +55,15 @@ fn chosen_roles(team: &Team, choice: &Choice) -> Result<Vec<Role>> {
 }
 
 pub fn install(workspace: &Workspace, catalog: Catalog, choice: &Choice) -> Result<Vec<Change>> {
+    update(workspace, catalog, choice, true)
+}
+
+/// What [`install`] would change.
+pub fn preview(workspace: &Workspace, catalog: Catalog, choice: &Choice) -> Result<Vec<Change>> {
+    update(workspace, catalog, choice, false)
+}
+
+fn update(workspace: &Workspace, catalog: Catalog, choice: &Choice, writes: bool) -> Result<Vec<Change>> {
     let team = workspace.team()?;
     let (profiles, languages) = (Profiles::of(catalog, &team)?, catalog.phrases.languages().collect::<Vec<_>>());
     let language = choice.language.as_deref().unwrap_or(&team.language);
@@ -87,7 +96,7 @@ pub fn install(workspace: &Workspace, catalog: Catalog, choice: &Choice) -> Resu
             (marked, false) => marked.remove(&text),
         };
         let is_used = roles.iter().any(belongs);
-        let change = rewrite(&workspace.root, &file, |text| Ok(roles.iter().fold(text.to_vec(), edit)))?;
+        let change = rewrite(&workspace.root, &file, writes, |text| Ok(roles.iter().fold(text.to_vec(), edit)))?;
         changes.extend((is_used || change.action != super::Action::Unchanged).then_some(change));
     }
     Ok(changes)

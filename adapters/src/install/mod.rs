@@ -28,7 +28,7 @@ fn read(place: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 /// Replaces a file in one step, as a shell may be in the middle of reading it. Without a `mode` it keeps its own.
-fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+pub(crate) fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
     let folder = place.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at(folder)?;
     let own = fs::metadata(place).ok().map(|found| found.permissions().mode());
@@ -39,12 +39,13 @@ fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
 }
 
 /// Applies `edit` to a file's bytes, which are empty if there is no such file. A link is followed, not replaced.
-fn rewrite(root: &Path, path: &str, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result<Change> {
+fn rewrite(root: &Path, path: &str, writes: bool, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result<Change> {
     let place = root.join(path).canonicalize().unwrap_or(root.join(path));
     let before = read(&place)?;
     let after = edit(before.as_deref().unwrap_or_default())?;
     let action = match before {
         _ if before.as_deref().unwrap_or_default() == after => Action::Unchanged,
+        _ if !writes => Action::Updated,
         Some(_) if after.is_empty() => fs::remove_file(&place).map(|()| Action::Removed).at(&place)?,
         Some(_) => write(&place, &after, None).map(|()| Action::Updated)?,
         None => write(&place, &after, None).map(|()| Action::Created)?,

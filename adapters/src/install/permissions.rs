@@ -62,7 +62,7 @@ fn add(text: String, section: &str, key: &str, entry: &str) -> Result<String> {
 fn edit(root: &Path, edit: impl FnOnce(String) -> Result<String>) -> Result<Option<Change>> {
     let not_text = |_| Error::invalid("bad_permissions", format!("{FILE} is not UTF-8"), "save it as UTF-8");
     let edit = |bytes: &[u8]| edit(String::from_utf8(bytes.to_vec()).map_err(not_text)?).map(String::into_bytes);
-    root.join(FILE).exists().then(|| rewrite(root, FILE, edit)).transpose()
+    root.join(FILE).exists().then(|| rewrite(root, FILE, true, edit)).transpose()
 }
 
 pub(super) fn allow(root: &Path, scripts: &[Script]) -> Result<Option<Change>> {

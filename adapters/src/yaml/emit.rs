@@ -61,14 +61,7 @@ fn inline(node: &Node, column: usize, out: &mut String) {
         Value::List(_) => out.push_str("[]"),
         Value::Map(_) => out.push_str("{}"),
         Value::Plain(_) if node.is_null() => out.push_str("null"),
-        Value::Plain(text)
-            if text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.:_ ".contains(c))
-                && !text.contains(": ")
-                && !text.ends_with(':')
-                && text != "-" =>
-        {
-            out.push_str(text);
-        }
+        Value::Plain(text) if stays_plain(text) => out.push_str(text),
         Value::Plain(text) | Value::Text(text) if is_word(text) => out.push_str(text),
         Value::Plain(text) | Value::Text(text) if fits_literal(text) => {
             out.push_str(if text.ends_with('\n') { "|" } else { "|-" });
@@ -90,6 +83,17 @@ fn is_word(text: &str) -> bool {
         && !text.ends_with(' ')
         && text.chars().all(|c| c.is_alphanumeric() || " _-./,、。".contains(c))
         && !RESERVED.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Whether a scalar that was written without quotes can be written so again.
+fn stays_plain(text: &str) -> bool {
+    let starts_well = text.trim_start_matches(['+', '-', '.', '/', '_']).starts_with(char::is_alphanumeric)
+        && !text.starts_with("---");
+    starts_well
+        && !text.ends_with([':', ' '])
+        && !text.contains(": ")
+        && !text.contains(" #")
+        && !text.contains(needs_escape)
 }
 
 fn needs_escape(c: char) -> bool {

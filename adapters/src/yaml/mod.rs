@@ -23,6 +23,14 @@ pub(crate) enum Value {
     Map(Vec<(String, Node)>),
 }
 
+/// Whether two keys differ only in their case, as `local_flags`, `LocalFlags` and `local-flags` do.
+pub(crate) fn same_key(a: &str, b: &str) -> bool {
+    fn letters(key: &str) -> impl Iterator<Item = u8> {
+        key.bytes().filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(a).eq(letters(b))
+}
+
 impl PartialEq for Node {
     fn eq(&self, other: &Node) -> bool {
         self.value == other.value
@@ -122,7 +130,7 @@ impl Node {
 
     fn position(&self, key: &str) -> Option<usize> {
         let find = |same: &dyn Fn(&str) -> bool| self.entries().iter().position(|(name, _)| same(name));
-        find(&|name| name == key).or_else(|| find(&|name| name.eq_ignore_ascii_case(key)))
+        find(&|name| name == key).or_else(|| find(&|name| same_key(name, key)))
     }
 
     /// The value of a key, in whatever case the key is written.

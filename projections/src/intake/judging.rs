@@ -89,7 +89,7 @@ pub(super) fn take_review(turn: &mut Turn<'_>, claim: ReviewClaim) -> Decided<St
         turn.follow(Fact::TaskSubmitted { task: id.clone() });
     }
     shown.iter().for_each(|shown| reviews::withdraw(turn, shown));
-    let author = results::author(&turn.state, &task);
+    let author = results::author(turn, &task);
     let request =
         Request { labels: Vec::from_iter(claim.label), original_at: claim.at, ..Request::new(subject, author) };
     let id = reviews::request(turn, request);

@@ -5,11 +5,13 @@
 mod judging;
 mod messages;
 mod requests;
+mod sheets;
 mod work;
 
 pub use judging::{CHECKS, ReviewClaim, VerdictClaim};
 pub use messages::MessageClaim;
 pub use requests::RunClaim;
+pub use sheets::{HandoffClaim, SheetClaim, WarningClaim, essence};
 pub use work::{ResultClaim, TaskClaim, TaskRef, conclude_adoption, vacate};
 
 use crate::plans::Plan;
@@ -33,6 +35,9 @@ pub enum Claim {
     Result(ResultClaim),
     Review(ReviewClaim),
     Verdict(VerdictClaim),
+    /// A file that holds one task whole. Its status is a claim of its own, so that a refusal loses nothing else.
+    Sheet(Box<SheetClaim>),
+    SheetStatus(Box<SheetClaim>),
     /// The slot holds its placeholder.
     Vacant(Slot),
 }
@@ -66,7 +71,16 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
     let capture = Fact::FileCaptured { path: path.clone(), readable };
     turn.source = Some(turn.speaking_as(author.clone(), |turn| turn.emit(capture, bytes)));
     let (mut refusals, mut last) = (Vec::new(), Standing::Current);
+    let mut kept = false;
     for (line, claim) in claims {
+        if matches!(claim, Claim::SheetStatus(_)) {
+            if !refusals.is_empty() {
+                break;
+            }
+            // A warning that this save earns must already hold its task. The rest of the save stands in any case.
+            warnings::report_on_file(turn, &path, &author, &findings);
+            kept = turn.source.is_some_and(|capture| turn.next_seq() > capture.next());
+        }
         let speaker = claim.speaker(turn).unwrap_or(author.clone());
         let outcome =
             turn.speaking_as(speaker.clone(), |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh, readable)));
@@ -78,7 +92,7 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
             Err(refusal) => refusals.push((speaker, refusal)),
         }
     }
-    let undone = readable && (!refusals.is_empty() || last == Standing::Outdated);
+    let undone = readable && !kept && (!refusals.is_empty() || last == Standing::Outdated);
     if turn.origin() != Origin::Import && undone {
         turn.follow(Fact::FileRejected { path: path.clone() });
     }
@@ -86,7 +100,10 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
         let text = turn.say("edit-refused", &[("path", &path), ("why", refusal)]);
         inbox::tell(turn, speaker, "edit_refused", None, text);
     }
-    warnings::report_on_file(turn, &path, &author, &findings);
+    // A version that is undone leaves nothing in the file to mend.
+    if !undone {
+        warnings::report_on_file(turn, &path, &author, &findings);
+    }
     turn.source = None;
 }
 
@@ -119,6 +136,8 @@ impl Claim {
             Claim::Plan(plan) => return judging::take_plan(turn, plan),
             Claim::Task(claim) => return work::take_task(turn, claim, fresh),
             Claim::Result(claim) => return work::take_result(turn, claim),
+            Claim::Sheet(claim) => return sheets::take(turn, &claim, fresh),
+            Claim::SheetStatus(claim) => return sheets::take_status(turn, &claim, fresh),
             Claim::Review(claim) => return judging::take_review(turn, claim),
             Claim::Verdict(claim) => return judging::take_verdict(turn, claim, fresh),
             Claim::Vacant(slot) if work::is_vacant(&turn.state, &slot) => {}

@@ -1,0 +1,53 @@
+//! `check`.
+
+use crate::context::Context;
+use crate::data;
+use crate::failure::{Failure, Result};
+use daicho_adapters::check::{self, Remark};
+use daicho_journal::Level;
+use serde_json::json;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+const MAX_FILE: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Count warnings as errors
+    #[arg(long)]
+    strict: bool,
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+fn remarks(context: &Context<'_>, path: &Path, strict: bool) -> Result<Vec<Remark>> {
+    let mut bytes = Vec::new();
+    context.reader(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE {
+        return Err(Failure::input(
+            "file_too_large",
+            format!("{} is larger than {} MB", path.display(), MAX_FILE >> 20),
+            "split it",
+        ));
+    }
+    Ok(check::check(data::CATALOG, &context.locate(path), &bytes, strict)?)
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let (mut lines, mut entries, mut failed) = (Vec::new(), Vec::new(), false);
+    for path in &args.files {
+        // One file that cannot be read does not keep the others from being checked.
+        let unreadable = |failure: Failure| {
+            vec![Remark { rule: "file-unreadable".into(), severity: Level::Error, line: 1, message: failure.message }]
+        };
+        let (remarks, name) = (remarks(context, path, args.strict).unwrap_or_else(unreadable), path.display());
+        failed |= remarks.iter().any(|remark| remark.severity == Level::Error);
+        lines.extend(
+            remarks.iter().map(|it| format!("{name}:{}: {} ({}): {}", it.line, it.severity, it.rule, it.message)),
+        );
+        lines.extend(remarks.is_empty().then(|| format!("{name}: ok")));
+        entries.push(json!({"path": name.to_string(), "findings": remarks}));
+    }
+    context.reply(&lines.join("\n"), entries.into())?;
+    if failed { Err(Failure::already_told(1)) } else { Ok(()) }
+}

@@ -1,0 +1,160 @@
+//! Gates: what must be true before a task starts, goes to review or is done.
+//!
+//! [`Turn::emit`] runs [`check`] on every such transition, so no command or edit has a way round it.
+
+use crate::dossiers::{self, Dossier, Step};
+use crate::rules::{self, Rule};
+use crate::tasks::{self, Task};
+use crate::warnings::{self, WarningStatus};
+use crate::{Breach, State, Turn, roster};
+use daicho_journal::{AgentId, Fact, Gate, Mode, Stage, TaskId, Team};
+
+/// Whether a name fits a pattern: `team/role`, `team/*`, or for an agent of the roster just `role`.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => name.starts_with(prefix),
+        None => {
+            name == pattern
+                || [(pattern, name), (name, pattern)]
+                    .iter()
+                    .any(|(long, short)| long.split_once('/').is_some_and(|(_, role)| role == *short))
+        }
+    }
+}
+
+pub(crate) fn names(gate: &Gate, name: &AgentId) -> bool {
+    gate.roles.iter().any(|pattern| fits(pattern, name.as_str()))
+}
+
+/// Those who have finished with a task, by an `ok` or by handing it on. With `since_rework`, only those who have
+/// done so since the work last changed.
+fn finished<'a>(team: &Team, dossier: &'a Dossier, since_rework: bool) -> Vec<&'a AgentId> {
+    let checks = |name: &AgentId| team.gates.iter().any(|gate| dossier.flags.contains(&gate.flag) && names(gate, name));
+    let (mut finished, mut handed_on, mut reported) = (Vec::new(), Vec::new(), false);
+    for step in &dossier.trail {
+        let reworked = match step {
+            Step::Handoff { from, to, .. } => {
+                finished.push(from);
+                finished.retain(|name| *name != to);
+                handed_on.push(from);
+                // Back to someone who has had it before, and who neither directs nor checks it.
+                handed_on.contains(&to) && !roster::directs(team, to) && !checks(to)
+            }
+            Step::Approval(by) => {
+                finished.push(by);
+                false
+            }
+            Step::Result => std::mem::replace(&mut reported, true),
+            Step::Rework => true,
+        };
+        if reworked && since_rework {
+            finished.clear();
+        }
+    }
+    finished
+}
+
+/// The configured gates that keep a task from `stage`, each as its name, what is lacking and the remedy.
+pub fn unmet(
+    team: &Team,
+    task: &str,
+    holder: Option<&AgentId>,
+    dossier: &Dossier,
+    stage: Stage,
+) -> Vec<(String, String, String)> {
+    let mut unmet = Vec::new();
+    for gate in team.gates.iter().filter(|gate| dossier.flags.contains(&gate.flag) && gate.on <= stage) {
+        // Those who must meet a gate have to be able to work on it.
+        if stage != Stage::Done && holder.is_some_and(|holder| names(gate, holder)) {
+            continue;
+        }
+        let finished = finished(team, dossier, gate.on != Stage::InProgress);
+        let missing: Vec<&str> = gate
+            .roles
+            .iter()
+            .map(String::as_str)
+            .filter(|role| !finished.iter().any(|name| fits(role, name.as_str())))
+            .collect();
+        let mut lacks = |what: String, remedy: String| {
+            unmet.push((gate.name.clone(), format!("{task} has {}, but {what}", gate.flag), remedy))
+        };
+        if let Some(first) = missing.first() {
+            let known = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
+            let name = { known }.find(|name| fits(first, name.as_str())).map_or(*first, AgentId::as_str);
+            let verb = if missing.len() == 1 { "has" } else { "have" };
+            let remedy =
+                format!("daicho handoff {task} --to {name} --memo \"TEXT\", who then hands it on or gives `ok`");
+            lacks(format!("{} {verb} not finished with it since its latest rework", missing.join(" and ")), remedy);
+        }
+        if gate.needs_adr && dossier.adr_refs.is_empty() {
+            lacks("it names no decision record".into(), format!("daicho task edit {task} --adr FILE"));
+        }
+        if let Some(word) = gate.notes_contain.as_ref().filter(|word| !dossier.noted.contains(word)) {
+            lacks(format!("its notes lack `{word}`"), format!("daicho task edit {task} --notes \"{word}: FINDINGS\""));
+        }
+    }
+    unmet
+}
+
+/// Everything that stands between a task and `stage`, whatever each rule is set to.
+fn obstacles(state: &State<'_>, team: &Team, task: &Task, stage: Stage) -> Vec<Breach> {
+    let (id, dossier) = (&task.id, dossiers::get(state, &task.id));
+    let mut found = Vec::new();
+    if !dossier.handoffs().any(|(.., declared)| declared) {
+        let hint = format!(
+            "daicho handoff {id} --to {} --memo \"TEXT\"",
+            task.assignee.as_ref().map_or("AGENT", AgentId::as_str)
+        );
+        found.push(Breach::new(
+            Rule::DeclarationMissing.as_str(),
+            format!("{id} cannot be {stage} without a declared handoff"),
+            hint,
+        ));
+    }
+    let mend = |warning: &warnings::Warning| format!("mend its cause, then: daicho warning resolve {}", warning.id);
+    for warning in warnings::on_task(state, id).iter().filter(|_| stage == Stage::Done) {
+        if warning.status == WarningStatus::Open {
+            let hint = format!("{}; or: daicho warning triage {} --task REMEDIATION_TASK", mend(warning), warning.id);
+            found.push(Breach::new(
+                Rule::OpenWarning.as_str(),
+                format!("{id} has the open warning {}", warning.id),
+                hint,
+            ));
+        }
+        if warning.is_unresolved_error() {
+            found.push(Breach::new(
+                Rule::ErrorWarning.as_str(),
+                format!("{id} has the unresolved error {}", warning.id),
+                mend(warning),
+            ));
+        }
+    }
+    for other in &task.depends_on {
+        let holds = |warning: &warnings::Warning| warning.is_unresolved_error() && !warning.remediation.contains(id);
+        if let Some(warning) = warnings::on_task(state, other).into_iter().find(holds) {
+            let message = format!("{id} depends on {other}, which has the unresolved error {}", warning.id);
+            found.push(Breach::new(Rule::ErrorWarning.as_str(), message, mend(&warning)));
+        }
+    }
+    let configured = unmet(team, id.as_str(), task.assignee.as_ref(), &dossier, stage);
+    found.extend(configured.into_iter().map(|(name, message, hint)| Breach::new(&name, message, hint)));
+    found.into_iter().map(|breach| breach.on_task(id)).collect()
+}
+
+/// What would have the transition refused.
+pub fn blocking(state: &State<'_>, team: &Team, task: &Task, stage: Stage) -> Vec<Breach> {
+    let mut found = obstacles(state, team, task, stage);
+    found.retain(|breach| rules::mode_of(team, &breach.rule) == Mode::Refuse);
+    found
+}
+
+pub(crate) fn check(turn: &mut Turn<'_>, fact: &Fact) {
+    let (id, stage): (&TaskId, _) = match fact {
+        Fact::TaskStarted { task } => (task, Stage::InProgress),
+        Fact::TaskSubmitted { task } => (task, Stage::InReview),
+        Fact::TaskCompleted { task } => (task, Stage::Done),
+        _ => return,
+    };
+    let Some(task) = tasks::get(&turn.state, id) else { return };
+    obstacles(&turn.state, &turn.team, &task, stage).into_iter().for_each(|breach| turn.note(breach));
+}

@@ -1,0 +1,216 @@
+//! A saved file that holds one task whole: its flags, warnings and handoffs beside its status.
+
+use super::Standing;
+use crate::dossiers::{self, Profile};
+use crate::tasks::{self, Status, Task};
+use crate::warnings::{self, Alarm, WarningStatus};
+use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, handoffs};
+use daicho_journal::{AgentId, Content, Fact, RunId, TaskId, TaskName, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HandoffClaim {
+    pub from: AgentId,
+    pub to: AgentId,
+    pub at: Option<Timestamp>,
+    pub memo: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct WarningClaim {
+    pub detected_by: AgentId,
+    pub alarm: Alarm,
+    pub status: WarningStatus,
+    pub remediation: Vec<TaskName>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SheetClaim {
+    pub path: String,
+    /// Whether it may take over a task that is filed elsewhere, as an archived or renamed file does.
+    pub moves: bool,
+    pub name: TaskName,
+    pub title: Option<String>,
+    pub assignee: Option<AgentId>,
+    pub status: Option<Status>,
+    pub depends_on: Option<Vec<TaskName>>,
+    /// The flags that it sets or clears. One that it leaves out or garbles stays as it is.
+    pub flags: Vec<(String, bool)>,
+    pub adr_refs: Option<Vec<String>>,
+    pub content: Content,
+    pub warnings: Vec<WarningClaim>,
+    pub handoffs: Vec<HandoffClaim>,
+    pub at: Option<Timestamp>,
+}
+
+/// A text with only its letters and digits. A file may hold a safe rendering of it, which is the same text.
+pub fn essence(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+fn same(a: Option<&str>, b: Option<&str>) -> bool {
+    essence(a.unwrap_or_default()) == essence(b.unwrap_or_default())
+}
+
+fn id_of(state: &State<'_>, name: &TaskName) -> TaskId {
+    tasks::named(state, name.as_str()).pop().map_or_else(|| TaskId::new(&RunId::adhoc(), name), |task| task.id)
+}
+
+impl HandoffClaim {
+    pub fn is(&self, known: &handoffs::Handoff) -> bool {
+        let same_time =
+            self.at.filter(|_| known.dated).is_none_or(|at| at.utc().timestamp() == known.at.utc().timestamp());
+        (&self.from, &self.to) == (&known.from, &known.to) && same_time
+    }
+}
+
+/// Takes in the file's handoffs. Returns whether it lacks any that are known, which shows it to be an old copy.
+fn take_handoffs(turn: &mut Turn<'_>, id: &TaskId, claims: &[HandoffClaim], fresh: bool) -> bool {
+    let mut unmatched = handoffs::of_task(&turn.state, id);
+    for claim in claims {
+        let known = unmatched.iter().position(|known| claim.is(known)).map(|position| unmatched.remove(position));
+        let is_declared = |memo: &str| handoffs::Declaration::parse(memo).is_some();
+        // What was declared stays declared, whatever an old copy says.
+        let amended = |known: &handoffs::Handoff| {
+            let differs =
+                !same(Some(&known.memo), Some(&claim.memo)) || is_declared(&claim.memo) != is_declared(&known.memo);
+            fresh && differs && (is_declared(&claim.memo) || !is_declared(&known.memo))
+        };
+        if known.as_ref().is_none_or(amended) {
+            let (to, memo, amends) = (claim.to.clone(), claim.memo.clone(), known.map(|known| known.seq));
+            turn.speaking_as(claim.from.clone(), |turn| handoffs::record(turn, id, to, memo, claim.at, amends));
+        }
+    }
+    !unmatched.is_empty()
+}
+
+fn take_warning(turn: &mut Turn<'_>, id: &TaskId, claim: &WarningClaim) -> Decided<()> {
+    let known =
+        warnings::on_task(&turn.state, id).into_iter().find(|known| Some(known.name()) == claim.alarm.label.as_deref());
+    let warning = match known {
+        Some(known) => known,
+        None => {
+            turn.speaking_as(claim.detected_by.clone(), |turn| warnings::raise(turn, Some(id), claim.alarm.clone()))?
+        }
+    };
+    let remediation: Vec<TaskId> = claim.remediation.iter().map(|name| id_of(&turn.state, name)).collect();
+    let is_new = remediation.iter().any(|task| !warning.remediation.contains(task));
+    if warning.status == WarningStatus::Resolved || claim.status == WarningStatus::Open {
+        return Ok(());
+    }
+    if is_new || (warning.status, claim.status) == (WarningStatus::Open, WarningStatus::Triaged) {
+        warnings::triage(turn, &warning, remediation, Content::NONE)?;
+    }
+    if claim.status == WarningStatus::Resolved { warnings::resolve(turn, &warning, Content::NONE) } else { Ok(()) }
+}
+
+fn profile(state: &State<'_>, id: &TaskId, claim: &SheetClaim, current: bool) -> Profile {
+    let mut profile = Profile::of(state, id);
+    let raised: Vec<String> = claim
+        .flags
+        .iter()
+        .filter(|(flag, on)| *on && !profile.flags.contains(flag))
+        .map(|(flag, _)| flag.clone())
+        .collect();
+    profile.flags.extend(raised);
+    if current {
+        profile.adr_refs = claim.adr_refs.clone().unwrap_or(profile.adr_refs);
+        if claim.content.text.is_some() && !same(claim.content.text.as_deref(), profile.content.text.as_deref()) {
+            profile.content.text.clone_from(&claim.content.text);
+        }
+        for (name, value) in claim
+            .content
+            .fields
+            .iter()
+            .filter(|(name, value)| !same(Profile::of(state, id).content.field(name), Some(value)))
+        {
+            profile.content.fields.retain(|(other, _)| other != name);
+            profile.content.fields.push((name.clone(), value.clone()));
+        }
+    }
+    profile
+}
+
+fn is_old_copy(state: &State<'_>, id: &TaskId, claim: &SheetClaim) -> bool {
+    handoffs::of_task(state, id).iter().any(|known| !claim.handoffs.iter().any(|claim| claim.is(known)))
+}
+
+/// Everything but the status, which waits for the warnings that the file itself may earn.
+pub(super) fn take(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
+    let id = id_of(&turn.state, &claim.name);
+    let filed = dossiers::get(&turn.state, &id).file;
+    if let Some(other) = filed.as_ref().filter(|other| **other != claim.path && !claim.moves) {
+        return Err(Rejection::invalid(
+            "task_exists",
+            format!("{} is already the task of {other}", claim.name),
+            "give this one an id of its own",
+        ));
+    }
+    let depends_on =
+        claim.depends_on.as_ref().map(|names| names.iter().map(|name| id_of(&turn.state, name)).collect::<Vec<_>>());
+    let title = Content { text: claim.title.clone(), ..Content::NONE };
+    let (task, is_new) = match tasks::get(&turn.state, &id) {
+        Some(task) => (task, false),
+        None => (
+            tasks::add(turn, &id, depends_on.clone().unwrap_or_default(), Vec::new(), None, claim.at, title.clone())?,
+            true,
+        ),
+    };
+    if filed.as_ref() != Some(&claim.path) {
+        turn.follow(Fact::TaskFiled { task: id.clone(), path: claim.path.clone() });
+    }
+    let current = !take_handoffs(turn, &id, &claim.handoffs, fresh) && (fresh || is_new);
+    if current && !is_new {
+        let described = turn.state.content(task.described);
+        let renamed = claim.title.is_some() && !same(claim.title.as_deref(), Some(described.headline()));
+        let content = if renamed { Content { title: claim.title.clone(), ..described } } else { Content::NONE };
+        tasks::edit(turn, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
+    }
+    dossiers::set_profile(turn, &task, profile(&turn.state, &id, claim, current));
+    claim.warnings.iter().try_for_each(|warning| take_warning(turn, &id, warning))?;
+    if let Some(assignee) =
+        claim.assignee.as_ref().filter(|name| current && task.status.is_live() && task.assignee.as_ref() != Some(name))
+    {
+        if task.assignee.is_none() {
+            assignment::check_plan(turn, &id);
+        }
+        handoffs::pass(turn, &task, assignee);
+    }
+    Ok(Standing::Current)
+}
+
+/// The status; and after it the flags that the file clears, so that one save cannot both drop a gate and pass it.
+pub(super) fn take_status(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
+    let id = id_of(&turn.state, &claim.name);
+    let filed_here = dossiers::get(&turn.state, &id).file.as_ref() == Some(&claim.path);
+    let Some(task) = tasks::get(&turn.state, &id).filter(|_| filed_here) else { return Ok(Standing::Current) };
+    let current = fresh && !is_old_copy(&turn.state, &id, claim);
+    let rank = |task: &Task| task.status.stage();
+    match claim.status {
+        _ if !task.status.is_live() => {}
+        Some(status) if status.stage() > rank(&task) => tasks::set_status(turn, &task, status)?,
+        Some(Status::InProgress) if current && task.status == Status::InReview => {
+            tasks::set_status(turn, &task, Status::InProgress)?
+        }
+        Some(Status::Blocked) if (current || rank(&task).is_none()) && task.status != Status::Blocked => {
+            let waits = !dependencies::unmet(&turn.state, &task).is_empty() && task.assignee.is_some();
+            turn.emit(
+                if waits { Fact::TaskDeferred { task: id.clone() } } else { Fact::TaskBlocked { task: id.clone() } },
+                Content::NONE,
+            );
+        }
+        Some(Status::Todo) if current && task.status == Status::Blocked && !task.deferred => {
+            turn.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
+            assignment::settle(turn, task.assignee.as_ref());
+        }
+        _ => {}
+    }
+    if turn.origin() == Origin::Import
+        && tasks::get(&turn.state, &id).is_some_and(|task| task.status == Status::Assigned && !task.released)
+    {
+        turn.follow(Fact::TaskReleased { task: id.clone() });
+    }
+    let mut profile = Profile::of(&turn.state, &id);
+    profile.flags.retain(|flag| !(current && claim.flags.contains(&(flag.clone(), false))));
+    dossiers::set_profile(turn, &task, profile);
+    Ok(Standing::Current)
+}

@@ -1,0 +1,64 @@
+//! Evidence: a command that the reviewer ran, and how it went.
+
+use super::{Round, admit};
+use crate::{Decided, Rejection, Turn};
+use daicho_journal::{Content, EvidenceKind, Fact};
+
+/// One run of a reviewer's command.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub command: String,
+    /// None if it was ended by a signal or the time limit.
+    pub exit: Option<i32>,
+    pub timed_out: bool,
+    pub stdout: String,
+    pub stderr: String,
+    pub tree_before: String,
+    pub tree: String,
+}
+
+impl Trial {
+    /// Checks are often written as `test && echo PASS || echo FAIL`, which exits 0 either way.
+    fn says_fail(&self) -> bool {
+        let last = |text: &'_ str| text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(String::from);
+        let is_fail =
+            |line: String| line.strip_prefix("FAIL").is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+        [&self.stdout, &self.stderr].into_iter().filter_map(|text| last(text)).any(is_fail)
+    }
+}
+
+impl Round {
+    pub fn require_item(&self, item: Option<u32>) -> Decided<()> {
+        if item.is_some_and(|item| !(1..=self.items).contains(&item)) {
+            let hint = format!("give a number from 1 to {}, or `summary`", self.items);
+            return Err(Rejection::invalid(
+                "unknown_item",
+                format!("{} has no item {}", self.playbook, item.unwrap_or_default()),
+                hint,
+            ));
+        }
+        Ok(())
+    }
+}
+
+pub fn record_evidence(
+    turn: &mut Turn<'_>,
+    token: Option<&str>,
+    item: Option<u32>,
+    kind: Option<EvidenceKind>,
+    expected: i32,
+    trial: Trial,
+) -> Decided<()> {
+    let round = admit(turn, token)?;
+    round.require_item(item)?;
+    let passed = trial.exit == Some(expected) && !trial.says_fail();
+    let Trial { command, exit, timed_out, stdout, stderr, tree_before, tree } = trial;
+    let content =
+        Content { fields: vec![("stdout".into(), stdout), ("stderr".into(), stderr)], ..Content::text(command) };
+    let (playbook, round) = (round.playbook, round.number);
+    turn.emit(
+        Fact::EvidenceRecorded { playbook, round, item, kind, exit, expected, timed_out, passed, tree_before, tree },
+        content,
+    );
+    Ok(())
+}
