@@ -137,7 +137,8 @@ fn what_is_written_is_yaml_with_a_plain_one_line_memo() {
     team.run(&format!("check --strict {FILE}")).ok();
     // Saved again by an agent, the safe rendering is still the same handoff.
     team.write(FILE, format!("\u{feff}{}", text.replace('\n', "\r\n")));
-    assert_eq!(team.json("sync")["events"], 1);
+    team.run("sync").ok();
+    assert_eq!((team.events("--kind handoff").len(), team.events("--kind task.profiled").len()), (1, 1));
 }
 
 #[test]

@@ -11,7 +11,7 @@ mod work;
 pub use judging::{CHECKS, ReviewClaim, VerdictClaim};
 pub use messages::MessageClaim;
 pub use requests::RunClaim;
-pub use sheets::{HandoffClaim, SheetClaim, WarningClaim, essence};
+pub use sheets::{HandoffClaim, SheetClaim, WarningClaim, essence, same_words};
 pub use work::{ResultClaim, TaskClaim, TaskRef, conclude_adoption, vacate};
 
 use crate::plans::Plan;

@@ -5,7 +5,7 @@ use crate::dossiers::{self, Profile};
 use crate::tasks::{self, Status, Task};
 use crate::warnings::{self, Alarm, WarningStatus};
 use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, handoffs};
-use daicho_journal::{AgentId, Content, Fact, RunId, TaskId, TaskName, Timestamp};
+use daicho_journal::{AgentId, Content, Fact, Role, RunId, TaskId, TaskName, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct HandoffClaim {
@@ -47,8 +47,14 @@ pub fn essence(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
-fn same(a: Option<&str>, b: Option<&str>) -> bool {
-    essence(a.unwrap_or_default()) == essence(b.unwrap_or_default())
+/// Whether two texts differ at most in how they are broken into lines.
+pub fn same_words(a: Option<&str>, b: Option<&str>) -> bool {
+    fn words(text: Option<&str>) -> impl Iterator<Item = &str> {
+        text.unwrap_or_default()
+            .split(|c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}')
+            .filter(|word| !word.is_empty())
+    }
+    words(a).eq(words(b))
 }
 
 fn id_of(state: &State<'_>, name: &TaskName) -> TaskId {
@@ -72,7 +78,7 @@ fn take_handoffs(turn: &mut Turn<'_>, id: &TaskId, claims: &[HandoffClaim], fres
         // What was declared stays declared, whatever an old copy says.
         let amended = |known: &handoffs::Handoff| {
             let differs =
-                !same(Some(&known.memo), Some(&claim.memo)) || is_declared(&claim.memo) != is_declared(&known.memo);
+                essence(&known.memo) != essence(&claim.memo) || is_declared(&claim.memo) != is_declared(&known.memo);
             fresh && differs && (is_declared(&claim.memo) || !is_declared(&known.memo))
         };
         if known.as_ref().is_none_or(amended) {
@@ -103,8 +109,10 @@ fn take_warning(turn: &mut Turn<'_>, id: &TaskId, claim: &WarningClaim) -> Decid
     if claim.status == WarningStatus::Resolved { warnings::resolve(turn, &warning, Content::NONE) } else { Ok(()) }
 }
 
-fn profile(state: &State<'_>, id: &TaskId, claim: &SheetClaim, current: bool) -> Profile {
-    let mut profile = Profile::of(state, id);
+fn profile(turn: &Turn<'_>, id: &TaskId, claim: &SheetClaim, current: bool) -> Profile {
+    let (before, lead) = (Profile::of(&turn.state, id), turn.team.first(Role::Lead));
+    let mut profile = before.clone();
+    let known = |name: &str| before.content.field(name).or((name == "owner").then_some(lead.as_str()));
     let raised: Vec<String> = claim
         .flags
         .iter()
@@ -114,15 +122,10 @@ fn profile(state: &State<'_>, id: &TaskId, claim: &SheetClaim, current: bool) ->
     profile.flags.extend(raised);
     if current {
         profile.adr_refs = claim.adr_refs.clone().unwrap_or(profile.adr_refs);
-        if claim.content.text.is_some() && !same(claim.content.text.as_deref(), profile.content.text.as_deref()) {
+        if claim.content.text.is_some() && !same_words(claim.content.text.as_deref(), profile.content.text.as_deref()) {
             profile.content.text.clone_from(&claim.content.text);
         }
-        for (name, value) in claim
-            .content
-            .fields
-            .iter()
-            .filter(|(name, value)| !same(Profile::of(state, id).content.field(name), Some(value)))
-        {
+        for (name, value) in claim.content.fields.iter().filter(|(name, value)| !same_words(known(name), Some(value))) {
             profile.content.fields.retain(|(other, _)| other != name);
             profile.content.fields.push((name.clone(), value.clone()));
         }
@@ -161,11 +164,11 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Deci
     let current = !take_handoffs(turn, &id, &claim.handoffs, fresh) && (fresh || is_new);
     if current && !is_new {
         let described = turn.state.content(task.described);
-        let renamed = claim.title.is_some() && !same(claim.title.as_deref(), Some(described.headline()));
+        let renamed = claim.title.is_some() && !same_words(claim.title.as_deref(), Some(described.headline()));
         let content = if renamed { Content { title: claim.title.clone(), ..described } } else { Content::NONE };
         tasks::edit(turn, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
     }
-    dossiers::set_profile(turn, &task, profile(&turn.state, &id, claim, current));
+    dossiers::set_profile(turn, &task, profile(turn, &id, claim, current));
     claim.warnings.iter().try_for_each(|warning| take_warning(turn, &id, warning))?;
     if let Some(assignee) =
         claim.assignee.as_ref().filter(|name| current && task.status.is_live() && task.assignee.as_ref() != Some(name))

@@ -7,7 +7,7 @@ use crate::yaml::{Node, Value};
 use daicho_journal::{AgentId, Role, TaskId, Timestamp};
 use daicho_projections::dossiers::{self, Profile};
 use daicho_projections::handoffs::{self, Handoff};
-use daicho_projections::intake::{SheetClaim, essence};
+use daicho_projections::intake::{SheetClaim, same_words};
 use daicho_projections::tasks::{Status, Task};
 use daicho_projections::warnings::{self, Warning};
 
@@ -99,9 +99,8 @@ fn set_inside(document: &mut Node, section: &str, key: &str, value: Node) {
 
 fn patch_profile(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mut Node) {
     let profile = Profile::of(view.state, &task.id);
-    let differs = |known: Option<&str>, saved: Option<&str>| {
-        known.filter(|known| essence(known) != essence(saved.unwrap_or_default())).map(one_line)
-    };
+    let differs =
+        |known: Option<&str>, saved: Option<&str>| known.filter(|known| !same_words(Some(known), saved)).map(one_line);
     let described = view.state.content(task.described);
     for (key, known, saved) in [
         ("title", Some(described.headline()), &claim.title),
