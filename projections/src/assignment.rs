@@ -153,14 +153,19 @@ pub fn assign(turn: &mut Turn<'_>, task: &Task, to: &str) -> Decided<()> {
     reviews::withdraw_for_task(turn, id);
     reviews::advance(turn);
     dependencies::reconsider(turn, id);
-    if let Some(before) = task.assignee.as_ref().filter(|before| **before != assignee) {
+    dismiss(turn, task, &assignee);
+    Ok(())
+}
+
+/// Frees the agent that a task has been taken from, and tells it if it was at work. `task` is as it was before.
+pub(crate) fn dismiss(turn: &mut Turn<'_>, task: &Task, assignee: &AgentId) {
+    if let Some(before) = task.assignee.as_ref().filter(|before| *before != assignee) {
         if task.released {
-            let text = turn.say("task-reassigned", &[("task", id), ("assignee", &assignee)]);
-            crate::inbox::tell(turn, before, "task_cancelled", Some(id), text);
+            let text = turn.say("task-reassigned", &[("task", &task.id), ("assignee", assignee)]);
+            crate::inbox::tell(turn, before, "task_cancelled", Some(&task.id), text);
         }
         settle(turn, Some(before));
     }
-    Ok(())
 }
 
 /// Whether a task could be taken up now: it has not been started, and nothing it needs is missing.

@@ -4,7 +4,7 @@ use crate::slots::{self, Slot};
 use crate::state::Stored;
 use crate::turn::require_text;
 use crate::{Decided, Origin, Rejection, Stamp, State, Turn, assignment, roster};
-use daicho_journal::{AgentId, Content, Event, Fact, Seq, TaskId, Timestamp};
+use daicho_journal::{AgentId, Content, Event, Fact, Role, Seq, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// How many read messages an inbox still shows. The journal keeps them all.
@@ -125,7 +125,9 @@ pub fn tell(turn: &mut Turn<'_>, to: &AgentId, r#type: &str, task: Option<&TaskI
     if turn.origin() == Origin::Import {
         return;
     }
-    let to = if turn.team.host_of(to).is_some() { to.clone() } else { AgentId::operator() };
+    // What daicho would tell itself, of a task that it only inferred, is for the lead.
+    let stand_in = if to.is_system() { turn.team.first(Role::Lead) } else { AgentId::operator() };
+    let to = if turn.team.host_of(to).is_some() { to.clone() } else { stand_in };
     let fact =
         Fact::MessageSent { id: new_id(turn), to, r#type: r#type.into(), task: task.cloned(), original_at: None };
     turn.speaking_as(AgentId::system(), |turn| turn.emit(fact, Content::text(text)));

@@ -83,6 +83,9 @@ fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Opt
     }
     if let Some(original_at) = requested {
         update(state, event, id, |run| {
+            if run.status.has_ended() {
+                (run.status, run.review, run.tasks) = (RunStatus::Pending, None, 0);
+            }
             (run.opened, run.request, run.requested_at) = (stamp, Some(event.seq), original_at.unwrap_or(event.at));
         });
         slots::touch(state, event, Slot::Runs);

@@ -47,11 +47,12 @@ fn each_edit_is_credited_to_the_role_that_makes_it() {
     team.write(REPORT, report("a", "done"));
     team.by("ashigaru1", "send gunshi reported").ok();
     let last: Vec<Value> = team.events("--actor ashigaru1").iter().map(|event| event["kind"].clone()).collect();
-    assert_eq!(last, ["task.started", "file.captured", "result.reported", "message.sent"]);
+    assert_eq!(last, ["file.captured", "task.started", "file.captured", "result.reported", "message.sent"]);
     assert_eq!(
         team.yaml(TASK)["task"],
         json!({"task_id": "a", "parent_cmd": "cmd_001", "description": "Do a", "status": "done", "bloom_level": "L3"})
     );
+    assert_eq!(who(&team, "file.captured"), ["shogun", "karo", "karo", "ashigaru1", "ashigaru1"]);
     for (kind, actor) in [("run.opened", "shogun"), ("run.started", "karo"), ("task.assigned", "karo")] {
         assert_eq!(who(&team, kind), [actor]);
     }
@@ -282,4 +283,39 @@ fn the_dashboard_keeps_to_its_block() {
         bank.contains("# Status Dashboard\nLast Updated: ") && bank.contains("## Action Required\nNone\n"),
         "{bank}"
     );
+}
+
+#[test]
+fn an_id_can_be_given_out_again_after_its_work_has_ended() {
+    let (team, second) = (at_work(), "queue/tasks/ashigaru2.yaml");
+    team.by("karo", "send ashigaru1 Go --type task_assigned").ok();
+    save(&team, TASK, "task: {status: idle}\n");
+    assert!(team.owed("ashigaru1").is_empty());
+    save(&team, second, task("a", "assigned", ""));
+    assert_eq!(team.owed("ashigaru2"), ["work cmd_001/a"]);
+    save(&team, "queue/reports/ashigaru2_report.yaml", report("a", "failed"));
+    save(&team, second, task("a", "assigned", "  note: try again\n"));
+    save(&team, "queue/reports/ashigaru2_report.yaml", report("a", "done"));
+    assert_eq!(team.status("a"), "done");
+    for (from, to) in
+        [("pending", "in_progress"), ("in_progress", "paused"), ("paused", "in_progress"), ("in_progress", "done")]
+    {
+        save(&team, COMMANDS, team.read(COMMANDS).replace(from, to));
+        assert_eq!(team.json("run show cmd_001")["status"], to);
+    }
+    save(&team, COMMANDS, "- {id: cmd_001, command: Something else, status: pending}\n");
+    assert_eq!(team.owed("karo"), ["assign cmd_001"]);
+}
+
+#[test]
+fn a_report_comes_before_the_redo_that_was_saved_in_the_same_instant() {
+    let (team, now) = (at_work(), std::time::SystemTime::now() - std::time::Duration::from_secs(1));
+    for (path, text) in [(REPORT, report("a", "failed")), (TASK, task("a2", "assigned", "  redo_of: a\n"))] {
+        team.write(path, text);
+        std::fs::File::open(team.path(path)).unwrap().set_modified(now).unwrap();
+    }
+    team.run("sync").ok();
+    let kinds: Vec<Value> =
+        team.events("--kind result,task.created").iter().map(|event| event["kind"].clone()).collect();
+    assert_eq!(kinds, ["task.created", "result.reported", "task.created"]);
 }

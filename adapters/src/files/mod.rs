@@ -134,13 +134,36 @@ impl<'a> Files<'a> {
                 edited.extend(self.or_note(seen.map(|seen| Some((seen.modified, path)))));
             }
         }
-        edited.sort_by_key(|(modified, _)| *modified);
+        // Saves that come in quick succession can have the same time.
+        let closing = if edited.len() > 1 { self.closing_reports(&edited) } else { Vec::new() };
+        edited.sort_by_key(|(modified, path)| (*modified, !closing.contains(path)));
         for (_, path) in edited {
             let taken =
                 Baseline::lock(&self.folder, &path).and_then(|mut baseline| self.look(&path, &mut baseline, true));
             self.or_note(taken);
             self.revisit.insert(path);
         }
+    }
+
+    /// The edited reports that end a task whose slot has been rewritten too, and so must have come first.
+    fn closing_reports<T>(&self, edited: &[(T, String)]) -> Vec<String> {
+        let claims = |slot: Slot| {
+            let path =
+                dialects::path(&self.team, &slot).filter(|path| edited.iter().any(|(_, other)| other == path))?;
+            let seen = Snapshot::of(&self.workspace.root.join(&path)).ok()??;
+            Some((dialects::read(&self.team, &path, &seen.bytes, false).claims, path))
+        };
+        let closing = |agent: &AgentId| {
+            let ((reported, path), (assigned, _)) =
+                (claims(Slot::Report(agent.clone()))?, claims(Slot::Task(agent.clone()))?);
+            let comes_first = self.workspace.ledger.read(|state, _| {
+                let names_shown =
+                    |claims: &[(u32, Claim)]| claims.iter().any(|(_, claim)| claim.is_about_slot_of(state, agent));
+                names_shown(&reported) && !names_shown(&assigned)
+            });
+            comes_first.ok()?.then_some(path)
+        };
+        self.team.agents.iter().filter_map(|agent| closing(&agent.name)).collect()
     }
 
     fn project(&self, path: &str) -> Result<(Option<Vec<u8>>, Seq)> {

@@ -62,8 +62,10 @@ pub(super) fn take_review(turn: &mut Turn<'_>, claim: ReviewClaim) -> Decided<St
         |review: &Review| claim.label.as_ref().is_none_or(|label| review.id == *label || review.labels.contains(label));
     if let Some(latest) = reviews::latest(&turn.state, id.as_str()) {
         let earlier = reviews::rounds(&turn.state, id.as_str()).iter().any(carries);
-        let asks_again =
-            !claim.closed && task.status.is_live() && (!earlier || verdicts::has_unreviewed_result(&turn.state, &task));
+        let is_later = !latest.is_pending() && claim.at.is_some_and(|at| at > latest.requested_at);
+        let asks_again = !claim.closed
+            && task.status.is_live()
+            && (!earlier || is_later || verdicts::has_unreviewed_result(&turn.state, &task));
         if !asks_again {
             let is_shown = shown.is_some_and(|shown| shown.id == latest.id) && carries(&latest);
             return Ok(if is_shown { Standing::Current } else { Standing::Outdated });

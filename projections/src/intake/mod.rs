@@ -69,7 +69,8 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
     let Save { path, bytes, author, readable, fresh, claims, mut findings } = save;
     turn.source = None;
     let capture = Fact::FileCaptured { path: path.clone(), readable };
-    turn.source = Some(turn.speaking_as(author.clone(), |turn| turn.emit(capture, bytes)));
+    let saver = claims.iter().find_map(|(_, claim)| claim.speaker(turn)).unwrap_or(author.clone());
+    turn.source = Some(turn.speaking_as(saver, |turn| turn.emit(capture, bytes)));
     let (mut refusals, mut last) = (Vec::new(), Standing::Current);
     let mut kept = false;
     for (line, claim) in claims {
@@ -96,6 +97,10 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
     if turn.origin() != Origin::Import && undone {
         turn.follow(Fact::FileRejected { path: path.clone() });
     }
+    if undone && fresh && refusals.is_empty() {
+        let text = turn.say("edit-outdated", &[("path", &path)]);
+        inbox::tell(turn, &author, "edit_refused", None, text);
+    }
     for (speaker, refusal) in &refusals {
         let text = turn.say("edit-refused", &[("path", &path), ("why", refusal)]);
         inbox::tell(turn, speaker, "edit_refused", None, text);
@@ -114,6 +119,16 @@ pub fn remove(turn: &mut Turn<'_>, path: &str) {
 }
 
 impl Claim {
+    /// Whether it is about the task that is in an agent's slot now.
+    pub fn is_about_slot_of(&self, state: &crate::State<'_>, agent: &AgentId) -> bool {
+        let task = match self {
+            Claim::Task(claim) => claim.known(state),
+            Claim::Result(claim) => claim.task.known(state),
+            _ => None,
+        };
+        task.is_some_and(|task| crate::assignment::shown(state, agent).is_some_and(|shown| shown.id == task.id))
+    }
+
     /// Who makes this claim, where that need not be the file's usual writer.
     fn speaker(&self, turn: &Turn<'_>) -> Option<AgentId> {
         match self {

@@ -14,7 +14,16 @@ pub struct RunClaim {
 
 pub(super) fn take(turn: &mut Turn<'_>, claim: RunClaim, fresh: bool) -> Decided<()> {
     let RunClaim { id, content, status, at } = claim;
-    match runs::get(&turn.state, &id).and_then(|run| run.request).map(|seq| turn.state.content(seq)) {
+    let known = runs::get(&turn.state, &id);
+    // Ids are counted afresh after a restart, so an ended run's id can come back for another request.
+    let is_reused = |known: &Content, run: &runs::Run| {
+        let restated = fresh && content.text.is_some() && known.text != content.text;
+        let relisted = status.is_none() && run.status == RunStatus::Cancelled && run.changed.origin == Origin::File;
+        run.status.has_ended() && status.is_none_or(|status| !status.has_ended()) && (restated || relisted)
+    };
+    let request =
+        known.as_ref().and_then(|run| Some(turn.state.content(run.request?)).filter(|known| !is_reused(known, run)));
+    match request {
         None => drop(turn.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content)),
         Some(known)
             if fresh && content.text.is_some() && (&known.title, &known.text) != (&content.title, &content.text) =>
@@ -29,8 +38,8 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: RunClaim, fresh: bool) -> Decided
         (_, Some(end @ (RunStatus::Done | RunStatus::Cancelled))) => {
             return runs::close(turn, &run, end == RunStatus::Cancelled, Content::NONE);
         }
-        (RunStatus::Pending, Some(RunStatus::InProgress)) => Fact::RunStarted { run: id },
-        (RunStatus::Paused, Some(RunStatus::InProgress)) if fresh => Fact::RunStarted { run: id },
+        // Resuming gives the very bytes that the file had before, so it cannot be told from an old copy.
+        (RunStatus::Pending | RunStatus::Paused, Some(RunStatus::InProgress)) => Fact::RunStarted { run: id },
         (RunStatus::Pending, Some(RunStatus::Paused)) => Fact::RunPaused { run: id },
         (RunStatus::InProgress, Some(RunStatus::Paused)) if fresh => Fact::RunPaused { run: id },
         _ => return Ok(()),

@@ -5,7 +5,7 @@ use crate::results::{self, Report};
 use crate::reviews;
 use crate::slots::{self, Slot};
 use crate::tasks::{self, Status, Task};
-use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, runs};
+use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, inbox, runs};
 use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, TaskId, TaskName, Timestamp};
 
 /// A task as a file names it, which may leave out the run or the id.
@@ -83,7 +83,7 @@ impl TaskRef {
         }
         let id = self.new_id(&turn.state)?;
         if tasks::get(&turn.state, &id).is_none() {
-            turn.speaking_as(turn.team.first(Role::Lead), |turn| {
+            turn.speaking_as(AgentId::system(), |turn| {
                 tasks::add(turn, &id, Vec::new(), Vec::new(), None, at, Content::NONE)?;
                 assignment::check_plan(turn, &id);
                 if let Some(worker) = &self.worker {
@@ -120,6 +120,16 @@ pub(super) fn speaker(turn: &Turn<'_>, claim: &TaskClaim) -> Option<AgentId> {
 pub(super) fn take_task(turn: &mut Turn<'_>, claim: TaskClaim, fresh: bool) -> Decided<Standing> {
     let lead = turn.team.first(Role::Lead);
     let id = match claim.known(&turn.state) {
+        Some(task) if is_reissue(&turn.state, &task, &claim, fresh) => {
+            let worker = claim.task.worker.clone().unwrap_or(lead);
+            supersede(turn, &claim, |old| old.id != task.id);
+            assignment::check_plan(turn, &task.id);
+            tasks::check_outputs(turn, &task.id, &task.outputs);
+            turn.emit(Fact::TaskAssigned { task: task.id.clone(), assignee: worker }, Content::NONE);
+            edit(turn, &tasks::find(&turn.state, task.id.as_str(), None)?, &claim)?;
+            hand_over(turn, &task.id, &claim)?;
+            task.id
+        }
         Some(task) => {
             let moves = task.status.is_live() && claim.task.worker.is_some() && task.assignee != claim.task.worker;
             let shown = claim.task.worker.as_ref().and_then(|worker| assignment::shown(&turn.state, worker));
@@ -151,6 +161,28 @@ pub(super) fn take_task(turn: &mut Turn<'_>, claim: TaskClaim, fresh: bool) -> D
     };
     advance(turn, &tasks::find(&turn.state, id.as_str(), None)?, claim.status, fresh)?;
     Ok(Standing::Current)
+}
+
+/// Whether an ended task is being given out again under its old id, as opposed to saved from an old copy.
+fn is_reissue(state: &State<'_>, task: &Task, claim: &TaskClaim, fresh: bool) -> bool {
+    let reworded = || {
+        state
+            .content(task.described)
+            .text
+            .is_some_and(|text| claim.content.text.as_ref().is_some_and(|new| *new != text))
+    };
+    let slot_is_empty = claim.task.worker.as_ref().is_some_and(|worker| assignment::shown(state, worker).is_none());
+    let is_new = match task.status {
+        Status::Cancelled => fresh || (slot_is_empty && task.changed.origin == Origin::File),
+        Status::Failed => fresh && task.result.is_some(),
+        Status::Done => fresh && reworded(),
+        _ => false,
+    };
+    is_new
+        && claim.in_slot
+        && claim.status == Status::Assigned
+        && task.redone_as.is_none()
+        && !task.run_has_ended(state)
 }
 
 fn is_behind(task: &Task, claimed: Status) -> bool {
@@ -199,7 +231,7 @@ fn hand_over(turn: &mut Turn<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()>
         Status::Assigned | Status::Todo if turn.origin() != Origin::Import => dependencies::reconsider(turn, id),
         _ => {}
     }
-    assignment::settle(turn, task.assignee.as_ref().filter(|before| *before != worker));
+    assignment::dismiss(turn, &task, worker);
     Ok(())
 }
 
@@ -305,7 +337,19 @@ pub fn vacate(turn: &mut Turn<'_>, slot: &Slot) {
         return;
     }
     match slot {
-        Slot::Task(agent) => tasks::cancel_all(turn, assignment::line(&turn.state, agent).iter(), Some(agent)),
+        Slot::Task(agent) => {
+            let line = assignment::line(&turn.state, agent);
+            tasks::cancel_all(turn, line.iter(), Some(agent));
+            // Unread orders to take up that work would wake the agent for nothing.
+            let is_order = |message: &inbox::Message| {
+                !line.is_empty() && ["task_assigned", "clear_command"].contains(&message.r#type.as_str())
+            };
+            let ids: Vec<String> =
+                inbox::unread(&turn.state, agent).into_iter().filter(is_order).map(|message| message.id).collect();
+            if !ids.is_empty() {
+                turn.follow(Fact::MessageRead { agent: agent.clone(), ids });
+            }
+        }
         Slot::Request(lane) => {
             let pending = reviews::pending(&turn.state);
             pending
