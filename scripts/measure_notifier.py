@@ -28,11 +28,16 @@ class Team:
         agents = {name: {"cli": "stand-in"} for name in ["lead", *self.workers]}
         clis = {"stand-in": {"like": "claude", "launch": launch}}
         (self.root / "daicho.yaml").write_text(json.dumps({"agents": agents, "clis": clis}))
+        # Otherwise, in a linked git worktree, the workspace would be made in the main checkout.
+        self.run("git", "init", "-q")
         self.run(self.daicho, "init")
         for name in agents:
             pane = self.run("tmux", "-u", "new-session", "-dP", "-F#{pane_id}", "env", f"DAICHO_AGENT={name}", *launch)
             self.run("tmux", "set-option", "-p", "-t", pane.strip(), "@agent_id", name)
-        while self.run(self.daicho, "pane", "list").count(" idle ") < PANES:
+        deadline = time.monotonic() + 30
+        while (panes := self.run(self.daicho, "pane", "list")).count(" idle ") < PANES:
+            if time.monotonic() > deadline:
+                sys.exit(f"the stand-ins did not start:\n{panes}")
             time.sleep(0.5)
 
     def notifier(self) -> subprocess.Popen[bytes]:
