@@ -1,12 +1,15 @@
 //! The many spellings of a status, a verdict, an id and a time.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 use daicho_journal::{Outcome, Timestamp, Verdict};
 use daicho_projections::{Zone, runs::RunStatus, tasks::Status};
 use std::str::FromStr;
 
 fn plain(word: &str) -> String {
-    word.trim().to_lowercase().replace(['-', ' '], "_")
+    let narrow =
+        |c: char| char::from_u32(u32::from(c).wrapping_sub(0xfee0)).filter(char::is_ascii_graphic).unwrap_or(c);
+    let word: String = word.trim().chars().map(narrow).collect();
+    word.trim_end_matches(['.', '。']).to_lowercase().replace(['-', ' '], "_")
 }
 
 /// Whether a status says that the slot is empty.
@@ -92,20 +95,42 @@ pub fn id<T: FromStr>(word: &str) -> Option<T> {
     })
 }
 
-/// A date with or without a time, year first. Without an offset it is in `zone`.
+/// A date with or without a time. Without an offset it is in `zone`. One that can be read both day first and month
+/// first, such as 01/02/2026, is not guessed.
 pub fn time(text: &str, zone: &Zone) -> Option<Timestamp> {
-    let text = text.trim().replace(['/', '年', '月'], "-").replace(['日', 'T', 't'], " ");
-    let text =
-        text.replace("JS ", "+09:00").replace("U C", "+00:00").replace("GM ", "+00:00").replace(['Z', 'z'], "+00:00");
-    let text = text.trim();
-    let zoned =
-        |form: &str| DateTime::parse_from_str(text, &format!("{form} %#z")).ok().map(|time| time.to_utc().into());
-    let local = |form: &str| NaiveDateTime::parse_from_str(text, form).ok().map(|time| zone.moment(time));
-    let forms = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y%m%d %H%M%S", "%Y%m%d_%H%M%S"];
-    let date = || NaiveDate::parse_from_str(text, "%Y-%m-%d").ok()?.and_hms_opt(0, 0, 0).map(|time| zone.moment(time));
-    let found: Option<Timestamp> = forms.into_iter().find_map(|form| zoned(form).or_else(|| local(form))).or_else(date);
-    // Only a four-digit year can be written back in RFC 3339, and a short one is more likely a day.
-    found.filter(|time| (1900..=9000).contains(&chrono::Datelike::year(&time.utc())))
+    const DATES: [&str; 10] = [
+        "%Y-%m-%d",
+        "%Y.%m.%d",
+        "%Y%m%d",
+        "%d-%m-%Y",
+        "%m-%d-%Y",
+        "%d.%m.%Y",
+        "%d %B %Y",
+        "%d-%B-%Y",
+        "%B %d %Y",
+        "%a %d %B %Y",
+    ];
+    const CLOCKS: [&str; 8] =
+        ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", "T%H%M%S", "_%H%M%S", " %I:%M %p", " %I:%M:%S %p"];
+    let text = text.trim().replace(['/', '年', '月'], "-").replace(['日', ','], " ");
+    let zones = [("JST", "+09:00"), ("UTC", "+00:00"), ("GMT", "+00:00"), ("Z", "+00:00")];
+    let named = zones.iter().find_map(|(name, offset)| Some(format!("{}{offset}", text.strip_suffix(name)?)));
+    let text = named.as_deref().unwrap_or(text.trim_end());
+    let read = |date: &str| {
+        let (day, rest) =
+            NaiveDate::parse_and_remainder(text, date).ok().filter(|(day, _)| (1900..=9000).contains(&day.year()))?;
+        if rest.is_empty() {
+            return Some(zone.moment(day.and_time(NaiveTime::MIN)));
+        }
+        let zoned =
+            |clock: &str| Some(DateTime::parse_from_str(text, &format!("{date}{clock} %#z")).ok()?.to_utc().into());
+        CLOCKS.into_iter().find_map(|clock| {
+            zoned(clock).or_else(|| Some(zone.moment(day.and_time(NaiveTime::parse_from_str(rest, clock).ok()?))))
+        })
+    };
+    let mut readings = DATES.into_iter().filter_map(read);
+    let first = readings.next()?;
+    readings.all(|other| other == first).then_some(first)
 }
 
 /// Local time with its offset, to the second.
@@ -130,9 +155,15 @@ mod tests {
             "2026/2/17 9:30",
             "2026年2月17日 09:30",
             "20260217_093000",
+            "17/02/2026 09:30:00",
+            "17.02.2026 09:30",
+            "2/17/2026 9:30 AM",
+            "17 Feb 2026 09:30:00",
+            "February 17, 2026 09:30",
+            "Tue, 17 Feb 2026 00:30:00 GMT",
         ] {
             assert_eq!(time(text, &tokyo), expected, "{text}");
         }
-        assert_eq!(time("01/02/03", &tokyo), None);
+        assert_eq!([time("01/02/03", &tokyo), time("01/02/2026", &tokyo)], [None; 2]);
     }
 }
