@@ -5,7 +5,7 @@ use crate::context::{Context, Seat};
 use crate::failure::Result;
 use crate::terminal::{brief, table};
 use crate::{moments, views};
-use daicho_adapters::files::Scope;
+use daicho_adapters::{files::Scope, notifier};
 use daicho_journal::{Actor, AgentId, Seq, Timestamp};
 use daicho_projections::delivery::Case;
 use daicho_projections::obligations::{self, Duty, Obligation};
@@ -122,6 +122,11 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         let drift = config::drift(&seat.workspace, &seat.team);
         let (text, json) = seat.workspace.ledger.read(|state, head| describe(state, head, Timestamp::now(), drift))?;
         if !args.watch {
+            if notifier::has_stopped(&seat.workspace) && json["obligations"][0].is_object() {
+                crate::terminal::remark(
+                    "warning: no notifier runs, so nobody is woken; start one: daicho notify --detach",
+                );
+            }
             return context.reply(&text, json);
         }
         if text != last {

@@ -105,6 +105,7 @@ kinds! {
     "notice.posted" => NoticePosted { to: AgentId }
     "reset.requested" => ResetRequested {
         agent: AgentId, method: ResetMethod, cli: Option<String>, model: Option<String>, stalled_on: Option<Seq>,
+        expires: Option<Timestamp>,
     }
     "reset.cancelled" => ResetCancelled { agent: AgentId, reset: Seq }
     "agent.launched" => AgentLaunched {

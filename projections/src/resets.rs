@@ -7,8 +7,10 @@
 use crate::delivery::{self, Bell, Stage};
 use crate::state::Stored;
 use crate::{Decided, Rejection, State, Turn, notices, roster};
-use daicho_journal::{AgentId, Content, Fact, ResetMethod, Role, Seq, words};
+use daicho_journal::{AgentId, Content, Fact, ResetMethod, Role, Seq, Timestamp, words};
 use serde::{Deserialize, Serialize};
+
+const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(24 * 3600);
 
 words! {
     Progress {
@@ -45,6 +47,7 @@ fn ask(
     method: ResetMethod,
     (cli, model): (Option<&str>, Option<&str>),
     follow_up: Option<&str>,
+    expires: Option<Timestamp>,
 ) -> Decided<Seq> {
     let agent = notices::seated(&turn.team, agent)?;
     if turn.team.agent(&agent).is_some_and(|agent| delivery::is_front(&turn.team, agent)) {
@@ -65,22 +68,35 @@ fn ask(
     // Asking twice for the same thing, as a retry does, is one reset.
     let same = Bell::of(&turn.state, &agent).errands.pop().filter(|last| {
         (last.method, last.stage, &last.cli, &last.model) == (Some(method), Stage::Waiting, &cli, &model)
+            && last.expires == expires
             && turn.state.content(last.seq) == content
     });
     Ok(match same {
         Some(errand) => errand.seq,
-        None => turn.emit(Fact::ResetRequested { agent, method, cli, model, stalled_on: None }, content),
+        None => turn.emit(Fact::ResetRequested { agent, method, cli, model, stalled_on: None, expires }, content),
     })
 }
 
 /// Queues a context reset, and returns the event by which it is known. Without a `follow_up`, the agent is told who
 /// it is and what it owes. Either one stands in for the wake-up of what it owes now.
 pub fn request(turn: &mut Turn<'_>, agent: &AgentId, follow_up: Option<&str>) -> Decided<Seq> {
-    ask(turn, agent, ResetMethod::Context, (None, None), follow_up)
+    ask(turn, agent, ResetMethod::Context, (None, None), follow_up, None)
+}
+
+/// Like [`request`], but the notifier calls it off after `patience`, even if the caller is no longer there to.
+pub fn request_within(
+    turn: &mut Turn<'_>,
+    agent: &AgentId,
+    follow_up: &str,
+    patience: std::time::Duration,
+) -> Decided<Seq> {
+    let end =
+        chrono::TimeDelta::from_std(patience.min(LONGEST_WAIT)).ok().map(|patience| (turn.now.utc() + patience).into());
+    ask(turn, agent, ResetMethod::Context, (None, None), Some(follow_up), end)
 }
 
 pub fn switch_model(turn: &mut Turn<'_>, agent: &AgentId, model: &str) -> Decided<Seq> {
-    ask(turn, agent, ResetMethod::Model, (None, Some(model)), None)
+    ask(turn, agent, ResetMethod::Model, (None, Some(model)), None, None)
 }
 
 /// Queues a quit and a new launch, perhaps of another CLI, which must be one of the `known`.
@@ -98,13 +114,13 @@ pub fn restart(
         };
         return Err(Rejection::invalid("unknown_cli", format!("there is no CLI profile named {cli:?}"), hint));
     }
-    ask(turn, agent, ResetMethod::Restart, (cli, model), None)
+    ask(turn, agent, ResetMethod::Restart, (cli, model), None, None)
 }
 
 /// A reset on the notifier's own account.
 pub(crate) fn impose(turn: &mut Turn<'_>, agent: &AgentId, stalled_on: Option<Seq>) {
     let (agent, method) = (agent.clone(), ResetMethod::Context);
-    turn.emit(Fact::ResetRequested { agent, method, cli: None, model: None, stalled_on }, Content::NONE);
+    turn.emit(Fact::ResetRequested { agent, method, cli: None, model: None, stalled_on, expires: None }, Content::NONE);
 }
 
 pub fn progress(state: &State<'_>, agent: &AgentId, reset: Seq) -> Progress {

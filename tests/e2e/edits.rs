@@ -143,7 +143,9 @@ fn archived_messages_and_commands_are_not_put_back() {
 #[test]
 fn an_inbox_stays_short_and_the_journal_keeps_everything() {
     let team = Scratch::with_preset("shogun");
-    let entry = |n: u32| format!("- {{content: text {n}, from: lord, id: m{n}, read: {}, type: note}}\n", n % 10 != 0);
+    let entry = |n: u32| {
+        format!("- {{content: text {n}, from: lord, id: m{n}, read: {}, type: note}}\n", !n.is_multiple_of(10))
+    };
     save(&team, INBOX, format!("messages:\n{}", (1..=100).map(entry).collect::<String>()));
     let flags: Vec<bool> =
         team.yaml(INBOX)["messages"].as_array().unwrap().iter().map(|it| it["read"] == true).collect();

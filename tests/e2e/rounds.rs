@@ -38,10 +38,8 @@ fn play(preset: &str, steps: &[(&str, &str)], opening: &str) -> Stage {
     }
     stage.write("opening.sh", format!("{PRELUDE}{opening}"));
     stage.script("opening.sh").ok();
-    for index in 0..steps.len() {
-        wait_until(&format!("step {index} is taken: {:?}", steps[index]), || {
-            stage.path(&format!("taken-{index}")).exists()
-        });
+    for (index, step) in steps.iter().enumerate() {
+        wait_until(&format!("step {index} is taken: {step:?}"), || stage.path(&format!("taken-{index}")).exists());
     }
     stage.run("sync").ok();
     for agent in agents {

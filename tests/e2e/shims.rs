@@ -192,3 +192,20 @@ fn a_clear_that_times_out_never_comes_later() {
     wait_until("the follow-up is there", || stage.submitted("junior1").len() == 3);
     assert_eq!(stage.submitted("junior1")[1..], ["/clear", "Read your task"]);
 }
+
+#[test]
+fn a_clear_expires_even_if_its_script_is_killed() {
+    let stage = Stage::new(&["senior", "junior1"], "preset: bank");
+    stage.run("install shims").ok();
+    let pane = stage.open("junior1");
+    stage.order("junior1", json!({"mode": "busy"}));
+    let mut script = stage.program("bash");
+    script.args(["templates/senior_clear_junior.sh", &pane, "Go"]).env("DAICHO_CLEAR_TIMEOUT", "2");
+    let script = Notifier(script.stderr(Stdio::null()).spawn().unwrap());
+    wait_until("the reset is queued", || stage.count("reset.requested") == 1);
+    drop(script);
+    wait_until("it is called off", || stage.count("reset.cancelled") == 1);
+    stage.order("junior1", json!({}));
+    stage.send("junior1");
+    assert!(stage.await_lines("junior1", 1)[0].contains("daicho inbox"));
+}

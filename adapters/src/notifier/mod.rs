@@ -8,7 +8,7 @@ mod courier;
 mod hints;
 mod process;
 
-pub use process::{Presence, ensure_running, is_running, leave_terminal, running, stop};
+pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running, stop};
 
 use crate::agents::Profiles;
 use crate::config::Catalog;

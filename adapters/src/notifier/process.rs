@@ -51,6 +51,11 @@ pub fn is_running(workspace: &Workspace) -> bool {
         .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
+/// Whether this workspace has had a notifier and has none now.
+pub fn has_stopped(workspace: &Workspace) -> bool {
+    workspace.private().join(LOCK).exists() && !is_running(workspace)
+}
+
 /// The running notifier's process id, and the socket of the tmux server that it serves.
 pub fn running(workspace: &Workspace) -> Option<(u32, String)> {
     let note = fs::read_to_string(workspace.private().join(LOCK)).ok().filter(|_| is_running(workspace))?;

@@ -119,7 +119,7 @@ pub fn junior(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     reach(&seat, &junior).map_err(given_up)?;
     let mut reset = Seq::default();
     seat.around(Scope::Work, || {
-        context.execute(&seat, |turn| resets::request(turn, &junior, Some(message)).map(|seq| reset = seq))
+        context.execute(&seat, |turn| resets::request_within(turn, &junior, message, patience).map(|seq| reset = seq))
     })?;
     match await_reset(context, &seat, &junior, reset, patience)? {
         Progress::Done => context.reply(&format!("cleared {junior} (pane {pane}) and sent the message"), Value::Null),

@@ -40,6 +40,8 @@ pub(crate) struct Errand {
     pub stage: Stage,
     pub cli: Option<String>,
     pub model: Option<String>,
+    /// When it is called off, unless it has happened by then.
+    pub expires: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,7 +93,7 @@ pub(crate) struct Ladder {
 
 impl Errand {
     fn new(seq: Seq, method: Option<ResetMethod>, stage: Stage) -> Errand {
-        Errand { seq, method, stage, cli: None, model: None }
+        Errand { seq, method, stage, cli: None, model: None, expires: None }
     }
 }
 
@@ -196,8 +198,8 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     let (mut bell, seq, at) = (Bell::of(state, agent), event.seq, event.at);
     match event.fact.clone() {
         Fact::NoticePosted { .. } => bell.errands.push(Errand::new(seq, None, Stage::Waiting)),
-        Fact::ResetRequested { method, cli, model, stalled_on, .. } => {
-            bell.errands.push(Errand { cli, model, ..Errand::new(seq, Some(method), Stage::Waiting) });
+        Fact::ResetRequested { method, cli, model, stalled_on, expires, .. } => {
+            bell.errands.push(Errand { cli, model, expires, ..Errand::new(seq, Some(method), Stage::Waiting) });
             bell.last_reset = Some(at);
             if let Some(cause) = stalled_on {
                 bell.climb(cause, at).reset = true;

@@ -99,6 +99,10 @@ pub fn next_look(case: &Case, now: Timestamp) -> Option<Duration> {
 /// `memory` has already seen `sight`.
 pub fn decide(case: &Case, sight: &Sight, memory: &Memory, now: Timestamp) -> Step {
     let moment = Moment { case, sight, memory, now };
+    let has_expired = |errand: &&Errand| errand.stage == Stage::Waiting && errand.expires.is_some_and(|end| end <= now);
+    if let Some(errand) = case.bell.errands.iter().find(has_expired) {
+        return Step::CallOff(errand.seq);
+    }
     match (next_look(case, now), &case.bell.typing) {
         (None, _) => Step::Wait(ms(1_000)),
         (Some(wait), _) if !wait.is_zero() => Step::Wait(wait),
