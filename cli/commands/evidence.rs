@@ -54,14 +54,15 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         context.execute(&seat, |_| Ok(()))?
     } else {
         // Nothing is run for a caller who would be refused.
-        let mut path = String::new();
+        let (mut path, mut opened) = Default::default();
         ledger.execute(Command { name: &context.spelling.name, actor: seat.actor.clone(), key: None }, |turn| {
             let round = playbooks::admit(turn, token)?;
-            path.clone_from(&round.playbook);
+            (path, opened) = (round.playbook.clone(), round.opened.at);
             round.require_item(item)
         })?;
         let located = Located { top: Located::checkout(&seat.workspace, context.start())?, path };
-        let trial = playbook::run_trial(&command, context.start(), timeout, || located.tree(&seat.team, None))?;
+        let trial =
+            playbook::run_trial(&command, context.start(), timeout, opened, || located.survey(&seat.team, None))?;
         context.execute(&seat, |turn| playbooks::record_evidence(turn, token, item, kind, expect_exit.into(), trial))?
     };
     let (line, mut json) = outcome::describe(&seat, &receipt);
@@ -70,6 +71,13 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         let Fact::EvidenceRecorded { passed, exit, timed_out, .. } = &event.fact else { continue };
         (json["passed"], json["exit"], json["timed_out"], failed) =
             (json!(passed), json!(exit), json!(timed_out), !passed);
+        lines.extend(
+            event
+                .content
+                .comments
+                .iter()
+                .map(|path| format!("warning: the command changed {path}, so this round cannot pass")),
+        );
         for (stream, text) in &event.content.fields {
             json[stream] = json!(text);
             lines.extend((!text.is_empty()).then(|| terminal::indent(text)));

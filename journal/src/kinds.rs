@@ -124,7 +124,7 @@ kinds! {
     }
     "evidence.recorded" => EvidenceRecorded {
         playbook: String, round: u32, item: Option<u32>, kind: Option<EvidenceKind>, exit: Option<i32>, expected: i32,
-        timed_out: bool, passed: bool, tree_before: String, tree: String,
+        timed_out: bool, passed: bool, altered: bool, tree_before: String, tree: String,
     }
     "playbook.judged" => PlaybookJudged {
         playbook: String, round: u32, verdict: Verdict, shared_host: bool, code_items: Vec<u32>, failed_items: Vec<u32>,

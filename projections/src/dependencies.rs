@@ -11,6 +11,10 @@ pub fn resolve(state: &State<'_>, run: &RunId, typed: &[String]) -> Decided<Vec<
     let mut ids = Vec::new();
     for text in typed {
         let id = if text.contains('/') { text.parse() } else { text.parse().map(|name| TaskId::new(run, &name)) };
+        // Where ids are unique across runs, a bare one can be of any run.
+        let anywhere =
+            || roster::team(state).task_ids.and_then(|_| tasks::named(state, text).pop()).map(|task| task.id);
+        let id = id.map(|id| if tasks::get(state, &id).is_some() { id } else { anywhere().unwrap_or(id) });
         let hint = "name a task, as in `--depends-on T1`";
         let id = latest_attempt(state, id.map_err(|bad| Rejection::invalid("bad_id", bad.to_string(), hint))?);
         if !ids.contains(&id) {

@@ -3,8 +3,8 @@
 use crate::slots::{self, Shelf, Slot};
 use crate::state::Stored;
 use crate::tasks::Task;
-use crate::{Decided, Rejection, Stamp, State, Turn, roster};
-use daicho_journal::{AgentId, Content, Event, Fact, Role, Seq, TaskId, Verdict};
+use crate::{Breach, Decided, Origin, Rejection, Stamp, State, Turn, gates, roster};
+use daicho_journal::{AgentId, Content, Event, Fact, Role, Seq, Stage, TaskId, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub enum Step {
         to: AgentId,
         declared: bool,
     },
+    Assignment(AgentId),
     Approval(AgentId),
     Result,
     /// It was sent back.
@@ -29,8 +30,9 @@ pub struct Dossier {
     pub adr_refs: Vec<String>,
     /// The words that gates look for and that its notes held when they were written.
     pub noted: Vec<String>,
-    /// The event that holds its notes and target stack.
+    /// The event that holds its notes and target stack, and those that held them before.
     pub described: Option<Seq>,
+    pub earlier: Vec<Seq>,
     pub trail: Vec<Step>,
     pub warnings: Vec<String>,
     /// The file that it was read from, where each task has its own.
@@ -72,7 +74,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         Fact::TaskProfiled { task, flags, adr_refs, noted } => {
             return update(state, event, task, |dossier| {
                 (dossier.flags, dossier.adr_refs, dossier.noted) = (flags.clone(), adr_refs.clone(), noted.clone());
-                dossier.described = Some(event.seq);
+                dossier.earlier.extend(dossier.described.replace(event.seq));
             });
         }
         Fact::TaskFiled { task, path } => {
@@ -98,6 +100,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             (task, Step::Approval(event.actor.name.clone()))
         }
         Fact::VerdictGiven { task: Some(task), .. } | Fact::TaskReturned { task } => (task, Step::Rework),
+        Fact::TaskAssigned { task, assignee } => (task, Step::Assignment(assignee.clone())),
         Fact::ResultReported { task, .. } => (task, Step::Result),
         _ => return,
     };
@@ -114,9 +117,8 @@ impl Dossier {
 
     /// Whose work it is, for a task that goes from hand to hand: the first who is neither a lead nor a checker.
     pub(crate) fn maker(&self, team: &daicho_journal::Team) -> Option<&AgentId> {
-        let checks = |name: &AgentId| {
-            team.gates.iter().any(|gate| self.flags.contains(&gate.flag) && crate::gates::names(gate, name))
-        };
+        let checks =
+            |name: &AgentId| team.gates.iter().any(|gate| self.flags.contains(&gate.flag) && gates::names(gate, name));
         let hands = self.handoffs().flat_map(|(_, from, to, _)| [from, to]);
         { hands }.find(|name| !roster::directs(team, name) && !checks(name))
     }
@@ -180,6 +182,26 @@ pub fn set_profile(turn: &mut Turn<'_>, task: &Task, mut profile: Profile) {
         roster::require_own_role(turn, &[Role::Lead, Role::Manager], "change a task's flags", |breach| {
             breach.on_task(&task.id)
         });
+    }
+    // An edit of a file cannot show who made it, so it does not lift a gate from work that is under way.
+    let dossier = get(&turn.state, &task.id);
+    if turn.origin() == Origin::File && task.status.is_live() && dossier.handoffs().next().is_some() {
+        for (name, ..) in gates::unmet(&turn.team, task.id.as_str(), None, &dossier, Stage::Done) {
+            let Some(flag) = turn
+                .team
+                .gates
+                .iter()
+                .find(|gate| gate.name == name && !profile.flags.contains(&gate.flag))
+                .map(|gate| gate.flag.clone())
+            else {
+                continue;
+            };
+            let hint = format!("if it does not apply, the lead says so: daicho task edit {} --no-flag {flag}", task.id);
+            turn.note(
+                Breach::new(&name, format!("an edit cannot clear {flag} while its gate is unmet"), hint)
+                    .on_task(&task.id),
+            );
+        }
     }
     let Profile { flags, adr_refs, content } = profile;
     let sought = turn.team.gates.iter().filter_map(|gate| gate.notes_contain.clone());

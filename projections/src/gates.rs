@@ -30,22 +30,35 @@ pub(crate) fn names(gate: &Gate, name: &AgentId) -> bool {
 /// done so since the work last changed.
 fn finished<'a>(team: &Team, dossier: &'a Dossier, since_rework: bool) -> Vec<&'a AgentId> {
     let checks = |name: &AgentId| team.gates.iter().any(|gate| dossier.flags.contains(&gate.flag) && names(gate, name));
-    let (mut finished, mut handed_on, mut reported) = (Vec::new(), Vec::new(), false);
+    let (mut finished, mut handed_on) = (Vec::new(), Vec::new());
+    let (mut reported, mut objected) = (false, false);
     for step in &dossier.trail {
+        let works = |name: &AgentId| !roster::directs(team, name) && !checks(name);
+        let works_again = |name: &AgentId| works(name) && handed_on.contains(&name);
         let reworked = match step {
             Step::Handoff { from, to, .. } => {
-                finished.push(from);
+                let again = works_again(from) || works_again(to);
+                // Handing on a task that was sent back, and has not been worked on since, is not finishing it.
+                objected &= !works(from);
+                finished.extend((!objected).then_some(from));
                 finished.retain(|name| *name != to);
                 handed_on.push(from);
-                // Back to someone who has had it before, and who neither directs nor checks it.
-                handed_on.contains(&to) && !roster::directs(team, to) && !checks(to)
+                again
             }
+            Step::Assignment(to) => works_again(to),
             Step::Approval(by) => {
                 finished.push(by);
+                objected = false;
                 false
             }
-            Step::Result => std::mem::replace(&mut reported, true),
-            Step::Rework => true,
+            Step::Result => {
+                objected = false;
+                std::mem::replace(&mut reported, true)
+            }
+            Step::Rework => {
+                objected = true;
+                true
+            }
         };
         if reworked && since_rework {
             finished.clear();
@@ -80,10 +93,16 @@ pub fn unmet(
         };
         if let Some(first) = missing.first() {
             let known = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
-            let name = { known }.find(|name| fits(first, name.as_str())).map_or(*first, AgentId::as_str);
+            let name = { known }.find(|name| fits(first, name.as_str()));
             let verb = if missing.len() == 1 { "has" } else { "have" };
-            let remedy =
-                format!("daicho handoff {task} --to {name} --memo \"TEXT\", who then hands it on or gives `ok`");
+            let remedy = match name {
+                Some(name) => {
+                    format!("daicho handoff {task} --to {name} --memo \"TEXT\", who then hands it on or gives `ok`")
+                }
+                None => {
+                    format!("nobody on the team is {first}: add it to an agent's `acts_as`, then: daicho config apply")
+                }
+            };
             lacks(format!("{} {verb} not finished with it since its latest rework", missing.join(" and ")), remedy);
         }
         if gate.needs_adr && dossier.adr_refs.is_empty() {

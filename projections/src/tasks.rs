@@ -127,6 +127,10 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 task.described = event.seq;
             }
         }),
+        // Whoever a task was sent back to has answered that by handing it on.
+        Fact::HandoffMade { task, .. } => state.change(task, |task: &mut Task| {
+            task.feedback.take_if(|_| task.assignee.as_ref() == Some(&event.actor.name));
+        }),
         Fact::ResultReported { task, digest, .. } => state.change(task, |task: &mut Task| {
             task.result = Some(event.seq);
             task.digests.extend(digest.clone());

@@ -208,6 +208,12 @@ fn move_task(turn: &mut Turn<'_>, task: &Task, verdict: Verdict) {
         (Verdict::Revise, status) if status.is_live() && maker.is_some() => {
             turn.follow(Fact::TaskReturned { task: task.id.clone() });
             maker.iter().for_each(|maker| handoffs::pass(turn, task, maker));
+            let resumes = |task: &Task| {
+                task.released && gates::blocking(&turn.state, &turn.team, task, Stage::InProgress).is_empty()
+            };
+            if tasks::get(&turn.state, &task.id).is_some_and(|task| resumes(&task)) {
+                turn.follow(Fact::TaskStarted { task: task.id.clone() });
+            }
         }
         (Verdict::Ok, Status::InReview | Status::Assigned | Status::InProgress) => {
             tasks::end(turn, task, Status::Done, Content::NONE);

@@ -132,6 +132,7 @@ fn evidence_is_bounded_in_time_and_size() {
     assert_eq!(team.run(&format!("{run} --timeout 0.2 -- 'sleep 600 & sleep 600'")).exits(1).json()["timed_out"], true);
     let loud = team.run(&format!("{run} -- 'yes | head -n 200000; echo FAIL'")).exits(1).json();
     assert!(loud["exit"] == 0 && loud["stdout"].as_str().unwrap().len() < 70_000);
+    team.run(&format!("{run} -- printf '\\033[31mFAIL\\033[0m\\r\\n'")).exits(1);
     team.run(&format!("{run} --expect-exit 3 -- sh -c 'exit 3'")).ok();
 }
 
@@ -188,4 +189,19 @@ fn no_sequence_reaches_the_archive_without_a_pass_for_what_is_there() {
     });
     outcome.unwrap();
     assert!(archived.get() > 0);
+}
+
+#[test]
+fn a_reviewer_who_mends_the_work_cannot_pass_it() {
+    let team = project("echo 7\n");
+    std::fs::File::open(team.path("double.sh")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    team.write("good.sh", GOOD);
+    let reviewer = open(&team);
+    team.run(&format!("evidence run {reviewer} --item summary -- cp good.sh double.sh")).ok().says("changed double.sh");
+    (0..4).for_each(|which| drop(evidence(&team, &reviewer, which).ok()));
+    team.run(&format!("playbook verdict {PATH} pass {reviewer}")).refused("changed the work");
+    team.write(".gitignore", "out/\n");
+    pass(&team);
+    team.write("out/build.log", "ignored, though this is no repository");
+    team.run(&format!("playbook archive {PATH}")).ok();
 }

@@ -282,3 +282,28 @@ fn no_sequence_of_commands_or_edits_is_done_past_a_gate() {
     outcome.unwrap();
     assert!(done.get() > 0 && held.get() > 0, "{done:?} {held:?}");
 }
+
+#[test]
+fn neither_a_revise_nor_a_reassignment_nor_a_cleared_flag_slips_past_qa() {
+    let team = with_task("--flag qa_review");
+    hand(&team, &["coordinator", MAKER, CRITIC]);
+    team.run(&format!("verdict T-1 revise --as {CRITIC}")).ok();
+    assert_eq!(team.status("T-1"), "in_progress");
+    hand(&team, &["coordinator", CRITIC, TESTER, "coordinator"]);
+    team.run("task close T-1").refused("gate-qa");
+    hand(&team, &["coordinator", MAKER, CRITIC, TESTER, "coordinator"]);
+    assert_eq!(team.json("next")[0]["command"], "daicho task close adhoc/T-1");
+    team.run(&format!("task assign T-1 {MAKER}")).ok();
+    team.edit(FILE, "qa_review_required: true", "qa_review_required: false");
+    team.run("task close T-1").refused("gate-qa").says("cannot clear");
+}
+
+#[test]
+fn new_notes_in_an_old_copy_are_kept() {
+    let team = with_task("--notes first");
+    let copy = team.read(FILE);
+    hand(&team, &["coordinator", MAKER]);
+    team.write(FILE, copy.replace("notes: first", "notes: second"));
+    let task = team.json("task show T-1");
+    assert_eq!([&task["notes"], &task["assignee"]], ["second", MAKER]);
+}

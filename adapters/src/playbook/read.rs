@@ -80,6 +80,8 @@ fn word(value: &str) -> Option<String> {
 /// A text without the marks that its author adds on finishing it.
 fn unclaimed(text: &str) -> String {
     let text = ["[x] ", "[X] ", "[ ] "].iter().find_map(|tick| text.strip_prefix(tick)).unwrap_or(text);
+    let text =
+        ["✓ PASS", "✅ PASS", "✔ PASS"].iter().fold(text, |text, claim| text.split(claim).next().unwrap_or(text));
     let text = text.replace(['✓', '✔', '✅', '☑', '\u{fe0f}'], "");
     let claims = ["→ PASS", "→PASS", "-> PASS", "=> PASS", " - PASS", " — PASS", "(PASS", "（PASS", "[PASS", "**PASS"];
     let outside_code = |at: &usize| text[..*at].matches('`').count() % 2 == 0;
@@ -300,7 +302,9 @@ impl Playbook {
         below(lines)
             .iter()
             .take_while(|next| {
-                !is_item && next.fenced == line.fenced && (next.fenced.is_some() || checkbox(**next).is_none())
+                !is_item
+                    && next.fenced == line.fenced
+                    && (next.fenced.is_some() || value.starts_with(['|', '>']) || checkbox(**next).is_none())
             })
             .count()
     }
@@ -326,7 +330,7 @@ mod tests {
 
     #[test]
     fn all_four_layouts_are_read() {
-        let boxes = "### p1: A\n**status**: pending\n#### subtasks\n- [x] **p1.1**: a ✓\n  - test_command: |\n      status: broken\n- [ ] **p1.2-1**: b\n\n```md\n## notes\n### p9: no\n- [ ] **p9.1**: no\n```\n**status**: done\n### p_final: Z\n- [X] **pf.1**: c\n";
+        let boxes = "### p1: A\n**status**: pending\n#### subtasks\n- [x] **p1.1**: a ✓\n  - test_command: |\n      status: broken\n      - [ ] **p8.1**: no\n- [ ] **p1.2-1**: b\n\n```md\n## notes\n### p9: no\n- [ ] **p9.1**: no\n```\n**status**: done\n### p_final: Z\n- [X] **pf.1**: c\n";
         assert_eq!(phases(boxes), "p1=done[p1.1+ p1.2-1-] p_final=[pf.1+]");
         let list = "```yaml\n- id: p0\n  name: a: b\n  subtasks:\n    - id: p0.1\n      criterion: \"x\"\n  status: done\n- id: p1\n  evidence:\n    - id: no\n  status: pending\n```";
         assert_eq!(phases(list), "p0=done[p0.1+] p1=pending[]");

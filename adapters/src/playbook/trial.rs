@@ -1,7 +1,9 @@
 //! Runs a reviewer's command, under a time limit and a cap on the output that is kept.
 
+use super::worktree::Tree;
 use crate::Result;
 use crate::error::At;
+use daicho_journal::Timestamp;
 use daicho_projections::playbooks::Trial;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::io::Read;
@@ -58,12 +60,18 @@ fn quoted(word: &str) -> String {
 }
 
 /// A single word with spaces or shell syntax in it is run by `sh`. `tree` gives the state of the work tree.
-pub fn run_trial(words: &[String], folder: &Path, limit: Duration, tree: impl Fn() -> Result<String>) -> Result<Trial> {
+pub fn run_trial(
+    words: &[String],
+    folder: &Path,
+    limit: Duration,
+    round_opened: Timestamp,
+    tree: impl Fn() -> Result<Tree>,
+) -> Result<Trial> {
     let command = match words {
         [line] if !folder.join(line).exists() => line.clone(),
         _ => words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "),
     };
-    let tree_before = tree()?;
+    let before = tree()?;
     let mut shell = Command::new("sh");
     shell.args(["-c", &command]).current_dir(folder).process_group(0);
     let mut child =
@@ -79,5 +87,7 @@ pub fn run_trial(words: &[String], folder: &Path, limit: Duration, tree: impl Fn
     let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
     child.wait().at(folder)?;
     let (exit, timed_out) = (status.and_then(|status| status.code()), status.is_none());
-    Ok(Trial { command, exit, timed_out, stdout: text(stdout), stderr: text(stderr), tree_before, tree: tree()? })
+    let (stdout, stderr, after) = (text(stdout), text(stderr), tree()?);
+    let altered = before.altered(&after, round_opened.utc().into());
+    Ok(Trial { command, exit, timed_out, stdout, stderr, altered, tree_before: before.digest(), tree: after.digest() })
 }

@@ -5,12 +5,16 @@ use crate::error::At;
 use crate::{Error, Result, Workspace, config};
 use daicho_journal::Team;
 use daicho_projections::slots::Slot;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 use std::{fs, io};
+
+/// File times come from a coarser clock than the journal's.
+const CLOCK_LAG: std::time::Duration = std::time::Duration::from_millis(5);
 
 /// A playbook in a checkout, which is the workspace or a linked worktree of it.
 pub struct Located {
@@ -19,19 +23,54 @@ pub struct Located {
     pub path: String,
 }
 
-/// The files that git does not ignore; outside a repository, all of them.
+/// Each file of the work, with the hash of its contents and when it was last written.
+pub struct Tree(BTreeMap<PathBuf, (blake3::Hash, SystemTime)>);
+
+impl Tree {
+    pub(super) fn digest(&self) -> String {
+        let mut digest = blake3::Hasher::new();
+        for (path, (contents, _)) in &self.0 {
+            digest.update(path.as_os_str().as_bytes()).update(&[0]).update(contents.as_bytes());
+        }
+        digest.finalize().to_hex().to_string()
+    }
+
+    /// The files written before `since` that differ in `later`.
+    pub(super) fn altered(&self, later: &Tree, since: SystemTime) -> Vec<String> {
+        let old = self.0.iter().filter(|(_, (_, modified))| *modified + CLOCK_LAG < since);
+        old.filter(|(path, (contents, _))| later.0.get(*path).is_none_or(|now| now.0 != *contents))
+            .map(|(path, _)| path.display().to_string())
+            .collect()
+    }
+}
+
+/// The names that git lists in a folder. One that has a `.gitignore` but is no repository gets an empty one to ask.
+fn git_listing(place: &Path) -> Option<Vec<u8>> {
+    let git = |arguments: &[&OsStr]| {
+        Command::new("git")
+            .args(arguments)
+            .current_dir(place)
+            .stdin(Stdio::null())
+            .output()
+            .ok()
+            .filter(|output| output.status.success())
+    };
+    let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"].map(OsStr::new);
+    // A workspace that its repository ignores as a whole lists as nothing.
+    git(&list).map(|output| output.stdout).filter(|names| !names.is_empty()).or_else(|| {
+        let empty = place.join(".gitignore").exists().then(tempfile::tempdir)?.ok()?;
+        git(&["init".as_ref(), "--bare".as_ref(), empty.path().as_ref()])?;
+        let options = ["--git-dir".as_ref(), empty.path().as_os_str(), "--work-tree=.".as_ref()];
+        git(&[options.as_slice(), &list].concat()).map(|output| output.stdout)
+    })
+}
+
+/// The files that git does not ignore; without git, all of them.
 fn files(top: &Path, folder: &Path, found: &mut BTreeSet<PathBuf>, ask_git: bool) -> Result<()> {
     let place = top.join(folder);
-    let mut git = Command::new("git");
-    git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).current_dir(&place).stdin(Stdio::null());
-    // A workspace that its repository ignores as a whole lists as nothing.
-    let listed = ask_git
-        .then(|| git.output().ok())
-        .flatten()
-        .filter(|output| output.status.success() && !output.stdout.is_empty());
+    let listed = ask_git.then(|| git_listing(&place)).flatten();
     let names: Vec<PathBuf> = match &listed {
-        Some(output) => output
-            .stdout
+        Some(names) => names
             .split(|byte| *byte == 0)
             .filter(|name| !name.is_empty())
             .map(|name| OsStr::from_bytes(name).into())
@@ -78,6 +117,10 @@ impl Located {
 
     /// A digest of the contents of the work tree, without playbooks, daicho's own files and `except`.
     pub fn tree(&self, team: &Team, except: Option<&str>) -> Result<String> {
+        self.survey(team, except).map(|tree| tree.digest())
+    }
+
+    pub fn survey(&self, team: &Team, except: Option<&str>) -> Result<Tree> {
         let mut found = BTreeSet::new();
         files(&self.top, Path::new(""), &mut found, true)?;
         let board = dialects::path(team, &Slot::Board);
@@ -92,7 +135,7 @@ impl Located {
             path.file_name()
                 .is_some_and(|name| name.as_bytes().starts_with(b"playbook-") && name.as_bytes().ends_with(b".md"))
         };
-        let mut digest = blake3::Hasher::new();
+        let mut tree = Tree(BTreeMap::new());
         for path in found.iter().filter(|path| !is_playbook(path) && !own.iter().any(|own| path.starts_with(own))) {
             let (place, mut contents) = (self.top.join(path), blake3::Hasher::new());
             let hashed = fs::read_link(&place)
@@ -108,9 +151,11 @@ impl Located {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 hashed => hashed.at(&place)?,
             }
-            digest.update(path.as_os_str().as_bytes()).update(&[0]).update(contents.finalize().as_bytes());
+            let modified =
+                fs::symlink_metadata(&place).and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
+            tree.0.insert(path.clone(), (contents.finalize(), modified));
         }
-        Ok(digest.finalize().to_hex().to_string())
+        Ok(tree)
     }
 
     /// A free place in the team's archive, relative to `top`.

@@ -109,7 +109,7 @@ fn take_warning(turn: &mut Turn<'_>, id: &TaskId, claim: &WarningClaim) -> Decid
     if claim.status == WarningStatus::Resolved { warnings::resolve(turn, &warning, Content::NONE) } else { Ok(()) }
 }
 
-fn profile(turn: &Turn<'_>, id: &TaskId, claim: &SheetClaim, current: bool) -> Profile {
+fn profile(turn: &Turn<'_>, id: &TaskId, claim: &SheetClaim, current: bool, fresh: bool) -> Profile {
     let (before, lead) = (Profile::of(&turn.state, id), turn.team.first(Role::Lead));
     let mut profile = before.clone();
     let known = |name: &str| before.content.field(name).or((name == "owner").then_some(lead.as_str()));
@@ -129,6 +129,18 @@ fn profile(turn: &Turn<'_>, id: &TaskId, claim: &SheetClaim, current: bool) -> P
             profile.content.fields.retain(|(other, _)| other != name);
             profile.content.fields.push((name.clone(), value.clone()));
         }
+    } else if fresh {
+        // An old copy can still bring notes and records that no earlier version had.
+        let dossier = dossiers::get(&turn.state, id);
+        let mut versions = dossier.earlier.iter().chain(&dossier.described).map(|seq| turn.state.content(*seq).text);
+        if claim.content.text.is_some()
+            && !versions.any(|text| same_words(text.as_deref(), claim.content.text.as_deref()))
+        {
+            profile.content.text.clone_from(&claim.content.text);
+        }
+        profile
+            .adr_refs
+            .extend(claim.adr_refs.iter().flatten().filter(|name| !before.adr_refs.contains(name)).cloned());
     }
     profile
 }
@@ -168,7 +180,7 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Deci
         let content = if renamed { Content { title: claim.title.clone(), ..described } } else { Content::NONE };
         tasks::edit(turn, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
     }
-    dossiers::set_profile(turn, &task, profile(turn, &id, claim, current));
+    dossiers::set_profile(turn, &task, profile(turn, &id, claim, current, fresh));
     claim.warnings.iter().try_for_each(|warning| take_warning(turn, &id, warning))?;
     if let Some(assignee) =
         claim.assignee.as_ref().filter(|name| current && task.status.is_live() && task.assignee.as_ref() != Some(name))

@@ -13,14 +13,23 @@ pub struct Trial {
     pub timed_out: bool,
     pub stdout: String,
     pub stderr: String,
+    /// The files that it changed or removed, of those that were there when the round opened.
+    pub altered: Vec<String>,
     pub tree_before: String,
     pub tree: String,
+}
+
+fn without_colours(line: &str) -> String {
+    let mut pieces = line.split('\u{1b}');
+    let first = pieces.next();
+    let rest = pieces.filter_map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic())).map(|(_, text)| text);
+    first.into_iter().chain(rest).collect::<String>().trim().into()
 }
 
 impl Trial {
     /// Checks are often written as `test && echo PASS || echo FAIL`, which exits 0 either way.
     fn says_fail(&self) -> bool {
-        let last = |text: &'_ str| text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(String::from);
+        let last = |text: &'_ str| text.lines().rev().map(without_colours).find(|line| !line.is_empty());
         let is_fail =
             |line: String| line.strip_prefix("FAIL").is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
         [&self.stdout, &self.stderr].into_iter().filter_map(|text| last(text)).any(is_fail)
@@ -52,12 +61,28 @@ pub fn record_evidence(
     let round = admit(turn, token)?;
     round.require_item(item)?;
     let passed = trial.exit == Some(expected) && !trial.says_fail();
-    let Trial { command, exit, timed_out, stdout, stderr, tree_before, tree } = trial;
-    let content =
-        Content { fields: vec![("stdout".into(), stdout), ("stderr".into(), stderr)], ..Content::text(command) };
+    let Trial { command, exit, timed_out, stdout, stderr, altered, tree_before, tree } = trial;
+    let (comments, altered) = (altered.clone(), !altered.is_empty());
+    let content = Content {
+        comments,
+        fields: vec![("stdout".into(), stdout), ("stderr".into(), stderr)],
+        ..Content::text(command)
+    };
     let (playbook, round) = (round.playbook, round.number);
     turn.emit(
-        Fact::EvidenceRecorded { playbook, round, item, kind, exit, expected, timed_out, passed, tree_before, tree },
+        Fact::EvidenceRecorded {
+            playbook,
+            round,
+            item,
+            kind,
+            exit,
+            expected,
+            timed_out,
+            passed,
+            altered,
+            tree_before,
+            tree,
+        },
         content,
     );
     Ok(())

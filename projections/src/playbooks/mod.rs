@@ -59,6 +59,8 @@ pub struct Round {
     /// The work tree as the latest evidence left it, and the evidence that was gathered since anything else changed it.
     tree: Option<String>,
     pub evidence: Vec<Evidence>,
+    /// Whether a reviewer's command has changed a file that was there when the round opened.
+    altered: bool,
     pub verdict: Option<Verdict>,
     /// The file that the verdict was read from, which is no part of the work.
     pub verdict_file: Option<String>,
@@ -93,6 +95,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 opened: Stamp::of(event),
                 tree: None,
                 evidence: Vec::new(),
+                altered: false,
                 verdict: None,
                 verdict_file: None,
                 failures: earlier.map_or(0, |earlier| earlier.failures),
@@ -100,11 +103,12 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             state.put(playbook, &round);
             state.put(playbook, &Awaiting(playbook.clone()));
         }
-        Fact::EvidenceRecorded { playbook, item, kind, passed, tree_before, tree, .. } => {
+        Fact::EvidenceRecorded { playbook, item, kind, passed, altered, tree_before, tree, .. } => {
             state.change(playbook, |round: &mut Round| {
                 if round.tree.replace(tree.clone()).as_ref() != Some(tree_before) {
                     round.evidence.clear();
                 }
+                round.altered |= altered;
                 let by = event.actor.name.clone();
                 round.evidence.retain(|earlier| (&earlier.by, earlier.item, earlier.kind) != (&by, *item, *kind));
                 round.evidence.push(Evidence { seq: event.seq, by, item: *item, kind: *kind, passed: *passed });

@@ -35,9 +35,15 @@ fn item_name(item: Option<u32>) -> String {
 /// Notes all that a PASS still lacks, and returns the items that count as code.
 fn check_pass(turn: &mut Turn<'_>, round: &Round, outline: &Outline, classes: &[(u32, bool)], tree: &str) -> Vec<u32> {
     let (me, mut lacking, mut code) = (turn.me(), Vec::new(), Vec::new());
+    let reviewer = if round.workers.contains(&me) { &round.reviewer } else { &me };
     let run = |item: Option<u32>, kind: &str| {
-        format!("daicho evidence run --token TOKEN --as {me} --item {} --kind {kind} -- COMMAND", item_name(item))
+        format!("daicho evidence run --token TOKEN --as {reviewer} --item {} --kind {kind} -- COMMAND", item_name(item))
     };
+    if round.altered {
+        let hint =
+            format!("a reviewer changes nothing: put the files back, then: daicho playbook review {}", round.playbook);
+        lacking.push(("a reviewer's command has changed the work under review".into(), hint));
+    }
     if round.goal != outline.goal {
         lacking.push((
             "the goal or the subtasks have changed since the round was opened".into(),
