@@ -5,6 +5,7 @@ use crate::commands::{
     tasks, warnings,
 };
 use crate::commands::{demo, install, panes, session, wiring};
+use crate::commands::{personas, prompt, replay};
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -83,6 +84,13 @@ pub enum Command {
     /// Raise, triage, resolve and list warnings
     #[command(subcommand)]
     Warning(warnings::Action),
+    /// List, select, explain and add personas
+    #[command(subcommand)]
+    Persona(personas::Action),
+    /// Print the prompt of the decomposer, a worker or the aggregator
+    Prompt(prompt::Args),
+    /// Recompute each persona's fitness from the events, also under other settings; writes nothing
+    Replay(replay::Args),
     /// Print the audit trail
     Log(log::Args),
     /// Take in edited files, and bring all files up to date

@@ -122,8 +122,12 @@ impl<'a> Context<'a> {
     ) -> Result<()> {
         let receipt = seat.around(scope, || self.execute(seat, decide))?;
         let (text, json) = outcome::describe(seat, &receipt);
-        // The events are durable. Failing now would invite a retry, which would append them again.
-        if let Err(failure) = self.reply(&text, json)
+        self.confirm(&text, json)
+    }
+
+    /// Replies once events are durable. Failing then would invite a retry, which would append them again.
+    pub fn confirm(&mut self, text: &str, json: Value) -> Result<()> {
+        if let Err(failure) = self.reply(text, json)
             && failure.exit != 0
         {
             terminal::remark(&format!(

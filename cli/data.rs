@@ -1,6 +1,7 @@
 //! The contents of `data/`, built into the program.
 
 use daicho_adapters::config::Catalog;
+use daicho_adapters::dialects::tanebi::prompt::Template;
 use daicho_projections::Phrases;
 
 pub const PHRASES: Phrases =
@@ -22,8 +23,21 @@ pub const CATALOG: Catalog = Catalog {
         ("kimi", include_str!("../data/clis/kimi.yaml")),
     ],
     gates: include_str!("../data/gates.yaml"),
+    personas: &[
+        ("generalist_v1", include_str!("../data/personas/generalist_v1.yaml")),
+        ("builder_v1", include_str!("../data/personas/builder_v1.yaml")),
+        ("tester_v1", include_str!("../data/personas/tester_v1.yaml")),
+    ],
     phrases: PHRASES,
 };
+
+pub fn template(template: Template) -> &'static str {
+    match template {
+        Template::Decomposer => include_str!("../data/templates/decomposer.md"),
+        Template::Worker => include_str!("../data/templates/worker_base.md"),
+        Template::Aggregator => include_str!("../data/templates/aggregator.md"),
+    }
+}
 
 pub const DEMO_TEAM: &str = include_str!("../data/demo/daicho.yaml");
 pub const DEMO_SCRIPT: &str = include_str!("../data/demo/script.txt");

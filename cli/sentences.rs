@@ -127,6 +127,29 @@ pub fn deed(event: &Event) -> String {
         }
         Fact::PlaybookArchived { playbook, to } => format!("archived {playbook} as {to}"),
         Fact::WarningResolved { warning, .. } => format!("resolved {warning}"),
+        Fact::PersonaDefined { persona, outdated: true, .. } => {
+            format!("described the persona {persona} from an old copy, which leaves its figures as they are")
+        }
+        Fact::PersonaDefined { persona, .. } => format!("defined the persona {persona}"),
+        Fact::PersonaEvolved { persona, run, tasks, profile, .. } => {
+            let fitness = crate::commands::personas::fitness_text(profile.fitness);
+            format!(
+                "evolved {persona} by {} of {run}: fitness {fitness}, trust {}",
+                count(*tasks as usize, "result"),
+                profile.trust
+            )
+        }
+        Fact::PersonaRetired { persona } => format!("retired the persona {persona}"),
+        Fact::TrustChanged { persona, trust } => format!("set the trust of {persona} to {trust}"),
+        Fact::SnapshotTaken { persona, generation } => format!("kept generation {generation} of {persona}"),
+        Fact::EvolutionConfigured { .. } => "changed the settings of evolution".into(),
+        Fact::TaskPlaced { task, wave, risk, .. } => format!("placed {task} in wave {wave}, at {risk} risk"),
+        Fact::ResultGraded { task, persona, status, quality, .. } => {
+            format!("credited {task} to {persona}: {status}{}", quality.map(|it| format!(", {it}")).unwrap_or_default())
+        }
+        Fact::RunEvolved { run, .. } => format!("evolved run {run}"),
+        Fact::ExampleAdded { domain, name, .. } => format!("kept the few-shot {domain}/{name}"),
+        Fact::ExampleDropped { domain, name } => format!("dropped the few-shot {domain}/{name}"),
         Fact::FileCaptured { path, readable } => {
             format!("saved {path}{}", if *readable { "" } else { ", which cannot be read" })
         }

@@ -2,7 +2,8 @@
 
 use crate::agents::Profiles;
 use crate::{Error, Result, dialects::Dialect};
-use daicho_journal::{Agent, AgentId, Gate, Mode, Role, Stage, Team};
+use daicho_journal::{Agent, AgentId, Evolution, Gate, Mode, Role, Stage, Team, Terms};
+use daicho_projections::personas::settings;
 use daicho_projections::{
     Phrases, Zone,
     delivery::Tuning,
@@ -25,6 +26,8 @@ pub struct Catalog {
     pub clis: &'static [(&'static str, &'static str)],
     /// The gates that every team has, in the form of `daicho.yaml`.
     pub gates: &'static str,
+    /// Each starter persona's id and file.
+    pub personas: &'static [(&'static str, &'static str)],
     pub phrases: Phrases,
 }
 
@@ -45,6 +48,7 @@ struct Settings {
     rules: Option<BTreeMap<String, Value>>,
     notifier: Option<Map<String, Value>>,
     clis: Option<Map<String, Value>>,
+    evolution: Option<Evolution>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -248,6 +252,10 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
     let names = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
     let names: Vec<&str> = names.map(AgentId::as_str).chain(ROLES.iter().copied()).chain(["operator"]).collect();
     for agent in &team.agents {
+        let is_id = |name: &str| name.parse::<AgentId>().is_ok_and(|id| !id.is_operator() && !id.is_system());
+        if let Some(name) = agent.persona.as_ref().filter(|name| !is_id(name) || name.contains('/')) {
+            return Err(bad(format!("{name:?} cannot be a persona's id; use letters, digits, `_`, `-` and `.`")));
+        }
         if let Some(name) = agent.acts_as.iter().find(|name| name.is_operator() || name.is_system()) {
             return Err(bad(format!("no agent may act as `{name}`")));
         }
@@ -298,6 +306,12 @@ impl Catalog {
         let sections = [(Tuning::SECTION, notifier), (Profiles::SECTION, own.clis.unwrap_or_default())];
         let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
         team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
+        if let Some(evolution) = own.evolution {
+            if let Some(name) = evolution.weights.keys().find(|name| !Terms::<()>::NAMES.contains(&name.as_str())) {
+                return Err(unknown("weight", name, &Terms::<()>::NAMES));
+            }
+            team.settings.insert(settings::SECTION.into(), serde_json::json!(evolution));
+        }
         check(&team, self)?;
         Ok(team)
     }

@@ -14,6 +14,7 @@ pub mod notifier;
 pub mod playbook;
 pub mod session;
 pub mod setup;
+pub mod starters;
 mod survey;
 pub mod tmux;
 mod workspace;

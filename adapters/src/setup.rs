@@ -34,6 +34,7 @@ fn found_files(root: &Path, team: &Team) -> Result<Vec<(String, Snapshot)>> {
         Kind::ExtraReport(_) => (first_report, 0),
         _ => (None, 0),
     });
+    paths.sort_by_cached_key(|path| files::order(team, path));
     let read = |path: String| Snapshot::of(&root.join(&path)).map(|seen| Some((path, seen?))).transpose();
     paths.into_iter().filter_map(read).collect()
 }
@@ -80,6 +81,7 @@ pub fn init(root: &Path, catalog: Catalog, wishes: &Wishes) -> Result<Initialise
     let team = workspace.team()?;
     require_same(&team, wishes)?;
     if created.is_some() {
+        crate::starters::seed(&workspace, catalog)?;
         notes.extend(Files::new(&workspace, team.clone()).publish().failures.iter().map(ToString::to_string));
     }
     Ok(Initialised { team, events: created, notes })

@@ -48,7 +48,7 @@ fn detect(root: &Path, files: &[String]) -> &'static str {
         "shogun"
     } else if has(".codex/states") {
         "agentteams"
-    } else if has("personas/active") {
+    } else if has("personas/active") || has("personas/library") {
         "tanebi"
     } else if has_playbook() {
         "playbook"
@@ -137,7 +137,11 @@ pub(crate) fn describe(
     let asked = wishes.agents.iter().map(|(name, cli)| Line { name: name.clone(), cli: cli.clone(), model: None });
     let mut lines: Vec<Line> = asked.collect();
     if lines.is_empty() {
-        lines = found_roster(&preset, &settings, if Dialect::of(&preset) == Dialect::None { &[] } else { &files });
+        lines = found_roster(
+            &preset,
+            &settings,
+            if matches!(Dialect::of(&preset), Dialect::None | Dialect::Tanebi) { &[] } else { &files },
+        );
         for line in &mut lines {
             let trial = line.cli.as_ref().map(|cli| format!("agents: {{trial: {{cli: {}}}}}", flow(cli)));
             if trial.is_some_and(|trial| catalog.resolve(&trial, timezone).is_err()) {

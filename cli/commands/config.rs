@@ -4,7 +4,8 @@ use crate::context::Context;
 use crate::data;
 use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
-use daicho_adapters::{Workspace, config, files::Scope, setup};
+use daicho_adapters::{Workspace, config, files::Scope, setup, starters};
+use daicho_projections::personas::settings::{Settings, imbalance};
 use daicho_journal::{Content, Team};
 use daicho_projections::{
     roster,
@@ -136,7 +137,10 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let seat = context.seat(if guarded { Anonymous::Operator } else { Anonymous::OperatorOverHost })?;
             let (team, text) = on_disk(&seat.workspace, &seat.team)?;
             context.spelling.arguments.extend(text.as_bytes());
-            context.perform(&seat, Scope::Work, |turn| roster::configure(turn, team, &text))
+            let settings = seat.workspace.ledger.read(|state, _| Settings::of(state, &team))?;
+            imbalance(settings.scoring.weights).inspect(|cause| crate::terminal::remark(&format!("warning: {cause}")));
+            context.perform(&seat, Scope::Work, |turn| roster::configure(turn, team, &text))?;
+            Ok(seat.around(Scope::Work, || starters::seed(&seat.workspace, data::CATALOG))?)
         }
     }
 }

@@ -47,6 +47,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     made.notes.iter().for_each(|note| terminal::remark(&format!("warning: {note}")));
     let kinds = [
         ("file", "file.captured"),
+        ("persona", "persona.defined"),
         ("run", "run.opened"),
         ("plan", "plan.submitted"),
         ("task", "task.created"),

@@ -14,7 +14,7 @@ use serde_json::json;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
-    /// Put wrappers in place of a BANK or shogun team's scripts, keeping the originals
+    /// Put wrappers in place of a BANK, shogun or TANEBI team's scripts, keeping the originals
     Shims {
         /// Put the originals back
         #[arg(long)]

@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod check;
 pub mod config;
+mod cycle;
 pub mod demo;
 pub mod doctor;
 pub mod evidence;
@@ -16,6 +17,9 @@ pub mod next;
 pub mod panes;
 pub mod playbooks;
 pub mod protocol;
+pub mod personas;
+pub mod prompt;
+pub mod replay;
 pub mod reviews;
 pub mod runs;
 pub mod session;
@@ -48,6 +52,9 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Playbook(action) => playbooks::run(context, action),
         Command::Evidence(action) => evidence::run(context, action),
         Command::Warning(action) => warnings::run(context, action),
+        Command::Persona(action) => personas::run(context, action),
+        Command::Prompt(args) => prompt::run(context, args),
+        Command::Replay(args) => replay::run(context, args),
         Command::Log(args) => log::run(context, args),
         Command::Sync => files::sync(context),
         Command::Rebuild(args) => files::rebuild(context, args),

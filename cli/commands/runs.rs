@@ -1,14 +1,14 @@
 //! `run …`.
 
+use super::cycle;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::identity::Anonymous;
 use crate::terminal::{brief, count, indent, table};
 use crate::views;
-use daicho_adapters::files::Scope;
 use daicho_journal::{Content, RunId};
 use daicho_projections::runs::{self, Run};
-use daicho_projections::{State, assignment, reviews, tasks};
+use daicho_projections::{State, reviews, tasks};
 use serde_json::Value;
 
 #[derive(clap::Subcommand)]
@@ -33,7 +33,16 @@ pub enum Action {
     /// Show a run's request, plan, verdicts and tasks
     Show { run: String },
     /// List the tasks of a run that can start now
-    Ready { run: String },
+    Ready {
+        run: String,
+        /// Also give each to its persona, or to the agent that has that persona
+        #[arg(long)]
+        assign: bool,
+    },
+    /// Print the figures of a run's report
+    Aggregate { run: String },
+    /// Let a run's results change its personas, once
+    Evolve { run: String },
     /// End a run, and tell whoever asked for it
     Close {
         run: String,
@@ -64,6 +73,7 @@ fn show(state: &State<'_>, run: &Run) -> (String, Value) {
     let (text, tasks) = views::tasks(state, &tasks::of_run(state, &run.id), "no tasks");
     lines.push(text);
     json["tasks"] = tasks;
+    json["figures"] = cycle::figures(state, &run.id);
     json["reviews"] = reviews::rounds(state, &plan).iter().map(|review| views::review(state, review)).collect();
     (lines.join("\n"), json)
 }
@@ -72,7 +82,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
         Action::New { text, title, id } => {
             let request = Content { title, ..Content::text(context.text(text)?) };
-            context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| runs::new(turn, id, request))
+            cycle::new(context, id, request)
         }
         Action::List { open } => context.show(|state, _| {
             let runs = if open { runs::open(state) } else { runs::all(state) };
@@ -84,11 +94,9 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             Ok((text, runs.iter().map(|run| views::run(state, run)).collect()))
         }),
         Action::Show { run } => context.show(|state, _| Ok(show(state, &runs::find(state, &run)?))),
-        Action::Ready { run } => context.show(|state, team| {
-            let mut tasks = tasks::of_run(state, &runs::find(state, &run)?.id);
-            tasks.retain(|task| assignment::is_ready(state, team, task));
-            Ok(views::tasks(state, &tasks, "no task can start now"))
-        }),
+        Action::Ready { run, assign } => cycle::ready(context, &run, assign),
+        Action::Aggregate { run } => cycle::aggregate(context, &run),
+        Action::Evolve { run } => cycle::evolve(context, &context.seat(Anonymous::Operator)?, &run),
         Action::Close { run, summary, cancel } => {
             let note = Content { text: context.optional_text(summary)?, ..Content::NONE };
             context.act(|turn| runs::close(turn, &runs::find(&turn.state, &run)?, cancel, note))

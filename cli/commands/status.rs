@@ -3,13 +3,13 @@
 use super::config;
 use crate::context::{Context, Seat};
 use crate::failure::Result;
-use crate::terminal::{brief, table};
+use crate::terminal::{brief, count, table};
 use crate::{moments, views};
 use daicho_adapters::{files::Scope, notifier};
 use daicho_journal::{Actor, AgentId, Seq, Timestamp};
 use daicho_projections::delivery::Case;
 use daicho_projections::obligations::{self, Duty, Obligation};
-use daicho_projections::{State, assignment, inbox, roster, runs, tasks, warnings};
+use daicho_projections::{State, assignment, inbox, personas, roster, runs, tasks, warnings};
 use serde_json::{Value, json};
 use std::io::IsTerminal;
 
@@ -85,9 +85,12 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
         })
     };
     let (task_text, task_json) = views::tasks(state, &tasks, "");
+    let (persona_count, run_count) = (personas::all(state).len(), runs::count(state));
+    let totals = format!("{}, {}", count(persona_count, "persona"), count(run_count, "run"));
     let sections = [
         section("Needs you", human.join("\n")),
         Some(table(&rows)),
+        (persona_count > 0).then_some(totals),
         section("Open runs", super::runs::listing(state, &runs)),
         section("Open tasks", task_text),
     ];
@@ -97,6 +100,8 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
         "config_differs": drift.is_some(),
         "needs_human": human,
         "operator_unread": inbox::get(state, &AgentId::operator()).map_or(0, |inbox| inbox.unread.len()),
+        "persona_count": persona_count,
+        "run_count": run_count,
         "agents": agents,
         "obligations": owed.iter().map(views::obligation).collect::<Value>(),
         "runs": runs.iter().map(|run| views::run(state, run)).collect::<Value>(),

@@ -5,8 +5,10 @@ use crate::context::Context;
 use crate::failure::Result;
 use crate::terminal::indent;
 use crate::views;
-use daicho_adapters::dialects::{self, words};
-use daicho_journal::{Content, Outcome, Stage, TaskName};
+use daicho_adapters::dialects::{self, tanebi, words};
+use daicho_journal::{Content, Outcome, Pace, Quality, Risk, Stage, TaskName};
+use daicho_projections::personas::grades::{FAILURE_REASON, Grade};
+use daicho_projections::personas::{self, waves};
 use daicho_projections::results::{self, Report};
 use daicho_projections::tasks::{self, Draft, Status, Task};
 use daicho_projections::{Decided, State, Turn, assignment, dependencies, gates, handoffs, roster, runs, warnings};
@@ -31,6 +33,8 @@ pub enum Action {
         to: Option<String>,
         #[command(flatten)]
         details: Details,
+        #[command(flatten)]
+        placing: Placing,
     },
     /// Give a task to an agent. If that agent is busy, it waits in line
     Assign {
@@ -117,6 +121,19 @@ pub struct Details {
 }
 
 #[derive(clap::Args)]
+pub struct Placing {
+    /// Its wave, which is ready when those before it have ended
+    #[arg(long, value_name = "N")]
+    wave: Option<u32>,
+    /// The domain by which its persona is chosen and credited
+    #[arg(long)]
+    domain: Option<String>,
+    /// Only a trusted persona gets high-risk work [default: low]
+    #[arg(long, value_name = "low|medium|high", value_parser = super::personas::risk)]
+    risk: Option<Risk>,
+}
+
+#[derive(clap::Args)]
 pub struct ReportArgs {
     task: String,
     /// What was done, or what went wrong
@@ -134,6 +151,21 @@ pub struct ReportArgs {
     /// A file that was written; may be repeated
     #[arg(long, value_name = "PATH")]
     output: Vec<String>,
+    /// Your own grade, which counts for your persona
+    #[arg(long, value_name = "GREEN|YELLOW|RED", value_parser = |word: &str| tanebi::quality(word).ok_or("say GREEN, YELLOW or RED"))]
+    quality: Option<Quality>,
+    /// [default: by the journal's times]
+    #[arg(long, value_name = "short|medium|long", value_parser = |word: &str| tanebi::pace(word).ok_or("say short, medium or long"))]
+    duration: Option<Pace>,
+    /// [default: the task's]
+    #[arg(long)]
+    domain: Option<String>,
+    /// The persona to credit [default: your own]
+    #[arg(long)]
+    persona: Option<String>,
+    /// Why it failed, for the persona's anti-patterns [default: the text's first line]
+    #[arg(long, value_name = "TEXT")]
+    failure_reason: Option<String>,
 }
 
 fn find(turn: &Turn<'_>, typed: &str) -> Decided<Task> {
@@ -171,11 +203,30 @@ fn report(context: &mut Context<'_>, args: ReportArgs) -> Result<()> {
         outputs: Vec::new(),
         digest: None,
         original_at: None,
+        grade: Grade::default(),
     };
-    let mut report = args.file.and_then(|_| dialects::read_report(&text)).unwrap_or(plain);
+    let graded = || {
+        let (report, findings) = tanebi::read_report(&text)?;
+        findings.iter().for_each(|it| crate::terminal::remark(&format!("warning: line {}: {}", it.line, it.cause)));
+        Some(report)
+    };
+    let mut report = args.file.and_then(|_| graded().or_else(|| dialects::read_report(&text))).unwrap_or(plain);
+    let Grade { persona, status, quality, duration, domain } = report.grade;
+    report.grade = Grade {
+        persona: None,
+        status: status.filter(|_| args.status.is_none()),
+        quality: args.quality.or(quality),
+        duration: args.duration.or(duration),
+        domain: args.domain.or(domain),
+    };
+    report.content.fields.splice(..0, args.failure_reason.map(|reason| (FAILURE_REASON.into(), reason)));
+    let persona = args.persona.or(persona.map(|id| id.to_string()));
     report.outcome = args.status.unwrap_or(report.outcome);
     report.outputs.extend(args.output);
-    context.act(|turn| results::report(turn, &find(turn, &args.task)?, report))
+    context.act(|turn| {
+        report.grade.persona = persona.map(|typed| personas::find(&turn.state, &typed)).transpose()?.map(|it| it.id);
+        results::report(turn, &find(turn, &args.task)?, report)
+    })
 }
 
 fn edit(turn: &mut Turn<'_>, typed: &str, text: Option<String>, details: Details, dropped: &[String]) -> Decided<()> {
@@ -229,13 +280,17 @@ fn show(state: &State<'_>, task: &Task) -> (String, Value) {
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
-        Action::Create { text, run, id, to, details } => {
+        Action::Create { text, run, id, to, details, placing: Placing { wave, domain, risk } } => {
             let details = relative(context, details)?;
             let content = Content { title: details.title, ..Content::text(context.text(text)?) };
             let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
             context.act(|turn| {
                 let task = tasks::create(turn, draft)?;
                 details.profiling.apply(turn, &task)?;
+                if wave.is_some() || domain.is_some() || risk.is_some() {
+                    let (wave, risk) = (wave.unwrap_or(1), risk.unwrap_or(Risk::Low));
+                    waves::place(turn, &task.id, waves::Placement { wave, domain, risk, persona: None });
+                }
                 to.map_or(Ok(()), |to| assignment::assign(turn, &task, &to))
             })
         }

@@ -4,8 +4,8 @@ language: en
 agents:
   lead: {role: lead, cli: stand-in}
   reviewer: {role: reviewer, cli: stand-in}
-  worker1: {role: worker, cli: stand-in}
-  worker2: {role: worker, cli: stand-in}
+  worker1: {role: worker, cli: stand-in, persona: builder_v1}
+  worker2: {role: worker, cli: stand-in, persona: tester_v1}
 clis:
   stand-in:
     launch: [daicho, demo, --stand-in]

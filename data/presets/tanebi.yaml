@@ -1,5 +1,5 @@
 # One orchestrator that acts as its personas, with no panes.
-dialect: none
+dialect: tanebi
 language: en
 run_ids: cmd_{n}
 edits_wake: false
@@ -11,7 +11,6 @@ agents:
     acts_as:
       - decomposer
       - aggregator
-      - generalist_v1
 rules:
   default: refuse
   review-rounds: 5

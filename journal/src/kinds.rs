@@ -4,6 +4,7 @@
 //! change a fold needs a new kind.
 
 use crate::{AgentId, RunId, Seq, TaskId, Team, Timestamp};
+use crate::{Ending, Evolution, Pace, Profile, Quality, Risk, Scoring};
 use serde::{Deserialize, Serialize};
 
 macro_rules! kinds {
@@ -101,6 +102,26 @@ kinds! {
     }
     "warning.triaged" => WarningTriaged { warning: String, task: Option<TaskId>, remediation: Vec<TaskId> }
     "warning.resolved" => WarningResolved { warning: String, task: Option<TaskId> }
+
+    "persona.defined" => PersonaDefined { persona: AgentId, profile: Profile, outdated: bool }
+    "persona.evolved" => PersonaEvolved {
+        persona: AgentId, run: RunId, tasks: u32, successes: u32, anti_patterns: u32, profile: Profile,
+    }
+    "persona.retired" => PersonaRetired { persona: AgentId }
+    "trust.changed" => TrustChanged { persona: AgentId, trust: u8 }
+    "snapshot.taken" => SnapshotTaken { persona: AgentId, generation: u32 }
+    "evolution.configured" => EvolutionConfigured { settings: Evolution }
+    "task.placed" => TaskPlaced { task: TaskId, wave: u32, domain: Option<String>, risk: Risk, persona: Option<AgentId> }
+    "result.graded" => ResultGraded {
+        task: TaskId, persona: AgentId, result: Seq, status: Ending, quality: Option<Quality>,
+        duration: Option<Pace>, domain: Option<String>,
+    }
+    "run.evolved" => RunEvolved { run: RunId, scoring: Scoring }
+    "example.added" => ExampleAdded {
+        domain: String, name: String, task: Option<TaskId>, persona: Option<AgentId>, result: Option<Seq>,
+        quality: Option<Quality>,
+    }
+    "example.dropped" => ExampleDropped { domain: String, name: String }
 
     "notice.posted" => NoticePosted { to: AgentId }
     "reset.requested" => ResetRequested {

@@ -165,9 +165,13 @@ impl Store for Sqlite {
             (None, Some(run)) => (format!("run IN (?2, '{SEVERAL_RUNS}')"), run.as_str()),
             (None, None) => ("?2 = ''".to_owned(), ""),
         };
+        let kinds = match filter.kinds {
+            [] => String::new(),
+            kinds => format!("kind IN ('{}') AND ", kinds.join("', '")),
+        };
         let sql = format!(
             "SELECT seq, hash, body, content, at, actor, kind, task, run FROM events \
-             WHERE seq >= ?1 AND {condition} ORDER BY seq"
+             WHERE seq >= ?1 AND {kinds}{condition} ORDER BY seq"
         );
         let from = filter.after.map_or(i64::MIN, |seq| seq.next().0 as i64);
         self.attempt(|db| {

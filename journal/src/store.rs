@@ -68,6 +68,8 @@ pub struct Filter {
     pub task: Option<TaskId>,
     /// Also lets through events of several runs; [`Header::concerns`] settles those.
     pub run: Option<RunId>,
+    /// Empty means every kind.
+    pub kinds: &'static [&'static str],
 }
 
 pub trait Store: Send {

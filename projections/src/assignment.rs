@@ -1,5 +1,6 @@
 //! Who has which task. An agent is handed one at a time, and the others wait in the order they were assigned.
 
+use crate::personas::{trust, waves};
 use crate::rules::Rule;
 use crate::slots::{self, Slot};
 use crate::state::Stored;
@@ -149,6 +150,7 @@ pub fn assign(turn: &mut Turn<'_>, task: &Task, to: &str) -> Decided<()> {
     }
     roster::require_role(turn, &[Role::Lead, Role::Manager], "assign tasks", |breach| breach.on_task(id));
     check_plan(turn, id);
+    trust::check_assignment(turn, id, &assignee);
     turn.emit(Fact::TaskAssigned { task: id.clone(), assignee: assignee.clone() }, Content::NONE);
     reviews::withdraw_for_task(turn, id);
     reviews::advance(turn);
@@ -172,7 +174,7 @@ pub(crate) fn dismiss(turn: &mut Turn<'_>, task: &Task, assignee: &AgentId) {
 pub fn is_ready(state: &State<'_>, team: &daicho_journal::Team, task: &Task) -> bool {
     let approved = || runs::get(state, &task.id.run()).is_some_and(|run| run.is_approved(state));
     let free = match task.status {
-        Status::Todo => !Rule::PlanApproval.is_on(team) || approved(),
+        Status::Todo => (!Rule::PlanApproval.is_on(team) || approved()) && waves::has_started(state, task),
         Status::Assigned => task.released,
         _ => false,
     };
@@ -188,6 +190,13 @@ pub fn next_to_claim(turn: &Turn<'_>) -> Decided<Task> {
         .ok_or_else(|| Rejection::invalid("nothing_to_claim", "no task is ready to be claimed", "see: daicho next"))
 }
 
+/// Makes the actor a task's assignee.
+pub(crate) fn take_up(turn: &mut Turn<'_>, id: &TaskId) {
+    check_plan(turn, id);
+    trust::check_assignment(turn, id, &turn.me());
+    turn.emit(Fact::TaskClaimed { task: id.clone() }, Content::NONE);
+}
+
 /// Takes a task that nobody has, or starts one's own.
 pub fn claim(turn: &mut Turn<'_>, task: &Task) -> Decided<()> {
     let (id, me) = (&task.id, turn.me());
@@ -199,8 +208,7 @@ pub fn claim(turn: &mut Turn<'_>, task: &Task) -> Decided<()> {
     task.require_live()?;
     dependencies::check_start(turn, task);
     if task.assignee.as_ref() != Some(&me) {
-        check_plan(turn, id);
-        turn.emit(Fact::TaskClaimed { task: id.clone() }, Content::NONE);
+        take_up(turn, id);
         reviews::withdraw_for_task(turn, id);
         reviews::advance(turn);
         settle(turn, task.assignee.as_ref());

@@ -2,14 +2,14 @@
 
 use crate::state::Stored;
 use crate::{
-    State, assignment, captures, delivery, dossiers, inbox, playbooks, reviews, roster, runs, slots, stewardship,
+    State, assignment, captures, delivery, dossiers, inbox, personas, playbooks, reviews, roster, runs, slots, stewardship,
     tasks, warnings,
 };
 use daicho_journal::{AgentId, Event, Seq};
 use serde::{Deserialize, Serialize};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
-pub const STATE_VERSION: u32 = 1;
+pub const STATE_VERSION: u32 = 2;
 
 pub fn fold(state: &mut State<'_>, event: &Event) {
     if let Some(key) = &event.key {
@@ -26,6 +26,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     dossiers::fold(state, event);
     playbooks::fold(state, event);
     stewardship::fold(state, event);
+    personas::fold(state, event);
     warnings::fold(state, event);
     captures::fold(state, event);
     delivery::fold(state, event);

@@ -16,6 +16,11 @@ impl Phrases {
         let sheets = self.0.iter().filter(|(name, _)| *name == language).chain(self.0.first());
         let mut lines = sheets.flat_map(|(_, sheet)| sheet.lines());
         let template = lines.find_map(|line| line.strip_prefix(phrase)?.strip_prefix(" = ")).unwrap_or(phrase);
+        Phrases::fill(template, values)
+    }
+
+    /// The same for any template.
+    pub fn fill(template: &str, values: &[(&str, &dyn Display)]) -> String {
         let mut pieces = template.split('{');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {

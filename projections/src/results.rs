@@ -1,5 +1,6 @@
 //! What a worker reports, and what follows from it.
 
+use crate::personas::grades::{self, Grade};
 use crate::reviews::{self, Request, Subject};
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
@@ -15,6 +16,8 @@ pub struct Report {
     /// Set when it was read from a file.
     pub digest: Option<String>,
     pub original_at: Option<Timestamp>,
+    /// Recorded as an event of its own, and only where there is a persona to credit.
+    pub grade: Grade,
 }
 
 /// A report as the journal has it.
@@ -28,13 +31,14 @@ pub struct Reported {
 pub fn get(state: &State<'_>, seq: Seq) -> Option<Reported> {
     let event = state.event(seq)?;
     let Fact::ResultReported { task, outcome, outputs, digest, original_at } = event.fact else { return None };
-    let report = Report { outcome, content: event.content, outputs, digest, original_at };
+    let report = Report { outcome, content: event.content, outputs, digest, original_at, grade: Grade::default() };
     Some(Reported { task, by: event.actor.name, at: original_at.unwrap_or(event.at), report })
 }
 
 pub(crate) fn record(turn: &mut Turn<'_>, task: &TaskId, report: Report) {
-    let Report { outcome, content, outputs, digest, original_at } = report;
-    turn.emit(Fact::ResultReported { task: task.clone(), outcome, outputs, digest, original_at }, content);
+    let Report { outcome, content, outputs, digest, original_at, .. } = report.clone();
+    let seq = turn.emit(Fact::ResultReported { task: task.clone(), outcome, outputs, digest, original_at }, content);
+    grades::credit(turn, task, &report, seq);
 }
 
 pub fn report(turn: &mut Turn<'_>, task: &Task, report: Report) -> Decided<()> {
@@ -43,15 +47,16 @@ pub fn report(turn: &mut Turn<'_>, task: &Task, report: Report) -> Decided<()> {
         require_text("the report", report.content.text.as_deref(), &format!("daicho task report {id} \"SUMMARY\""))?;
         task.require_live()?;
     }
-    if task.assignee.as_ref() != Some(&me) {
+    if grades::needs_no_assignment(turn, task) {
+        assignment::take_up(turn, id);
+    } else if task.assignee.as_ref() != Some(&me) {
         let (message, hint) = match &task.assignee {
             Some(other) => (format!("{id} is with {other}, not {me}"), "see what you owe: daicho next".to_owned()),
             None => (format!("{id} is not assigned to {me}"), format!("take it first: daicho task claim {id}")),
         };
         turn.breach(Rule::Authority, |rule| Breach::new(rule, message, hint).on_task(id));
         if task.assignee.is_none() {
-            assignment::check_plan(turn, id);
-            turn.emit(Fact::TaskClaimed { task: id.clone() }, Content::NONE);
+            assignment::take_up(turn, id);
         }
     }
     if outcome == Outcome::Done {
@@ -59,13 +64,18 @@ pub fn report(turn: &mut Turn<'_>, task: &Task, report: Report) -> Decided<()> {
         reviews::check_round(turn, &Subject::Task(id.clone()));
     }
     record(turn, id, report);
+    conclude(turn, id, outcome)
+}
+
+/// Moves a task on after its result has been recorded.
+pub(crate) fn conclude(turn: &mut Turn<'_>, id: &TaskId, outcome: Outcome) -> Decided<()> {
     let task = &tasks::find(&turn.state, id.as_str(), None)?;
     match outcome {
         Outcome::Done if Rule::ResultReview.is_on(&turn.team) => {
             turn.follow(Fact::TaskSubmitted { task: id.clone() });
             // A team that passes its files on by hand also asks for the review itself.
             if turn.origin() == Origin::Command || (turn.origin() == Origin::File && turn.team.edits_wake) {
-                reviews::request(turn, Request::new(Subject::Task(id.clone()), me));
+                reviews::request(turn, Request::new(Subject::Task(id.clone()), turn.me()));
             } else {
                 reviews::withdraw_for_task(turn, id);
             }

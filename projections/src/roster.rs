@@ -12,6 +12,8 @@ use std::rc::Rc;
 struct Configured {
     seq: Seq,
     team: Team,
+    /// The active personas, as any of which the team's host may act.
+    personas: Vec<AgentId>,
 }
 
 impl Stored for Configured {
@@ -19,14 +21,29 @@ impl Stored for Configured {
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
-    if let Fact::TeamConfigured { team } = &event.fact {
-        state.put("", &Configured { seq: event.seq, team: Team::clone(team) });
-        slots::touch(state, event, Slot::Team);
+    match &event.fact {
+        Fact::TeamConfigured { team } => {
+            let personas = state.get::<Configured>("").map(|before| before.personas).unwrap_or_default();
+            state.put("", &Configured { seq: event.seq, team: Team::clone(team), personas });
+            slots::touch(state, event, Slot::Team);
+        }
+        Fact::PersonaDefined { persona, .. } | Fact::PersonaRetired { persona } => {
+            state.change("", |configured: &mut Configured| {
+                configured.personas.retain(|other| other != persona);
+                configured.personas.extend(matches!(event.fact, Fact::PersonaDefined { .. }).then(|| persona.clone()));
+            });
+        }
+        _ => {}
     }
 }
 
 pub fn team(state: &State<'_>) -> Team {
-    state.get::<Configured>("").map(|configured| configured.team).unwrap_or_default()
+    let Some(Configured { mut team, mut personas, .. }) = state.get("") else { return Team::default() };
+    personas.retain(|persona| team.host_of(persona).is_none());
+    if let Some(host) = team.agents.iter_mut().find(|agent| Some(&agent.name) == team.host.as_ref()) {
+        host.acts_as.extend(personas);
+    }
+    team
 }
 
 /// The text that the recorded configuration was read from.
@@ -35,14 +52,15 @@ pub fn configuration_text(state: &State<'_>) -> Option<String> {
 }
 
 pub fn configure(turn: &mut Turn<'_>, team: Team, text: &str) -> Decided<()> {
-    if *turn.team == team && configuration_text(&turn.state).as_deref() == Some(text) {
+    let unchanged = turn.state.get::<Configured>("").is_some_and(|configured| configured.team == team);
+    if unchanged && configuration_text(&turn.state).as_deref() == Some(text) {
         return Ok(());
     }
     if !turn.team.agents.is_empty() {
         stewardship::check_change(turn, &team);
     }
-    turn.emit(Fact::TeamConfigured { team: Box::new(team.clone()) }, Content::text(text));
-    turn.team = Rc::new(team);
+    turn.emit(Fact::TeamConfigured { team: Box::new(team) }, Content::text(text));
+    turn.team = Rc::new(self::team(&turn.state));
     Ok(())
 }
 

@@ -14,6 +14,7 @@ words! {
         OutputConflict = "output-conflict",
         WaitInLine = "wait-in-line",
         OpenTasks = "open-tasks",
+        Trust = "trust",
         Routing = "routing",
         Authority = "authority",
         DeclarationMismatch = "declaration-mismatch",

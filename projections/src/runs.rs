@@ -45,6 +45,7 @@ struct Index {
     /// Those with a request or a plan, oldest first.
     open: Vec<RunId>,
     ended: Vec<RunId>,
+    count: usize,
 }
 
 impl Stored for Index {
@@ -79,6 +80,7 @@ fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Opt
         let requested_at = event.at;
         let run = Run { id: id.clone(), status, opened, requested_at, request: None, review: None, tasks: 0, changed };
         state.put(id, &run);
+        state.upsert("", |index: &mut Index| index.count += 1);
         Counter::note(state, Run::TABLE, id.as_str());
     }
     if let Some(original_at) = requested {
@@ -115,6 +117,10 @@ pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
 
 pub fn open(state: &State<'_>) -> Vec<Run> {
     state.get::<Index>("").unwrap_or_default().open.iter().filter_map(|id| get(state, id)).collect()
+}
+
+pub fn count(state: &State<'_>) -> usize {
+    state.get::<Index>("").unwrap_or_default().count
 }
 
 pub fn lately_ended(state: &State<'_>) -> Vec<Run> {
@@ -193,17 +199,19 @@ pub(crate) fn start(turn: &mut Turn<'_>, run: &RunId) {
     }
 }
 
+/// The next id of the team's series. `taken` are ids in use that the journal may not know.
+pub fn next_id(turn: &Turn<'_>, taken: &[String]) -> Decided<RunId> {
+    let date = turn.zone().local(turn.now).format("%Y%m%d").to_string();
+    let series = turn.team.run_ids.replace("{date}", &date).replace("{n}", "");
+    let after = |id: &String| Some(u64::from(id.strip_prefix(&series)?.parse::<u32>().ok()?) + 1);
+    let number = taken.iter().filter_map(after).fold(Counter::next(&turn.state, Run::TABLE, &series), u64::max);
+    let id = format!("{series}{number:03}");
+    id.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "mend `run_ids` in daicho.yaml"))
+}
+
 pub fn new(turn: &mut Turn<'_>, id: Option<RunId>, request: Content) -> Decided<()> {
     require_text("the request", request.text.as_deref(), "daicho run new \"TEXT\"")?;
-    let run = match id {
-        Some(id) => id,
-        None => {
-            let date = turn.zone().local(turn.now).format("%Y%m%d").to_string();
-            let series = turn.team.run_ids.replace("{date}", &date).replace("{n}", "");
-            let id = format!("{series}{:03}", Counter::next(&turn.state, Run::TABLE, &series));
-            id.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "mend `run_ids` in daicho.yaml"))?
-        }
-    };
+    let run = id.map_or_else(|| next_id(turn, &[]), Ok)?;
     if get(&turn.state, &run).is_some() {
         return Err(Rejection::invalid("run_exists", format!("run {run} exists"), "leave out `--id` to get a new one"));
     }

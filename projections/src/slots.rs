@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 daicho_journal::words! {
-    Shelf { Task = "task" }
+    Shelf { Task = "task", Run = "run", Result = "result", Persona = "persona", Snapshot = "snapshot", Example = "example" }
 }
 
 /// How many changed items are listed. A reader that is further behind looks at all of them.

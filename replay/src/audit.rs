@@ -61,7 +61,7 @@ impl Ledger {
     pub fn search(&self, query: &Query, mut visit: impl FnMut(Record) -> Result<()>) -> Result<Seq> {
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
         let head = self.head()?;
-        let filter = Filter { after: query.after, task: query.task.clone(), run: query.run.clone() };
+        let filter = Filter { after: query.after, task: query.task.clone(), run: query.run.clone(), kinds: &[] };
         self.store().each(&filter, |record| if query.matches(&record)? { visit(record) } else { Ok(()) })?;
         Ok(head)
     }

@@ -2,6 +2,7 @@
 //! answers audit queries. It knows no dialect and no tmux.
 
 mod audit;
+mod fitness;
 mod ledger;
 mod sources;
 mod transfer;

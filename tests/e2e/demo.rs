@@ -10,10 +10,14 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
     let (bystander, _) = Stage::with_worker("");
     let scratch = Scratch::empty();
     let played = bystander.by("worker1", &format!("demo --dir {}", scratch.root.display())).ok();
-    played.says("scripted stand-ins").says("gave plan_001.r1 the verdict revise").says("daicho verify");
+    played
+        .says("scripted stand-ins")
+        .says("gave plan_001.r1 the verdict revise")
+        .says("daicho verify")
+        .says("tester_v1   0.7500    0.9250    +0.1750");
     assert_eq!((bystander.bytes("worker1").as_str(), bystander.tmux("list-panes -a").lines().count()), ("", 1));
 
-    let steps = scratch.events("--kind run.opened,plan,verdict,task.assigned,result,run.closed,delivery.started");
+    let steps = scratch.events("--kind run.opened,plan,verdict,task.assigned,result.reported,run.closed,delivery.started");
     let name = |event: &serde_json::Value, key: &str| event.pointer(key).unwrap().as_str().unwrap().to_owned();
     let story: Vec<String> = steps
         .iter()

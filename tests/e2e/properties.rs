@@ -101,6 +101,7 @@ fn decide(turn: &mut Turn<'_>, Step { kind, stranger, a, b }: Step) -> Decided<(
                 turn,
                 &task,
                 Report {
+                    grade: Default::default(),
                     outcome,
                     content: Content::text("no: 12:30"),
                     outputs: Vec::new(),

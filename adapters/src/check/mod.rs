@@ -4,7 +4,7 @@ mod task_file;
 
 use crate::Result;
 use crate::config::Catalog;
-use crate::dialects::{self, agentteams};
+use crate::dialects::{self, agentteams, tanebi};
 use crate::playbook::Playbook;
 use crate::yaml::{self, Node};
 use daicho_journal::Level;
@@ -98,7 +98,9 @@ pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Resul
     let parsed = yaml::parse(bytes);
     let document = parsed.documents.last();
     let team = |preset: &str| catalog.resolve(&format!("preset: {preset}"), "UTC");
-    if name.starts_with("playbook")
+    if let Some(findings) = tanebi::check(&path.to_string_lossy(), bytes).filter(|_| !name.starts_with("playbook")) {
+        findings.into_iter().for_each(|finding| remarks.finding(finding));
+    } else if name.starts_with("playbook")
         || (name.ends_with(".md") && text.lines().any(|line| matches!(line.trim_end(), "## phases" | "## goal")))
     {
         playbook(&mut remarks, &text);

@@ -8,6 +8,7 @@ mod reading;
 mod report;
 mod review;
 mod runs;
+pub mod tanebi;
 mod task;
 pub mod words;
 
@@ -37,6 +38,7 @@ daicho_journal::words! {
         Bank = "bank",
         Shogun = "shogun",
         AgentTeams = "agentteams",
+        Tanebi = "tanebi",
         None = "none",
     }
 }
@@ -68,7 +70,7 @@ pub fn path(team: &Team, slot: &Slot) -> Option<String> {
     let dialect = Dialect::of(team);
     let of_agent = |agent: &AgentId| team.agent(agent).is_some();
     match (slot, dialect) {
-        (_, Dialect::None | Dialect::AgentTeams)
+        (_, Dialect::None | Dialect::AgentTeams | Dialect::Tanebi)
         | (Slot::Team | Slot::Item(..), _)
         | (Slot::Inbox(_), Dialect::Bank) => None,
         (Slot::Runs | Slot::Board, Dialect::Team) | (Slot::Request(_) | Slot::Verdict(_), Dialect::Shogun) => None,
@@ -96,6 +98,7 @@ pub(crate) fn paths(state: &State<'_>, team: &Team, slot: &Slot) -> Vec<String> 
                 .chain([agentteams::INDEX.into()])
                 .collect()
         }
+        (Slot::Item(shelf, id), _) => tanebi::paths(team, *shelf, id),
         _ => Vec::from_iter(path(team, slot)),
     }
 }
@@ -132,7 +135,7 @@ impl Dialect {
         match self {
             Dialect::Team | Dialect::Bank | Dialect::Shogun => &[(QUEUE, YAML)],
             Dialect::AgentTeams => &[(agentteams::FOLDER, YAML)],
-            Dialect::None => &[],
+            Dialect::Tanebi | Dialect::None => &[],
         }
     }
 }

@@ -1,6 +1,6 @@
 //! From the state to a file's bytes. What an agent wrote stands as written until a later event changes it.
 
-use super::{Dialect, Kind, agentteams, dashboard, inbox, path, paths, report, review, runs, slots, task};
+use super::{Dialect, Kind, agentteams, dashboard, inbox, path, paths, report, review, runs, slots, tanebi, task};
 use crate::yaml::{self, Lists, Node, emit};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use daicho_journal::{Content, Role, Seq, Team};
@@ -29,7 +29,7 @@ pub(crate) fn capture_content(bytes: &[u8]) -> Content {
     }
 }
 
-fn captured_bytes(state: &State<'_>, capture: Seq) -> Vec<u8> {
+pub(super) fn captured_bytes(state: &State<'_>, capture: Seq) -> Vec<u8> {
     let content = state.content(capture);
     let binary = content.base64.and_then(|encoded| STANDARD.decode(encoded).ok());
     binary.or(content.text.map(String::into_bytes)).unwrap_or_default()
@@ -58,6 +58,7 @@ pub(crate) fn projected_paths(state: &State<'_>, team: &Team) -> BTreeSet<String
         Dialect::of(team).folders().iter().any(|(folder, _)| path.starts_with(&format!("{folder}/")))
             && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
     };
+    let usual = usual.chain(tanebi::projected_paths(state, team));
     usual.chain(captures::all(state).into_iter().map(|file| file.path).chain(derived).filter(is_inside)).collect()
 }
 
@@ -93,6 +94,9 @@ fn project_index(view: &View<'_>, file: &Captured) -> Option<Vec<u8>> {
 
 /// What belongs at a path, if anything does. For the dashboard, that is daicho's block.
 pub(crate) fn project(state: &State<'_>, team: &Team, phrases: Phrases, path: &str) -> Option<Vec<u8>> {
+    if let Some(file) = tanebi::File::of(team, path) {
+        return tanebi::project(state, team, &file, path);
+    }
     let file = captures::get(state, path).unwrap_or_default();
     let view = View { state, team, dialect: Dialect::of(team), zone: Zone::of(team) };
     let slot = match Kind::of(team, path) {

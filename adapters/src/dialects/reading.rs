@@ -1,6 +1,6 @@
 //! From a file's bytes to what it claims, together with whatever is wrong with it.
 
-use super::{Kind, agentteams, inbox, report, review, runs, task, words};
+use super::{Kind, agentteams, inbox, report, review, runs, tanebi, task, words};
 use crate::yaml::{self, Node};
 use daicho_journal::{Team, Timestamp};
 use daicho_projections::warnings::{Finding, REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH};
@@ -51,6 +51,10 @@ impl Reading {
 
 pub fn read(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Reading {
     let (kind, mut reading) = (Kind::of(team, path), Reading::new(Zone::of(team), adopting));
+    if let Some(file) = tanebi::File::of(team, path) {
+        tanebi::read(&file, bytes, &mut reading);
+        return reading;
+    }
     let yaml::Parsed { documents, error, notes } =
         if kind == Kind::Sheet { agentteams::load(bytes) } else { yaml::parse(bytes) };
     // Only a list of reports or requests has a history; elsewhere the last document is the one that counts.

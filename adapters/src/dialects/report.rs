@@ -27,7 +27,7 @@ fn body(layers: &[&Node], outcome: Outcome) -> Report {
         Content { text: summary, fields: Vec::from_iter(skill.map(|skill| (SKILL.into(), skill))), ..Content::NONE };
     // `data` is for names that rules may need; prose about the files stays in the captured document.
     let outputs = outputs.into_iter().flatten().filter(|path| path.len() < 300 && !path.contains('\n')).collect();
-    Report { outcome, content, outputs, digest: None, original_at: None }
+    Report { outcome, content, outputs, digest: None, original_at: None, grade: Default::default() }
 }
 
 /// A report handed to `task report` as a file, if it has the form of one.

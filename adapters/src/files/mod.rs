@@ -5,11 +5,14 @@
 
 mod baseline;
 mod displaced;
+mod personas;
 mod rebuild;
 mod snapshot;
 mod watcher;
 
 pub(crate) use baseline::lock;
+pub(crate) use personas::order;
+pub use personas::run_folders;
 pub use rebuild::{Difference, check, render_into};
 pub(crate) use snapshot::{Snapshot, managed, queue_files};
 pub use watcher::Watcher;
@@ -108,7 +111,7 @@ impl<'a> Files<'a> {
                 }
             }
             Scope::Work => others.extend(reports()),
-            Scope::Everything => others.extend(managed(&self.workspace.root, team)),
+            Scope::Everything => others.extend(snapshot::in_folders(&self.workspace.root, team)),
         }
         // Such files pile up, so short of a full pass only new ones are looked at.
         others.retain(|path| matches!(scope, Scope::Everything) || !baseline::exists(&self.folder, path));
@@ -120,7 +123,14 @@ impl<'a> Files<'a> {
 
     /// Takes the edits in `scope` into the journal, in the order in which they were saved.
     pub fn take_in(&mut self, scope: Scope<'_>) {
-        self.take_in_paths(self.paths(&scope));
+        let (root, team) = (&self.workspace.root, &self.team);
+        let of_personas = match scope {
+            Scope::WrittenBy(_) => Ok(Vec::new()),
+            Scope::Work => self.workspace.ledger.read(|state, _| personas::on_disk(root, team, Some(state))),
+            Scope::Everything => Ok(personas::on_disk(root, team, None)),
+        };
+        let of_personas = self.or_note(of_personas.map_err(Into::into));
+        self.take_in_paths([of_personas, self.paths(&scope)].concat());
         let swept = self.sweep(!matches!(scope, Scope::WrittenBy(_)));
         self.or_note(swept);
     }
@@ -136,7 +146,7 @@ impl<'a> Files<'a> {
         }
         // Saves that come in quick succession can have the same time.
         let closing = if edited.len() > 1 { self.closing_reports(&edited) } else { Vec::new() };
-        edited.sort_by_key(|(modified, path)| (*modified, !closing.contains(path)));
+        edited.sort_by_cached_key(|(modified, path)| (order(&self.team, path), *modified, !closing.contains(path)));
         for (_, path) in edited {
             let taken =
                 Baseline::lock(&self.folder, &path).and_then(|mut baseline| self.look(&path, &mut baseline, true));
@@ -231,7 +241,9 @@ impl<'a> Files<'a> {
         for _ in 0..ROUNDS {
             let seen = self.look(path, &mut baseline, is_board)?;
             // The state is read under the file's lock, so a slower process never renders older state over newer.
-            let (Some(mut wanted), head) = self.project(path)? else { return Ok(()) };
+            let (Some(mut wanted), head) = self.project(path)? else {
+                return seen.filter(|seen| !seen.in_flight).map_or(Ok(()), |_| self.withdraw(path, &mut baseline));
+            };
             if seen.as_ref().is_some_and(|seen| seen.in_flight) && changed.is_none() {
                 return Ok(());
             }
@@ -254,6 +266,16 @@ impl<'a> Files<'a> {
             }
         }
         Err(std::io::Error::other("it keeps being rewritten")).at(&self.workspace.root.join(path))
+    }
+
+    /// Removes a file if the journal has taken it away. Putting it back is then an edit.
+    fn withdraw(&mut self, path: &str, baseline: &mut Baseline) -> Result<()> {
+        if self.workspace.ledger.read(|state, _| dialects::tanebi::is_withdrawn(state, &self.team, path))? {
+            let file = self.workspace.root.join(path);
+            fs::remove_file(&file).at(&file)?;
+            baseline.settle(Fingerprint::default(), Seq::default())?;
+        }
+        Ok(())
     }
 
     /// Takes in what was written to a file after it was last looked at. The caller holds the lock of its path.

@@ -101,6 +101,11 @@ impl Snapshot {
 
 /// Every file on disk that belongs to the team's dialect.
 pub(crate) fn managed(root: &Path, team: &Team) -> Vec<String> {
+    [super::personas::on_disk(root, team, None), in_folders(root, team)].concat()
+}
+
+/// Those of them that are not about personas.
+pub(super) fn in_folders(root: &Path, team: &Team) -> Vec<String> {
     Dialect::of(team).folders().iter().flat_map(|(folder, endings)| files_in(root, folder, endings)).collect()
 }
 
@@ -109,7 +114,7 @@ pub(crate) fn queue_files(root: &Path, folder: &str) -> Vec<String> {
 }
 
 /// The files at or below `folder`, relative to `root` and in name order. Metrics are not history, and are left out.
-fn files_in(root: &Path, folder: &str, endings: &[&str]) -> Vec<String> {
+pub(super) fn files_in(root: &Path, folder: &str, endings: &[&str]) -> Vec<String> {
     const MAX_DEPTH: usize = 5;
     let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = folders.pop() {

@@ -4,6 +4,7 @@ use super::{Change, rewrite};
 use crate::agents::Profiles;
 use crate::blocks::Block;
 use crate::config::{self, Catalog};
+use crate::dialects::Dialect;
 use crate::{Result, Workspace};
 use daicho_journal::{Agent, Role, Team};
 use daicho_projections::rules::Rule;
@@ -27,6 +28,14 @@ fn block(team: &Team, catalog: Catalog, language: &str, role: Role) -> String {
     let (names, lead) = (names.join(", "), team.first(Role::Lead));
     let steps: &[&str] = match role {
         Role::Manager => &["request", "watch"],
+        Role::Lead if Dialect::of(team) == Dialect::Tanebi => &[
+            "open",
+            "decompose",
+            if team.host.is_some() { "waves" } else { "waves-panes" },
+            "aggregate",
+            "evolve",
+            "paths",
+        ],
         Role::Lead if Rule::PlanApproval.is_on(team) => &["plan", "assign", "redo", "close"],
         Role::Lead => &["assign", "redo", "close"],
         Role::Reviewer => &["verdict", "report"],

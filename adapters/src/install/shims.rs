@@ -18,12 +18,19 @@ daicho_journal::words! {
         InboxWrite = "scripts/inbox_write.sh",
         InboxWatcher = "scripts/inbox_watcher.sh",
         StopHook = "scripts/stop_hook_inbox.sh",
+        NewRun = "scripts/new_cmd.sh",
+        Evolve = "scripts/evolve.sh",
+        Trust = "modules/trust/trust_module.sh",
     }
 }
 
 impl Script {
     fn dialect(self) -> Dialect {
-        if self.as_str().starts_with("templates/") { Dialect::Bank } else { Dialect::Shogun }
+        match self {
+            Script::SubmitPlan | Script::Finalize | Script::ClearJunior | Script::ResetReport => Dialect::Bank,
+            Script::InboxWrite | Script::InboxWatcher | Script::StopHook => Dialect::Shogun,
+            Script::NewRun | Script::Evolve | Script::Trust => Dialect::Tanebi,
+        }
     }
 
     /// Where the team's own script is kept.
@@ -35,11 +42,12 @@ impl Script {
 /// The script's path stays among the arguments, because a supervisor finds a running watcher by it.
 fn wrapper(script: Script, program: &Path) -> String {
     let program = program.to_string_lossy().replace('\'', r"'\''");
+    let top = "/..".repeat(script.as_str().matches('/').count());
     format!(
         "#!/bin/sh\n\
          {MARK} `daicho install shims --undo` puts the original back.\n\
          daicho=$(command -v daicho) || daicho='{program}'\n\
-         exec \"$daicho\" -C \"$(dirname \"$0\")/..\" shim -- {script} \"$@\"\n"
+         exec \"$daicho\" -C \"$(dirname \"$0\"){top}\" shim -- {script} \"$@\"\n"
     )
 }
 
@@ -62,10 +70,13 @@ fn keep_original(root: &Path, script: Script) -> Result<()> {
 /// Wraps the scripts that the team has, and creates those of its dialect that it lacks.
 pub fn install(workspace: &Workspace, program: &Path) -> Result<Vec<Change>> {
     let (root, dialect) = (&workspace.root, Dialect::of(&workspace.team()?));
+    // TANEBI's scripts have names that any project may use for something else.
+    let is_there = |it: &Script| it.dialect() != Dialect::Tanebi && root.join(it.as_str()).exists();
     let scripts: Vec<Script> =
-        Script::ALL.iter().copied().filter(|it| it.dialect() == dialect || root.join(it.as_str()).exists()).collect();
+        Script::ALL.iter().copied().filter(|it| it.dialect() == dialect || is_there(it)).collect();
     if scripts.is_empty() {
-        let hint = "wrappers are for the presets bank and shogun; other teams need: daicho install instructions";
+        let hint =
+            "wrappers are for the presets bank, shogun and tanebi; other teams need: daicho install instructions";
         return Err(Error::invalid("no_scripts", "this team has no scripts to wrap", hint));
     }
     let mut changes = Vec::from_iter(permissions::allow(root, &scripts)?);

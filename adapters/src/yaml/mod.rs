@@ -5,6 +5,7 @@ mod parse;
 mod recover;
 
 pub(crate) use emit::{Lists, emit};
+pub(crate) use parse::text;
 pub use parse::{Parsed, parse};
 
 #[derive(Clone, Debug)]

@@ -42,6 +42,11 @@ fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Finding>) {
     }
 }
 
+/// A file's text, whatever its encoding and line ends.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// What stands inside code fences, with every other line left blank so that line numbers hold.
 fn unfence(text: &str) -> Option<String> {
     let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");

@@ -16,10 +16,16 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 const PATIENCE: Duration = Duration::from_secs(55);
+const FITNESS: [(&str, &str); 3] = [
+    ("The workers' personas learn from the run.", "run evolve cmd_001"),
+    ("Their fitness, recomputed from the events alone:", "replay"),
+    ("What if the reviewer's verdicts counted, in place of the workers' own grades?", "replay --quality reviewed"),
+];
 const EXPLORE: &str = "\
   daicho log                         # who did what, and when
   daicho log --task T2               # the task that waited for another
   daicho run show cmd_001            # the request, both plans and the verdicts
+  daicho persona explain tester_v1   # each term of its fitness
   daicho verify                      # the hash chain
   rm -r queue && daicho rebuild      # the queue files come back, byte for byte";
 
@@ -157,6 +163,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     stage.daicho(&["run", "new", scene("request").next().unwrap_or_default()])?;
     follow(context, &stage, began)?;
     stage.daicho(&["down"])?;
+    for (heading, command) in FITNESS {
+        let said = stage.daicho(&command.split(' ').collect::<Vec<_>>())?;
+        say(context, &format!("\n{heading}\n$ daicho {command}\n{said}"))?;
+    }
     let (verified, seconds) = (stage.daicho(&["verify"])?, began.elapsed().as_secs());
     let text = format!(
         "\nDone in {}. {verified}\n\nTo explore:\n  cd {}\n  {}{EXPLORE}",

@@ -4,6 +4,7 @@ mod bank;
 mod clear;
 mod flags;
 mod shogun;
+mod tanebi;
 
 use crate::context::{Context, Seat};
 use crate::failure::{Failure, Result};
@@ -60,11 +61,14 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         Script::InboxWrite => shogun::write(context, &arguments),
         Script::InboxWatcher => shogun::watch(context, &arguments),
         Script::StopHook => shogun::stop_hook(context),
+        Script::NewRun => tanebi::new_run(context, &arguments),
+        Script::Evolve => tanebi::evolve(context, &arguments),
+        Script::Trust => tanebi::trust(context, &arguments),
     });
     outcome.map_err(|failure| {
         let exit = match args.script {
             _ if failure.exit == 0 => 0,
-            Script::InboxWrite | Script::InboxWatcher => 1,
+            Script::InboxWrite | Script::InboxWatcher | Script::NewRun | Script::Evolve | Script::Trust => 1,
             // Any other code would keep the agent from stopping.
             Script::StopHook => 0,
             _ => failure.exit,

@@ -75,6 +75,7 @@ pub(super) fn take_review(turn: &mut Turn<'_>, claim: ReviewClaim) -> Decided<St
     reviews::check_round(turn, &subject);
     if task.result.is_none() || task.feedback.is_some() {
         let report = Report {
+            grade: Default::default(),
             outcome: Outcome::Done,
             content: claim.payload,
             outputs: Vec::new(),

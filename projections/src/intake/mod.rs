@@ -4,12 +4,14 @@
 
 mod judging;
 mod messages;
+mod personas;
 mod requests;
 mod sheets;
 mod work;
 
 pub use judging::{CHECKS, ReviewClaim, VerdictClaim};
 pub use messages::MessageClaim;
+pub use personas::{PersonaClaim, Subtask};
 pub use requests::RunClaim;
 pub use sheets::{HandoffClaim, SheetClaim, WarningClaim, essence, same_words};
 pub use work::{ResultClaim, TaskClaim, TaskRef, conclude_adoption, vacate};
@@ -38,6 +40,7 @@ pub enum Claim {
     /// A file that holds one task whole. Its status is a claim of its own, so that a refusal loses nothing else.
     Sheet(Box<SheetClaim>),
     SheetStatus(Box<SheetClaim>),
+    Persona(PersonaClaim),
     /// The slot holds its placeholder.
     Vacant(Slot),
 }
@@ -148,6 +151,7 @@ impl Claim {
             Claim::Run(claim) => requests::take(turn, claim, fresh)?,
             Claim::RunList(listed) if fresh => requests::take_list(turn, &listed)?,
             Claim::RunList(_) => {}
+            Claim::Persona(claim) => personas::take(turn, claim)?,
             Claim::Plan(plan) => return judging::take_plan(turn, plan),
             Claim::Task(claim) => return work::take_task(turn, claim, fresh),
             Claim::Result(claim) => return work::take_result(turn, claim),

@@ -1,0 +1,205 @@
+//! TANEBI's files. Personas, snapshots and few-shots are kept in every dialect; `work/` and `config.yaml` only in its own.
+
+mod config;
+mod persona;
+mod plan;
+pub mod prompt;
+mod render;
+mod result;
+
+pub use persona::{definition, document, shows_trust};
+pub use render::{figures, result_path};
+pub(crate) use render::{is_withdrawn, project, projected_paths};
+pub use result::{ending, pace, quality, read_report};
+
+use super::{Dialect, Reading};
+use crate::yaml::{self, Node};
+use daicho_journal::{AgentId, RunId, TaskId, Team};
+use daicho_projections::intake::{Claim, PersonaClaim};
+use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH};
+use daicho_projections::{Zone, slots::Shelf};
+use std::fmt;
+
+pub const CONFIG: &str = "config.yaml";
+pub const WORK: &str = "work";
+/// The folders that every dialect has, each with the endings of its files' names.
+pub(crate) const FOLDERS: [(&str, &[&str]); 3] = [(ACTIVE, &[".yaml"]), (HISTORY, &[".yaml"]), (BANK, &[".md"])];
+const ACTIVE: &str = "personas/active";
+const HISTORY: &str = "personas/history";
+const BANK: &str = "knowledge/few_shot_bank";
+
+/// In the order in which they are taken in: what a file refers to comes before it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum File {
+    Config,
+    Persona(AgentId),
+    Snapshot(AgentId, u32),
+    Example(String, String),
+    Request(RunId),
+    Plan(RunId),
+    /// With the stem of its name.
+    Result(RunId, String),
+    Report(RunId),
+}
+
+impl fmt::Display for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            File::Config => f.write_str(CONFIG),
+            File::Persona(id) => write!(f, "{ACTIVE}/{id}.yaml"),
+            File::Snapshot(id, generation) => write!(f, "{HISTORY}/{id}_gen{generation}.yaml"),
+            File::Example(domain, name) => write!(f, "{BANK}/{domain}/{name}.md"),
+            File::Request(run) => write!(f, "{WORK}/{run}/request.md"),
+            File::Plan(run) => write!(f, "{WORK}/{run}/plan.md"),
+            File::Result(run, name) => write!(f, "{WORK}/{run}/results/{name}.md"),
+            File::Report(run) => write!(f, "{WORK}/{run}/report.md"),
+        }
+    }
+}
+
+impl File {
+    fn parse(path: &str) -> Option<File> {
+        let parts: Vec<&str> = path.split('/').collect();
+        if parts.iter().any(|part| part.is_empty() || part.starts_with('.')) {
+            return None;
+        }
+        Some(match parts[..] {
+            [CONFIG] => File::Config,
+            ["personas", "active", name] => File::Persona(name.strip_suffix(".yaml")?.parse().ok()?),
+            ["personas", "history", name] => {
+                let (id, generation) = name.strip_suffix(".yaml")?.rsplit_once("_gen")?;
+                File::Snapshot(id.parse().ok()?, generation.parse().ok()?)
+            }
+            ["knowledge", "few_shot_bank", domain, name] if name != "_format.md" => {
+                File::Example(domain.into(), name.strip_suffix(".md")?.into())
+            }
+            [WORK, run, "request.md"] => File::Request(run.parse().ok()?),
+            [WORK, run, "plan.md"] => File::Plan(run.parse().ok()?),
+            [WORK, run, "report.md"] => File::Report(run.parse().ok()?),
+            [WORK, run, "results", name] => File::Result(run.parse().ok()?, name.strip_suffix(".md")?.into()),
+            _ => return None,
+        })
+    }
+
+    /// What a path is to a team, if it is one of these files.
+    pub(crate) fn of(team: &Team, path: &str) -> Option<File> {
+        File::parse(path).filter(|file| match file {
+            File::Persona(_) | File::Snapshot(..) | File::Example(..) => Dialect::of(team) != Dialect::None,
+            _ => Dialect::of(team) == Dialect::Tanebi,
+        })
+    }
+}
+
+/// The files that show an item.
+pub(super) fn paths(team: &Team, shelf: Shelf, id: &str) -> Vec<String> {
+    let (owner, name) = id.split_once('/').unwrap_or((id, ""));
+    let mut paths = match shelf {
+        Shelf::Persona => vec![format!("{ACTIVE}/{id}.yaml")],
+        Shelf::Snapshot => vec![format!("{HISTORY}/{owner}_gen{name}.yaml")],
+        Shelf::Example => vec![format!("{BANK}/{id}.md")],
+        Shelf::Result => vec![format!("{WORK}/{owner}/results/{name}.md")],
+        Shelf::Run => ["request", "plan", "report"].map(|name| format!("{WORK}/{id}/{name}.md")).to_vec(),
+        _ => Vec::new(),
+    };
+    paths.retain(|path| File::of(team, path).is_some());
+    paths
+}
+
+fn finding(line: u32, cause: impl Into<String>) -> Finding {
+    Finding { code: SCHEMA_MISMATCH, line: line.max(1), column: 1, cause: cause.into() }
+}
+
+/// The start of a value, to quote in a finding.
+fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(60).collect::<String>())
+}
+
+impl Reading {
+    fn propose(&mut self, line: u32, claim: PersonaClaim) {
+        self.claims.push((line.max(1), Claim::Persona(claim)));
+    }
+
+    /// Notes what keeps the whole file from being used.
+    fn give_up(&mut self, finding: Finding) {
+        self.readable = false;
+        self.findings.push(finding);
+    }
+
+    /// The mapping under `root` in a YAML file, or the file's own if it has no such key.
+    fn mapping(&mut self, bytes: &[u8], root: &str) -> Option<Node> {
+        let yaml::Parsed { documents, error, notes } = yaml::parse(bytes);
+        if let Some(error) = error {
+            self.give_up(error);
+            return None;
+        }
+        self.findings.extend(notes);
+        let found = documents.iter().rev().find_map(|document| document.get(root)).or(documents.last());
+        if !found.is_some_and(Node::is_map) {
+            self.give_up(finding(1, format!("a mapping under `{root}:` is expected here")));
+        }
+        found.filter(|node| node.is_map()).cloned()
+    }
+
+    /// A value of a kind that `parse` knows. One that it does not makes the file unusable.
+    fn value<T>(&mut self, node: Option<&Node>, key: &str, kind: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let value = node?.get(key).filter(|value| !value.is_null())?;
+        let text = value.prose().unwrap_or_default();
+        let parsed = parse(text.trim());
+        if parsed.is_none() {
+            self.give_up(finding(value.line, format!("`{key}` is {}, which is not {kind}", quoted(&text))));
+        }
+        parsed
+    }
+
+    fn count(&mut self, node: Option<&Node>, key: &str) -> Option<u32> {
+        self.value(node, key, "a whole number from 0", |text| text.strip_suffix(".0").unwrap_or(text).parse().ok())
+    }
+}
+
+pub(super) fn read(file: &File, bytes: &[u8], reading: &mut Reading) {
+    match file {
+        File::Config => config::read(reading, bytes),
+        File::Persona(id) => {
+            let found = persona::read(reading, Some(id), bytes);
+            found.into_iter().for_each(|definition| reading.propose(1, PersonaClaim::Definition(definition)));
+        }
+        File::Snapshot(id, number) => {
+            reading.propose(1, PersonaClaim::Snapshot { persona: id.clone(), generation: *number });
+        }
+        File::Example(domain, name) => {
+            reading.propose(1, PersonaClaim::Example { domain: domain.clone(), name: name.clone() });
+        }
+        File::Request(run) => reading.propose(1, PersonaClaim::Request { run: run.clone(), text: yaml::text(bytes) }),
+        File::Plan(run) => plan::read(reading, run, bytes),
+        File::Result(run, stem) => match super::words::id(stem) {
+            Some(name) => result::read(reading, TaskId::new(run, &name), bytes),
+            None => reading.give_up(finding(1, "it is left out, as its name has no letter or digit; rename it")),
+        },
+        File::Report(_) => {}
+    }
+}
+
+/// What is wrong with a persona, plan or result file, wherever it is. `None` for any other file.
+pub fn check(path: &str, bytes: &[u8]) -> Option<Vec<Finding>> {
+    let (text, mut reading) = (yaml::text(bytes), Reading::new(Zone::of(&Team::default()), true));
+    let mut parts = path.rsplit('/');
+    let (name, folder) = (parts.next()?, parts.next().unwrap_or_default());
+    let has_key = |key: &str| text.lines().any(|line| line.starts_with(key));
+    // A report may name a persona, but describes none.
+    let is_persona = || {
+        let describes = |document: &Node| document.entries().len() == 1 && document.get("persona").is_some_and(Node::is_map);
+        yaml::parse(bytes).documents.iter().any(describes)
+    };
+    let is_markdown = name.ends_with(".md");
+    if !is_markdown && (is_persona() || path.contains(ACTIVE)) {
+        let id = name.strip_suffix(".yaml").filter(|_| folder == "active").and_then(|id| id.parse().ok());
+        persona::read(&mut reading, id.as_ref(), bytes);
+    } else if is_markdown && (folder == "results" || has_key("subtask_id:")) {
+        result::read(&mut reading, TaskId::new(&RunId::adhoc(), &(&RunId::adhoc()).into()), bytes);
+    } else if name == "plan.md" && (folder.starts_with("cmd_") || has_key("plan:")) {
+        plan::read(&mut reading, &folder.parse().unwrap_or(RunId::adhoc()), bytes);
+    } else {
+        return None;
+    }
+    Some(reading.findings)
+}

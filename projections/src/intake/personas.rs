@@ -1,0 +1,141 @@
+//! Personas, plans in waves and results that grade themselves, in saved files.
+
+use super::{RunClaim, requests};
+use crate::personas::waves::{self, Placement};
+use crate::personas::{self, Definition, evolution, examples, settings};
+use crate::plans::{self, Plan};
+use crate::results::{self, Report};
+use crate::rules::Rule;
+use crate::tasks::{self, Status, Task};
+use crate::{Decided, Origin, Rejection, State, Turn, runs};
+use daicho_journal::{AgentId, Content, Evolution, Fact, Outcome, RunId, TaskId, TaskName};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PersonaClaim {
+    Definition(Definition),
+    Snapshot {
+        persona: AgentId,
+        generation: u32,
+    },
+    Example {
+        domain: String,
+        name: String,
+    },
+    Settings(Evolution),
+    Request {
+        run: RunId,
+        text: String,
+    },
+    /// Prerequisites come before the subtasks that need them.
+    Plan {
+        run: RunId,
+        plan: Plan,
+        subtasks: Vec<Subtask>,
+    },
+    /// `task` is what its file is named after, and `label` the id that it gives itself.
+    Result {
+        task: TaskId,
+        label: Option<TaskName>,
+        persona: Option<String>,
+        report: Report,
+    },
+    /// Says only whether a file's persona is known. It is apart so that the result is kept either way.
+    Known(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subtask {
+    pub id: TaskId,
+    pub content: Content,
+    pub depends_on: Vec<TaskId>,
+    pub outputs: Vec<String>,
+    pub placement: Placement,
+}
+
+pub(super) fn take(turn: &mut Turn<'_>, claim: PersonaClaim) -> Decided<()> {
+    match claim {
+        PersonaClaim::Definition(definition) => personas::define(turn, definition)?,
+        PersonaClaim::Snapshot { persona, generation } => evolution::note_snapshot(turn, persona, generation),
+        PersonaClaim::Example { domain, name } => examples::note_written(turn, domain, name),
+        PersonaClaim::Settings(given) => settings::record(turn, given),
+        PersonaClaim::Request { run, text } => {
+            requests::take(turn, RunClaim { id: run, content: Content::text(text), status: None, at: None }, true)?;
+        }
+        PersonaClaim::Plan { run, plan, subtasks } => take_plan(turn, &run, plan, subtasks)?,
+        PersonaClaim::Result { task, label, persona, mut report } => {
+            let known = persona.as_ref().and_then(|name| personas::named(&turn.state, name)).map(|it| it.id);
+            // An unknown id is credited all the same, and counts if that persona is added before the run evolves.
+            report.grade.persona = known.or_else(|| persona?.parse().ok());
+            take_result(turn, &task, label, report)?;
+        }
+        PersonaClaim::Known(name) if personas::named(&turn.state, &name).is_none() => {
+            let message =
+                format!("there is no persona {:?}, so it is left out", name.chars().take(60).collect::<String>());
+            return Err(Rejection::invalid("unknown_persona", message, "name one that `daicho persona list` shows"));
+        }
+        PersonaClaim::Known(_) => {}
+    }
+    Ok(())
+}
+
+fn take_plan(turn: &mut Turn<'_>, run: &RunId, plan: Plan, subtasks: Vec<Subtask>) -> Decided<()> {
+    runs::imply(turn, run);
+    if Rule::PlanApproval.is_on(&turn.team) && turn.origin() != Origin::Import {
+        plans::submit(turn, plan, &[run.to_string()], None)?;
+    }
+    let mut dropped = tasks::of_run(&turn.state, run);
+    let was_planned = |task: &Task| turn.state.event(task.created).is_some_and(|event| event.source.is_some());
+    dropped
+        .retain(|task| task.status == Status::Todo && subtasks.iter().all(|it| it.id != task.id) && was_planned(task));
+    tasks::cancel_all(turn, dropped.iter(), None);
+    for Subtask { id, content, depends_on, outputs, placement } in subtasks {
+        match tasks::get(&turn.state, &id) {
+            None => drop(tasks::add(turn, &id, depends_on, outputs, None, None, content)?),
+            Some(task) if task.status == Status::Todo => {
+                let content = if turn.state.content(task.described) == content { Content::NONE } else { content };
+                tasks::edit(turn, &task, depends_on, outputs, content)?;
+            }
+            // Taken out of the plan earlier, and now back in it.
+            Some(task) if task.status == Status::Cancelled && task.changed.origin == Origin::File => {
+                drop(tasks::add(turn, &id, depends_on, outputs, None, None, content)?);
+            }
+            Some(_) => {}
+        }
+        waves::place(turn, &id, placement);
+    }
+    Ok(())
+}
+
+/// The path of the file that an event was read from.
+fn read_from(state: &State<'_>, capture: Option<daicho_journal::Seq>) -> Option<String> {
+    let Fact::FileCaptured { path, .. } = state.event(capture?)?.fact else { return None };
+    Some(path)
+}
+
+/// Each file is one result. It is of the task that it names, unless another file has been that task's result.
+fn take_result(turn: &mut Turn<'_>, by_file: &TaskId, label: Option<TaskName>, report: Report) -> Decided<()> {
+    let state = &turn.state;
+    let is_this_file =
+        |seq| read_from(state, state.event(seq).and_then(|it| it.source)) == read_from(state, turn.source);
+    let labelled = label.and_then(|name| tasks::get(state, &TaskId::new(&by_file.run(), &name)));
+    let task = match tasks::get(state, by_file).or(labelled.filter(|task| task.result.is_none_or(is_this_file))) {
+        Some(task) => task,
+        None => tasks::add(turn, by_file, Vec::new(), Vec::new(), None, None, Content::NONE)?,
+    };
+    let latest = task.result.and_then(|seq| results::get(&turn.state, seq));
+    if latest.is_some_and(|latest| latest.report.digest == report.digest) {
+        return Ok(());
+    }
+    let names = report.grade.persona.as_ref().map(|id| personas::wearers(&turn.team, id)).unwrap_or_default();
+    let own = task.assignee.clone().filter(|assignee| names.is_empty() || names.contains(assignee));
+    let (author, outcome) = (own.or(names.into_iter().next()).unwrap_or(turn.me()), report.outcome);
+    turn.speaking_as(author.clone(), |turn| {
+        if task.status.is_live() && task.assignee.as_ref() != Some(&author) {
+            turn.emit(Fact::TaskClaimed { task: task.id.clone() }, Content::NONE);
+            crate::assignment::settle(turn, task.assignee.as_ref());
+        }
+        results::record(turn, &task.id, report);
+        let agrees = task.status == if outcome == Outcome::Done { Status::Done } else { Status::Failed };
+        if agrees { Ok(()) } else { results::conclude(turn, &task.id, outcome) }
+    })
+}

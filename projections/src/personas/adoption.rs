@@ -1,0 +1,50 @@
+//! Which adopted runs the adopted personas have already counted.
+//!
+//! A persona names one run that it counted, which may be its first or its latest. The others are told from its
+//! total of tasks and from its fitness.
+
+use super::fitness::{self, Mark};
+use super::grades::{self, Graded, run_order};
+use super::settings::Settings;
+use super::{Persona, evolution};
+use crate::{Turn, runs};
+use daicho_journal::{Fact, RunId, Scoring};
+
+/// The indexes into `runs` of those that `persona` has counted.
+fn counted_by(persona: &Persona, runs: &[(RunId, Vec<Graded>)], scoring: Scoring) -> Vec<usize> {
+    let Some(named) = runs.iter().position(|(run, _)| Some(run) == persona.profile.last_run.as_ref()) else {
+        return Vec::new();
+    };
+    let (mut history, mut ends): (Vec<Mark>, Vec<usize>) = (Vec::new(), vec![0]);
+    for (_, results) in runs {
+        history.extend(results.iter().filter(|graded| graded.persona == persona.id).map(|graded| graded.mark));
+        ends.push(history.len());
+    }
+    let total = persona.profile.total_tasks as usize;
+    let first = if ends[named + 1] <= total { 0 } else { named };
+    let explains = |last: &usize| {
+        let (marks, tasks) = (&history[..ends[last + 1]], ends[last + 1] - ends[first]);
+        let fitness = || fitness::score(marks, &persona.profile, scoring).fitness;
+        tasks == total || (tasks < total && Some(fitness()) == persona.profile.fitness)
+    };
+    let last = (named..runs.len()).rfind(explains).unwrap_or(named);
+    (first..=last).filter(|index| *index == named || ends[index + 1] > ends[*index]).collect()
+}
+
+/// Marks those runs as evolved, so that nothing is counted twice.
+pub(crate) fn mark_counted(turn: &mut Turn<'_>) {
+    let personas = super::all(&turn.state);
+    if personas.iter().all(|persona| persona.profile.last_run.is_none()) {
+        return;
+    }
+    let with_results = |run: runs::Run| (run.id.clone(), grades::of_run(&turn.state, &run.id));
+    let mut runs: Vec<_> = runs::all(&turn.state).into_iter().map(with_results).collect();
+    runs.sort_by_cached_key(|(run, _)| run_order(run));
+    let scoring = Settings::of(&turn.state, &turn.team).scoring;
+    let counted: std::collections::BTreeSet<usize> =
+        personas.iter().flat_map(|it| counted_by(it, &runs, scoring)).collect();
+    for (run, _) in counted.into_iter().map(|index| &runs[index]) {
+        turn.follow(Fact::RunEvolved { run: run.clone(), scoring });
+        evolution::end(turn, run);
+    }
+}

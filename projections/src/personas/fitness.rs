@@ -1,0 +1,78 @@
+//! The fitness formula. The order of its operations decides the last digit, so sums run oldest first.
+
+use daicho_journal::{Decimal, Ending, Grader, Pace, Profile, Quality, Scoring, Terms};
+use serde::{Deserialize, Serialize};
+
+/// What a result counts as.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub status: Ending,
+    /// The worker's own grade.
+    pub own: Option<Quality>,
+    /// What its verdicts amount to.
+    pub reviewed: Option<Quality>,
+    pub duration: Option<Pace>,
+}
+
+impl Mark {
+    /// Either grade stands in where the other is missing.
+    pub fn quality(self, grader: Grader) -> Option<Quality> {
+        match grader {
+            Grader::Own => self.own.or(self.reviewed),
+            Grader::Reviewed => self.reviewed.or(self.own),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    /// `None` without results, when fitness is half the mean proficiency.
+    pub terms: Option<Terms<f64>>,
+    pub fitness: Decimal,
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.fold(0.0, |sum, value| sum + value) / count
+}
+
+/// The latest of `items` that the scoring looks at.
+pub fn window<T>(items: &[T], scoring: Scoring) -> &[T] {
+    if scoring.window == 0 { items } else { &items[items.len().saturating_sub(scoring.window as usize)..] }
+}
+
+fn terms(marks: &[Mark], grader: Grader) -> Terms<f64> {
+    let quality = |marks: &[Mark]| {
+        mean(marks.iter().map(|mark| match mark.quality(grader) {
+            Some(Quality::Green) => 1.0,
+            Some(Quality::Yellow) | None => 0.5,
+            Some(Quality::Red) => 0.0,
+        }))
+    };
+    let (older, newer) = marks.split_at(marks.len() / 2);
+    Terms {
+        quality: quality(marks),
+        completion: mean(marks.iter().map(|mark| f64::from(mark.status == Ending::Success))),
+        efficiency: mean(marks.iter().map(|mark| match mark.duration {
+            Some(Pace::Short) => 1.0,
+            Some(Pace::Medium) => 0.7,
+            Some(Pace::Long) => 0.4,
+            None => 0.5,
+        })),
+        growth: if marks.len() < 4 { 0.5 } else { ((quality(newer) - quality(older) + 1.0) / 2.0).clamp(0.0, 1.0) },
+    }
+}
+
+/// `history` is oldest first.
+pub fn score(history: &[Mark], profile: &Profile, scoring: Scoring) -> Score {
+    let terms = (!history.is_empty()).then(|| terms(window(history, scoring), scoring.quality));
+    let value = match terms {
+        Some(terms) => {
+            let weighted = scoring.weights.to_array().into_iter().zip(terms.to_array());
+            weighted.fold(0.0, |sum, (weight, term)| sum + weight.get() * term)
+        }
+        None if profile.domains.is_empty() => 0.25,
+        None => mean(profile.domains.iter().map(|domain| domain.proficiency.get())) * 0.5,
+    };
+    Score { terms, fitness: Decimal::rounded(value.clamp(0.0, 1.0), 4) }
+}

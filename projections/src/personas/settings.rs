@@ -1,0 +1,86 @@
+//! The settings of evolution: the team's configuration, over a dialect's own file, over the defaults.
+
+use crate::state::Stored;
+use crate::{State, Turn};
+use daicho_journal::{Content, Decimal, Event, Evolution, Fact, Quality, Scoring, Team, Terms};
+use serde::Deserialize;
+
+/// The name of the section in the team's configuration.
+pub const SECTION: &str = "evolution";
+
+impl Stored for Evolution {
+    const TABLE: &str = "evolution";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    pub enabled: bool,
+    pub scoring: Scoring,
+    /// 0 means no snapshots.
+    pub snapshot_interval: u32,
+    /// 0 means that none are added.
+    pub few_shots_per_domain: u32,
+    pub few_shot_quality: Quality,
+    /// 0 means no limit.
+    pub max_parallel_workers: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            enabled: true,
+            scoring: Scoring::default(),
+            snapshot_interval: 5,
+            few_shots_per_domain: 20,
+            few_shot_quality: Quality::Green,
+            max_parallel_workers: 5,
+        }
+    }
+}
+
+impl Settings {
+    pub fn of(state: &State<'_>, team: &Team) -> Settings {
+        let own = team.settings.get(SECTION).and_then(|section| Evolution::deserialize(section).ok());
+        state.get("").iter().chain(&own).fold(Settings::default(), Settings::with)
+    }
+
+    pub fn with(self, given: &Evolution) -> Settings {
+        Settings {
+            enabled: given.enabled.unwrap_or(self.enabled),
+            scoring: rescored(self.scoring, given),
+            snapshot_interval: given.snapshot_interval.unwrap_or(self.snapshot_interval),
+            few_shots_per_domain: given.few_shots_per_domain.unwrap_or(self.few_shots_per_domain),
+            few_shot_quality: given.few_shot_quality.unwrap_or(self.few_shot_quality),
+            max_parallel_workers: given.max_parallel_workers.unwrap_or(self.max_parallel_workers),
+        }
+    }
+}
+
+pub(super) fn rescored(scoring: Scoring, given: &Evolution) -> Scoring {
+    let usual = scoring.weights.to_array();
+    let weight = |index: usize| given.weights.get(Terms::<()>::NAMES[index]).copied().unwrap_or(usual[index]);
+    Scoring {
+        weights: std::array::from_fn(weight).into(),
+        window: given.window.unwrap_or(scoring.window),
+        quality: given.quality.unwrap_or(scoring.quality),
+    }
+}
+
+/// What to tell whoever gave weights that do not add up to 1.
+pub fn imbalance(weights: Terms<Decimal>) -> Option<String> {
+    let sum: f64 = weights.to_array().iter().map(|weight| weight.get()).sum();
+    ((sum - 1.0).abs() > 1e-6).then(|| format!("the weights add up to {sum:.4}, not 1; they are used as given"))
+}
+
+pub(super) fn fold(state: &mut State<'_>, event: &Event) {
+    if let Fact::EvolutionConfigured { settings } = &event.fact {
+        state.put("", settings);
+    }
+}
+
+/// Records the settings that a dialect's own file gives.
+pub(crate) fn record(turn: &mut Turn<'_>, settings: Evolution) {
+    if turn.state.get::<Evolution>("").unwrap_or_default() != settings {
+        turn.emit(Fact::EvolutionConfigured { settings }, Content::NONE);
+    }
+}

@@ -1,0 +1,44 @@
+//! Trust: a score from 0 to 100 that results move, and without which a persona gets no high-risk work.
+
+use super::{Persona, waves, worn_by};
+use crate::rules::Rule;
+use crate::{Breach, Turn};
+use daicho_journal::{AgentId, Content, Ending, Fact, Quality, Risk, TaskId};
+
+pub const INITIAL: u8 = 50;
+pub const NEEDED_FOR_HIGH_RISK: u8 = 30;
+
+pub fn allows(trust: u8, risk: Risk) -> bool {
+    risk != Risk::High || trust >= NEEDED_FOR_HIGH_RISK
+}
+
+pub fn after(trust: u8, status: Ending, quality: Option<Quality>) -> u8 {
+    let change = match (status, quality) {
+        (Ending::Failure, _) => -10,
+        (Ending::Success, Some(Quality::Green)) => 5,
+        (Ending::Success, Some(Quality::Yellow)) => 2,
+        _ => 0,
+    };
+    trust.saturating_add_signed(change).min(100)
+}
+
+pub fn set(turn: &mut Turn<'_>, persona: &Persona, trust: u8) {
+    turn.emit(Fact::TrustChanged { persona: persona.id.clone(), trust }, Content::NONE);
+}
+
+pub fn require(turn: &mut Turn<'_>, persona: &Persona, risk: Risk, task: Option<&TaskId>) {
+    let (id, trust) = (&persona.id, persona.profile.trust);
+    if !allows(trust, risk) {
+        let message = format!("{id} has trust {trust}, and high-risk work needs {NEEDED_FOR_HIGH_RISK}");
+        let hint = "choose another: daicho persona select --domain DOMAIN --risk high";
+        turn.breach(Rule::Trust, |rule| Breach { task: task.cloned(), ..Breach::new(rule, message, hint) });
+    }
+}
+
+pub(crate) fn check_assignment(turn: &mut Turn<'_>, task: &TaskId, assignee: &AgentId) {
+    if let Some(placed) = waves::get(&turn.state, task)
+        && let Some(persona) = worn_by(&turn.state, &turn.team, assignee).and_then(|id| super::get(&turn.state, &id))
+    {
+        require(turn, &persona, placed.risk, Some(task));
+    }
+}
