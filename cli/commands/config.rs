@@ -5,8 +5,8 @@ use crate::data;
 use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
 use daicho_adapters::{Workspace, config, files::Scope, setup, starters};
-use daicho_projections::personas::settings::{Settings, imbalance};
 use daicho_journal::{Content, Team};
+use daicho_projections::personas::settings::{Settings, imbalance};
 use daicho_projections::{
     roster,
     rules::{self, Rule},

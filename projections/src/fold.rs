@@ -2,8 +2,8 @@
 
 use crate::state::Stored;
 use crate::{
-    State, assignment, captures, delivery, dossiers, inbox, personas, playbooks, reviews, roster, runs, slots, stewardship,
-    tasks, warnings,
+    State, assignment, captures, delivery, dossiers, inbox, personas, playbooks, reviews, roster, runs, slots,
+    stewardship, tasks, warnings,
 };
 use daicho_journal::{AgentId, Event, Seq};
 use serde::{Deserialize, Serialize};

@@ -17,7 +17,8 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
         .says("tester_v1   0.7500    0.9250    +0.1750");
     assert_eq!((bystander.bytes("worker1").as_str(), bystander.tmux("list-panes -a").lines().count()), ("", 1));
 
-    let steps = scratch.events("--kind run.opened,plan,verdict,task.assigned,result.reported,run.closed,delivery.started");
+    let steps =
+        scratch.events("--kind run.opened,plan,verdict,task.assigned,result.reported,run.closed,delivery.started");
     let name = |event: &serde_json::Value, key: &str| event.pointer(key).unwrap().as_str().unwrap().to_owned();
     let story: Vec<String> = steps
         .iter()

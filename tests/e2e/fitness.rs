@@ -132,8 +132,11 @@ fn grade() -> impl Strategy<Value = String> {
     "(ann|bob|eve) (success|success|failure|odd) (GREEN|GREEN|YELLOW|RED|odd) (api|ui) (short|medium|long)"
 }
 
+/// The grades of its results, the weight of quality, and the window.
+type Run = (Vec<String>, f64, u32);
+
 /// Plays the runs in the order given. `reversed` gives the results the opposite file times, and evolves twice.
-fn play(runs: &[(usize, (Vec<String>, f64, u32))], reversed: bool) -> Scratch {
+fn play(runs: &[(usize, Run)], reversed: bool) -> Scratch {
     let team = Scratch::empty();
     ["ann", "bob"].iter().for_each(|id| team.write(&format!("personas/active/{id}.yaml"), persona(id, &["api"], "")));
     team.run("init").ok();

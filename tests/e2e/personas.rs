@@ -367,3 +367,21 @@ fn check_reads_personas_plans_and_results_without_a_workspace() {
         folder.run(&format!("check {path}")).exits(1).says(bad);
     }
 }
+
+#[test]
+fn a_report_lasted_as_long_as_the_journal_shows() {
+    let team = Scratch::empty();
+    let agents = ["karo: {}", "ashigaru1: {persona: p}", "ashigaru2: {persona: p}", "ashigaru3: {persona: p}"];
+    team.write("daicho.yaml", format!("preset: shogun\nagents: {{{}}}\n", agents.join(", ")));
+    for (n, minute) in [(1, 4), (2, 15), (3, 16)] {
+        let ids = format!("task_id: t{n}, parent_cmd: cmd_001");
+        let task = format!("task: {{{ids}, description: x, status: assigned, timestamp: '2026-01-05T09:00:00'}}\n");
+        team.write(&format!("queue/tasks/ashigaru{n}.yaml"), task);
+        let report = format!("{{{ids}, status: done, timestamp: '2026-01-05T09:{minute:02}:00'}}\n");
+        team.write(&format!("queue/reports/ashigaru{n}_report.yaml"), report);
+    }
+    team.run("init").ok();
+    team.run("run evolve cmd_001").ok();
+    let results = &team.json("persona explain p")["results"];
+    assert_eq!([0, 1, 2].map(|index| &results[index]["duration"]), ["short", "medium", "long"]);
+}

@@ -1,7 +1,7 @@
 //! `config.yaml`: the settings of evolution in TANEBI's words.
 
 use super::{Reading, finding, quality};
-use crate::yaml::Node;
+use crate::yaml::{self, Node};
 use daicho_journal::{Evolution, Terms};
 use daicho_projections::intake::PersonaClaim;
 use daicho_projections::personas::settings::{Settings, imbalance};
@@ -27,6 +27,10 @@ fn switch(reading: &mut Reading, node: Option<&Node>, key: &str) -> Option<bool>
 }
 
 pub(super) fn read(reading: &mut Reading, bytes: &[u8]) {
+    let parsed = yaml::parse(bytes);
+    if parsed.error.is_none() && parsed.documents.is_empty() {
+        return reading.propose(1, PersonaClaim::Settings(Evolution::default()));
+    }
     let Some(root) = reading.mapping(bytes, "tanebi") else { return };
     let (evolution, bank) = (root.get("evolution"), root.get("few_shot_bank"));
     let weights = evolution.and_then(|node| node.get("fitness_weights")).filter(|node| !node.is_null());

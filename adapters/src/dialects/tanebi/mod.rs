@@ -187,7 +187,8 @@ pub fn check(path: &str, bytes: &[u8]) -> Option<Vec<Finding>> {
     let has_key = |key: &str| text.lines().any(|line| line.starts_with(key));
     // A report may name a persona, but describes none.
     let is_persona = || {
-        let describes = |document: &Node| document.entries().len() == 1 && document.get("persona").is_some_and(Node::is_map);
+        let describes =
+            |document: &Node| document.entries().len() == 1 && document.get("persona").is_some_and(Node::is_map);
         yaml::parse(bytes).documents.iter().any(describes)
     };
     let is_markdown = name.ends_with(".md");

@@ -16,7 +16,8 @@ fn is_stub(text: &str) -> bool {
             || line.contains("\"subtasks\"")
             || line.starts_with("- id:")
     };
-    text.lines().any(|line| line.starts_with('#') || line.starts_with("<!--")) && !text.lines().any(names_subtasks)
+    let is_markdown = text.lines().any(|line| line.starts_with('#') || line.starts_with("<!--"));
+    (is_markdown || text.trim().is_empty()) && !text.lines().any(names_subtasks)
 }
 
 fn subtask(reading: &mut Reading, run: &RunId, node: &Node) -> Option<Subtask> {
@@ -47,6 +48,9 @@ fn subtask(reading: &mut Reading, run: &RunId, node: &Node) -> Option<Subtask> {
     let file = file.and_then(task).unwrap_or(id.clone());
     let outputs = vec![super::File::Result(run.clone(), file.name().into()).to_string()];
     let content = Content { text: node.first_prose(&["description"]), ..Content::NONE };
+    if content.text.is_none() {
+        reading.findings.push(finding(node.line, format!("{} has no `description`", id.name())));
+    }
     Some(Subtask { id, content, depends_on, outputs, placement })
 }
 

@@ -110,6 +110,11 @@ impl<'a> FrontMatter<'a> {
         for key in ["persona", "status", "quality"].into_iter().filter(|key| self.get(key).is_none()) {
             reading.lacks(&yaml::Node::null(), key);
         }
+        for (line, key, _) in self.entries.iter().filter(|(_, key, _)| key.contains(char::is_control)) {
+            reading
+                .findings
+                .push(finding(*line, format!("the key {} has a control character, and is not read", quoted(key))));
+        }
         let status = self.word(reading, "status", ending, "success or failure; it counts as no success");
         let grade = Grade {
             persona: self.text("persona").and_then(|name| name.parse().ok()),
