@@ -49,13 +49,14 @@ fn add(text: String, section: &str, key: &str, entry: &str) -> Result<String> {
     settings.set(key, Node::list(entries));
     document.set(section, settings);
     // Writing it anew drops comments, so the marks of the lines added so far are put back.
-    let spelled = |entry: &str| format!("- {}", emit(&entry.into(), Lists::Flush).trim_end());
     let earlier = text
         .lines()
         .filter_map(|line| line.trim().strip_suffix(MARK)?.strip_prefix("- "))
         .map(|entry| entry.trim_matches('"'));
-    let ours: Vec<String> = earlier.chain([entry]).map(spelled).collect();
-    let mark = |line: &str| format!("{line}{}\n", if ours.iter().any(|ours| ours == line.trim()) { MARK } else { "" });
+    let ours: Vec<&str> = earlier.chain([entry]).collect();
+    let is_ours =
+        |line: &str| line.trim().strip_prefix("- ").is_some_and(|item| ours.contains(&item.trim_matches('"')));
+    let mark = |line: &str| format!("{line}{}\n", if is_ours(line) { MARK } else { "" });
     Ok(emit(&document, Lists::Indented).lines().map(mark).collect())
 }
 
