@@ -28,6 +28,11 @@ fn main() -> ExitCode {
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
+        // To an agent CLI, a hook's exit 2 means "keep going", so not even a bad option may end in it.
+        Err(failure) if failure.exit != 0 && commands::wiring::is_hook_call() => {
+            terminal::remark(&failure.to_text());
+            ExitCode::SUCCESS
+        }
         Err(failure) => failure.report(json, &mut out),
     }
 }

@@ -1,13 +1,13 @@
 //! Bringing a team's panes up, and taking them down again.
 
-use crate::agents::{Launch, Look, Profiles, locate};
+use crate::agents::{Launch, Look, Profiles};
 use crate::error::At;
 use crate::notifier::{self, Presence};
 use crate::tmux::{self, Failure, Found, Pane, Panes, Tmux, literal};
 use crate::{Error, Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId};
-use daicho_projections::delivery::{self, Case, Reading, lines};
-use daicho_projections::roster;
+use daicho_projections::delivery::{self, Case, Reading, Seat, lines};
+use daicho_projections::{resets, roster};
 use std::{
     fs::{self, File},
     path::Path,
@@ -129,13 +129,14 @@ impl Session<'_> {
             _ => return Ok(Start::Kept),
         }
         let profile = self.profiles.get(&case.seat.cli)?;
-        if let Some(program) = profile.launch.first().filter(|program| locate(program, root).is_none()) {
-            return Ok(Start::NotInstalled(program.clone()));
+        if let Some(program) = profile.missing_program(root) {
+            return Ok(Start::NotInstalled(program.into()));
         }
         // A pane that `up` did not make keeps its shell.
         let foreign = look.pane.as_ref().filter(|pane| !self.is_made_by_up(pane));
         let id = look.pane.as_ref().map_or_else(|| self.add_pane(&panes, &case.agent), |pane| Ok(pane.id.clone()))?;
         let (prompt, _) = self.workspace.ledger.transact(actor.clone(), |turn| {
+            resets::drop_redundant(turn, &case.agent);
             // A follow-up that is still due is the first prompt, and the notifier types that.
             let current = Case::of(&turn.state, &turn.team, &case.agent);
             let current = current.filter(|case| profile.takes_prompt() && foreign.is_none() && !case.awaits_prompt());
@@ -187,7 +188,12 @@ impl Session<'_> {
         let path = self.workspace.private().join("up.lock");
         let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
         let mut members = Vec::new();
-        for case in self.cases()? {
+        let team = self.workspace.team()?;
+        for mut case in self.cases()? {
+            // A switch to a CLI that is not there must not outlast the configured one.
+            if self.profiles.get(&case.seat.cli)?.missing_program(&self.workspace.root).is_some() {
+                case.seat = team.agent(&case.agent).and_then(Seat::configured).unwrap_or(case.seat);
+            }
             let start = self.start(&case, actor, unattended)?;
             let (agent, cli) = (case.agent, case.seat.cli);
             members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });

@@ -154,6 +154,16 @@ pub fn agent(context: &mut Context<'_>, mut action: AgentAction) -> Result<()> {
     let (AgentAction::Reset { agent, .. } | AgentAction::Model { agent, .. } | AgentAction::Restart { agent, .. }) =
         &action;
     let agent = roster::find(&seat.team, agent)?;
+    if let AgentAction::Restart { cli: Some(cli), .. } = &action
+        && let Some(program) = profiles.get(cli)?.missing_program(&seat.workspace.root)
+    {
+        let message = format!("`{program}` is not on PATH, so {agent} was left running");
+        return Err(Failure::input(
+            "cli_not_installed",
+            message,
+            format!("install it, or set `clis.{cli}.launch` in daicho.yaml"),
+        ));
+    }
     context.perform(&seat, Scope::Work, |turn| {
         resets::require_authority(turn, &agent);
         let asked = match &action {

@@ -28,9 +28,9 @@ pub struct Up {
 fn fix(member: &Member) -> Option<String> {
     let Member { agent, cli, .. } = member;
     match &member.start {
-        Start::NotInstalled(program) => {
-            Some(format!("`{program}` is not on PATH; install it, or give {agent} another `cli` in daicho.yaml"))
-        }
+        Start::NotInstalled(program) => Some(format!(
+            "`{program}` is not on PATH; install it, or give {agent} another `cli` in daicho.yaml and run `daicho config apply`"
+        )),
         _ if member.ready => None,
         _ => checkup::advice(agent.as_str(), cli, member.pane.as_deref().unwrap_or("?"), member.reading)
             .or_else(|| Some("it gets its first prompt as soon as it is idle".into())),
@@ -46,6 +46,7 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
     let profiles = panes::profiles(&seat.team)?;
     seat.around(Scope::Work, || ());
+    super::config::drift(&seat.workspace, &seat.team).inspect(|drift| terminal::remark(&format!("warning: {drift}")));
     let guides = instructions::install(&seat.workspace, crate::data::CATALOG, &Choice::default())?;
     for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
         terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));

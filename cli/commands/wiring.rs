@@ -43,15 +43,22 @@ fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMa
     })?;
     let clis = only.map_or(seats, |cli| BTreeSet::from([cli.to_owned()]));
     let plan = |cli: &str| wiring::plan(&workspace.root, cli, profiles.get(cli)?, part);
-    // A file that cannot be edited is found before any other is touched.
-    clis.iter().try_for_each(|cli| plan(cli).map(drop))?;
-    let mut files = BTreeMap::new();
+    let (mut files, mut faults) = (BTreeMap::new(), Vec::new());
     for cli in &clis {
-        let Some(plan) = plan(cli)? else { continue };
-        plan.apply()?;
-        *files.entry(plan.path().clone()).or_default() |= plan.is_needed();
+        match plan(cli).and_then(|plan| plan.map(|plan| plan.apply().map(|()| plan)).transpose()) {
+            Ok(Some(plan)) => *files.entry(plan.path().clone()).or_default() |= plan.is_needed(),
+            Ok(None) => {}
+            Err(fault) => faults.push((cli, Failure::from(fault))),
+        }
     }
-    Ok(files)
+    let messages: Vec<&str> = faults.iter().map(|(_, fault)| fault.message.as_str()).collect();
+    match faults.first() {
+        Some((cli, first)) if only.is_none() => {
+            let hint = format!("{} with `--cli {cli}`; the other CLIs are set up", first.hint);
+            Err(Failure::new(first.exit, first.code, messages.join("\n"), hint))
+        }
+        _ => faults.pop().map_or(Ok(files), |(_, fault)| Err(fault)),
+    }
 }
 
 pub fn install(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> {
@@ -116,6 +123,12 @@ pub fn hook(context: &mut Context<'_>, args: Hook) -> Result<()> {
 /// A stop hook that answers in Claude Code's form.
 pub fn stop(context: &mut Context<'_>, input: &Value) -> Result<()> {
     respond(context, &Hook { event: Some(HookEvent::Stop.to_string()), cli: None }, input)
+}
+
+/// Whether this process was started as `daicho hook`, however wrong the rest of its arguments are.
+pub fn is_hook_call() -> bool {
+    let lenient = <crate::args::Cli as clap::CommandFactory>::command().ignore_errors(true).try_get_matches();
+    lenient.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
 }
 
 /// Exit 2 keeps an agent going, so it is given only on purpose: whatever goes wrong ends in exit 0.

@@ -4,7 +4,7 @@
 //! A caller that waits polls [`progress`], and calls [`cancel`] when its time is up. The notifier presses Enter on a
 //! reset command only under the journal's write lock, so none is submitted after a cancellation has committed.
 
-use crate::delivery::{self, Bell, Stage};
+use crate::delivery::{self, Bell, Errand, Stage};
 use crate::state::Stored;
 use crate::{Decided, Rejection, State, Turn, notices, roster};
 use daicho_journal::{AgentId, Content, Fact, ResetMethod, Role, Seq, Timestamp, words};
@@ -41,6 +41,22 @@ pub fn require_authority(turn: &mut Turn<'_>, agent: &AgentId) {
     }
 }
 
+/// Cancels the resets that `stale` picks, except one whose line is in the composer now.
+fn drop_where(turn: &mut Turn<'_>, agent: &AgentId, stale: impl Fn(&Errand) -> bool) {
+    let bell = Bell::of(&turn.state, agent);
+    let in_flight = bell.typing.map(|line| line.cause);
+    for errand in
+        bell.errands.iter().filter(|errand| errand.method.is_some() && in_flight != Some(errand.seq) && stale(errand))
+    {
+        turn.emit(Fact::ResetCancelled { agent: agent.clone(), reset: errand.seq }, Content::NONE);
+    }
+}
+
+/// For a launch, which is a reset in itself: drops those that wait and would change neither CLI nor model.
+pub fn drop_redundant(turn: &mut Turn<'_>, agent: &AgentId) {
+    drop_where(turn, agent, |errand| errand.stage == Stage::Waiting && errand.cli.is_none() && errand.model.is_none());
+}
+
 fn ask(
     turn: &mut Turn<'_>,
     agent: &AgentId,
@@ -70,6 +86,14 @@ fn ask(
         (last.method, last.stage, &last.cli, &last.model) == (Some(method), Stage::Waiting, &cli, &model)
             && last.expires == expires
             && turn.state.content(last.seq) == content
+    });
+    // A later context reset would wipe the follow-up of one that still waits, and a restart brings its own greeting.
+    let kept = same.as_ref().map(|errand| errand.seq);
+    drop_where(turn, &agent, |earlier| match (method, earlier.method) {
+        _ if kept == Some(earlier.seq) => false,
+        (ResetMethod::Context, Some(ResetMethod::Context)) => earlier.stage == Stage::Waiting,
+        (ResetMethod::Restart, Some(ResetMethod::Restart | ResetMethod::Model)) => earlier.stage == Stage::Cleared,
+        _ => false,
     });
     Ok(match same {
         Some(errand) => errand.seq,

@@ -67,9 +67,13 @@ fn a_message_marked_read_in_the_file_lets_the_agent_stop() {
 fn a_failing_hook_never_blocks() {
     let team = mixed_team();
     team.by("reviewer", "send lead hi").ok();
-    for (agent, line, input) in
-        [("nobody", "stop", STOP), ("lead", "halt", STOP), ("lead", "", "not json"), ("", "stop", STOP)]
-    {
+    for (agent, line, input) in [
+        ("nobody", "stop", STOP),
+        ("lead", "halt", STOP),
+        ("lead", "stop --nope", STOP),
+        ("lead", "", "not json"),
+        ("", "stop", STOP),
+    ] {
         assert_eq!(hook(&team, agent, line, input).ok().out, "", "{agent} {line}");
     }
     assert_eq!(hook(&Scratch::empty(), "lead", "stop", STOP).ok().out, "");
@@ -116,12 +120,25 @@ fn installing_merges_into_existing_settings_and_can_be_repeated() {
 fn no_second_stop_hook_goes_beside_shoguns_and_broken_settings_are_left_alone() {
     let team = mixed_team();
     team.write(".codex/hooks.json", "{broken");
-    team.run("install hooks").exits(2).says(".codex/hooks.json").says("line 1");
-    assert!(team.read(".codex/hooks.json") == "{broken" && !team.path(".claude").exists());
+    team.run("install hooks").exits(2).says(".codex/hooks.json").says("line 1").says("--cli codex");
+    assert!(team.read(".codex/hooks.json") == "{broken" && team.path(".github/hooks/daicho.json").exists());
 
     let wrapped = json!([{"hooks": [{"type": "command", "command": "bash scripts/stop_hook_inbox.sh"}]}]);
     team.write(".claude/settings.json", json!({"hooks": {"Stop": wrapped}}).to_string());
     team.run("install hooks --cli claude").ok();
     let hooks = &settings(&team, ".claude/settings.json")["hooks"];
     assert!(hooks["Stop"] == wrapped && hooks["SessionStart"].is_array());
+}
+
+#[test]
+fn inline_toml_is_extended_and_numbers_keep_their_spelling() {
+    let team = mixed_team();
+    team.write(".codex/config.toml", "mcp_servers = { a = { command = \"x\" } }\n");
+    team.write(".kimi-code/config.toml", "hooks = []\n");
+    team.write(".mcp.json", r#"{"n": 12345678901234567890123}"#);
+    ["hooks", "mcp", "hooks", "mcp"].into_iter().for_each(|part| drop(team.run(&format!("install {part}")).ok()));
+    let codex = team.read(".codex/config.toml");
+    assert!(codex.contains("a = {") && codex.matches("env_vars").count() == 1, "{codex}");
+    assert_eq!(team.read(".kimi-code/config.toml").matches("daicho hook").count(), 3);
+    assert!(team.read(".mcp.json").contains("12345678901234567890123"));
 }

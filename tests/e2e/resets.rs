@@ -113,3 +113,56 @@ fn a_reset_that_may_not_be_is_refused_and_one_without_tmux_says_that_it_is_queue
     team.by("lead", "agent reset worker1").ok().says("stays queued");
     Scratch::with_preset("shogun").run("agent restart shogun").exits(2).says("a person talks to");
 }
+
+#[test]
+fn a_clear_command_is_dropped_once_the_busy_worker_has_read_the_task_behind_it() {
+    let (stage, _) = Stage::with_worker("preset: shogun");
+    stage.order("worker1", json!({"mode": "busy"}));
+    let _notifier = stage.notifier();
+    stage.by("lead", "send worker1 go --type clear_command").ok();
+    stage.by("lead", "send worker1 go --type task_assigned").ok();
+    wait_until("the reset is queued", || stage.count("reset.requested") == 1);
+    stage.by("worker1", "inbox").ok();
+    wait_until("it is dropped", || stage.count("reset.cancelled") == 1);
+    stage.order("worker1", json!({}));
+    stage.send("worker1");
+    assert!(stage.await_lines("worker1", 1)[0].contains("unread messages: 1"));
+}
+
+#[test]
+fn an_order_from_a_worker_breaks_the_authority_rule() {
+    let stage = Stage::new(&["shogun", "karo", "ashigaru1"], "preset: shogun");
+    stage.open("karo");
+    let _notifier = stage.notifier();
+    stage.by("ashigaru1", "send karo x --type clear_command").ok();
+    wait_until("it is queued", || stage.count("reset.requested") == 1);
+    let warned = &stage.events("--kind rule.warned")[0];
+    assert_eq!((&warned["actor"], &warned["data"]["rule"]), (&json!("ashigaru1"), &json!("authority")));
+}
+
+#[test]
+fn a_restart_never_quits_for_a_missing_cli_and_a_later_one_revives_a_dead_pane() {
+    let more = "  absent: {like: codex, launch: no-such-cli}\n  quitter: {like: kimi, launch: 'false'}\npreset: shogun";
+    let stage = Stage::new(&["lead", "worker1"], more);
+    stage.run("up").ok();
+    stage.run("agent restart worker1 --cli absent").exits(2).says("not on PATH");
+    stage.by("lead", "send worker1 --type cli_restart -- '--type absent'").ok();
+    stage.await_alert("called off");
+    assert_eq!(stage.bytes("worker1"), "");
+    stage.run("agent restart worker1 --cli quitter").ok();
+    wait_until("it has been launched", || stage.count("agent.launched") == 3);
+    stage.run("agent restart worker1 --cli stand-in").ok();
+    assert!(stage.await_lines("worker1", 3)[2].starts_with("You are worker1"));
+}
+
+#[test]
+fn a_later_reset_replaces_a_waiting_one_and_a_fresh_launch_counts_as_it() {
+    let stage = Stage::new(&["lead", "worker1"], "");
+    stage.run("agent reset worker1 --prompt first").ok();
+    stage.run("agent reset worker1 --prompt second").ok();
+    assert_eq!(stage.count("reset.cancelled"), 1);
+    stage.edit("daicho.yaml", "clis:", "language: ja\nclis:");
+    stage.run("up").ok().says("daicho config apply");
+    stage.send("worker1");
+    assert!(stage.await_lines("worker1", 2)[1].contains("unread messages: 1"));
+}

@@ -31,6 +31,13 @@ pub(crate) fn search_path() -> String {
     }
 }
 
+impl Profile {
+    /// The program that it launches, if that cannot be found.
+    pub fn missing_program(&self, root: &Path) -> Option<&str> {
+        self.launch.first().map(String::as_str).filter(|program| locate(program, root).is_none())
+    }
+}
+
 pub(crate) struct Launch<'a> {
     pub root: &'a Path,
     pub agent: &'a AgentId,

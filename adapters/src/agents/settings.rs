@@ -3,28 +3,50 @@
 use crate::error::At;
 use crate::{Error, Result};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, value::RawValue};
 use std::{
     fs,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
-use toml_edit::DocumentMut;
+use toml_edit::{DocumentMut, Item, Value as Toml};
 
-/// JSON that keeps the order of its keys.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// JSON that keeps the order of its keys and the spelling of its numbers.
+#[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub(super) enum Json {
     Object(IndexMap<String, Json>),
     Array(Vec<Json>),
-    Plain(Value),
+    Plain(Box<RawValue>),
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Json) -> bool {
+        serde_json::to_string(self).ok() == serde_json::to_string(other).ok()
+    }
 }
 
 impl Json {
+    fn parse(text: &str) -> serde_json::Result<Json> {
+        Ok(match text.trim_start().chars().next() {
+            Some('{') => {
+                let entries = serde_json::from_str::<IndexMap<String, &RawValue>>(text)?.into_iter();
+                Json::Object(
+                    entries.map(|(key, raw)| Ok((key, Json::parse(raw.get())?))).collect::<serde_json::Result<_>>()?,
+                )
+            }
+            Some('[') => {
+                let items = serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter();
+                Json::Array(items.map(|raw| Json::parse(raw.get())).collect::<serde_json::Result<_>>()?)
+            }
+            _ => Json::Plain(serde_json::from_str(text)?),
+        })
+    }
+
     pub fn of(value: Value) -> Json {
-        Json::deserialize(&value).unwrap_or(Json::Plain(value))
+        Json::parse(&value.to_string()).unwrap_or(Json::Array(Vec::new()))
     }
 
     /// The value of `key`, set to `default` if it is missing. `None` if this is no object.
@@ -42,7 +64,7 @@ impl Json {
         match self {
             Json::Object(entries) => entries.values().any(|value| value.has_text(test)),
             Json::Array(items) => items.iter().any(|item| item.has_text(test)),
-            Json::Plain(value) => value.as_str().is_some_and(test),
+            Json::Plain(value) => serde_json::from_str::<String>(value.get()).is_ok_and(|text| test(&text)),
         }
     }
 }
@@ -85,7 +107,7 @@ impl Settings {
     /// `edit` gives `None` if the file has another shape than its CLI documents.
     pub fn edit_json(&mut self, edit: impl FnOnce(&mut Json) -> Option<()>) -> Result<()> {
         let text = Some(self.text.trim_start_matches('\u{feff}')).filter(|text| !text.trim().is_empty());
-        let old: Json = serde_json::from_str(text.unwrap_or("{}")).map_err(|cause| self.unusable(cause))?;
+        let old = Json::parse(text.unwrap_or("{}")).map_err(|cause| self.unusable(cause))?;
         let mut new = old.clone();
         edit(&mut new).ok_or_else(|| self.unusable("it does not have the shape that its CLI reads"))?;
         if new != old {
@@ -96,12 +118,24 @@ impl Settings {
 
     /// Adds `tables` at the end, unless `present` finds them there.
     pub fn append_toml(&mut self, tables: &str, present: impl FnOnce(&DocumentMut) -> bool) -> Result<()> {
-        if !present(&self.text.parse().map_err(|cause| self.unusable(cause))?) {
-            let text = format!("{}\n\n{tables}", self.text.trim_end()).trim_start().to_owned();
-            text.parse::<DocumentMut>()
-                .map_err(|cause| self.unusable(format!("this cannot be added:\n{tables}{cause}")))?;
-            self.text = text;
+        let mut document: DocumentMut = self.text.parse().map_err(|cause| self.unusable(cause))?;
+        if present(&document) {
+            return Ok(());
         }
+        let text = format!("{}\n\n{tables}", self.text.trim_end()).trim_start().to_owned();
+        if text.parse::<DocumentMut>().is_ok() {
+            self.text = text;
+            return Ok(());
+        }
+        // The key is there already as an inline table or array, which no later table can extend.
+        for (key, added) in tables.parse::<DocumentMut>().map_err(|cause| self.unusable(cause))?.iter() {
+            match (document.get_mut(key).and_then(Item::as_value_mut), added.clone().into_value()) {
+                (Some(Toml::Array(old)), Ok(Toml::Array(new))) => old.extend(new),
+                (Some(Toml::InlineTable(old)), Ok(Toml::InlineTable(new))) => old.extend(new),
+                _ => return Err(self.unusable(format!("`{key}` does not have the shape that its CLI reads"))),
+            }
+        }
+        self.text = document.to_string();
         Ok(())
     }
 

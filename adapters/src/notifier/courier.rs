@@ -4,7 +4,7 @@ use super::{Post, locked};
 use crate::agents::{Launch, Look, Profiles};
 use crate::tmux::{Failure, Keys, run_bounded};
 use crate::{Result, dialects};
-use daicho_journal::{Actor, AgentId, Event, Fact, Seq, Timestamp};
+use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
 use daicho_projections::delivery::policy::{self, Step};
 use daicho_projections::delivery::{self, Alert, Case, Memory, Reading};
 use daicho_projections::{Turn, roster};
@@ -80,6 +80,7 @@ impl Courier {
         let looked = Timestamp::now();
         self.memory.see(look.sight.reading, looked);
         let step = policy::decide(&case, &look.sight, &self.memory, looked);
+        let step = self.unless_it_strands(step, &case, &look, &profiles);
         if let Step::Wait(wait) = step {
             return Ok(Some(wait));
         }
@@ -110,6 +111,16 @@ impl Courier {
         }
         alert.iter().for_each(|alert| self.pass_on(alert, &case, &look));
         Ok(Some(Duration::ZERO))
+    }
+
+    /// A program is not quit if the one to follow it cannot be found. A pane's own shell may find the same one again.
+    fn unless_it_strands(&self, step: Step, case: &Case, look: &Look, profiles: &Profiles) -> Step {
+        let has_shell = look.pane.as_ref().is_some_and(|pane| pane.up.is_empty());
+        let checked = matches!(step, Step::Type(Purpose::Exit, _)) && !(has_shell && case.next_cli() == look.cli);
+        let next = checked.then(|| profiles.get(case.next_cli()).ok()).flatten();
+        let Some(program) = next.and_then(|profile| profile.missing_program(&self.post.root)) else { return step };
+        self.post.complain(format!("{} was not restarted, as `{program}` is not on PATH", self.agent));
+        Step::CallOff(case.cause())
     }
 
     /// Runs `steps` under the write lock, unless the case has changed since it was decided.

@@ -40,6 +40,9 @@ pub(crate) struct Errand {
     pub stage: Stage,
     pub cli: Option<String>,
     pub model: Option<String>,
+    /// The messages that the agent has read by itself while this reset was waiting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<String>,
     /// When it is called off, unless it has happened by then.
     pub expires: Option<Timestamp>,
 }
@@ -93,7 +96,7 @@ pub(crate) struct Ladder {
 
 impl Errand {
     fn new(seq: Seq, method: Option<ResetMethod>, stage: Stage) -> Errand {
-        Errand { seq, method, stage, cli: None, model: None, expires: None }
+        Errand { seq, method, stage, cli: None, model: None, read: Vec::new(), expires: None }
     }
 }
 
@@ -181,6 +184,16 @@ impl Bell {
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    if let Fact::MessageRead { agent, ids } = &event.fact
+        && let Some(mut bell) = state.get::<Bell>(agent)
+        && let Some(reset) = bell
+            .errands
+            .iter_mut()
+            .find(|errand| errand.method == Some(ResetMethod::Context) && errand.stage == Stage::Waiting)
+    {
+        reset.read.extend(ids.iter().cloned());
+        state.put(agent, &bell);
+    }
     let (Fact::NoticePosted { to: agent }
     | Fact::ResetRequested { agent, .. }
     | Fact::ResetCancelled { agent, .. }

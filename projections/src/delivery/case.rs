@@ -14,7 +14,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    pub(super) fn configured(agent: &Agent) -> Option<Seat> {
+    pub fn configured(agent: &Agent) -> Option<Seat> {
         Some(Seat { cli: agent.cli.clone()?, model: agent.model.clone() })
     }
 }
@@ -52,6 +52,8 @@ pub struct Case {
     pub(super) controls: Vec<Seq>,
     /// A new batch of tasks calls for a clean context.
     pub(super) new_batch: bool,
+    /// The next reset would wipe a task that the agent has already read.
+    pub(super) overtaken: bool,
 }
 
 impl Case {
@@ -87,6 +89,7 @@ impl Case {
             owed: owed.collect(),
             text: line.and_then(|seq| state.content(seq).text),
             controls,
+            overtaken: bell.errands.first().is_some_and(|next| controls::is_overtaken(state, &agent.name, next)),
             new_batch: agent.role == Role::Worker && batch.is_some_and(|first| first > bell.covered),
             bell,
         })
@@ -108,7 +111,7 @@ impl Case {
     }
 
     /// The event behind whatever is to be typed next.
-    pub(super) fn cause(&self) -> Seq {
+    pub fn cause(&self) -> Seq {
         let line = self.bell.typing.as_ref().map(|line| line.cause);
         let errand = self.bell.errands.first().map(|errand| errand.seq);
         line.or(errand).or(self.oldest().map(|(seq, _)| seq)).unwrap_or_default()
@@ -133,6 +136,11 @@ impl Case {
     /// Whether a new context has yet to get its first prompt.
     pub fn awaits_prompt(&self) -> bool {
         self.bell.errands.iter().any(|errand| errand.stage == Stage::Cleared)
+    }
+
+    /// The CLI that the next restart is to launch.
+    pub fn next_cli(&self) -> &str {
+        self.bell.errands.first().and_then(|errand| errand.cli.as_deref()).unwrap_or(&self.seat.cli)
     }
 
     /// Why a pending delivery is being held, if one is.

@@ -1,7 +1,7 @@
 //! Messages that are orders to the notifier. Each is marked read in the transaction that queues its reset, so none
 //! is lost to a busy agent or a crash.
 
-use super::Bell;
+use super::{Bell, Errand};
 use crate::{Decided, Rejection, State, Turn, inbox, resets};
 use daicho_journal::{AgentId, Content, Fact, ResetMethod, Seq, Via};
 
@@ -19,6 +19,13 @@ pub(super) fn unread(state: &State<'_>, agent: &AgentId) -> (Vec<Seq>, Option<Se
         }
     }
     (orders, batch)
+}
+
+/// Whether a reset that was to come before a task is too late, as the agent has taken that task up by itself.
+pub(super) fn is_overtaken(state: &State<'_>, agent: &AgentId, reset: &Errand) -> bool {
+    let mut read = reset.read.iter().filter_map(|id| inbox::message(state, inbox::entry(state, agent, id)?.seq));
+    read.any(|message| message.r#type == "task_assigned")
+        && state.event(reset.seq).is_some_and(|asked| asked.actor.name.is_system())
 }
 
 fn carry_out(turn: &mut Turn<'_>, agent: &AgentId, order: &inbox::Message, clis: &[&str]) -> Decided<()> {
@@ -40,7 +47,17 @@ pub(super) fn obey(turn: &mut Turn<'_>, agent: &AgentId, orders: &[Seq], clis: &
     for seq in orders {
         let Some(order) = inbox::message(&turn.state, *seq) else { continue };
         turn.emit(Fact::MessageRead { agent: agent.clone(), ids: vec![order.id.clone()] }, Content::NONE);
-        if let Err(why) = carry_out(turn, agent, &order, clis) {
+        // A sender outside the roster, such as a script, has no role to check.
+        let allowed = if turn.team.agent(&order.from).is_none() {
+            Ok(())
+        } else {
+            let check = |turn: &mut Turn<'_>| {
+                resets::require_authority(turn, agent);
+                Ok(())
+            };
+            turn.speaking_as(order.from.clone(), |turn| turn.attempt(&order.r#type, check))
+        };
+        if let Err(why) = allowed.and_then(|()| carry_out(turn, agent, &order, clis)) {
             let text = turn.say("order-dropped", &[("type", &order.r#type), ("agent", agent), ("why", &why)]);
             inbox::tell(turn, &order.from, "notice", None, text);
         }

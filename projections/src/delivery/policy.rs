@@ -35,6 +35,8 @@ pub enum Step {
     Alert(Reading),
     /// Drop a restart whose program does not quit.
     CallOff(Seq),
+    /// Drop a reset that has come too late to be of use.
+    Skip(Seq),
     /// Stop reminding, and tell the operator.
     Abandon,
 }
@@ -195,7 +197,13 @@ impl Moment<'_> {
     fn begin(&self) -> Step {
         let (case, sight) = (self.case, self.sight);
         let errand = case.bell.errands.first();
-        if let Some(step) = errand.and_then(|errand| self.relaunch(errand)) {
+        if let Some(reset) = errand.filter(|errand| case.overtaken && errand.stage == Stage::Waiting) {
+            return Step::Skip(reset.seq);
+        }
+        // Nothing can be typed into a program that has exited, so a restart need not wait its turn.
+        let out_of_turn = |errand: &&Errand| sight.reading == Reading::Exited || sight.mark == Some(errand.seq);
+        let mut restarts = errand.into_iter().chain(case.bell.errands.iter().filter(out_of_turn));
+        if let Some(step) = restarts.find_map(|errand| self.relaunch(errand)) {
             return step;
         }
         if !self.unsettled().is_zero() {

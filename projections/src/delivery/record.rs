@@ -68,6 +68,9 @@ pub fn record(turn: &mut Turn<'_>, case: &Case, step: &Step, pane: &str, clis: &
             turn.emit(Fact::DeliveryEscalated { agent, reason: reason.to_string(), cause }, Content::NONE);
             return Some(alert(turn, case, reason.as_str(), pane, ""));
         }
+        Step::Skip(reset) => {
+            turn.emit(Fact::ResetCancelled { agent, reset: *reset }, Content::NONE);
+        }
         Step::CallOff(reset) => {
             turn.emit(Fact::ResetCancelled { agent, reset: *reset }, Content::NONE);
             return Some(alert(turn, case, "reset", pane, ""));
