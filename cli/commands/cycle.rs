@@ -174,8 +174,11 @@ fn evolved(state: &State<'_>, team: &Team, run: &RunId, receipt: &Receipt) -> (S
         }
     }
     let reported = tasks::of_run(state, run).iter().filter(|task| task.result.is_some()).count();
-    let left_out = reported.saturating_sub(evolution::counted(state, run).len());
-    let summary = match evolution::of_run(state, run).map(|it| it.stamp.origin) {
+    let (results, folder) = (evolution::counted(state, run), format!("{}/{run}/results/", tanebi::WORK));
+    let is_unread =
+        |file: &captures::Captured| file.path.starts_with(&folder) && file.accepted.is_none() && file.broken.is_some();
+    let left_out = reported.saturating_sub(results.len()) + captures::all(state).into_iter().filter(is_unread).count();
+    let mut summary = match evolution::of_run(state, run).map(|it| it.stamp.origin) {
         _ if !rows.is_empty() => format!(
             "evolved {run}: {}, {}, {}, {} left out\n{}",
             count(rows.len(), "persona"),
@@ -189,6 +192,16 @@ fn evolved(state: &State<'_>, team: &Team, run: &RunId, receipt: &Receipt) -> (S
         None if !Settings::of(state, team).enabled => "evolution is turned off in the settings; nothing changed".into(),
         None => format!("none of the results of {run} is by a known persona; nothing changed"),
     };
+    if let Some(evolved) = evolution::of_run(state, run) {
+        let late = results.iter().filter(|it| it.result > evolved.stamp.seq).count();
+        for (number, noun, when) in
+            [(late, "result", "since then"), (Figures::of(state, run).open, "task", "still open")]
+        {
+            if number > 0 {
+                summary += &format!("\n{} {when} will count in later fitness only", count(number, noun));
+            }
+        }
+    }
     let json = json!({
         "run": run,
         "evolved": !rows.is_empty(),

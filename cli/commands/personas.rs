@@ -108,7 +108,10 @@ fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>) -> Result<
 /// The error for work that no persona can take.
 pub fn nobody(reasons: &[String]) -> Rejection {
     let message = [&["no persona can take this work".to_owned()], reasons].concat().join("\n");
-    let hint = format!("add one that lists the domain or is trusted, as with: daicho persona add {}", choice::FALLBACK);
+    let hint = format!(
+        "write one that lists the domain and is trusted, then: daicho persona add FILE; or, for any domain, make {} a trusted persona",
+        choice::FALLBACK
+    );
     Rejection::invalid("no_persona", message, hint)
 }
 

@@ -86,6 +86,35 @@ fn the_files_after_each_evolve_match_those_of_the_original() {
     team.assert_sound();
 }
 
+#[test]
+fn adoption_after_any_run_leaves_exactly_the_later_runs_to_evolve() {
+    let Some(folder) = corpus("tanebi/evolve-run") else { return };
+    let (team, expected) = (Scratch::empty(), load(&folder.join("expected.json")));
+    tree(&folder.join("before")).iter().for_each(|(path, bytes)| team.write(path, bytes));
+    team.run("init").ok();
+    let runs: Vec<&str> = items(&expected["steps"]).iter().map(|step| step["cmd"].as_str().unwrap()).collect();
+    for (done, step) in items(&expected["steps"]).iter().enumerate() {
+        team.run(&format!("run evolve {}", runs[done])).ok();
+        for names_its_first_run in [false, true] {
+            let copy = Scratch::empty();
+            tree(&team.root).iter().for_each(|(path, bytes)| copy.write(path, bytes));
+            for (id, figures) in step["personas"].as_object().unwrap().iter().filter(|_| names_its_first_run) {
+                let path = format!("personas/active/{id}.yaml");
+                let mut file = copy.yaml(&path);
+                if let Some(run) = file.pointer_mut("/persona/evolution/last_evolution_event/0/cmd") {
+                    *run = figures["last_evolution_event_cmd"].clone();
+                }
+                copy.write(&path, file.to_string());
+            }
+            fs::remove_file(copy.path("daicho.yaml")).unwrap();
+            copy.run("init").ok();
+            let counted: Vec<Value> =
+                copy.events("--kind run.evolved").iter().map(|it| it["data"]["run"].clone()).collect();
+            assert_eq!(counted, runs[..=done], "{names_its_first_run}");
+        }
+    }
+}
+
 fn fitness(team: &Scratch, flags: &str, id: &str) -> Value {
     items(&team.json(&format!("replay {flags}"))).iter().find(|row| row["persona"] == id).unwrap().clone()
 }

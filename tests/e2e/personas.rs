@@ -250,6 +250,48 @@ fn an_edit_of_a_persona_is_an_event_and_an_old_copy_takes_nothing_back() {
 }
 
 #[test]
+fn what_a_person_changes_in_an_old_copy_is_kept() {
+    let (team, path) = (Scratch::with_personas(), "personas/active/ann.yaml");
+    team.evolve("cmd_001", &[GOOD]);
+    let old = team.read(path);
+    team.evolve("cmd_002", &[BAD]);
+    team.write(path, old.replace("risk_tolerance: 0.51", "risk_tolerance: 0.1"));
+    team.run("sync").ok();
+    let file = &team.yaml(path)["persona"];
+    let kept = [&file["performance"]["trust_score"], &file["knowledge"]["domains"][0]["proficiency"]];
+    assert_eq!((&file["behavior"]["risk_tolerance"], kept), (&json!(0.1), [&json!(45), &json!(0.48)]));
+    team.write(
+        path,
+        old.replace("trust_score: 55", "trust_score: 10").replacen("proficiency: 0.5", "proficiency: 0.9", 1),
+    );
+    let ann = team.persona("ann");
+    assert_eq!(json!([ann["trust"], ann["domains"][0]["proficiency"], ann["total_tasks"]]), json!([10, 0.9, 2]));
+    team.assert_sound();
+}
+
+#[test]
+fn the_host_gets_no_risky_task_that_no_persona_is_trusted_with() {
+    let team = Scratch::with_personas();
+    team.run("run new x").ok();
+    team.write("work/cmd_001/plan.md", PLAN);
+    ["ann", "generalist_v1"].iter().for_each(|id| drop(team.run(&format!("persona retire {id}")).ok()));
+    team.run("task assign b orchestrator").refused("trust").says("trust 29");
+    team.run("task claim b").refused("trust");
+}
+
+#[test]
+fn evolving_says_what_it_does_not_count() {
+    let team = Scratch::with_personas();
+    team.run("run new x").ok();
+    team.write("work/cmd_001/plan.md", PLAN);
+    team.write("work/cmd_001/results/a.md", result(GOOD, ""));
+    team.run("run evolve cmd_001").ok().says("3 tasks still open");
+    team.write("work/cmd_001/results/b.md", result(BAD, ""));
+    team.run("sync").ok();
+    team.run("run evolve cmd_001").ok().says("1 result since then").says("2 tasks still open");
+}
+
+#[test]
 fn adoption_counts_nothing_twice() {
     // The original names the first run that it counted, however many followed.
     let figures = "  performance: {total_tasks: 3, success_rate: 1.0}\n  evolution:\n    last_evolution_event: [{cmd: cmd_001}]\n";
@@ -265,6 +307,13 @@ fn adoption_counts_nothing_twice() {
         .for_each(|run| drop(team.run(&format!("run evolve {run}")).ok().says("already counted")));
     files.insert("daicho.yaml".into(), team.read("daicho.yaml").into());
     assert_eq!(tree(&team.root), files);
+    let tidied = Scratch::empty();
+    tidied.write("personas/active/ann.yaml", persona("ann", &["api"], &format!("{figures}    fitness_score: 0.925\n")));
+    tidied.results("cmd_002", &[GOOD, GOOD]);
+    tidied.results("cmd_003", &[BAD]);
+    tidied.run("init").ok();
+    tidied.run("run evolve cmd_002").ok().says("already counted");
+    tidied.run("run evolve cmd_003").ok().says("evolved cmd_003");
     team.run("run evolve cmd_003").ok();
     let ann = team.persona("ann");
     assert_eq!([&ann["total_tasks"], &ann["fitness"]], [&json!(4), &json!(0.695)]);
@@ -284,7 +333,7 @@ fn bad_results_are_captured_reported_and_left_out() {
             "bob success GREEN ../../../out short",
         ],
     );
-    assert_eq!((&evolved["personas"][0]["fitness"], &evolved["left_out"]), (&json!(0.35), &json!(2)));
+    assert_eq!((&evolved["personas"][0]["fitness"], &evolved["left_out"]), (&json!(0.35), &json!(3)));
     let warnings = team.run("warning list").ok().says("bare.md").says("no persona \"eve\"").says("looks like a path");
     warnings.says("\"maybe\"").says("\"BLUE\"").says("\"ages\"");
     assert_eq!(

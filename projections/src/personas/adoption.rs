@@ -12,9 +12,9 @@ use daicho_journal::{Fact, RunId, Scoring};
 
 /// The indexes into `runs` of those that `persona` has counted.
 fn counted_by(persona: &Persona, runs: &[(RunId, Vec<Graded>)], scoring: Scoring) -> Vec<usize> {
-    let Some(named) = runs.iter().position(|(run, _)| Some(run) == persona.profile.last_run.as_ref()) else {
-        return Vec::new();
-    };
+    // The run that it names may have been tidied away.
+    let Some(name) = &persona.profile.last_run else { return Vec::new() };
+    let Some(named) = runs.iter().position(|(run, _)| run_order(run) >= run_order(name)) else { return Vec::new() };
     let (mut history, mut ends): (Vec<Mark>, Vec<usize>) = (Vec::new(), vec![0]);
     for (_, results) in runs {
         history.extend(results.iter().filter(|graded| graded.persona == persona.id).map(|graded| graded.mark));
@@ -22,13 +22,17 @@ fn counted_by(persona: &Persona, runs: &[(RunId, Vec<Graded>)], scoring: Scoring
     }
     let total = persona.profile.total_tasks as usize;
     let first = if ends[named + 1] <= total { 0 } else { named };
-    let explains = |last: &usize| {
+    // A total agrees by chance far more often than a fitness does, as it includes results that are no longer on disk.
+    let evidence = |last: usize| {
         let (marks, tasks) = (&history[..ends[last + 1]], ends[last + 1] - ends[first]);
         let fitness = || fitness::score(marks, &persona.profile, scoring).fitness;
-        tasks == total || (tasks < total && Some(fitness()) == persona.profile.fitness)
+        (tasks <= total && Some(fitness()) == persona.profile.fitness, tasks == total)
     };
-    let last = (named..runs.len()).rfind(explains).unwrap_or(named);
-    (first..=last).filter(|index| *index == named || ends[index + 1] > ends[*index]).collect()
+    let explained = (named..runs.len()).map(|last| (evidence(last), last)).filter(|(fits, _)| *fits != (false, false));
+    let Some(last) = explained.max().map(|(_, last)| last).or((runs[named].0 == *name).then_some(named)) else {
+        return Vec::new();
+    };
+    (first..=last).filter(|index| runs[*index].0 == *name || ends[index + 1] > ends[*index]).collect()
 }
 
 /// Marks those runs as evolved, so that nothing is counted twice.

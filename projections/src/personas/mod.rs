@@ -7,6 +7,7 @@ pub mod examples;
 pub mod fitness;
 pub mod grades;
 pub mod hindsight;
+mod old_copies;
 pub mod settings;
 pub mod trust;
 pub mod waves;
@@ -53,6 +54,7 @@ pub struct Definition {
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    old_copies::fold(state, event);
     grades::fold(state, event);
     waves::fold(state, event);
     settings::fold(state, event);
@@ -169,13 +171,11 @@ pub fn define(turn: &mut Turn<'_>, definition: Definition) -> Decided<()> {
     let newer = get(&turn.state, &id).filter(|Persona { profile: known, .. }| {
         known.last_run.is_some() && known.last_run != profile.last_run && known.total_tasks > profile.total_tasks
     });
-    if let Some(persona @ Persona { profile: known, .. }) = &newer {
+    if let Some(persona) = &newer {
         let mut learnt = persona.anti_patterns(&turn.state);
         learnt.retain(|pattern| !content.comments.contains(pattern));
         content.comments.extend(learnt);
-        let current = |listed| known.domains.iter().find(|it| it.name == listed).cloned();
-        let domains = profile.domains.into_iter().map(|listed| current(listed.name.clone()).unwrap_or(listed));
-        profile = Profile { domains: domains.collect(), ..known.clone() };
+        profile = old_copies::merge(&turn.state, persona, profile);
     }
     turn.emit(Fact::PersonaDefined { persona: id, profile, outdated: newer.is_some() }, content);
     turn.team = roster::team(&turn.state).into();

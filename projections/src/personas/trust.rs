@@ -1,6 +1,6 @@
 //! Trust: a score from 0 to 100 that results move, and without which a persona gets no high-risk work.
 
-use super::{Persona, waves, worn_by};
+use super::{Persona, choice, waves, worn_by};
 use crate::rules::Rule;
 use crate::{Breach, Turn};
 use daicho_journal::{AgentId, Content, Ending, Fact, Quality, Risk, TaskId};
@@ -36,9 +36,16 @@ pub fn require(turn: &mut Turn<'_>, persona: &Persona, risk: Risk, task: Option<
 }
 
 pub(crate) fn check_assignment(turn: &mut Turn<'_>, task: &TaskId, assignee: &AgentId) {
-    if let Some(placed) = waves::get(&turn.state, task)
-        && let Some(persona) = worn_by(&turn.state, &turn.team, assignee).and_then(|id| super::get(&turn.state, &id))
-    {
+    let Some(placed) = waves::get(&turn.state, task) else { return };
+    if let Some(persona) = worn_by(&turn.state, &turn.team, assignee).and_then(|id| super::get(&turn.state, &id)) {
         require(turn, &persona, placed.risk, Some(task));
+    } else if turn.team.host.as_ref() == Some(assignee) && placed.risk == Risk::High {
+        // The host does the work as the persona that selection gives.
+        let choice = choice::for_task(&turn.state, &placed);
+        if choice.persona.is_none() && !choice.reasons.is_empty() {
+            let message = format!("no persona is trusted with {task}\n{}", choice.reasons.join("\n"));
+            let hint = "write one that lists the domain and is trusted, then: daicho persona add FILE";
+            turn.breach(Rule::Trust, |rule| Breach::new(rule, message, hint).on_task(task));
+        }
     }
 }
