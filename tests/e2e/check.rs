@@ -58,6 +58,33 @@ fn quirky_task_files_get_the_answer_that_yaml_and_the_protocol_give() {
 }
 
 #[test]
+fn what_a_task_file_refers_to_is_looked_up() {
+    let team = Scratch::with_preset("agentteams");
+    team.run("task create First").ok();
+    team.run("task create Second --depends-on T-1").ok();
+    let [first, second] = ["00001-first", "00002-second"].map(|name| format!(".codex/states/TASK-{name}.yaml"));
+    team.write("docs/adr/0001-here.md", "Decided\n");
+    team.write(".codex/states/archive/TASK-00007-old.yaml", "id: T-7\nstatus: done\n");
+    let sound = team.read(&first);
+    for (from, to, rules) in [
+        ("depends_on: []", "depends_on: [T-7]", ""),
+        ("depends_on: []", "depends_on: [T-9]", "depends-unknown"),
+        ("depends_on: []", "depends_on: [T-2]", "depends-cycle"),
+        ("id: T-1", "id: T-2", "id-filename id-duplicate"),
+        ("owner: coordinator", "owner: backend/nobody", "role-name"),
+        ("updated_at: ", "updated_at: soon # ", "timestamp"),
+        ("adr_refs: []", "adr_refs: [0001-here.md, 0002-gone.md]", "adr-file"),
+    ] {
+        team.write(&first, &sound);
+        team.edit(&first, from, to);
+        assert_eq!(findings(&team, &first).1.join(" "), rules, "{to}");
+    }
+    assert_eq!(findings(&team, &second), (vec![], vec![]));
+    team.edit(&second, "status: todo", "status: in_progress");
+    assert_eq!(findings(&team, &second).1, ["depends-open"]);
+}
+
+#[test]
 fn queue_files_and_playbooks_are_checked_without_a_workspace() {
     let scratch = Scratch::empty();
     for (path, text, errors, warnings) in [

@@ -1,5 +1,6 @@
 //! Validates a file of any dialect, without a workspace.
 
+mod references;
 mod task_file;
 
 use crate::Result;
@@ -110,7 +111,7 @@ pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Resul
     } else if name.to_uppercase().starts_with("TASK-")
         || document.is_some_and(|it| it.get("local_flags").or(it.get("handoffs")).is_some())
     {
-        task_file::check(&mut remarks, &team("agentteams")?, &name, agentteams::load(bytes), parsed.error);
+        task_file::check(&mut remarks, &team("agentteams")?, path, agentteams::load(bytes), parsed.error);
     } else if let Some((preset, place)) = queue_place(path, document) {
         let findings = dialects::read(&team(preset)?, &place, bytes, true).findings;
         for finding in findings {

@@ -219,14 +219,22 @@ fn review_order(remarks: &mut Remarks, document: &Node, claim: &SheetClaim) {
 }
 
 /// `strict_error` is why the file is not valid YAML, if it is not.
-pub(super) fn check(remarks: &mut Remarks, team: &Team, name: &str, mut parsed: Parsed, strict_error: Option<Finding>) {
-    if !is_task_file_name(name) {
+pub(super) fn check(
+    remarks: &mut Remarks,
+    team: &Team,
+    path: &Path,
+    mut parsed: Parsed,
+    strict_error: Option<Finding>,
+) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if !is_task_file_name(&name) {
         remarks.add(Level::Error, "filename", 1, "the name is not of the form TASK-00001-lower-case-slug.yaml");
     }
     let document = parsed.documents.pop().unwrap_or_else(Node::null);
     let stage = value(&document, "status").and_then(|status| status.parse().ok());
     form(remarks, &document);
     declarations(remarks, &document, stage);
+    super::references::check(remarks, team, path, &document);
     if let Some(claim) =
         agentteams::sheet(&mut Reading::new(Zone::of(team), true), &format!("{}/{name}", agentteams::FOLDER), &document)
     {

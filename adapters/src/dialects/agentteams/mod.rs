@@ -15,6 +15,9 @@ use daicho_projections::{State, dossiers};
 pub(crate) const FOLDER: &str = ".codex/states";
 pub(crate) const INDEX: &str = ".codex/states/_index.yaml";
 
+/// The validator wants an assignee where daicho has none.
+pub(crate) const UNASSIGNED: &str = "unassigned";
+
 pub(crate) const TOP_KEYS: [&str; 13] = [
     "id",
     "title",

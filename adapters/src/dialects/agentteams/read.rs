@@ -154,7 +154,7 @@ pub(crate) fn sheet(reading: &mut Reading, path: &str, document: &Node) -> Optio
         moves: is_archived(path) || by_number.as_ref() == Some(&name),
         name,
         title: document.first_prose(&["title"]),
-        assignee: document.word(&["assignee"]).filter(|name| *name != super::write::UNASSIGNED).and_then(words::id),
+        assignee: document.word(&["assignee"]).filter(|name| *name != super::UNASSIGNED).and_then(words::id),
         status: said
             .and_then(words::task_status)
             .map(|status| if status == Status::Assigned { Status::Todo } else { status }),

@@ -1,7 +1,7 @@
 //! Writes a task file that is valid YAML and also passes the team's validator, which reads lines: each value on one
 //! line, and memos without quotes. A text that cannot be both gets a safe rendering; the journal has the original.
 
-use super::{FLAGS, STACK_KEYS, TOP_KEYS, sheet};
+use super::{FLAGS, STACK_KEYS, TOP_KEYS, UNASSIGNED, sheet};
 use crate::dialects::{Reading, projection::View};
 use crate::yaml::{Node, Value};
 use daicho_journal::{AgentId, Role, TaskId, Timestamp};
@@ -13,7 +13,6 @@ use daicho_projections::warnings::{self, Warning};
 
 /// The validator wants a value where daicho has none.
 pub(super) const UNSPECIFIED: &str = "unspecified";
-pub(super) const UNASSIGNED: &str = "unassigned";
 
 pub(super) fn one_line(text: &str) -> String {
     let is_break =

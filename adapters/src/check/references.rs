@@ -1,0 +1,124 @@
+//! What a task file refers to: roles, times, decision records and the task files around it. The original validator
+//! checks none of these, so each is a warning.
+
+use super::Remarks;
+use crate::dialects::{agentteams, words};
+use crate::yaml::Node;
+use daicho_journal::Team;
+use daicho_projections::{Zone, roster};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const ARCHIVE: &str = "archive";
+/// Where decision records are kept, seen from the top of the project.
+const RECORDS: &str = "docs/adr";
+
+fn text(node: &Node, key: &str) -> Option<String> {
+    Some(node.get(key)?.prose()?.trim().to_owned())
+}
+
+fn list<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = (&'a Node, String)> {
+    let items = node.get(key).map(Node::items).unwrap_or_default();
+    items.iter().filter_map(|item| Some((item, item.prose()?.trim().to_owned())))
+}
+
+fn number_of_id(id: &str) -> Option<u32> {
+    id.strip_prefix("T-")?.parse().ok()
+}
+
+fn number_of_file(path: &Path) -> Option<u32> {
+    path.file_name()?.to_str()?.strip_prefix("TASK-")?.strip_suffix(".yaml")?.split('-').next()?.parse().ok()
+}
+
+/// The task files beside one, archived or not.
+struct Neighbours(Vec<PathBuf>);
+
+impl Neighbours {
+    fn of(path: &Path) -> Neighbours {
+        let folder = path.ancestors().skip(1).find(|folder| !folder.ends_with(ARCHIVE)).unwrap_or(path);
+        let entries = [folder.into(), folder.join(ARCHIVE)].into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let others = entries.map(|entry| entry.path()).filter(|other| other != path && other.is_file());
+        Neighbours(others.collect())
+    }
+
+    fn file(&self, number: u32) -> Option<&PathBuf> {
+        self.0.iter().find(|path| number_of_file(path) == Some(number))
+    }
+
+    fn task(&self, id: &str) -> Option<Node> {
+        agentteams::load(&fs::read(self.file(number_of_id(id)?)?).ok()?).documents.pop()
+    }
+
+    fn leads(&self, from: &str, to: &str) -> bool {
+        let (mut due, mut seen) = (vec![from.to_owned()], BTreeSet::new());
+        while let Some(id) = due.pop() {
+            if id == to {
+                return true;
+            }
+            if let Some(task) = seen.insert(id.clone()).then(|| self.task(&id)).flatten() {
+                due.extend(list(&task, "depends_on").map(|(_, id)| id));
+            }
+        }
+        false
+    }
+}
+
+fn names_and_times(remarks: &mut Remarks, team: &Team, document: &Node) {
+    let entries = ["handoffs", "warnings"].into_iter().filter_map(|key| document.get(key)).flat_map(Node::items);
+    for (key, node) in [document].into_iter().chain(entries).flat_map(Node::entries) {
+        let Some(value) = node.prose() else { continue };
+        match (key.as_str(), value.trim()) {
+            ("owner" | "assignee" | "from" | "to" | "detected_by" | "source_role" | "target_role", name)
+                if roster::find(team, name).is_err() && !["daicho", agentteams::UNASSIGNED].contains(&name) =>
+            {
+                remarks.warn("role-name", node, format!("`{key}` is {name:?}, which is no role of the protocol"));
+            }
+            ("at" | "detected_at" | "updated_at", time) if words::time(time, &Zone::of(team)).is_none() => {
+                remarks.warn("timestamp", node, format!("`{key}` is {time:?}, which is no date and time"));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn other_tasks(remarks: &mut Remarks, path: &Path, document: &Node) {
+    let (Some(node), Some(id)) = (document.get("id"), text(document, "id")) else { return };
+    let neighbours = Neighbours::of(path);
+    if let Some(number) = number_of_file(path).filter(|number| number_of_id(&id) != Some(*number)) {
+        remarks.warn("id-filename", node, format!("`id` is {id:?}, but the file's name says T-{number}"));
+    }
+    if let Some(twin) = number_of_id(&id).and_then(|number| neighbours.file(number)) {
+        remarks.warn("id-duplicate", node, format!("{} is {id} too", twin.display()));
+    }
+    let has_started = matches!(text(document, "status").as_deref(), Some("in_progress" | "in_review" | "done"));
+    for (node, needed) in list(document, "depends_on") {
+        match neighbours.task(&needed) {
+            _ if neighbours.leads(&needed, &id) => {
+                remarks.warn("depends-cycle", node, format!("{id} depends on itself, by way of {needed}"));
+            }
+            None => remarks.warn("depends-unknown", node, format!("no task file beside this one is {needed}")),
+            Some(task) if has_started && text(&task, "status").as_deref() != Some("done") => {
+                remarks.warn("depends-open", node, format!("{id} has started, but {needed} is not done"));
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+/// Only a file in its usual folder shows where the project is.
+fn decision_records(remarks: &mut Remarks, path: &Path, document: &Node) {
+    let states = path.ancestors().find(|folder| folder.ends_with(agentteams::FOLDER));
+    let Some(project) = states.and_then(|folder| folder.ancestors().nth(2)) else { return };
+    for (node, name) in list(document, "adr_refs") {
+        if !project.join(RECORDS).join(&name).is_file() && !project.join(&name).is_file() {
+            remarks.warn("adr-file", node, format!("{name} is neither in {RECORDS} nor a path in the project"));
+        }
+    }
+}
+
+pub(super) fn check(remarks: &mut Remarks, team: &Team, path: &Path, document: &Node) {
+    names_and_times(remarks, team, document);
+    other_tasks(remarks, path, document);
+    decision_records(remarks, path, document);
+}
