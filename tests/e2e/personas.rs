@@ -1,6 +1,7 @@
 //! Personas: the five steps of a run, selection, prompts, scripts, adoption and bad input.
 
 use crate::harness::{Scratch, tree};
+use crate::stage::Stage;
 use serde_json::{Value, json};
 use std::fs;
 
@@ -399,6 +400,29 @@ fn ready_tasks_go_to_the_agents_that_have_their_personas() {
     assert_eq!([team.owed("w1"), team.owed("w2")], [["work cmd_001/b"], ["work cmd_001/a"]]);
     team.write("work/cmd_001/results/b.md", result(GOOD, ""));
     assert_eq!(team.owed("w1"), ["work cmd_001/c"]);
+}
+
+#[test]
+fn a_team_in_panes_is_woken_wave_by_wave_and_evolves() {
+    let stage =
+        Stage::new(&["lead", "worker1", "worker2"], "dialect: tanebi\nrules: {plan-approval: off, result-review: off}");
+    stage.edit("daicho.yaml", "worker1: {", "worker1: {persona: ann, ");
+    stage.edit("daicho.yaml", "worker2: {", "worker2: {persona: bob, ");
+    stage.run("config apply").ok();
+    ["worker1", "worker2"].iter().for_each(|agent| drop(stage.open(agent)));
+    let _notifier = stage.notifier();
+    stage.run("run new x").ok();
+    let subtasks = "{id: a, description: A, persona: ann, wave: 1}, {id: b, description: B, persona: bob, wave: 2}";
+    stage.write("work/cmd_001/plan.md", format!("plan:\n  subtasks: [{subtasks}]\n"));
+    stage.by("lead", "run ready cmd_001 --assign").ok();
+    assert!(stage.await_lines("worker1", 1)[0].contains("cmd_001/a") && stage.bytes("worker2").is_empty());
+    stage.write("work/cmd_001/results/a.md", result(GOOD, ""));
+    crate::harness::wait_until("the notifier has taken the result in", || stage.count("result.graded") == 1);
+    stage.by("lead", "run ready cmd_001 --assign").ok();
+    assert!(stage.await_lines("worker2", 1)[0].contains("cmd_001/b"));
+    stage.by("worker2", "task report b Done --quality yellow").ok();
+    stage.by("lead", "run evolve cmd_001").ok().says("2 personas");
+    stage.assert_sound();
 }
 
 #[test]
