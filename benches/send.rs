@@ -36,6 +36,8 @@ fn compare(backlog: usize) -> Result<()> {
     // Beside the build, as the system's temporary folder may be in memory, where a sync costs nothing.
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let folder = scratch.path();
+    // Inside a linked git worktree, `init` would go to the main checkout.
+    std::fs::create_dir(folder.join(".git"))?;
     daicho(folder, "operator", &["init", "--preset", "team"])?;
     sqlite(folder, "PRAGMA journal_mode = WAL; CREATE TABLE messages (id INTEGER PRIMARY KEY, text TEXT)")?;
     let insert = format!("PRAGMA synchronous = FULL; INSERT INTO messages (text) VALUES ('{TEXT}')");
