@@ -1,11 +1,9 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
 use crate::commands::{
-    archive, check, config, evidence, files, init, log, messages, playbooks, protocol, reviews, runs, shim, status,
-    tasks, warnings,
+    archive, check, config, demo, evidence, files, init, install, log, messages, panes, personas, playbooks, prompt,
+    proof, protocol, replay, reviews, runs, session, shim, status, tasks, warnings, wiring,
 };
-use crate::commands::{demo, install, panes, session, wiring};
-use crate::commands::{personas, prompt, replay};
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -102,7 +100,9 @@ pub enum Command {
     /// Make a workspace from an export, in a folder that has no journal
     Restore(archive::Restore),
     /// Check the hash chain, and name the first bad event
-    Verify(archive::Verify),
+    Verify(proof::Verify),
+    /// Print the journal's id, length and head, to keep elsewhere and verify against
+    Checkpoint(proof::Make),
     /// Start the team in tmux, or repair it: panes, CLIs and the notifier
     Up(session::Up),
     /// End what `up` started

@@ -13,7 +13,7 @@ fn finding(check: &str, failure: Failure) -> Finding {
 }
 
 fn journal(workspace: &Workspace) -> Result<Finding> {
-    let head = workspace.ledger.verify()?;
+    let head = workspace.ledger.verify(None)?.head;
     Ok(Finding::ok("journal", format!("{}, and the chain holds", count(head.seq.0 as usize, "event"))))
 }
 

@@ -18,6 +18,7 @@ pub mod panes;
 pub mod personas;
 pub mod playbooks;
 pub mod prompt;
+pub mod proof;
 pub mod protocol;
 pub mod replay;
 pub mod reviews;
@@ -60,7 +61,8 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Rebuild(args) => files::rebuild(context, args),
         Command::Export => archive::export(context),
         Command::Restore(args) => archive::restore(context, args),
-        Command::Verify(args) => archive::verify(context, args),
+        Command::Verify(args) => proof::verify(context, args),
+        Command::Checkpoint(args) => proof::checkpoint(context, args),
         Command::Up(args) => session::up(context, args),
         Command::Down => session::down(context),
         Command::Notify(args) => panes::notify(context, args),

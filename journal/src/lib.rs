@@ -2,6 +2,7 @@
 //! It knows no workflow rule, no workspace file and no tmux.
 
 mod canonical;
+mod checkpoint;
 mod envelope;
 mod ids;
 mod kinds;
@@ -13,6 +14,7 @@ mod time;
 mod verify;
 
 pub use canonical::digest;
+pub use checkpoint::{Checkpoint, Departure, PublicKey, SecretKey};
 pub use envelope::{Actor, Event, Header, Key, Record, Via, random_id};
 pub use ids::*;
 pub use kinds::*;
@@ -21,7 +23,7 @@ pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
 pub use team::{Agent, Gate, Mode, Role, Stage, Team};
 pub use time::Timestamp;
-pub use verify::{Fault, Verifier};
+pub use verify::{Fault, Proof, Verifier};
 
 /// Why the journal could not be read or written.
 #[derive(Debug, thiserror::Error)]

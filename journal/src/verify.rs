@@ -12,8 +12,20 @@ pub struct Fault {
     pub cause: String,
 }
 
+/// What a sound chain shows.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    pub journal: String,
+    pub head: Head,
+    /// The hash of the event that the verifier was to note, if the chain gets that far.
+    pub noted: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Verifier {
+    journal: String,
+    to_note: Option<Seq>,
+    noted: Option<String>,
     head: Option<Head>,
     /// The first and last event of the command being read.
     command: (Seq, Seq),
@@ -28,7 +40,16 @@ struct Redactions {
     events: Vec<Redaction>,
 }
 
+#[derive(Deserialize)]
+struct Creation {
+    id: String,
+}
+
 impl Verifier {
+    pub fn noting(seq: Option<Seq>) -> Verifier {
+        Verifier { to_note: seq, ..Verifier::default() }
+    }
+
     /// The position of the record that should come next.
     pub fn expected(&self) -> Seq {
         self.head.as_ref().map_or(Seq(1), |head| head.seq.next())
@@ -76,6 +97,13 @@ impl Verifier {
         if (seq == Seq(1)) != (header.kind == "journal.created") {
             return Err("`journal.created` must be the first event, and only that".into());
         }
+        if seq == Seq(1) {
+            let Creation { id } = serde_json::from_str(header.data.get()).map_err(|_| "it gives the journal no id")?;
+            self.journal = id;
+        }
+        if Some(seq) == self.to_note {
+            self.noted = Some(record.hash.clone());
+        }
         if seq > self.command.1 {
             self.command = (seq, header.end);
         }
@@ -94,7 +122,7 @@ impl Verifier {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Head, Fault> {
+    pub fn finish(mut self) -> Result<Proof, Fault> {
         if self.head.is_none() || self.expected() <= self.command.1 {
             let (first, last) = self.command;
             self.fail(match self.head {
@@ -107,7 +135,7 @@ impl Verifier {
             .min()
             .map(|&seq| Fault { seq, cause: "its content does not match its content hash".into() });
         match (unexplained.or(self.broken), self.head) {
-            (None, Some(head)) => Ok(head),
+            (None, Some(head)) => Ok(Proof { journal: self.journal, head, noted: self.noted }),
             (fault, _) => Err(fault.unwrap_or(Fault { seq: Seq(1), cause: "there are no events".into() })),
         }
     }

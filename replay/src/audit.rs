@@ -1,7 +1,7 @@
 //! Questions to the journal itself. They need no state, so they work on events of any kind.
 
 use crate::{Error, Ledger, Result};
-use daicho_journal::{Access, Filter, Head, Record, RunId, Seq, TaskId, Timestamp, Transaction, Verifier};
+use daicho_journal::{Access, Filter, Proof, Record, RunId, Seq, TaskId, Timestamp, Transaction, Verifier};
 use daicho_projections::Rejection;
 use serde_json::Value;
 use std::ops::ControlFlow;
@@ -99,9 +99,10 @@ impl Ledger {
         Ok(found)
     }
 
-    pub fn verify(&self) -> Result<Head> {
+    /// `note` is an event whose hash the proof is to hold.
+    pub fn verify(&self, note: Option<Seq>) -> Result<Proof> {
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
-        let mut verifier = Verifier::default();
+        let mut verifier = Verifier::noting(note);
         let scanned = self.store().scan(&Filter::default(), &mut |record, columns| {
             verifier.check(&record, Some(&columns));
             ControlFlow::Continue(())

@@ -1,7 +1,7 @@
 //! A journal as JSON lines: checking and restoring an export.
 
 use crate::{Error, Ledger, Result};
-use daicho_journal::{Access, Head, Record, Transaction, Verifier};
+use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier};
 use std::io::BufRead;
 
 pub struct Restored {
@@ -11,8 +11,8 @@ pub struct Restored {
 }
 
 /// Verifies the lines of an export, and passes on each record for as long as the chain holds.
-fn read(input: &mut dyn BufRead, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Head> {
-    let mut verifier = Verifier::default();
+fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Proof> {
+    let mut verifier = Verifier::noting(note);
     for line in input.split(b'\n') {
         let (line, seq) = (line?, verifier.expected());
         let Ok(line) = std::str::from_utf8(&line) else {
@@ -36,14 +36,14 @@ fn read(input: &mut dyn BufRead, mut keep: impl FnMut(&Record) -> Result<()>) ->
     Ok(verifier.finish()?)
 }
 
-pub fn verify_export(input: &mut dyn BufRead) -> Result<Head> {
-    read(input, |_| Ok(()))
+pub fn verify_export(input: &mut dyn BufRead, note: Option<Seq>) -> Result<Proof> {
+    read(input, note, |_| Ok(()))
 }
 
 /// Fills an empty journal from an export: with all of it, or with nothing.
 pub fn restore(ledger: &Ledger, input: &mut dyn BufRead) -> Result<Restored> {
     let transaction = Transaction::begin(ledger.store(), Access::Write)?;
-    let head = read(input, |record| Ok(ledger.store().append(record)?))?;
+    let head = read(input, None, |record| Ok(ledger.store().append(record)?))?.head;
     let newer = match ledger.catch_up() {
         Ok(_) => None,
         Err(Error::Journal(newer @ daicho_journal::Error::Newer(_))) => Some(newer.to_string()),

@@ -18,6 +18,7 @@ mod mcp;
 mod notifier;
 mod personas;
 mod playbooks;
+mod proof;
 mod properties;
 mod protocol;
 mod resets;

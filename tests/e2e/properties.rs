@@ -285,7 +285,7 @@ fn any_change_to_an_exported_event_fails_verification() {
         let blank_only = changed
             .split(|byte| *byte == b'\n')
             .all(|line| line.trim_ascii().is_empty() || serde_json::from_slice::<Value>(line).is_ok());
-        prop_assert_eq!(verify_export(&mut changed.as_slice()).is_ok(), blank_only && respelled == original);
+        prop_assert_eq!(verify_export(&mut changed.as_slice(), None).is_ok(), blank_only && respelled == original);
         Ok(())
     });
     outcome.unwrap();
