@@ -2,7 +2,7 @@
 
 use crate::commands::{
     archive, check, config, demo, evidence, files, init, install, log, messages, panes, personas, playbooks, prompt,
-    proof, protocol, replay, reviews, runs, session, shim, status, tasks, warnings, wiring,
+    proof, protocol, replay, reviews, runs, session, shim, status, tasks, warnings, why, wiring,
 };
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -91,6 +91,8 @@ pub enum Command {
     Replay(replay::Args),
     /// Print the audit trail
     Log(log::Args),
+    /// Tell the story of a run, task, plan or warning, and what holds it up now
+    Why(why::Args),
     /// Take in edited files, and bring all files up to date
     Sync,
     /// Render every file from the events alone

@@ -51,7 +51,7 @@ pub fn duty(owed: &Obligation) -> String {
     }
 }
 
-fn progress(review: &Review) -> &'static str {
+pub fn progress(review: &Review) -> &'static str {
     match review.progress {
         Progress::Waiting => "waiting",
         Progress::Active => "pending",
@@ -126,7 +126,7 @@ pub fn task(state: &State<'_>, task: &Task) -> Value {
     })
 }
 
-fn is_queued(task: &Task) -> bool {
+pub fn is_queued(task: &Task) -> bool {
     task.status == daicho_projections::tasks::Status::Assigned && !task.released
 }
 

@@ -28,6 +28,7 @@ pub mod shim;
 pub mod status;
 pub mod tasks;
 pub mod warnings;
+pub mod why;
 pub mod wiring;
 
 use crate::args::{Cli, Command};
@@ -57,6 +58,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Prompt(args) => prompt::run(context, args),
         Command::Replay(args) => replay::run(context, args),
         Command::Log(args) => log::run(context, args),
+        Command::Why(args) => why::run(context, args),
         Command::Sync => files::sync(context),
         Command::Rebuild(args) => files::rebuild(context, args),
         Command::Export => archive::export(context),

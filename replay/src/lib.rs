@@ -5,10 +5,12 @@ mod audit;
 mod fitness;
 mod ledger;
 mod sources;
+mod story;
 mod transfer;
 
 pub use audit::{Moment, Query};
 pub use ledger::{Command, Ledger, Receipt};
+pub use story::{Story, Topic, Wait, reviewed};
 pub use transfer::{Restored, restore, verify_export};
 
 use daicho_journal::Fault;

@@ -46,6 +46,7 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
     let turns = ["lead", "reviewer", "lead", "reviewer", "lead", "worker1", "reviewer", "worker2", "reviewer", "lead"];
     assert_eq!(wakes.iter().map(|wake| &wake[5..]).collect::<Vec<_>>(), turns);
     scratch.run("log --task T2").ok().says("until its prerequisites are done");
+    assert!(!scratch.run("why T2").ok().says("submitted a wake-up to worker2").out.contains("builder_v1"));
     scratch.run("run show cmd_001").ok();
     scratch.assert_sound();
 

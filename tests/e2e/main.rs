@@ -29,4 +29,5 @@ mod session;
 mod shims;
 mod stage;
 mod stale_saves;
+mod why;
 mod workflow;

@@ -1,0 +1,124 @@
+//! `why`: the story of a run, task, plan or warning, and what holds it up now.
+
+use super::log;
+use crate::context::{Context, Seat};
+use crate::failure::Result;
+use crate::terminal::{indent, table};
+use crate::{moments, views};
+use daicho_adapters::files::Scope;
+use daicho_journal::{Actor, Role, Stage, Team, Timestamp};
+use daicho_projections::obligations::{self, Obligation};
+use daicho_projections::tasks::{self, Task};
+use daicho_projections::{State, Zone, dependencies, gates, reviews, runs, warnings};
+use daicho_replay::{Topic, Wait, reviewed};
+use serde_json::{Value, json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run, task, plan, review or warning
+    id: String,
+}
+
+/// Where a topic stands now.
+struct Present {
+    id: String,
+    status: String,
+    obstacles: Vec<String>,
+    owed: Vec<Obligation>,
+}
+
+fn obstacles(state: &State<'_>, team: &Team, task: &Task) -> Vec<String> {
+    let needed = dependencies::unmet(state, task).into_iter().filter_map(|id| tasks::get(state, &id));
+    let mut lines: Vec<String> =
+        needed.map(|it| format!("{} needs {}, which is {}", task.id, it.id, it.status)).collect();
+    if let Some(assignee) = task.assignee.as_ref().filter(|_| views::is_queued(task)) {
+        lines.push(format!("{} waits in line for {assignee}", task.id));
+    }
+    lines.extend(
+        gates::blocking(state, team, task, Stage::Done).into_iter().map(|it| format!("{}: {}", it.rule, it.message)),
+    );
+    lines
+}
+
+fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
+    let (id, status, mut tasks, runs) = match topic {
+        Topic::Run(id) => {
+            (id.to_string(), runs::get(state, id)?.status.to_string(), tasks::of_run(state, id), vec![id.clone()])
+        }
+        Topic::Task(attempts) => {
+            let task = tasks::get(state, attempts.first()?)?;
+            let runs = Vec::from_iter((task.status == tasks::Status::Todo).then(|| task.id.run()));
+            (task.id.to_string(), views::task_status(&task), vec![task], runs)
+        }
+        Topic::Plan { id, runs } => {
+            let review = reviews::latest(state, id)?;
+            let open = runs.iter().filter(|run| runs::get(state, run).is_some_and(|run| !run.is_approved(state)));
+            (id.clone(), views::progress(&review).into(), Vec::new(), open.cloned().collect())
+        }
+        Topic::Warning(id) => {
+            let warning = warnings::find(state, id).ok()?;
+            let remedies = warning.remediation.iter().filter_map(|id| tasks::get(state, id));
+            (id.clone(), warning.status.to_string(), remedies.collect(), Vec::new())
+        }
+    };
+    let mut subjects = vec![id.clone()];
+    for run in runs.iter().filter_map(|run| runs::get(state, run)) {
+        subjects.extend(run.review.as_deref().map(|review| reviewed(review).into()));
+        subjects.push(run.id.to_string());
+    }
+    for task in &tasks {
+        subjects.extend([&task.id].into_iter().chain(&dependencies::unmet(state, task)).map(ToString::to_string));
+        subjects.extend(warnings::on_task(state, &task.id).into_iter().map(|warning| warning.id));
+    }
+    let mut owed = obligations::all(state, team);
+    owed.retain(|it| {
+        it.duty != obligations::Duty::Read
+            && subjects.iter().any(|subject| [&it.subject, reviewed(&it.subject)].contains(&subject.as_str()))
+    });
+    tasks.retain(|task| task.status.is_live());
+    Some(Present { id, status, obstacles: tasks.iter().flat_map(|task| obstacles(state, team, task)).collect(), owed })
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let workspace = context.workspace()?;
+    let seat = Seat { team: workspace.team()?, workspace, actor: Actor::system() };
+    seat.around(Scope::Work, || ());
+    let (ledger, team, now) = (&seat.workspace.ledger, &seat.team, Timestamp::now());
+    let topic = ledger.read(|state, _| Topic::find(state, &args.id))??;
+    let story = ledger.story(&topic, &team.first(Role::Lead))?;
+    let Present { id, status, obstacles, owed } = ledger
+        .read(|state, _| present(state, team, &topic))?
+        .unwrap_or(Present { id: args.id, status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
+
+    let (zone, mut lines, mut events) = (Zone::of(team), vec![format!("{id} is {status}"), String::new()], Vec::new());
+    for record in &story.records {
+        lines.push(log::line(record, &zone)?);
+        events.push(serde_json::from_str::<Value>(&record.to_line()?).map_err(std::io::Error::from)?);
+    }
+    let end = |wait: &Wait| wait.until.map_or(now, |(_, at)| at);
+    let row = |wait: &Wait| {
+        let span = moments::span(wait.from.1, end(wait)) + if wait.until.is_none() { " so far" } else { "" };
+        [wait.agent.to_string(), wait.subject.clone(), span]
+    };
+    if !story.waits.is_empty() {
+        lines.push(format!("\nwaited on\n{}", indent(&table(&story.waits.iter().map(row).collect::<Vec<_>>()))));
+    }
+    let debt = |it: &Obligation| format!("{} is to {}: {}", it.agent, views::duty(it), it.command);
+    let blocks: Vec<String> = obstacles.iter().cloned().chain(owed.iter().map(debt)).collect();
+    if !blocks.is_empty() {
+        lines.push(format!("\nnow\n{}", indent(&blocks.join("\n"))));
+    }
+    let wait = |wait: &Wait| {
+        let (until, seconds) = (wait.until.map(|(_, at)| at), end(wait).since(wait.from.1).as_secs());
+        json!({"agent": wait.agent, "subject": wait.subject, "from": wait.from.1, "until": until, "seconds": seconds})
+    };
+    let json = json!({
+        "id": id,
+        "status": status,
+        "events": events,
+        "waits": story.waits.iter().map(wait).collect::<Value>(),
+        "obstacles": obstacles,
+        "owed": owed.iter().map(views::obligation).collect::<Value>(),
+    });
+    context.reply(&lines.join("\n"), json)
+}

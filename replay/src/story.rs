@@ -1,0 +1,222 @@
+//! The story of a run, task, plan or warning: its events, the wake-ups that went with them, and who kept it waiting.
+
+use crate::{Ledger, Query, Result};
+use daicho_journal::{AgentId, Event, Fact, Record, RunId, Seq, TaskId, Timestamp};
+use daicho_projections::{Decided, Rejection, State, reviews, runs, tasks, warnings};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug)]
+pub enum Topic {
+    Run(RunId),
+    /// With the attempts before it, the latest first.
+    Task(Vec<TaskId>),
+    Plan {
+        id: String,
+        runs: Vec<RunId>,
+    },
+    Warning(String),
+}
+
+/// A time in which it was one agent's turn.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    pub agent: AgentId,
+    /// The run, task or review that waited.
+    pub subject: String,
+    pub from: (Seq, Timestamp),
+    /// None while it lasts.
+    pub until: Option<(Seq, Timestamp)>,
+}
+
+pub struct Story {
+    pub records: Vec<Record>,
+    pub waits: Vec<Wait>,
+}
+
+/// The plan or task that a review's id names.
+pub fn reviewed(id: &str) -> &str {
+    id.rsplit_once(".r").filter(|(_, round)| round.parse::<u32>().is_ok()).map_or(id, |(subject, _)| subject)
+}
+
+impl Topic {
+    pub fn find(state: &State<'_>, typed: &str) -> Decided<Topic> {
+        if let Ok(run) = runs::find(state, typed) {
+            return Ok(Topic::Run(run.id));
+        }
+        let unknown = match tasks::find(state, typed, None)
+            .or_else(|it| tasks::find(state, reviewed(typed), None).map_err(|_| it))
+        {
+            Ok(task) => {
+                let earlier = |id: &TaskId| tasks::get(state, id)?.redo_of;
+                let attempts = std::iter::successors(Some(task.id), earlier);
+                return Ok(Topic::Task(attempts.take(task.attempt as usize).collect()));
+            }
+            Err(ambiguous @ Rejection::Invalid { code: "ambiguous_task", .. }) => return Err(ambiguous),
+            Err(_) => format!("there is no run, task, plan or warning {typed:?}"),
+        };
+        if let Some(review) = reviews::latest(state, reviewed(typed)) {
+            return Ok(Topic::Plan { id: review.subject.id().into(), runs: review.runs });
+        }
+        let hint = "`daicho run list`, `daicho task list` and `daicho warning list` show the ids";
+        let warning = warnings::find(state, typed).map_err(|_| Rejection::invalid("unknown_id", unknown, hint))?;
+        Ok(Topic::Warning(warning.id))
+    }
+
+    fn queries(&self) -> Vec<Query> {
+        let of_run = |run: &RunId| Query { run: Some(run.clone()), ..Query::default() };
+        let of_kinds =
+            |kinds: &[&str]| Query { kinds: kinds.iter().map(|it| (*it).into()).collect(), ..Query::default() };
+        match self {
+            Topic::Run(run) => vec![of_run(run)],
+            Topic::Task(attempts) => attempts.iter().map(|task| of_run(&task.run())).collect(),
+            Topic::Plan { runs, .. } if runs.is_empty() => vec![of_kinds(&["plan", "review", "verdict"])],
+            Topic::Plan { runs, .. } => runs.iter().map(of_run).collect(),
+            Topic::Warning(_) => vec![of_kinds(&["warning"])],
+        }
+    }
+
+    /// `task` is the one that the event names.
+    fn includes(&self, fact: &Fact, task: Option<&str>) -> bool {
+        match (self, fact) {
+            (Topic::Run(_), _) => true,
+            (Topic::Task(_), Fact::RunEvolved { .. } | Fact::PersonaEvolved { .. }) => false,
+            (Topic::Task(attempts), _) => task.is_none_or(|task| attempts.iter().any(|it| it.as_str() == task)),
+            (Topic::Plan { id, .. }, Fact::PlanSubmitted { plan, .. }) => plan == id,
+            (
+                Topic::Plan { id, .. },
+                Fact::ReviewRequested { review, .. }
+                | Fact::ReviewStarted { review, .. }
+                | Fact::ReviewWithdrawn { review, .. }
+                | Fact::ReviewEscalated { review, .. }
+                | Fact::VerdictGiven { review, .. },
+            ) => reviewed(review) == id,
+            (Topic::Plan { .. }, Fact::RunOpened { .. } | Fact::RuleRefused { .. } | Fact::RuleWarned { .. }) => {
+                task.is_none()
+            }
+            (
+                Topic::Warning(id),
+                Fact::WarningRaised { warning, .. }
+                | Fact::WarningTriaged { warning, .. }
+                | Fact::WarningResolved { warning, .. },
+            ) => warning == id,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Turns {
+    /// Who has each task or review.
+    holders: BTreeMap<String, AgentId>,
+    waits: Vec<Wait>,
+}
+
+impl Turns {
+    fn hold(&mut self, subject: &str, agent: &AgentId) {
+        self.holders.insert(subject.into(), agent.clone());
+    }
+
+    fn end(&mut self, subject: &str, event: &Event) {
+        let open = self.waits.iter_mut().filter(|wait| wait.subject == subject && wait.until.is_none());
+        open.for_each(|wait| wait.until = Some((event.seq, event.at)));
+    }
+
+    fn begin(&mut self, subject: &str, event: &Event) {
+        self.end(subject, event);
+        let wait = |agent: &AgentId| Wait {
+            agent: agent.clone(),
+            subject: subject.into(),
+            from: (event.seq, event.at),
+            until: None,
+        };
+        self.waits.extend(self.holders.get(subject).map(wait));
+    }
+
+    fn follow(&mut self, event: &Event, lead: &AgentId) {
+        match &event.fact {
+            Fact::RunOpened { run, .. } => {
+                self.hold(run.as_str(), lead);
+                self.begin(run.as_str(), event);
+            }
+            Fact::RunStarted { run }
+            | Fact::RunPaused { run }
+            | Fact::RunClosed { run }
+            | Fact::RunCancelled { run } => {
+                self.end(run.as_str(), event);
+            }
+            Fact::PlanSubmitted { runs, .. } => {
+                runs.iter().for_each(|run| self.end(run.as_str(), event));
+            }
+            Fact::ReviewRequested { review, reviewer, .. } => self.hold(review, reviewer),
+            Fact::ReviewStarted { review, .. } => self.begin(review, event),
+            Fact::ReviewWithdrawn { review, .. } => self.end(review, event),
+            Fact::VerdictGiven { review, task, runs, verdict, .. } => {
+                self.end(review, event);
+                if task.is_none() && *verdict == daicho_journal::Verdict::Revise {
+                    runs.iter().for_each(|run| self.begin(run.as_str(), event));
+                }
+            }
+            Fact::TaskAssigned { task, assignee } => {
+                self.end(task.as_str(), event);
+                self.hold(task.as_str(), assignee);
+            }
+            Fact::TaskClaimed { task } => self.hold(task.as_str(), &event.actor.name),
+            Fact::TaskReleased { task } | Fact::TaskReturned { task } => self.begin(task.as_str(), event),
+            Fact::ResultReported { task, .. }
+            | Fact::TaskSubmitted { task }
+            | Fact::TaskDeferred { task }
+            | Fact::TaskBlocked { task }
+            | Fact::TaskCompleted { task }
+            | Fact::TaskFailed { task }
+            | Fact::TaskCancelled { task } => self.end(task.as_str(), event),
+            _ => {}
+        }
+    }
+}
+
+impl Ledger {
+    /// `lead` is who a new run waits for.
+    pub fn story(&self, topic: &Topic, lead: &AgentId) -> Result<Story> {
+        let mut records = BTreeMap::new();
+        for query in topic.queries() {
+            self.search(&query, |record| {
+                if topic.includes(&record.event()?.fact, record.header()?.columns().task.as_deref()) {
+                    records.insert(record.seq, record);
+                }
+                Ok(())
+            })?;
+        }
+        let mut turns = Turns::default();
+        for record in records.values() {
+            turns.follow(&record.event()?, lead);
+        }
+        self.add_deliveries(&mut records, &turns.waits)?;
+        Ok(Story { records: records.into_values().collect(), waits: turns.waits })
+    }
+
+    /// One wake-up can stand for several things, so all count that went to an agent during its turn.
+    fn add_deliveries(&self, records: &mut BTreeMap<Seq, Record>, waits: &[Wait]) -> Result<()> {
+        let own: BTreeSet<Seq> = records.keys().copied().collect();
+        let query = Query { after: own.first().copied(), kinds: vec!["delivery".into()], ..Query::default() };
+        self.search(&query, |record| {
+            let is_during =
+                |wait: &Wait| wait.from.0 < record.seq && wait.until.is_none_or(|(end, _)| record.seq < end);
+            let belongs = match record.event()?.fact {
+                Fact::DeliverySubmitted { delivery, .. } | Fact::DeliveryFailed { delivery, .. } => {
+                    records.contains_key(&delivery)
+                }
+                Fact::DeliveryStarted { agent, cause, .. }
+                | Fact::DeliveryHeld { agent, cause, .. }
+                | Fact::DeliveryEscalated { agent, cause, .. }
+                | Fact::DeliveryAbandoned { agent, cause }
+                | Fact::DeliveryHooked { agent, cause } => {
+                    own.contains(&cause) || waits.iter().any(|wait| wait.agent == agent && is_during(wait))
+                }
+                _ => false,
+            };
+            records.extend(belongs.then_some((record.seq, record)));
+            Ok(())
+        })?;
+        Ok(())
+    }
+}
