@@ -42,7 +42,7 @@ pub fn duty(owed: &Obligation) -> String {
         Duty::Rework => format!("rework {subject}"),
         Duty::RequestReview => format!("send {subject} for review"),
         Duty::Resolve => format!("deal with {subject}, which cannot go on"),
-        Duty::HandOn => format!("do your part of {subject}, then hand it on"),
+        Duty::HandOn => format!("do a part of {subject}, then hand it on"),
         Duty::PassGates => format!("take {subject} through its gates"),
         Duty::Triage => format!("triage {subject}"),
         Duty::Approve => format!("approve or reject the proposed {subject}"),

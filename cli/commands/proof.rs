@@ -41,7 +41,8 @@ impl From<Departure> for Failure {
             Departure::OtherJournal { .. } => ("other_journal", "check that the checkpoint is this workspace's"),
             Departure::CutOff { .. } => ("cut_off", "look for the missing events in a backup or a later export"),
             Departure::Rewritten(_) => ("rewritten", "earlier checkpoints, or an export, show where it begins"),
-            Departure::Unsigned | Departure::Forged => ("bad_signature", key),
+            Departure::Unsigned => ("bad_signature", "a signed one comes from: daicho checkpoint --sign KEYFILE"),
+            Departure::Forged => ("bad_signature", key),
         };
         Failure::new(1, code, departure.to_string(), hint)
     }
@@ -61,12 +62,16 @@ fn public_key(context: &mut Context<'_>, typed: &str) -> Result<PublicKey> {
         return load(context, Path::new(typed), "public key", SOURCE);
     }
     typed.parse().map_err(|cause| {
-        let message = format!("`--public-key` names no file, and is no key: {cause}");
+        let message = format!("{:?} names no file, and is no public key: {cause}", terminal::brief(typed, 24));
         Failure::input("bad_key", message, format!("a public key comes from: daicho {SOURCE}"))
     })
 }
 
 pub fn verify(context: &mut Context<'_>, args: Verify) -> Result<()> {
+    let sources = [args.file.as_deref(), args.checkpoint.as_deref(), args.public_key.as_deref().map(Path::new)];
+    if sources.iter().filter(|source| **source == Some(Path::new("-"))).count() > 1 {
+        return Err(Failure::input("stdin_twice", "`-` is given twice", "only one of them can be standard input"));
+    }
     let earlier: Option<Checkpoint> =
         args.checkpoint.map(|path| load(context, &path, "checkpoint", "checkpoint")).transpose()?;
     if let (Some(earlier), Some(key)) = (&earlier, &args.public_key) {

@@ -8,8 +8,10 @@ use crate::{moments, views};
 use daicho_adapters::files::Scope;
 use daicho_journal::{Actor, Role, Stage, Team, Timestamp};
 use daicho_projections::obligations::{self, Obligation};
-use daicho_projections::tasks::{self, Task};
-use daicho_projections::{State, Zone, dependencies, gates, reviews, runs, warnings};
+use daicho_projections::personas::waves;
+use daicho_projections::reviews::{self, Progress, Review};
+use daicho_projections::tasks::{self, Status, Task};
+use daicho_projections::{State, Zone, assignment, dependencies, gates, runs, warnings};
 use daicho_replay::{Topic, Wait, reviewed};
 use serde_json::{Value, json};
 
@@ -27,17 +29,42 @@ struct Present {
     owed: Vec<Obligation>,
 }
 
-fn obstacles(state: &State<'_>, team: &Team, task: &Task) -> Vec<String> {
+/// What holds something up, and the task or review that has to move first.
+type Obstacle = (String, Option<String>);
+
+fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
+    let id = &task.id;
+    let behind = |how: &str, other: Task| {
+        (format!("{id} {how} {}, which is {}", other.id, other.status), Some(other.id.to_string()))
+    };
     let needed = dependencies::unmet(state, task).into_iter().filter_map(|id| tasks::get(state, &id));
-    let mut lines: Vec<String> =
-        needed.map(|it| format!("{} needs {}, which is {}", task.id, it.id, it.status)).collect();
+    let mut found: Vec<Obstacle> = needed.map(|other| behind("needs", other)).collect();
     if let Some(assignee) = task.assignee.as_ref().filter(|_| views::is_queued(task)) {
-        lines.push(format!("{} waits in line for {assignee}", task.id));
+        let ahead = assignment::line(state, assignee).into_iter().take_while(|other| other.id != *id);
+        found.extend(ahead.map(|other| behind(&format!("waits in line for {assignee}, behind"), other)));
     }
-    lines.extend(
-        gates::blocking(state, team, task, Stage::Done).into_iter().map(|it| format!("{}: {}", it.rule, it.message)),
-    );
-    lines
+    if let Some(own) = waves::get(state, id).filter(|_| !task.released && task.status != Status::InReview) {
+        let is_earlier =
+            |other: &Task| other.status.is_live() && waves::get(state, &other.id).is_some_and(|it| it.wave < own.wave);
+        let earlier = tasks::of_run(state, &id.run()).into_iter().filter(is_earlier);
+        found.extend(earlier.map(|other| behind("is in a later wave than", other)));
+    }
+    let unmet = gates::blocking(state, team, task, Stage::Done);
+    found.extend(unmet.into_iter().map(|gate| (format!("{}: {}", gate.rule, gate.message), None)));
+    found
+}
+
+fn of_reviews(state: &State<'_>, subjects: &[String]) -> Vec<Obstacle> {
+    let (waiting, active): (Vec<_>, Vec<_>) =
+        reviews::pending(state).into_iter().partition(|review| matches!(review.progress, Progress::Waiting));
+    let obstacle = |review: &Review| {
+        let ahead =
+            active.iter().filter(|it| it.reviewer == review.reviewer || it.subject.lane() == review.subject.lane());
+        let ahead = ahead.min_by_key(|it| it.reviewer != review.reviewer);
+        let place = ahead.map(|it| format!(", behind {}", it.id)).unwrap_or_default();
+        (format!("{} waits in line for {}{place}", review.id, review.reviewer), ahead.map(|it| it.id.clone()))
+    };
+    waiting.iter().filter(|review| subjects.iter().any(|it| it == review.subject.id())).map(obstacle).collect()
 }
 
 fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
@@ -47,7 +74,7 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
         }
         Topic::Task(attempts) => {
             let task = tasks::get(state, attempts.first()?)?;
-            let runs = Vec::from_iter((task.status == tasks::Status::Todo).then(|| task.id.run()));
+            let runs = Vec::from_iter((task.status == Status::Todo).then(|| task.id.run()));
             (task.id.to_string(), views::task_status(&task), vec![task], runs)
         }
         Topic::Plan { id, runs } => {
@@ -67,16 +94,23 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
         subjects.push(run.id.to_string());
     }
     for task in &tasks {
-        subjects.extend([&task.id].into_iter().chain(&dependencies::unmet(state, task)).map(ToString::to_string));
+        subjects.push(task.id.to_string());
         subjects.extend(warnings::on_task(state, &task.id).into_iter().map(|warning| warning.id));
     }
+    let redone = tasks.iter().filter(|_| matches!(topic, Topic::Task(_))).filter_map(|task| task.redone_as.as_ref());
+    let mut found: Vec<Obstacle> =
+        redone.map(|newer| (format!("it was redone as {newer}: daicho why {newer}"), None)).collect();
+    tasks.retain(|task| task.status.is_live());
+    found.extend(tasks.iter().flat_map(|task| of_task(state, team, task)));
+    found.extend(of_reviews(state, &subjects));
+    let (obstacles, first): (Vec<String>, Vec<Option<String>>) = found.into_iter().unzip();
+    subjects.extend(first.into_iter().flatten());
     let mut owed = obligations::all(state, team);
     owed.retain(|it| {
         it.duty != obligations::Duty::Read
             && subjects.iter().any(|subject| [&it.subject, reviewed(&it.subject)].contains(&subject.as_str()))
     });
-    tasks.retain(|task| task.status.is_live());
-    Some(Present { id, status, obstacles: tasks.iter().flat_map(|task| obstacles(state, team, task)).collect(), owed })
+    Some(Present { id, status, obstacles, owed })
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {

@@ -105,6 +105,9 @@ impl FromStr for Checkpoint {
         let mut fields = BTreeMap::new();
         for number in 1.. {
             let Some(key) = words.next() else { break };
+            if key == TITLE {
+                return Err("it holds several checkpoints; give one at a time".into());
+            }
             if !["journal", "length", "head", "signature"].contains(&key) {
                 return Err(format!("its key {number} is not one of journal, length, head and signature"));
             }

@@ -43,9 +43,8 @@ impl Topic {
         if let Ok(run) = runs::find(state, typed) {
             return Ok(Topic::Run(run.id));
         }
-        let unknown = match tasks::find(state, typed, None)
-            .or_else(|it| tasks::find(state, reviewed(typed), None).map_err(|_| it))
-        {
+        let subject = if reviews::get(state, typed).is_some() { reviewed(typed) } else { typed };
+        let unknown = match tasks::find(state, subject, None) {
             Ok(task) => {
                 let earlier = |id: &TaskId| tasks::get(state, id)?.redo_of;
                 let attempts = std::iter::successors(Some(task.id), earlier);
@@ -54,7 +53,7 @@ impl Topic {
             Err(ambiguous @ Rejection::Invalid { code: "ambiguous_task", .. }) => return Err(ambiguous),
             Err(_) => format!("there is no run, task, plan or warning {typed:?}"),
         };
-        if let Some(review) = reviews::latest(state, reviewed(typed)) {
+        if let Some(review) = reviews::latest(state, subject) {
             return Ok(Topic::Plan { id: review.subject.id().into(), runs: review.runs });
         }
         let hint = "`daicho run list`, `daicho task list` and `daicho warning list` show the ids";
@@ -108,6 +107,8 @@ impl Topic {
 struct Turns {
     /// Who has each task or review.
     holders: BTreeMap<String, AgentId>,
+    /// The tasks that go from hand to hand, whose holder has its turn in any status.
+    handed: BTreeSet<TaskId>,
     waits: Vec<Wait>,
 }
 
@@ -160,6 +161,8 @@ impl Turns {
                 self.end(task.as_str(), event);
                 self.hold(task.as_str(), assignee);
             }
+            Fact::HandoffMade { task, .. } => drop(self.handed.insert(task.clone())),
+            Fact::TaskSubmitted { task } if self.handed.contains(task) => {}
             Fact::TaskClaimed { task } => self.hold(task.as_str(), &event.actor.name),
             Fact::TaskReleased { task } | Fact::TaskReturned { task } => self.begin(task.as_str(), event),
             Fact::ResultReported { task, .. }
@@ -185,6 +188,15 @@ impl Ledger {
                 }
                 Ok(())
             })?;
+        }
+        // A refused `task create` names the id that the next task gets.
+        if let Topic::Task(_) = topic {
+            let is_creation = |record: &&Record| record.header().is_ok_and(|header| header.kind == "task.created");
+            let first = records.values().find(is_creation).map(|record| record.seq);
+            records.retain(|seq, record| {
+                Some(*seq) >= first
+                    || !matches!(record.event().map(|it| it.fact), Ok(Fact::RuleRefused { task: Some(_), .. }))
+            });
         }
         let mut turns = Turns::default();
         for record in records.values() {

@@ -99,12 +99,14 @@ fn a_signature_holds_only_for_its_key_and_its_text() {
 fn a_damaged_checkpoint_is_bad_input() {
     let team = chatty();
     let good = team.run("checkpoint").ok().out;
+    team.pipe("verify --checkpoint - --file -", good.as_bytes()).exits(2).says("twice");
     for (bad, cause) in [
         (String::new(), "does not start with"),
         (good.replace("checkpoint 1", "checkpoint 2"), "format 2"),
         (good.replace("length 6", "length 0"), "`length`"),
         (good.replace("length 6\n", ""), "`length` is missing"),
         (format!("{good}length 5\n"), "twice"),
+        (good.repeat(2), "several checkpoints"),
         (good[..good.len() - 3].into(), "64 hex digits"),
     ] {
         team.pipe("verify --checkpoint -", bad.as_bytes()).exits(2).says(cause);
