@@ -80,6 +80,12 @@ impl<'a> Context<'a> {
         Ok(Seat { workspace, team, actor })
     }
 
+    /// The seat of a command that only looks, and so needs no actor.
+    pub fn onlooker(&self) -> Result<Seat> {
+        let workspace = self.workspace()?;
+        Ok(Seat { team: workspace.team()?, workspace, actor: Actor::system() })
+    }
+
     /// Prints the answer in the form that was asked for.
     pub fn reply(&mut self, text: &str, json: Value) -> Result<()> {
         let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { terminal::safe(text) };
@@ -89,8 +95,7 @@ impl<'a> Context<'a> {
 
     /// Answers a question about the state, with edited files taken in first.
     pub fn show(&mut self, look: impl FnOnce(&State<'_>, &Team) -> Decided<(String, Value)>) -> Result<()> {
-        let workspace = self.workspace()?;
-        let seat = Seat { team: workspace.team()?, workspace, actor: Actor::system() };
+        let seat = self.onlooker()?;
         seat.around(Scope::Work, || ());
         let (text, json) = seat.workspace.ledger.read(|state, _| look(state, &seat.team))??;
         self.reply(&text, json)

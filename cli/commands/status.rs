@@ -1,12 +1,12 @@
 //! `status`: who is doing what and waiting on whom, with what needs the human first.
 
 use super::config;
-use crate::context::{Context, Seat};
+use crate::context::Context;
 use crate::failure::Result;
 use crate::terminal::{brief, count, table};
 use crate::{moments, views};
 use daicho_adapters::{files::Scope, notifier};
-use daicho_journal::{Actor, AgentId, Seq, Timestamp};
+use daicho_journal::{AgentId, Seq, Timestamp};
 use daicho_projections::delivery::Case;
 use daicho_projections::obligations::{self, Duty, Obligation};
 use daicho_projections::{State, assignment, inbox, personas, roster, runs, tasks, warnings};
@@ -26,7 +26,7 @@ pub struct Args {
     watch: bool,
 }
 
-fn needs_human(state: &State<'_>, owed: &[Obligation]) -> Vec<String> {
+fn needs_human(state: &State<'_>, owed: &[Obligation], warnings: &[warnings::Warning]) -> Vec<String> {
     let mut lines = Vec::new();
     for owed in owed.iter().filter(|owed| owed.agent.is_operator()) {
         lines.push(format!("{}: {}", views::duty(owed), owed.command));
@@ -39,14 +39,14 @@ fn needs_human(state: &State<'_>, owed: &[Obligation]) -> Vec<String> {
             );
         }
     }
-    lines.extend(warnings::open(state).iter().map(|warning| views::warning_text(state, warning)));
+    lines.extend(warnings.iter().map(|warning| views::warning_text(state, warning)));
     lines
 }
 
 fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>) -> (String, Value) {
     let team = roster::team(state);
-    let owed = obligations::all(state, &team);
-    let human = [needs_human(state, &owed), Vec::from_iter(drift.clone())].concat();
+    let (owed, warnings) = (obligations::all(state, &team), warnings::open(state));
+    let human = [needs_human(state, &owed, &warnings), Vec::from_iter(drift.clone())].concat();
     let mut rows = vec![["AGENT", "ROLE", "TASK", "UNREAD", "OWES"].map(String::from)];
     let (mut agents, cases) = (Vec::new(), Case::all(state, &team));
     for agent in &team.agents {
@@ -106,21 +106,21 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
         "obligations": owed.iter().map(views::obligation).collect::<Value>(),
         "runs": runs.iter().map(|run| views::run(state, run)).collect::<Value>(),
         "tasks": task_json,
-        "warnings": warnings::open(state).iter().map(|warning| views::warning(state, warning)).collect::<Value>(),
+        "warnings": warnings.iter().map(|warning| views::warning(state, warning)).collect::<Value>(),
     });
     (sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), json)
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    let workspace = context.workspace()?;
     if let Some(at) = args.at {
+        let workspace = context.workspace()?;
         let then = |state: &State<'_>, seq| {
             describe(state, seq, state.event(seq).map(|event| event.at).unwrap_or_default(), None)
         };
         let (text, json) = workspace.ledger.replay(Some(moments::locate(&workspace, &at)?), then)?;
         return context.reply(&text, json);
     }
-    let mut seat = Seat { team: workspace.team()?, workspace, actor: Actor::system() };
+    let mut seat = context.onlooker()?;
     let mut last = String::new();
     loop {
         seat.around(Scope::Work, || ());

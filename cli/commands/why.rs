@@ -1,12 +1,12 @@
 //! `why`: the story of a run, task, plan or warning, and what holds it up now.
 
 use super::log;
-use crate::context::{Context, Seat};
+use crate::context::Context;
 use crate::failure::Result;
 use crate::terminal::{indent, table};
 use crate::{moments, views};
 use daicho_adapters::files::Scope;
-use daicho_journal::{Actor, Role, Stage, Team, Timestamp};
+use daicho_journal::{Role, Stage, Team, Timestamp};
 use daicho_projections::obligations::{self, Obligation};
 use daicho_projections::personas::waves;
 use daicho_projections::reviews::{self, Progress, Review};
@@ -114,8 +114,7 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    let workspace = context.workspace()?;
-    let seat = Seat { team: workspace.team()?, workspace, actor: Actor::system() };
+    let seat = context.onlooker()?;
     seat.around(Scope::Work, || ());
     let (ledger, team, now) = (&seat.workspace.ledger, &seat.team, Timestamp::now());
     let topic = ledger.read(|state, _| Topic::find(state, &args.id))??;

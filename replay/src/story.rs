@@ -67,7 +67,7 @@ impl Topic {
             |kinds: &[&str]| Query { kinds: kinds.iter().map(|it| (*it).into()).collect(), ..Query::default() };
         match self {
             Topic::Run(run) => vec![of_run(run)],
-            Topic::Task(attempts) => attempts.iter().map(|task| of_run(&task.run())).collect(),
+            Topic::Task(attempts) => BTreeSet::from_iter(attempts.iter().map(TaskId::run)).iter().map(of_run).collect(),
             Topic::Plan { runs, .. } if runs.is_empty() => vec![of_kinds(&["plan", "review", "verdict"])],
             Topic::Plan { runs, .. } => runs.iter().map(of_run).collect(),
             Topic::Warning(_) => vec![of_kinds(&["warning"])],

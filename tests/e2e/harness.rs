@@ -82,6 +82,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// The Python that has the packages which the tests need.
+pub fn python() -> Command {
+    Command::new(std::env::var("PYTHON").unwrap_or("python3".into()))
+}
+
 /// The folder of real queue files and screens, if this run has one.
 pub fn corpus(part: &str) -> Option<PathBuf> {
     let folder =
@@ -227,8 +232,7 @@ impl Scratch {
     pub fn yaml(&self, path: &str) -> Value {
         let script =
             "import json, sys, yaml; json.dump(yaml.safe_load(open(sys.argv[1], 'rb')), sys.stdout, default=repr)";
-        let python = std::env::var("PYTHON").unwrap_or("python3".into());
-        Ran::from(Command::new(python).args(["-c", script]).arg(self.path(path)).output().unwrap()).ok().json()
+        Ran::from(python().args(["-c", script]).arg(self.path(path)).output().unwrap()).ok().json()
     }
 
     /// A top-level value, read as a script would: by its line.

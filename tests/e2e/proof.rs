@@ -4,7 +4,6 @@ use crate::harness::{Ran, Scratch};
 use rusqlite::Connection;
 use serde_json::Value;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 fn chatty() -> Scratch {
     let team = Scratch::team();
@@ -119,7 +118,7 @@ fn the_python_verifier_names_the_same_first_bad_event() {
     let lines = export(&team);
     let python = |text: String| {
         team.write("export", text);
-        let mut command = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
+        let mut command = crate::harness::python();
         command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/verify.py")).arg(team.path("export"));
         Ran::from(command.output().unwrap())
     };

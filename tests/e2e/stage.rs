@@ -1,6 +1,6 @@
 //! A workspace with a private tmux server, whose panes run `stand_in.py`.
 
-use crate::harness::{Ran, Scratch, wait_until, words};
+use crate::harness::{Ran, Scratch, python, wait_until, words};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use std::fs;
@@ -13,8 +13,7 @@ const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/stand_in.
 
 /// The interpreter itself: a version manager's wrapper is a shell, and needs the real HOME.
 static PYTHON: LazyLock<String> = LazyLock::new(|| {
-    let python = std::env::var("PYTHON").unwrap_or("python3".into());
-    let asked = Command::new(python).args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
+    let asked = python().args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
     Ran::from(asked).ok().out.trim().into()
 });
 

@@ -2,7 +2,8 @@
 //! checks none of these, so each is a warning.
 
 use super::Remarks;
-use crate::dialects::{agentteams, words};
+use crate::dialects::agentteams::{self, number_of_id};
+use crate::dialects::words;
 use crate::yaml::Node;
 use daicho_journal::Team;
 use daicho_projections::{Zone, roster};
@@ -21,10 +22,6 @@ fn text(node: &Node, key: &str) -> Option<String> {
 fn list<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = (&'a Node, String)> {
     let items = node.get(key).map(Node::items).unwrap_or_default();
     items.iter().filter_map(|item| Some((item, item.prose()?.trim().to_owned())))
-}
-
-fn number_of_id(id: &str) -> Option<u32> {
-    id.strip_prefix("T-")?.parse().ok()
 }
 
 fn number_of_file(path: &Path) -> Option<u32> {

@@ -65,6 +65,10 @@ pub(super) fn number_in(path: &str) -> Option<u32> {
     name.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
+pub(crate) fn number_of_id(id: &str) -> Option<u32> {
+    id.strip_prefix("T-")?.parse().ok()
+}
+
 pub(super) fn is_archived(path: &str) -> bool {
     path.contains("/archive/")
 }
@@ -72,7 +76,7 @@ pub(super) fn is_archived(path: &str) -> bool {
 /// Where a task's file is: where it was found, or else a name made of its number and its first title.
 pub(super) fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
     dossiers::get(state, &task.id).file.or_else(|| {
-        let number: u32 = task.id.name().strip_prefix("T-")?.parse().ok()?;
+        let number = number_of_id(task.id.name())?;
         let title = state.content(task.created).headline().to_ascii_lowercase();
         let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=20).contains(&word.len()));
         let slug = words.take(6).collect::<Vec<_>>().join("-");
