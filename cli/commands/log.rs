@@ -76,7 +76,6 @@ fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
         Err(error) => typed.parse().map_err(|_| error.into()),
     });
     Ok(Query {
-        after: None,
         actor: args.actor.clone(),
         task: task.transpose()?,
         run: run.transpose()?,
@@ -84,6 +83,7 @@ fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
         since: time(&args.since, false)?,
         until: time(&args.until, true)?,
         text: args.grep.clone(),
+        ..Query::default()
     })
 }
 
@@ -91,7 +91,7 @@ fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
 fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
     let occurs = |query: Query| {
         let mut found = false;
-        workspace.ledger.search(&query, |_| {
+        workspace.ledger.search(&Query { limit: Some(1), ..query }, |_| {
             found = true;
             Ok(())
         })?;

@@ -12,7 +12,7 @@ use daicho_projections::personas::waves;
 use daicho_projections::reviews::{self, Progress, Review};
 use daicho_projections::tasks::{self, Status, Task};
 use daicho_projections::{State, Zone, assignment, dependencies, gates, runs, warnings};
-use daicho_replay::{Topic, Wait, reviewed};
+use daicho_replay::{Ledger, Topic, Wait, reviewed};
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
@@ -116,12 +116,17 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let seat = context.onlooker()?;
     seat.around(Scope::Work, || ());
-    let (ledger, team, now) = (&seat.workspace.ledger, &seat.team, Timestamp::now());
-    let topic = ledger.read(|state, _| Topic::find(state, &args.id))??;
+    let (text, json) = tell(&seat.workspace.ledger, &seat.team, &args.id)?;
+    context.reply(&text, json)
+}
+
+/// The story of `id`, as text and as JSON.
+pub fn tell(ledger: &Ledger, team: &Team, id: &str) -> Result<(String, Value)> {
+    let (topic, now) = (ledger.read(|state, _| Topic::find(state, id))??, Timestamp::now());
     let story = ledger.story(&topic, &team.first(Role::Lead))?;
     let Present { id, status, obstacles, owed } = ledger
         .read(|state, _| present(state, team, &topic))?
-        .unwrap_or(Present { id: args.id, status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
+        .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
 
     let (zone, mut lines, mut events) = (Zone::of(team), vec![format!("{id} is {status}"), String::new()], Vec::new());
     for record in &story.records {
@@ -153,5 +158,5 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         "obstacles": obstacles,
         "owed": owed.iter().map(views::obligation).collect::<Value>(),
     });
-    context.reply(&lines.join("\n"), json)
+    Ok((lines.join("\n"), json))
 }

@@ -169,14 +169,16 @@ impl Store for Sqlite {
             [] => String::new(),
             kinds => format!("kind IN ('{}') AND ", kinds.join("', '")),
         };
+        let order = if filter.newest_first { "DESC" } else { "ASC" };
         let sql = format!(
             "SELECT seq, hash, body, content, at, actor, kind, task, run FROM events \
-             WHERE seq >= ?1 AND {kinds}{condition} ORDER BY seq"
+             WHERE seq BETWEEN ?1 AND ?3 AND {kinds}{condition} ORDER BY seq {order}"
         );
         let from = filter.after.map_or(i64::MIN, |seq| seq.next().0 as i64);
+        let to = filter.before.map_or(i64::MAX, |seq| seq.0 as i64 - 1);
         self.attempt(|db| {
             let mut statement = db.prepare_cached(&sql)?;
-            let mut rows = statement.query(params![from, subject])?;
+            let mut rows = statement.query(params![from, subject, to])?;
             while let Some(row) = rows.next()? {
                 if visit(record(row)?, columns(row)?).is_break() {
                     break;

@@ -65,6 +65,8 @@ impl Header<'_> {
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub after: Option<Seq>,
+    pub before: Option<Seq>,
+    pub newest_first: bool,
     pub task: Option<TaskId>,
     /// Also lets through events of several runs; [`Header::concerns`] settles those.
     pub run: Option<RunId>,

@@ -16,6 +16,10 @@ pub enum Moment {
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     pub after: Option<Seq>,
+    pub before: Option<Seq>,
+    pub newest_first: bool,
+    /// How many matches to stop after.
+    pub limit: Option<usize>,
     /// Also matches what the agent did under another name.
     pub actor: Option<String>,
     pub task: Option<TaskId>,
@@ -38,17 +42,20 @@ fn mentions(value: &Value, needle: &str) -> bool {
 }
 
 impl Query {
+    fn is_of_kind(&self, kind: &str) -> bool {
+        let noun = kind.split('.').next();
+        self.kinds.is_empty() || self.kinds.iter().any(|wanted| wanted == kind || noun == Some(wanted))
+    }
+
     fn matches(&self, record: &Record) -> Result<bool> {
         let header = record.header()?;
         let at = header.at.parse::<Timestamp>().ok();
-        let of_kind = |kind: &String| header.kind == *kind || header.kind.split('.').next() == Some(kind);
         let has_text = |needle: &String| {
             let parts = [Some(header.data.get()), record.content.as_deref()];
             let mut values = parts.into_iter().flatten().filter_map(|part| serde_json::from_str(part).ok());
             values.any(|value| mentions(&value, &needle.to_lowercase()))
         };
         Ok(self.actor.as_ref().is_none_or(|actor| header.actor == *actor || header.host.as_ref() == Some(actor))
-            && (self.kinds.is_empty() || self.kinds.iter().any(of_kind))
             && self.run.as_ref().is_none_or(|run| header.concerns(run))
             && self.since.is_none_or(|since| at >= Some(since))
             && self.until.is_none_or(|until| at <= Some(until))
@@ -61,9 +68,19 @@ impl Ledger {
     pub fn search(&self, query: &Query, mut visit: impl FnMut(Record) -> Result<()>) -> Result<Seq> {
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
         let head = self.head()?;
-        let filter = Filter { after: query.after, task: query.task.clone(), run: query.run.clone(), kinds: &[] };
-        self.store().each(&filter, |record| if query.matches(&record)? { visit(record) } else { Ok(()) })?;
-        Ok(head)
+        let Query { after, before, newest_first, task, run, .. } = query.clone();
+        let filter = Filter { after, before, newest_first, task, run, kinds: &[] };
+        let (mut left, mut outcome) = (query.limit.unwrap_or(usize::MAX), Ok(()));
+        self.store().scan(&filter, &mut |record, columns| {
+            if left > 0 && query.is_of_kind(&columns.kind) {
+                outcome = query.matches(&record).and_then(|matches| {
+                    left -= usize::from(matches);
+                    if matches { visit(record) } else { Ok(()) }
+                });
+            }
+            if left > 0 && outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        outcome.map(|()| head)
     }
 
     /// The end of the last whole command at or before `moment`.
