@@ -2,7 +2,7 @@
 
 use crate::commands::{
     archive, check, config, demo, evidence, files, init, install, log, messages, panes, personas, playbooks, prompt,
-    proof, protocol, replay, reviews, runs, session, shim, status, tasks, warnings, why, wiring,
+    proof, protocol, redact, replay, reviews, runs, session, shim, status, tasks, warnings, why, wiring,
 };
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -105,6 +105,8 @@ pub enum Command {
     Verify(proof::Verify),
     /// Print the journal's id, length and head, to keep elsewhere and verify against
     Checkpoint(proof::Make),
+    /// Mask a leaked secret in the journal and in every file that daicho keeps
+    Redact(redact::Args),
     /// Start the team in tmux, or repair it: panes, CLIs and the notifier
     Up(session::Up),
     /// End what `up` started

@@ -88,7 +88,12 @@ impl<'a> Context<'a> {
 
     /// Prints the answer in the form that was asked for.
     pub fn reply(&mut self, text: &str, json: Value) -> Result<()> {
-        let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { terminal::safe(text) };
+        self.reply_painted(&terminal::safe(text), json)
+    }
+
+    /// The same for a text that has come whole from a [`crate::colour::Brush`], and so is safe already.
+    pub fn reply_painted(&mut self, text: &str, json: Value) -> Result<()> {
+        let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { text.into() };
         writeln!(self.out, "{line}")?;
         Ok(self.out.flush()?)
     }

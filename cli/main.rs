@@ -1,6 +1,7 @@
 //! The `daicho` program: arguments in, one line or one JSON value out. It holds no rule and no SQL.
 
 mod args;
+mod colour;
 mod commands;
 mod context;
 mod data;
@@ -9,8 +10,10 @@ mod identity;
 mod input;
 mod moments;
 mod outcome;
+mod progress;
 mod sentences;
 mod terminal;
+mod trail;
 mod views;
 
 use context::Context;
@@ -18,6 +21,7 @@ use std::io::{self, BufWriter};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    daicho_replay::report_progress_to(progress::show);
     let arguments: Vec<_> = std::env::args_os().collect();
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");
     // Not locked, as the MCP server writes from another thread.

@@ -12,6 +12,7 @@ pub mod files;
 pub mod install;
 pub mod notifier;
 pub mod playbook;
+pub mod secret;
 pub mod session;
 pub mod setup;
 pub mod starters;

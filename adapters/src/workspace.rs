@@ -7,7 +7,7 @@ use daicho_projections::{Phrases, roster};
 use daicho_replay::Ledger;
 use std::{
     fs::{self, File},
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -75,6 +75,8 @@ impl Workspace {
         let private = root.join(PRIVATE);
         fs::create_dir_all(root).at(root)?;
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&private).at(&private)?;
+        // It may have been there already.
+        fs::set_permissions(&private, fs::Permissions::from_mode(0o700)).at(&private)?;
         let lock = File::create(private.join(CREATION_LOCK)).at(&private)?;
         lock.lock().at(&private)?;
         if root.join(JOURNAL).exists() {

@@ -18,7 +18,8 @@ pub struct Restore {
 
 pub fn export(context: &mut Context<'_>) -> Result<()> {
     let (workspace, to_terminal) = (context.workspace()?, std::io::stdout().is_terminal());
-    workspace.ledger.search(&Query::default(), |record| write_envelope(context.out, &record, to_terminal))?;
+    let query = Query { metered: !to_terminal, ..Query::default() };
+    workspace.ledger.search(&query, |record| write_envelope(context.out, &record, to_terminal))?;
     Ok(context.out.flush()?)
 }
 

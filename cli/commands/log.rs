@@ -2,9 +2,9 @@
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::{moments, sentences, terminal};
+use crate::{colour::Brush, moments, terminal, trail::Trail};
 use daicho_adapters::Workspace;
-use daicho_journal::{Fact, Record, Seq, Via};
+use daicho_journal::{Fact, Record, Seq};
 use daicho_projections::{Zone, roster, runs, tasks};
 use daicho_replay::Query;
 use std::io::Write;
@@ -38,22 +38,6 @@ pub struct Args {
     /// Keep printing events as they are appended
     #[arg(long, short)]
     follow: bool,
-}
-
-/// An event as one line: when, who, and what.
-pub fn line(record: &Record, zone: &Zone) -> daicho_journal::Result<String> {
-    let header = record.header()?;
-    let event = record.event();
-    let what = event.as_ref().map_or_else(|_| format!("{} {}", header.kind, header.data), sentences::of);
-    let at = header.at.parse().map_or(header.at.to_string(), |at| moments::local(at, zone));
-    let who = header.host.as_ref().map_or(header.actor.to_string(), |host| format!("{} ({host})", header.actor));
-    let how = match event.map(|event| event.actor.via) {
-        Ok(via @ (Via::File | Via::Import | Via::Shim | Via::Hook | Via::Mcp)) => format!(" [{via}]"),
-        _ => String::new(),
-    };
-    Ok(terminal::safe(
-        &format!("{:>5}  {at}  {}  {what}{how}", record.seq.0, terminal::pad(&who, 9)).replace('\n', " "),
-    ))
 }
 
 /// A whole envelope. `escaped` gives up the canonical form to escape the control characters that JSON lets through.
@@ -120,14 +104,16 @@ fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
-    let zone = moments::zone(&workspace);
-    let mut query = query(&workspace, &args, &zone)?;
+    // A journal from a later release has no team that can be read.
+    let team = workspace.team().unwrap_or_default();
+    let mut trail = Trail::new(&team, workspace.ledger.head()?, Brush::for_stdout());
+    let mut query = query(&workspace, &args, &Zone::of(&team))?;
     check_names(&workspace, &query)?;
     let json = context.globals.json;
     loop {
         let head: Seq = workspace.ledger.search(&query, |record| match json {
             true => write_envelope(context.out, &record, true),
-            false => Ok(writeln!(context.out, "{}", line(&record, &zone)?)?),
+            false => Ok(writeln!(context.out, "{}", trail.line(&record)?)?),
         })?;
         context.out.flush()?;
         if !args.follow {

@@ -20,6 +20,7 @@ pub mod playbooks;
 pub mod prompt;
 pub mod proof;
 pub mod protocol;
+pub mod redact;
 pub mod replay;
 pub mod reviews;
 pub mod runs;
@@ -65,6 +66,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Restore(args) => archive::restore(context, args),
         Command::Verify(args) => proof::verify(context, args),
         Command::Checkpoint(args) => proof::checkpoint(context, args),
+        Command::Redact(args) => redact::run(context, args),
         Command::Up(args) => session::up(context, args),
         Command::Down => session::down(context),
         Command::Notify(args) => panes::notify(context, args),

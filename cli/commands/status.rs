@@ -1,6 +1,7 @@
 //! `status`: who is doing what and waiting on whom, with what needs the human first.
 
 use super::config;
+use crate::colour::{Brush, Tone};
 use crate::context::Context;
 use crate::failure::Result;
 use crate::terminal::{brief, count, table};
@@ -79,20 +80,34 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
         }));
     }
     let (runs, tasks) = (runs::open(state), tasks::open(state));
-    let section = |title: &str, body: String| {
-        (!body.is_empty()).then(|| {
-            format!("{title}\n{}", body.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n"))
-        })
+    let brush = Brush::for_stdout();
+    let section = |tone: Tone, title: &str, body: String| {
+        let lines: String = body.lines().map(|line| format!("\n  {line}")).collect();
+        (!body.is_empty()).then(|| brush.paint(tone, title) + &brush.paint(Tone::Plain, &lines))
+    };
+    let agent_table = table(&rows);
+    let row = |(index, row): (usize, &str)| {
+        let is_stuck = row.contains("[held: ") || row.contains("[stalled]");
+        brush.paint(
+            if index == 0 {
+                Tone::Faint
+            } else if is_stuck {
+                Tone::Urgent
+            } else {
+                Tone::Plain
+            },
+            row,
+        )
     };
     let (task_text, task_json) = views::tasks(state, &tasks, "");
     let (persona_count, run_count) = (personas::all(state).len(), runs::count(state));
     let totals = format!("{}, {}", count(persona_count, "persona"), count(run_count, "run"));
     let sections = [
-        section("Needs you", human.join("\n")),
-        Some(table(&rows)),
+        section(Tone::Urgent, "Needs you", human.join("\n")),
+        Some(agent_table.lines().enumerate().map(row).collect::<Vec<_>>().join("\n")),
         (persona_count > 0).then_some(totals),
-        section("Open runs", super::runs::listing(state, &runs)),
-        section("Open tasks", task_text),
+        section(Tone::Strong, "Open runs", super::runs::listing(state, &runs)),
+        section(Tone::Strong, "Open tasks", task_text),
     ];
     let json = json!({
         "seq": head,
@@ -118,7 +133,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             describe(state, seq, state.event(seq).map(|event| event.at).unwrap_or_default(), None)
         };
         let (text, json) = workspace.ledger.replay(Some(moments::locate(&workspace, &at)?), then)?;
-        return context.reply(&text, json);
+        return context.reply_painted(&text, json);
     }
     let mut seat = context.onlooker()?;
     let mut last = String::new();
@@ -132,13 +147,13 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
                     "warning: no notifier runs, so nobody is woken; start one: daicho notify --detach",
                 );
             }
-            return context.reply(&text, json);
+            return context.reply_painted(&text, json);
         }
         if text != last {
             if std::io::stdout().is_terminal() && !context.globals.json {
                 write!(context.out, "\x1b[H\x1b[2J")?;
             }
-            context.reply(&text, json)?;
+            context.reply_painted(&text, json)?;
             last = text;
         }
         std::thread::sleep(std::time::Duration::from_millis(500));

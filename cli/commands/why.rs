@@ -1,23 +1,23 @@
 //! `why`: the story of a run, task, plan or warning, and what holds it up now.
 
-use super::log;
+use crate::colour::{Brush, Tone};
 use crate::context::Context;
 use crate::failure::Result;
 use crate::terminal::{indent, table};
-use crate::{moments, views};
+use crate::{moments, trail::Trail, views};
 use daicho_adapters::files::Scope;
-use daicho_journal::{Role, Stage, Team, Timestamp};
+use daicho_journal::{Role, Stage, Team, Timestamp, Verdict};
 use daicho_projections::obligations::{self, Obligation};
 use daicho_projections::personas::waves;
 use daicho_projections::reviews::{self, Progress, Review};
 use daicho_projections::tasks::{self, Status, Task};
-use daicho_projections::{State, Zone, assignment, dependencies, gates, runs, warnings};
+use daicho_projections::{State, assignment, dependencies, gates, playbooks, runs, warnings};
 use daicho_replay::{Ledger, Topic, Wait, reviewed};
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A run, task, plan, review or warning
+    /// A run, task, plan, review or warning, or the path of a playbook
     id: String,
 }
 
@@ -82,7 +82,15 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
             let open = runs.iter().filter(|run| runs::get(state, run).is_some_and(|run| !run.is_approved(state)));
             (id.clone(), views::progress(&review).into(), Vec::new(), open.cloned().collect())
         }
-        Topic::Warning(id) => {
+        Topic::Playbook(path) => {
+            let status = playbooks::latest(state, path).map_or("archived", |round| match round.verdict {
+                None => "in_review",
+                Some(Verdict::Ok) => "passed",
+                Some(Verdict::Revise) => "failed",
+            });
+            (path.clone(), status.into(), Vec::new(), Vec::new())
+        }
+        Topic::Warning { id, .. } => {
             let warning = warnings::find(state, id).ok()?;
             let remedies = warning.remediation.iter().filter_map(|id| tasks::get(state, id));
             (id.clone(), warning.status.to_string(), remedies.collect(), Vec::new())
@@ -116,21 +124,30 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let seat = context.onlooker()?;
     seat.around(Scope::Work, || ());
-    let (text, json) = tell(&seat.workspace.ledger, &seat.team, &args.id)?;
-    context.reply(&text, json)
+    let (text, json) = describe(&seat.workspace.ledger, &seat.team, &args.id, Brush::for_stdout())?;
+    context.reply_painted(&text, json)
 }
 
 /// The story of `id`, as text and as JSON.
 pub fn tell(ledger: &Ledger, team: &Team, id: &str) -> Result<(String, Value)> {
+    describe(ledger, team, id, Brush::default())
+}
+
+fn describe(ledger: &Ledger, team: &Team, id: &str, brush: Brush) -> Result<(String, Value)> {
     let (topic, now) = (ledger.read(|state, _| Topic::find(state, id))??, Timestamp::now());
     let story = ledger.story(&topic, &team.first(Role::Lead))?;
     let Present { id, status, obstacles, owed } = ledger
         .read(|state, _| present(state, team, &topic))?
         .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
 
-    let (zone, mut lines, mut events) = (Zone::of(team), vec![format!("{id} is {status}"), String::new()], Vec::new());
+    let mut trail = Trail::new(team, story.records.last().map(|record| record.seq).unwrap_or_default(), brush);
+    let (mut lines, mut events) =
+        (vec![brush.paint(Tone::Strong, &format!("{id} is {status}")), String::new()], Vec::new());
+    let section = |title: &str, body: &str| {
+        format!("\n{}\n{}", brush.paint(Tone::Strong, title), brush.paint(Tone::Plain, &indent(body)))
+    };
     for record in &story.records {
-        lines.push(log::line(record, &zone)?);
+        lines.push(trail.line(record)?);
         events.push(serde_json::from_str::<Value>(&record.to_line()?).map_err(std::io::Error::from)?);
     }
     let end = |wait: &Wait| wait.until.map_or(now, |(_, at)| at);
@@ -139,12 +156,12 @@ pub fn tell(ledger: &Ledger, team: &Team, id: &str) -> Result<(String, Value)> {
         [wait.agent.to_string(), wait.subject.clone(), span]
     };
     if !story.waits.is_empty() {
-        lines.push(format!("\nwaited on\n{}", indent(&table(&story.waits.iter().map(row).collect::<Vec<_>>()))));
+        lines.push(section("waited on", &table(&story.waits.iter().map(row).collect::<Vec<_>>())));
     }
     let debt = |it: &Obligation| format!("{} is to {}: {}", it.agent, views::duty(it), it.command);
     let blocks: Vec<String> = obstacles.iter().cloned().chain(owed.iter().map(debt)).collect();
     if !blocks.is_empty() {
-        lines.push(format!("\nnow\n{}", indent(&blocks.join("\n"))));
+        lines.push(section("now", &blocks.join("\n")));
     }
     let wait = |wait: &Wait| {
         let (until, seconds) = (wait.until.map(|(_, at)| at), end(wait).since(wait.from.1).as_secs());

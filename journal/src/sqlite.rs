@@ -10,6 +10,7 @@ use std::{
 };
 
 const SCHEMA_VERSION: i64 = 1;
+const READER_PATIENCE: Duration = Duration::from_secs(3);
 
 // `events_keep` is there because REPLACE removes the old row without firing a delete trigger.
 const SCHEMA: &str = "
@@ -186,6 +187,27 @@ impl Store for Sqlite {
             }
             Ok(())
         })
+    }
+
+    fn replace_content(&self, record: &Record) -> Result<()> {
+        self.attempt(|db| {
+            // For this connection and this statement only.
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+            let change = params![record.content, record.seq.0 as i64];
+            let replaced = db.execute("UPDATE events SET content = ? WHERE seq = ?", change);
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, true).and(replaced).map(drop)
+        })
+    }
+
+    /// Free pages and the slack in used ones can hold any row that ever was, so every page is written anew.
+    fn scrub(&self) -> Result<bool> {
+        self.run("VACUUM")?;
+        // Writers wait as long as the checkpoint does, so it gets a connection with less patience.
+        let hasty = Sqlite::open(&self.path)?;
+        let busy = hasty.connection.busy_timeout(READER_PATIENCE).and_then(|()| {
+            hasty.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))
+        });
+        busy.map(|busy| !busy).map_err(|cause| self.failure(cause))
     }
 
     fn value(&self, key: &str) -> Result<Option<String>> {

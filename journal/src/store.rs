@@ -89,6 +89,11 @@ pub trait Store: Send {
     /// Visits records in order.
     fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()>;
 
+    /// Replaces a record's content, which only a redaction may.
+    fn replace_content(&self, record: &Record) -> Result<()>;
+    /// Clears the old bytes of replaced rows, outside any transaction. False if a reader still needs them.
+    fn scrub(&self) -> Result<bool>;
+
     fn value(&self, key: &str) -> Result<Option<String>>;
     /// In key order.
     fn values(&self, prefix: &str) -> Result<Vec<(String, String)>>;

@@ -1,7 +1,7 @@
 //! Checks a chain, one record at a time, and names the first bad `seq`.
 
 use crate::envelope::GENESIS;
-use crate::{Columns, Head, Header, Record, Redaction, Seq, canonical};
+use crate::{Columns, Head, Header, Record, Seq, canonical, redaction::Redactions};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -33,11 +33,6 @@ pub struct Verifier {
     /// The hash of each content that is not what its envelope says. Only a later redaction excuses it.
     altered: BTreeMap<Seq, String>,
     redacted: BTreeMap<Seq, String>,
-}
-
-#[derive(Deserialize)]
-struct Redactions {
-    events: Vec<Redaction>,
 }
 
 #[derive(Deserialize)]
@@ -144,7 +139,7 @@ impl Verifier {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Actor, Content, Event, Fact, RunId, Timestamp};
+    use crate::{Actor, Content, Event, Fact, Redaction, RunId, Timestamp};
 
     fn chain(facts: Vec<Fact>) -> Vec<Record> {
         let mut records: Vec<Record> = Vec::new();

@@ -9,7 +9,7 @@ use daicho_journal::{AgentId, Event, Seq};
 use serde::{Deserialize, Serialize};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
-pub const STATE_VERSION: u32 = 1;
+pub const STATE_VERSION: u32 = 2;
 
 pub fn fold(state: &mut State<'_>, event: &Event) {
     if let Some(key) = &event.key {

@@ -141,6 +141,15 @@ pub(crate) fn require_own_role(turn: &mut Turn<'_>, roles: &[Role], deed: &str, 
     turn.actor.host = host;
 }
 
+/// For what no setting of a rule leaves to an agent.
+pub fn require_operator(actor: &Actor, deed: &str) -> Decided<()> {
+    if actor.name.is_operator() {
+        return Ok(());
+    }
+    let (message, hint) = (format!("only the operator may {deed}"), "ask the human: daicho send operator \"TEXT\"");
+    Err(Rejection::Refused(vec![Breach::new(Rule::Authority.as_str(), message, hint)]))
+}
+
 /// Whether `name` directs the work, as opposed to doing or checking it.
 pub fn directs(team: &Team, name: &AgentId) -> bool {
     name.is_operator() || team.agent(name).is_some_and(|agent| matches!(agent.role, Role::Lead | Role::Manager))

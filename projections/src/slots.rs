@@ -19,6 +19,8 @@ const RECENT_KEPT: usize = 48;
 pub enum Slot {
     /// The roster, which decides what other slots there are.
     Team,
+    /// Every text, when some have been masked.
+    Texts,
     Runs,
     Request(Lane),
     Verdict(Lane),
@@ -35,6 +37,7 @@ impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Slot::Team => write!(f, "team"),
+            Slot::Texts => write!(f, "texts"),
             Slot::Runs => write!(f, "runs"),
             Slot::Request(lane) => write!(f, "request {lane}"),
             Slot::Verdict(lane) => write!(f, "verdict {lane}"),
@@ -155,7 +158,7 @@ pub(crate) fn clear(turn: &mut Turn<'_>, slot: &Slot) {
         Slot::Verdict(Lane::Plan) => (SlotKind::PlanVerdict, None),
         Slot::Request(Lane::Result) => (SlotKind::ResultRequest, None),
         Slot::Verdict(Lane::Result) => (SlotKind::ResultVerdict, None),
-        Slot::Team | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => return,
+        Slot::Team | Slot::Texts | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => return,
     };
     turn.emit(Fact::SlotCleared { slot, agent }, Content::NONE);
 }
@@ -163,6 +166,9 @@ pub(crate) fn clear(turn: &mut Turn<'_>, slot: &Slot) {
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     if let Some(slot) = cleared(&event.fact) {
         fill(state, event, slot);
+    }
+    if matches!(event.fact, Fact::ContentRedacted { .. }) {
+        touch(state, event, Slot::Texts);
     }
     let noun = event.fact.kind().split('.').next();
     if matches!(noun, Some("team" | "run" | "plan" | "task" | "result" | "review" | "verdict" | "warning")) {

@@ -1,7 +1,7 @@
 //! One command being decided. Each event is folded as it is emitted, so later steps see its effect.
 
 use crate::rules::{self, Rule};
-use crate::{Origin, Phrases, State, Zone, fold, gates, roster};
+use crate::{Origin, Phrases, State, Zone, fold, gates, roster, tasks};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Key, Mode, RunId, Seq, TaskId, Team, Timestamp, Via};
 use std::rc::Rc;
 
@@ -164,8 +164,10 @@ impl<'a> Turn<'a> {
         self.key = None;
         let mut rules: Vec<String> = breaches.iter().map(|breach| breach.rule.clone()).collect();
         rules.dedup();
-        let task = breaches.iter().find_map(|breach| breach.task.clone());
-        let run = breaches.iter().find_map(|breach| breach.run.clone());
+        let mut task = breaches.iter().find_map(|breach| breach.task.clone());
+        // A task whose creation is refused has no id: the next task will get it.
+        let unborn = task.take_if(|task| tasks::get(&self.state, task).is_none());
+        let run = breaches.iter().find_map(|breach| breach.run.clone()).or(unborn.map(|task| task.run()));
         let refusal = Rejection::Refused(breaches);
         self.emit(Fact::RuleRefused { rules, command: command.into(), task, run }, Content::text(refusal.to_string()));
         Err(refusal)

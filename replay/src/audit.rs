@@ -1,5 +1,6 @@
 //! Questions to the journal itself. They need no state, so they work on events of any kind.
 
+use crate::progress::Meter;
 use crate::{Error, Ledger, Result};
 use daicho_journal::{Access, Filter, Proof, Record, RunId, Seq, TaskId, Timestamp, Transaction, Verifier};
 use daicho_projections::Rejection;
@@ -18,6 +19,8 @@ pub struct Query {
     pub after: Option<Seq>,
     pub before: Option<Seq>,
     pub newest_first: bool,
+    /// Whether to report progress.
+    pub metered: bool,
     /// How many matches to stop after.
     pub limit: Option<usize>,
     /// Also matches what the agent did under another name.
@@ -71,7 +74,11 @@ impl Ledger {
         let Query { after, before, newest_first, task, run, .. } = query.clone();
         let filter = Filter { after, before, newest_first, task, run, kinds: &[] };
         let (mut left, mut outcome) = (query.limit.unwrap_or(usize::MAX), Ok(()));
+        let meter = Meter::new("reading", head);
         self.store().scan(&filter, &mut |record, columns| {
+            if query.metered {
+                meter.reach(record.seq);
+            }
             if left > 0 && query.is_of_kind(&columns.kind) {
                 outcome = query.matches(&record).and_then(|matches| {
                     left -= usize::from(matches);
@@ -119,8 +126,9 @@ impl Ledger {
     /// `note` is an event whose hash the proof is to hold.
     pub fn verify(&self, note: Option<Seq>) -> Result<Proof> {
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
-        let mut verifier = Verifier::noting(note);
+        let (mut verifier, meter) = (Verifier::noting(note), Meter::new("verifying", self.head().ok()));
         let scanned = self.store().scan(&Filter::default(), &mut |record, columns| {
+            meter.reach(record.seq);
             verifier.check(&record, Some(&columns));
             ControlFlow::Continue(())
         });

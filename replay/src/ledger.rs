@@ -157,24 +157,29 @@ impl Ledger {
 
     /// Runs `steps` under the write lock and appends whatever they emit, as one durable command.
     pub fn transact<T>(&self, actor: Actor, steps: impl FnOnce(&mut Turn<'_>) -> T) -> Result<(T, Vec<Event>)> {
+        self.try_transact(actor, |turn| Ok(steps(turn)))
+    }
+
+    /// The same, but nothing is stored if `steps` fails.
+    pub(crate) fn try_transact<T>(
+        &self,
+        actor: Actor,
+        steps: impl FnOnce(&mut Turn<'_>) -> Result<T>,
+    ) -> Result<(T, Vec<Event>)> {
+        self.batch(|batch| batch.try_command(actor, Timestamp::now(), steps))
+    }
+
+    /// Stores all the commands that `work` gives, or none of them.
+    pub fn batch<T>(&self, work: impl FnOnce(&mut Batch<'_>) -> Result<T>) -> Result<T> {
         let transaction = Transaction::begin(self.store(), Access::Write)?;
-        let mut head = self.catch_up()?;
-        let backing = Backing::stored(self.store());
-        let seq = head.as_ref().map(|head| head.seq).unwrap_or_default();
-        let mut turn = Turn::new(State::new(&backing), seq, actor, Timestamp::now(), self.phrases);
-        let outcome = steps(&mut turn);
-        let events = turn.take_events();
-        backing.save(&mut turn.state)?;
-        if let Some(end) = events.last().map(|event| event.seq) {
-            for event in &events {
-                let record = event.seal(end, head.as_ref().map(|head| head.hash.as_str()))?;
-                self.store.append(&record)?;
-                head = Some(Head { seq: record.seq, hash: record.hash });
-            }
-            head.iter().try_for_each(|head| self.set_cursor(head))?;
+        let before = self.catch_up()?;
+        let mut batch = Batch { ledger: self, head: before.clone() };
+        let outcome = work(&mut batch)?;
+        if let Some(head) = batch.head.filter(|head| Some(head) != before.as_ref()) {
+            self.set_cursor(&head)?;
         }
         transaction.commit()?;
-        Ok((outcome, events))
+        Ok(outcome)
     }
 
     /// Decides one command. A refusal is appended, and then returned as an error.
@@ -212,5 +217,39 @@ impl Ledger {
         }
         events.reverse();
         Ok(events)
+    }
+}
+
+/// Commands under one write lock.
+pub struct Batch<'a> {
+    ledger: &'a Ledger,
+    head: Option<Head>,
+}
+
+impl Batch<'_> {
+    pub fn head(&self) -> Seq {
+        self.head.as_ref().map(|head| head.seq).unwrap_or_default()
+    }
+
+    /// Appends whatever `steps` emit as one command, made at `now`.
+    pub fn try_command<T>(
+        &mut self,
+        actor: Actor,
+        now: Timestamp,
+        steps: impl FnOnce(&mut Turn<'_>) -> Result<T>,
+    ) -> Result<(T, Vec<Event>)> {
+        let store = self.ledger.store();
+        let backing = Backing::stored(store);
+        let mut turn = Turn::new(State::new(&backing), self.head(), actor, now, self.ledger.phrases);
+        let outcome = steps(&mut turn)?;
+        let events = turn.take_events();
+        backing.save(&mut turn.state)?;
+        let end = events.last().map(|event| event.seq).unwrap_or_default();
+        for event in &events {
+            let record = event.seal(end, self.head.as_ref().map(|head| head.hash.as_str()))?;
+            store.append(&record)?;
+            self.head = Some(Head { seq: record.seq, hash: record.hash });
+        }
+        Ok((outcome, events))
     }
 }

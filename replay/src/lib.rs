@@ -4,12 +4,16 @@
 mod audit;
 mod fitness;
 mod ledger;
+mod progress;
+mod redaction;
 mod sources;
 mod story;
 mod transfer;
 
 pub use audit::{Moment, Query};
-pub use ledger::{Command, Ledger, Receipt};
+pub use ledger::{Batch, Command, Ledger, Receipt};
+pub use progress::{Progress, report_progress_to};
+pub use redaction::Exposure;
 pub use story::{Story, Topic, Wait, reviewed};
 pub use transfer::{Restored, restore, verify_export};
 

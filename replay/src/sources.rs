@@ -1,5 +1,6 @@
 //! Where a fold finds its state: in the store, or in memory for a replay.
 
+use crate::progress::Meter;
 use crate::{Error, Result};
 use daicho_journal::{Event, Filter, Seq, Store};
 use daicho_projections::{Source, State, fold};
@@ -49,11 +50,12 @@ impl<'a> Backing<'a> {
     pub fn fold(&self, after: Option<Seq>, until: Seq) -> Result<()> {
         const BATCH: u64 = 4096;
         let mut state = State::new(self);
-        let mut outcome = Ok(());
+        let (mut outcome, meter) = (Ok(()), Meter::new("replaying", until));
         self.store.scan(&Filter { after, ..Filter::default() }, &mut |record, _| {
             if record.seq > until {
                 return ControlFlow::Break(());
             }
+            meter.reach(record.seq);
             outcome = record.event().map_err(Error::from).and_then(|event| {
                 fold(&mut state, &event);
                 if record.seq.0 % BATCH == 0 { self.save(&mut state) } else { Ok(()) }

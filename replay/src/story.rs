@@ -1,9 +1,12 @@
 //! The story of a run, task, plan or warning: its events, the wake-ups that went with them, and who kept it waiting.
 
 use crate::{Ledger, Query, Result};
-use daicho_journal::{AgentId, Event, Fact, Record, RunId, Seq, TaskId, Timestamp};
-use daicho_projections::{Decided, Rejection, State, reviews, runs, tasks, warnings};
+use daicho_journal::{AgentId, Event, Fact, Record, RunId, Seq, TaskId, Timestamp, Verdict};
+use daicho_projections::{Decided, Rejection, State, playbooks, reviews, runs, tasks, warnings};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// How many events after a story has ended are still searched for its wake-ups.
+const AFTERMATH: u64 = 200;
 
 #[derive(Clone, Debug)]
 pub enum Topic {
@@ -14,7 +17,12 @@ pub enum Topic {
         id: String,
         runs: Vec<RunId>,
     },
-    Warning(String),
+    /// With the first and the last event about it.
+    Warning {
+        id: String,
+        span: (Seq, Seq),
+    },
+    Playbook(String),
 }
 
 /// A time in which it was one agent's turn.
@@ -56,9 +64,12 @@ impl Topic {
         if let Some(review) = reviews::latest(state, subject) {
             return Ok(Topic::Plan { id: review.subject.id().into(), runs: review.runs });
         }
+        if let Some(path) = playbooks::reviewed_as(state, typed.trim_start_matches("./")) {
+            return Ok(Topic::Playbook(path));
+        }
         let hint = "`daicho run list`, `daicho task list` and `daicho warning list` show the ids";
         let warning = warnings::find(state, typed).map_err(|_| Rejection::invalid("unknown_id", unknown, hint))?;
-        Ok(Topic::Warning(warning.id))
+        Ok(Topic::Warning { id: warning.id, span: (warning.raised.seq, warning.changed.seq) })
     }
 
     fn queries(&self) -> Vec<Query> {
@@ -70,7 +81,10 @@ impl Topic {
             Topic::Task(attempts) => BTreeSet::from_iter(attempts.iter().map(TaskId::run)).iter().map(of_run).collect(),
             Topic::Plan { runs, .. } if runs.is_empty() => vec![of_kinds(&["plan", "review", "verdict"])],
             Topic::Plan { runs, .. } => runs.iter().map(of_run).collect(),
-            Topic::Warning(_) => vec![of_kinds(&["warning"])],
+            Topic::Warning { span: (first, last), .. } => {
+                vec![Query { after: Some(Seq(first.0 - 1)), before: Some(last.next()), ..of_kinds(&["warning"]) }]
+            }
+            Topic::Playbook(_) => vec![of_kinds(&["playbook", "evidence"])],
         }
     }
 
@@ -93,11 +107,18 @@ impl Topic {
                 task.is_none()
             }
             (
-                Topic::Warning(id),
+                Topic::Warning { id, .. },
                 Fact::WarningRaised { warning, .. }
                 | Fact::WarningTriaged { warning, .. }
                 | Fact::WarningResolved { warning, .. },
             ) => warning == id,
+            (
+                Topic::Playbook(path),
+                Fact::PlaybookSubmitted { playbook, .. }
+                | Fact::EvidenceRecorded { playbook, .. }
+                | Fact::PlaybookJudged { playbook, .. }
+                | Fact::PlaybookArchived { playbook, .. },
+            ) => playbook == path,
             _ => false,
         }
     }
@@ -109,6 +130,7 @@ struct Turns {
     holders: BTreeMap<String, AgentId>,
     /// The tasks that go from hand to hand, whose holder has its turn in any status.
     handed: BTreeSet<TaskId>,
+    has_work: bool,
     waits: Vec<Wait>,
 }
 
@@ -134,17 +156,19 @@ impl Turns {
     }
 
     fn follow(&mut self, event: &Event, lead: &AgentId) {
+        if let Fact::TaskAssigned { task, .. } | Fact::TaskClaimed { task } = &event.fact {
+            self.has_work = true;
+            self.end(task.run().as_str(), event);
+        }
         match &event.fact {
             Fact::RunOpened { run, .. } => {
                 self.hold(run.as_str(), lead);
                 self.begin(run.as_str(), event);
             }
-            Fact::RunStarted { run }
-            | Fact::RunPaused { run }
-            | Fact::RunClosed { run }
-            | Fact::RunCancelled { run } => {
+            Fact::RunPaused { run } | Fact::RunClosed { run } | Fact::RunCancelled { run } => {
                 self.end(run.as_str(), event);
             }
+            Fact::RunStarted { run } => self.end(run.as_str(), event),
             Fact::PlanSubmitted { runs, .. } => {
                 runs.iter().for_each(|run| self.end(run.as_str(), event));
             }
@@ -153,9 +177,22 @@ impl Turns {
             Fact::ReviewWithdrawn { review, .. } => self.end(review, event),
             Fact::VerdictGiven { review, task, runs, verdict, .. } => {
                 self.end(review, event);
-                if task.is_none() && *verdict == daicho_journal::Verdict::Revise {
+                // After `ok` the lead has to assign, unless the work is under way already.
+                if task.is_none() && (*verdict == Verdict::Revise || !self.has_work) {
                     runs.iter().for_each(|run| self.begin(run.as_str(), event));
                 }
+            }
+            Fact::WarningRaised { warning, path: None, .. } => {
+                self.hold(warning, lead);
+                self.begin(warning, event);
+            }
+            Fact::WarningTriaged { warning, .. } | Fact::WarningResolved { warning, .. } => self.end(warning, event),
+            Fact::PlaybookSubmitted { playbook, reviewer, .. } => {
+                self.hold(playbook, reviewer);
+                self.begin(playbook, event);
+            }
+            Fact::PlaybookJudged { playbook, .. } | Fact::PlaybookArchived { playbook, .. } => {
+                self.end(playbook, event)
             }
             Fact::TaskAssigned { task, assignee } => {
                 self.end(task.as_str(), event);
@@ -189,7 +226,7 @@ impl Ledger {
                 Ok(())
             })?;
         }
-        // A refused `task create` names the id that the next task gets.
+        // In older journals, a refused `task create` names the id that the next task gets.
         if let Topic::Task(_) = topic {
             let is_creation = |record: &&Record| record.header().is_ok_and(|header| header.kind == "task.created");
             let first = records.values().find(is_creation).map(|record| record.seq);
@@ -209,7 +246,10 @@ impl Ledger {
     /// One wake-up can stand for several things, so all count that went to an agent during its turn.
     fn add_deliveries(&self, records: &mut BTreeMap<Seq, Record>, waits: &[Wait]) -> Result<()> {
         let own: BTreeSet<Seq> = records.keys().copied().collect();
-        let query = Query { after: own.first().copied(), kinds: vec!["delivery".into()], ..Query::default() };
+        // With no turn left open, only the end of a delivery that was under way can follow the story's last event.
+        let has_ended = waits.iter().all(|wait| wait.until.is_some());
+        let before = own.last().filter(|_| has_ended).map(|last| Seq(last.0 + AFTERMATH));
+        let query = Query { after: own.first().copied(), before, kinds: vec!["delivery".into()], ..Query::default() };
         self.search(&query, |record| {
             let is_during =
                 |wait: &Wait| wait.from.0 < record.seq && wait.until.is_none_or(|(end, _)| record.seq < end);

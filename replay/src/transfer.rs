@@ -1,5 +1,6 @@
 //! A journal as JSON lines: checking and restoring an export.
 
+use crate::progress::Meter;
 use crate::{Error, Ledger, Result};
 use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier};
 use std::io::BufRead;
@@ -12,9 +13,10 @@ pub struct Restored {
 
 /// Verifies the lines of an export, and passes on each record for as long as the chain holds.
 fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Proof> {
-    let mut verifier = Verifier::noting(note);
+    let (mut verifier, meter) = (Verifier::noting(note), Meter::new("reading the export", None));
     for line in input.split(b'\n') {
         let (line, seq) = (line?, verifier.expected());
+        meter.reach(seq);
         let Ok(line) = std::str::from_utf8(&line) else {
             verifier.fail("it is not UTF-8".into());
             continue;

@@ -71,7 +71,7 @@ pub fn path(team: &Team, slot: &Slot) -> Option<String> {
     let of_agent = |agent: &AgentId| team.agent(agent).is_some();
     match (slot, dialect) {
         (_, Dialect::None | Dialect::AgentTeams | Dialect::Tanebi)
-        | (Slot::Team | Slot::Item(..), _)
+        | (Slot::Team | Slot::Texts | Slot::Item(..), _)
         | (Slot::Inbox(_), Dialect::Bank) => None,
         (Slot::Runs | Slot::Board, Dialect::Team) | (Slot::Request(_) | Slot::Verdict(_), Dialect::Shogun) => None,
         (Slot::Runs, Dialect::Bank) => Some("queue/manager_to_senior.yaml".into()),

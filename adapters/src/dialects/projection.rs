@@ -155,6 +155,6 @@ pub(crate) fn project(state: &State<'_>, team: &Team, phrases: Phrases, path: &s
         }
         Slot::Verdict(lane) => as_written().unwrap_or_else(|| indented(review::render_response(&view, *lane))),
         Slot::Board => dashboard::render(&view, phrases).into_bytes(),
-        Slot::Team | Slot::Item(..) => return None,
+        Slot::Team | Slot::Texts | Slot::Item(..) => return None,
     })
 }

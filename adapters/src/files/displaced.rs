@@ -5,9 +5,11 @@
 //! and its path. Its modification time is set to zero, so that any later write shows in one `stat`.
 
 use super::baseline::{Fingerprint, flatten, open_creating, unflatten};
+use super::erasure::mask_in_place;
 use super::snapshot::Snapshot;
 use crate::Result;
 use crate::error::At;
+use daicho_journal::Mask;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use std::fs::{self, File};
@@ -161,6 +163,13 @@ impl Displaced {
 
     pub fn note_seen(&self, seen: Fingerprint) -> Result<()> {
         fs::rename(self.place(), self.named(seen)).at(&self.folder)
+    }
+
+    /// Takes a secret out of it. Unless something was written to it late, the change is no edit.
+    pub fn mask(&self, mask: Mask<'_>) -> Result<()> {
+        let is_known =
+            Snapshot::of(&self.place())?.is_some_and(|now| [self.seen, self.replacement].contains(&now.fingerprint));
+        mask_in_place(&self.place(), mask)?.filter(|_| is_known).map_or(Ok(()), |masked| self.note_seen(masked))
     }
 
     pub fn expire(&self) {

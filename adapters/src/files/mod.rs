@@ -5,6 +5,7 @@
 
 mod baseline;
 mod displaced;
+mod erasure;
 mod personas;
 mod rebuild;
 mod snapshot;
@@ -308,6 +309,11 @@ impl<'a> Files<'a> {
 
     /// Renders every file that is behind the journal, including those that an earlier command left so.
     pub fn publish(mut self) -> Pass {
+        self.publish_all();
+        self.pass
+    }
+
+    fn publish_all(&mut self) {
         for _ in 0..ROUNDS {
             let taken = self.pass.events.len();
             let published = self.publish_once();
@@ -316,7 +322,6 @@ impl<'a> Files<'a> {
                 break;
             }
         }
-        self.pass
     }
 
     fn publish_once(&mut self) -> Result<()> {
@@ -330,7 +335,8 @@ impl<'a> Files<'a> {
             }
             let with_paths =
                 touched.iter().map(|touch| (dialects::paths(state, &self.team, &touch.slot), touch.changed.0));
-            (with_paths.collect::<Vec<_>>(), reconfigured || more, head)
+            let masked = touched.iter().any(|touch| touch.slot == Slot::Texts);
+            (with_paths.collect::<Vec<_>>(), reconfigured || masked || more, head)
         })?;
         if everything {
             self.revisit.extend(self.projected_paths()?);

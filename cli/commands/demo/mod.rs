@@ -2,10 +2,11 @@
 
 mod stand_in;
 
-use super::log;
+use crate::colour::Brush;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::{data, moments, terminal};
+use crate::trail::Trail;
+use crate::{data, terminal};
 use daicho_adapters::{Workspace, config, tmux::Tmux};
 use daicho_journal::{Fact, Seq};
 use daicho_replay::Query;
@@ -115,7 +116,8 @@ fn say(context: &mut Context<'_>, text: &str) -> Result<()> {
 /// Prints events as they are appended, until the run is closed.
 fn follow(context: &mut Context<'_>, stage: &Stage, began: Instant) -> Result<()> {
     let workspace = Workspace::open(&stage.root, data::PHRASES)?;
-    let (zone, mut head, mut closed) = (moments::zone(&workspace), Seq::default(), false);
+    let (mut head, mut closed) = (Seq::default(), false);
+    let mut trail = Trail::new(&workspace.team()?, head, Brush::for_stdout());
     while !closed {
         if began.elapsed() > PATIENCE {
             return Err(stage.failure(format!("the stand-ins got stuck:\n{}", stage.daicho(&["pane", "list"])?)));
@@ -124,10 +126,12 @@ fn follow(context: &mut Context<'_>, stage: &Stage, began: Instant) -> Result<()
         let mut lines = Vec::new();
         head = workspace.ledger.search(&Query { after: Some(head), ..Query::default() }, |record| {
             closed |= matches!(record.event()?.fact, Fact::RunClosed { .. });
-            lines.push(log::line(&record, &zone)?);
+            lines.push(trail.line(&record)?);
             Ok(())
         })?;
-        lines.iter().try_for_each(|line| say(context, line))?;
+        if !context.globals.json {
+            lines.iter().try_for_each(|line| context.reply_painted(line, json!(null)))?;
+        }
     }
     Ok(())
 }

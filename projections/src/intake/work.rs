@@ -327,7 +327,7 @@ pub(super) fn is_vacant(state: &State<'_>, slot: &Slot) -> bool {
         Slot::Report(agent) => assignment::desk(state, agent).result.is_none(),
         Slot::Request(lane) => reviews::shown_request(state, *lane).is_none(),
         Slot::Verdict(lane) => reviews::shown_verdict(state, *lane).is_none(),
-        Slot::Team | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => true,
+        Slot::Team | Slot::Texts | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => true,
     }
 }
 

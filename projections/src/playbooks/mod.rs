@@ -80,6 +80,14 @@ impl Stored for Awaiting {
     const TABLE: &str = "open-playbook";
 }
 
+/// The path that an archived playbook was reviewed under, by either of its paths.
+#[derive(Serialize, Deserialize)]
+struct Archived(String);
+
+impl Stored for Archived {
+    const TABLE: &str = "archived-playbook";
+}
+
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     match &event.fact {
         Fact::PlaybookSubmitted { playbook, round, reviewer, workers, items, goal, token } => {
@@ -122,7 +130,8 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             });
             state.remove::<Awaiting>(playbook);
         }
-        Fact::PlaybookArchived { playbook, .. } => {
+        Fact::PlaybookArchived { playbook, to } => {
+            [playbook, to].iter().for_each(|path| state.put(path, &Archived(playbook.clone())));
             state.remove::<Round>(playbook);
             state.remove::<Awaiting>(playbook);
         }
@@ -134,8 +143,18 @@ pub fn latest(state: &State<'_>, playbook: &str) -> Option<Round> {
     state.get(playbook)
 }
 
+/// The path under which the playbook at `path` has been reviewed, also if it has been archived since.
+pub fn reviewed_as(state: &State<'_>, path: &str) -> Option<String> {
+    latest(state, path).map(|round| round.playbook).or_else(|| state.get(path).map(|Archived(before)| before))
+}
+
 pub fn awaiting(state: &State<'_>) -> Vec<Round> {
     state.scan("").iter().filter_map(|Awaiting(playbook)| latest(state, playbook)).collect()
+}
+
+/// The files that the latest verdicts were read from.
+pub fn verdict_files(state: &State<'_>) -> Vec<String> {
+    state.scan::<Round>("").into_iter().filter_map(|round| round.verdict_file).collect()
 }
 
 fn refusal(rule: Rule, message: String, hint: impl Into<String>) -> Rejection {

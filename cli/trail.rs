@@ -1,0 +1,71 @@
+//! Events as aligned lines: when, who, and what.
+
+use crate::colour::{Brush, Tone};
+use crate::{moments, sentences, terminal};
+use daicho_journal::{Fact, Record, Seq, Team, Verdict, Via};
+use daicho_projections::Zone;
+use unicode_width::UnicodeWidthStr;
+
+pub struct Trail {
+    zone: Zone,
+    brush: Brush,
+    seq_width: usize,
+    /// It grows if a name comes that is not on the roster.
+    actor_width: usize,
+}
+
+fn tone(fact: &Fact) -> Tone {
+    match fact {
+        Fact::RuleRefused { .. }
+        | Fact::TaskFailed { .. }
+        | Fact::DeliveryFailed { .. }
+        | Fact::DeliveryAbandoned { .. }
+        | Fact::EvidenceRecorded { passed: false, .. } => Tone::Bad,
+        Fact::VerdictGiven { verdict, .. } | Fact::PlaybookJudged { verdict, .. } => {
+            if *verdict == Verdict::Ok {
+                Tone::Good
+            } else {
+                Tone::Urgent
+            }
+        }
+        Fact::TaskCompleted { .. } | Fact::RunClosed { .. } | Fact::WarningResolved { .. } => Tone::Good,
+        Fact::RuleWarned { .. }
+        | Fact::WarningRaised { .. }
+        | Fact::TaskBlocked { .. }
+        | Fact::ReviewEscalated { .. }
+        | Fact::DeliveryHeld { .. }
+        | Fact::DeliveryEscalated { .. }
+        | Fact::ContentRedacted { .. } => Tone::Urgent,
+        Fact::DeliveryStarted { .. } | Fact::DeliverySubmitted { .. } | Fact::MessageRead { .. } => Tone::Faint,
+        _ => Tone::Plain,
+    }
+}
+
+impl Trail {
+    pub fn new(team: &Team, head: Seq, brush: Brush) -> Trail {
+        let names = team.agents.iter().flat_map(|agent| {
+            agent.acts_as.iter().map(|name| format!("{name} ({})", agent.name)).chain([agent.name.to_string()])
+        });
+        let actor_width = names.map(|name| name.width()).fold(9, usize::max);
+        Trail { zone: Zone::of(team), brush, seq_width: head.to_string().len().max(5), actor_width }
+    }
+
+    pub fn line(&mut self, record: &Record) -> daicho_journal::Result<String> {
+        let header = record.header()?;
+        let event = record.event().ok();
+        let what = event.as_ref().map_or_else(|| format!("{} {}", header.kind, header.data), sentences::of);
+        let at = header.at.parse().map_or(header.at.to_string(), |at| moments::local(at, &self.zone));
+        let who = header.host.as_ref().map_or(header.actor.to_string(), |host| format!("{} ({host})", header.actor));
+        self.actor_width = self.actor_width.max(who.width());
+        let how = match event.as_ref().map(|event| event.actor.via) {
+            Some(via @ (Via::File | Via::Import | Via::Shim | Via::Hook | Via::Mcp)) => format!(" [{via}]"),
+            _ => String::new(),
+        };
+        let parts = [
+            (Tone::Faint, format!("{:>1$}  {at}", record.seq.0, self.seq_width)),
+            (Tone::Strong, terminal::pad(&who, self.actor_width)),
+            (event.map_or(Tone::Plain, |event| tone(&event.fact)), what + &how),
+        ];
+        Ok(parts.map(|(tone, text)| self.brush.paint(tone, &text).replace('\n', " ")).join("  "))
+    }
+}

@@ -1,0 +1,77 @@
+//! The means of the script: a clock, dice, filler text, and commands by name.
+
+use chrono::{DateTime, Utc};
+use daicho_journal::{Actor, AgentId, Content, Fact, Purpose, Seq, Via};
+use daicho_projections::{Decided, Rejection, Turn, inbox};
+use daicho_replay::{Batch, Result};
+use std::{ops::Range, time::Duration};
+
+/// The time that each event takes.
+pub const PACE: Duration = Duration::from_secs(5);
+const WORDS: &str = "the parser flag test fails passes after before cache index route schema review again with without \
+                     empty input limit error message is now covered retry timeout docs migration 設定 テスト 確認 修正 完了";
+
+pub struct Play<'a, 'b> {
+    pub batch: &'a mut Batch<'b>,
+    pub dice: &'a mut fastrand::Rng,
+    pub clock: &'a mut DateTime<Utc>,
+}
+
+pub fn agent(name: &str) -> Decided<AgentId> {
+    name.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "mend the script"))
+}
+
+impl Play<'_, '_> {
+    pub fn chance(&mut self, percent: u32) -> bool {
+        self.dice.u32(..100) < percent
+    }
+
+    pub fn text(&mut self, length: Range<usize>) -> String {
+        let words: Vec<&str> = WORDS.split_whitespace().collect();
+        let length = self.dice.usize(length);
+        Vec::from_iter((0..length).map(|_| words[self.dice.usize(..words.len())])).join(" ")
+    }
+
+    fn append<T>(&mut self, actor: Actor, steps: impl FnOnce(&mut Turn<'_>) -> T) -> Result<T> {
+        let (outcome, events) = self.batch.try_command(actor, (*self.clock).into(), |turn| Ok(steps(turn)))?;
+        *self.clock += PACE * events.len() as u32;
+        Ok(outcome)
+    }
+
+    /// A command that the rules may refuse.
+    pub fn attempt<T>(
+        &mut self,
+        name: &str,
+        command: &str,
+        decide: impl FnOnce(&mut Turn<'_>) -> Decided<T>,
+    ) -> Result<Decided<T>> {
+        self.append(Actor::new(agent(name)?, Via::Env), |turn| turn.attempt(command, decide))
+    }
+
+    pub fn act<T>(&mut self, name: &str, decide: impl FnOnce(&mut Turn<'_>) -> Decided<T>) -> Result<T> {
+        Ok(self.attempt(name, "synth", decide)??)
+    }
+
+    /// What a notifier records when it wakes an agent for the latest event.
+    pub fn wake(&mut self, name: &str) -> Result<()> {
+        let (agent, cause, purpose) = (agent(name)?, self.batch.head(), Purpose::Wake);
+        let started = Fact::DeliveryStarted { agent: agent.clone(), purpose, cause, covers: cause.next() };
+        let line = Content::text("It is your turn: run `daicho next`");
+        let delivery: Seq = self.append(Actor::system(), |turn| turn.emit(started, line))?;
+        let submitted = Fact::DeliverySubmitted { agent, purpose, delivery };
+        self.append(Actor::system(), |turn| turn.emit(submitted, Content::NONE)).map(drop)
+    }
+
+    pub fn send(&mut self, from: &str, to: &str) -> Result<()> {
+        let text = self.text(6..50);
+        self.act(from, |turn| inbox::send(turn, to, "note", &text))
+    }
+
+    pub fn read_inbox(&mut self, name: &str) -> Result<()> {
+        self.act(name, |turn| {
+            let ids = inbox::unread(&turn.state, &turn.me()).into_iter().map(|message| message.id).collect();
+            inbox::mark_read(turn, ids);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! What the team does: runs from request to close, and the work that is left open at the end.
+
+use crate::play::{Play, agent};
+use daicho_journal::{Content, Level, Outcome, RunId, TaskId, Verdict};
+use daicho_projections::personas::waves::{self, Placement};
+use daicho_projections::personas::{evolution, grades::Grade};
+use daicho_projections::tasks::{self, Draft, Task};
+use daicho_projections::{Decided, Turn, assignment, handoffs, plans, results, runs, verdicts, warnings};
+use daicho_replay::Result;
+
+const WORKERS: [&str; 3] = ["worker1", "worker2", "worker3"];
+const DOMAINS: [&str; 4] = ["backend", "frontend", "testing", "docs"];
+
+fn on_task<T>(
+    play: &mut Play,
+    name: &str,
+    task: &TaskId,
+    decide: impl FnOnce(&mut Turn<'_>, &Task) -> Decided<T>,
+) -> Result<T> {
+    play.act(name, |turn| decide(turn, &tasks::find(&turn.state, task.as_str(), None)?))
+}
+
+fn answer(verdict: Verdict, comment: String) -> verdicts::Answer {
+    let content = Content { comments: vec![comment], ..Content::NONE };
+    verdicts::Answer { verdict, content, label: None, original_at: None }
+}
+
+/// Whether the reviewer says `ok`.
+fn judge(play: &mut Play, subject: &str, may_send_back: bool) -> Result<bool> {
+    play.wake("reviewer")?;
+    let verdict = if may_send_back && play.chance(20) { Verdict::Revise } else { Verdict::Ok };
+    let answer = answer(verdict, play.text(8..40));
+    play.act("reviewer", |turn| verdicts::give(turn, subject, answer))?;
+    Ok(verdict == Verdict::Ok)
+}
+
+fn planned_run(play: &mut Play) -> Result<RunId> {
+    let request = Content::text(play.text(20..80));
+    let run = play.act("operator", |turn| {
+        let run = runs::next_id(turn, &[])?;
+        runs::new(turn, Some(run.clone()), request).map(|()| run)
+    })?;
+    for round in 0.. {
+        play.wake("lead")?;
+        let plan = plans::Plan { text: play.text(100..400), ..Default::default() };
+        play.act("lead", |turn| plans::submit(turn, plan, &[run.to_string()], None))?;
+        if judge(play, run.as_str(), round < 2)? {
+            break;
+        }
+    }
+    Ok(run)
+}
+
+fn create(play: &mut Play, run: &RunId, to: Option<&str>) -> Result<TaskId> {
+    let content = Content { title: Some(play.text(3..7)), ..Content::text(play.text(20..90)) };
+    let draft = Draft { run: Some(run.to_string()), content, ..Draft::default() };
+    let domain = play.dice.choice(DOMAINS).map(String::from);
+    play.act("lead", |turn| {
+        let task = tasks::create(turn, draft)?;
+        waves::place(turn, &task.id, Placement { domain, ..Placement::default() });
+        to.map_or(Ok(()), |to| assignment::assign(turn, &task, to)).map(|()| task.id)
+    })
+}
+
+fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
+    play.wake(worker)?;
+    on_task(play, worker, task, assignment::claim)?;
+    let gist = Content::text(play.text(4..12));
+    on_task(play, worker, task, |turn, task| handoffs::declare(turn, Some(task), "implement", (None, None), gist))?;
+    for _ in 0..play.dice.usize(1..4) {
+        for (from, to) in [(worker, "lead"), ("lead", worker)] {
+            play.send(from, to)?;
+            play.read_inbox(to)?;
+        }
+    }
+    Ok(())
+}
+
+fn report(play: &mut Play, task: &TaskId, worker: &str, outcome: Outcome) -> Result<()> {
+    let (content, grade) = (Content::text(play.text(20..120)), Grade::default());
+    let report = results::Report { outcome, content, outputs: Vec::new(), digest: None, original_at: None, grade };
+    on_task(play, worker, task, |turn, task| results::report(turn, task, report))
+}
+
+fn warn(play: &mut Play, task: &TaskId, worker: &str) -> Result<warnings::Warning> {
+    let (code, summary) = (warnings::CODES[play.dice.usize(..warnings::CODES.len())].into(), play.text(6..20));
+    let (source, target) = (agent(worker)?, agent("lead")?);
+    let alarm =
+        warnings::Alarm { label: None, level: Level::Warning, code, source, target, summary, original_at: None };
+    play.act(worker, |turn| warnings::raise(turn, Some(task), alarm))
+}
+
+fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
+    let first = play.dice.usize(..WORKERS.len());
+    let mut worker = WORKERS[first];
+    let task = &create(play, run, Some(worker))?;
+    start(play, task, worker)?;
+    if play.chance(25) {
+        let (next, memo) = (WORKERS[(first + 1) % WORKERS.len()], play.text(10..40));
+        on_task(play, worker, task, |turn, task| handoffs::hand_off(turn, task, next, &memo, "continue", None))?;
+        worker = next;
+        play.wake(worker)?;
+    }
+    if play.chance(15) {
+        let warning = warn(play, task, worker)?;
+        play.act("lead", |turn| warnings::triage(turn, &warning, Vec::new(), Content::NONE))?;
+        play.act("lead", |turn| warnings::resolve(turn, &warning, Content::NONE))?;
+    }
+    if play.chance(6) {
+        return report(play, task, worker, Outcome::Failed);
+    }
+    for round in 0.. {
+        report(play, task, worker, Outcome::Done)?;
+        if play.chance(3) {
+            // The rules refuse it, and that is an event too.
+            let own = answer(Verdict::Ok, play.text(3..6));
+            let _ = play.attempt(worker, "verdict", |turn| verdicts::give(turn, task.as_str(), own))?;
+        }
+        if judge(play, task.as_str(), round < 2)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn closed_run(play: &mut Play, task_count: usize) -> Result<RunId> {
+    let run = planned_run(play)?;
+    (0..task_count).try_for_each(|_| whole_task(play, &run))?;
+    let note = Content::text(play.text(5..25));
+    play.act("lead", |turn| runs::close(turn, &runs::find(&turn.state, run.as_str())?, false, note))?;
+    ["operator", "lead", "reviewer"].iter().chain(&WORKERS).try_for_each(|name| play.read_inbox(name))?;
+    Ok(run)
+}
+
+pub fn whole_run(play: &mut Play) -> Result<()> {
+    let task_count = play.dice.usize(2..7);
+    let run = closed_run(play, task_count)?;
+    play.act("lead", |turn| evolution::evolve(turn, &runs::find(&turn.state, run.as_str())?))
+}
+
+/// A closed run that is yet to be evolved, and an open one: T1 in review, T2 under way with a warning, T3 free.
+pub fn open_work(play: &mut Play) -> Result<()> {
+    closed_run(play, 4)?;
+    let run = planned_run(play)?;
+    let reported = create(play, &run, Some("worker1"))?;
+    start(play, &reported, "worker1")?;
+    report(play, &reported, "worker1", Outcome::Done)?;
+    let under_way = create(play, &run, Some("worker2"))?;
+    start(play, &under_way, "worker2")?;
+    warn(play, &under_way, "worker2")?;
+    create(play, &run, None)?;
+    (0..3).try_for_each(|_| play.send("lead", "worker1"))
+}
