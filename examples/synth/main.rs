@@ -36,7 +36,7 @@ fn make(root: &Path, events: u64, seed: u64) -> Result<u64, Box<dyn Error>> {
     let workspace = Workspace::open(root, data::PHRASES)?;
     let (ledger, history) = (&workspace.ledger, events.saturating_sub(FINALE));
     let mut dice = fastrand::Rng::with_seed(seed);
-    let mut clock = Timestamp::now().utc() - play::PACE * u32::try_from(events.max(FINALE * 2))?;
+    let mut clock = Timestamp::now().utc() - play::PACE * u32::try_from(events + FINALE * 2)?;
     while ledger.head()?.0 < history {
         ledger.batch(|batch| {
             let until = history.min(batch.head().0 + EVENTS_PER_COMMIT);

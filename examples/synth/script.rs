@@ -119,6 +119,8 @@ fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
         if judge(play, task.as_str(), round < 2)? {
             break;
         }
+        // It goes back to who had it first.
+        worker = WORKERS[first];
     }
     Ok(())
 }

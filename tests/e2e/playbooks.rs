@@ -205,3 +205,13 @@ fn a_reviewer_who_mends_the_work_cannot_pass_it() {
     team.write("out/build.log", "ignored, though this is no repository");
     team.run(&format!("playbook archive {PATH}")).ok();
 }
+
+#[test]
+fn why_tells_of_the_rounds_and_their_evidence() {
+    let team = project(GOOD);
+    pass(&team);
+    let story = team.json(&format!("why {PATH}"));
+    let kinds: Vec<&str> = story["events"].as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()).collect();
+    assert_eq!(kinds, [&["playbook.submitted"][..], &["evidence.recorded"; 4], &["playbook.judged"]].concat());
+    assert_eq!((&story["status"], &story["waits"][0]["agent"]), (&json!("passed"), &json!("playbook_reviewer")));
+}

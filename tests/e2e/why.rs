@@ -26,9 +26,9 @@ fn a_task_has_its_request_its_plan_its_refusals_and_none_of_its_neighbours() {
         assert!(kinds.contains(&kind.into()), "{kind}");
     }
     assert!(!story["events"].to_string().contains("Second"));
-    assert_eq!(column(&story, "waits", "agent"), ["lead", "reviewer", "worker1", "reviewer"]);
+    assert_eq!(column(&story, "waits", "agent"), ["lead", "reviewer", "lead", "worker1", "reviewer"]);
     let lasts: Vec<bool> = story["waits"].as_array().unwrap().iter().map(|wait| wait["until"].is_null()).collect();
-    assert_eq!(lasts, [false, false, false, true]);
+    assert_eq!(lasts, [false, false, false, false, true]);
     assert_eq!(column(&story, "owed", "subject"), ["cmd_001/T1.r1"]);
     assert_eq!(team.json("why cmd_001/T1.r1")["id"], "cmd_001/T1");
 
