@@ -2,7 +2,7 @@
 
 use crate::commands::{
     archive, check, config, demo, evidence, files, init, install, log, messages, panes, personas, playbooks, prompt,
-    proof, protocol, redact, replay, reviews, runs, session, shim, status, tasks, warnings, why, wiring,
+    proof, protocol, redact, replay, report, reviews, runs, serve, session, shim, status, tasks, warnings, why, wiring,
 };
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -93,6 +93,10 @@ pub enum Command {
     Log(log::Args),
     /// Tell the story of a run, task, plan or warning, and what holds it up now
     Why(why::Args),
+    /// Serve the audit page on this machine: live, and read-only
+    Serve(serve::Args),
+    /// Write the audit page as one self-contained file
+    Report(report::Args),
     /// Take in edited files, and bring all files up to date
     Sync,
     /// Render every file from the events alone

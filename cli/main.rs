@@ -10,6 +10,7 @@ mod identity;
 mod input;
 mod moments;
 mod outcome;
+mod page;
 mod progress;
 mod sentences;
 mod terminal;

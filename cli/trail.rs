@@ -14,7 +14,7 @@ pub struct Trail {
     actor_width: usize,
 }
 
-fn tone(fact: &Fact) -> Tone {
+pub fn tone(fact: &Fact) -> Tone {
     match fact {
         Fact::RuleRefused { .. }
         | Fact::TaskFailed { .. }

@@ -22,8 +22,10 @@ pub mod proof;
 pub mod protocol;
 pub mod redact;
 pub mod replay;
+pub mod report;
 pub mod reviews;
 pub mod runs;
+pub mod serve;
 pub mod session;
 pub mod shim;
 pub mod status;
@@ -60,6 +62,8 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Replay(args) => replay::run(context, args),
         Command::Log(args) => log::run(context, args),
         Command::Why(args) => why::run(context, args),
+        Command::Serve(args) => serve::run(context, args),
+        Command::Report(args) => report::run(context, args),
         Command::Sync => files::sync(context),
         Command::Rebuild(args) => files::rebuild(context, args),
         Command::Export => archive::export(context),

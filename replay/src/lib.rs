@@ -3,6 +3,7 @@
 
 mod audit;
 mod fitness;
+mod history;
 mod ledger;
 mod progress;
 mod redaction;
@@ -11,6 +12,7 @@ mod story;
 mod transfer;
 
 pub use audit::{Moment, Query};
+pub use history::{Card, Historian, History, Span};
 pub use ledger::{Batch, Command, Ledger, Receipt};
 pub use progress::{Progress, report_progress_to};
 pub use redaction::Exposure;

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod bad_input;
+mod browser;
 mod check;
 mod concurrency;
 mod demo;
@@ -16,6 +17,7 @@ mod install;
 mod journal;
 mod mcp;
 mod notifier;
+mod page;
 mod personas;
 mod playbooks;
 mod proof;

@@ -1,0 +1,95 @@
+//! `report`: the audit page as one file, with the answers that a server would give embedded in it.
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::page::overview::{self, Replayed};
+use crate::page::{self, board::Excerpt, events};
+use crate::terminal::{self, count};
+use daicho_journal::Seq;
+use daicho_replay::{Historian, History, Ledger};
+use serde_json::{Map, Value, json};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+/// How many of the latest runs, plans, tasks and warnings have their story in the file.
+const STORIES: usize = 300;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write it; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    html: PathBuf,
+    /// How many of the latest events it holds
+    #[arg(long, value_name = "N", default_value_t = 5000, value_parser = clap::value_parser!(u64).range(1..))]
+    last: u64,
+}
+
+/// The history up to `head`, and why it ends before that if it does.
+fn replay(ledger: &Ledger, head: Seq) -> (History, Option<String>) {
+    let (history, mut historian, mut reached) = (Mutex::default(), Historian::new(ledger), Seq::default());
+    let failure = loop {
+        match historian.advance(&history) {
+            Ok(seq) if seq >= head || seq == reached => break None,
+            Ok(seq) => reached = seq,
+            Err(error) => break Some(error.to_string()),
+        }
+    };
+    (history.into_inner().unwrap_or_else(PoisonError::into_inner), failure)
+}
+
+/// The stories that begin among `rows`, by id.
+fn stories(ledger: &Ledger, rows: &[Value]) -> Map<String, Value> {
+    let begun = rows.iter().rev().filter_map(|row| {
+        let (noun, _) = ["run.opened", "plan.submitted", "task.created", "warning.raised"]
+            .into_iter()
+            .find(|kind| row["kind"] == *kind)?
+            .split_once('.')?;
+        row["envelope"]["data"][noun].as_str()
+    });
+    let tell = |id: &str| events::story(ledger, id).unwrap_or_else(|failure| failure.to_json());
+    begun.take(STORIES).map(|id| (id.to_owned(), tell(id))).collect()
+}
+
+/// Replaces the file whole. A temporary file is its owner's alone, as the journal is.
+fn write(path: &Path, html: &str) -> io::Result<()> {
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
+    file.write_all(html.as_bytes())?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let workspace = context.workspace()?;
+    let (ledger, head) = (&workspace.ledger, workspace.ledger.head()?);
+    let (proof, low) = (overview::proof(&workspace), Seq(head.0.saturating_sub(args.last)));
+    let (history, failure) = replay(ledger, head);
+    let rows = events::between(ledger, low, head)?;
+    let embedded = json!({
+        "overview": overview::of(&workspace, head, proof.clone(), Replayed { reached: history.reached, failure }),
+        "floor": low,
+        "board": Excerpt::of(&history, low.next(), head).to_json(ledger)?,
+        "stories": stories(ledger, &rows),
+        "events": rows,
+    });
+    let html = page::document(Some(&embedded))?.html;
+    if proof["ok"] != true {
+        terminal::remark("warning: the journal does not verify, and the page says so; see `daicho verify`");
+    }
+    if args.html == Path::new("-") {
+        return Ok(context.out.write_all(html.as_bytes()).and_then(|()| context.out.flush())?);
+    }
+    let path = args.html.display();
+    write(&args.html, &html).map_err(|error| {
+        let hint = "name a file in a folder that exists and can be written, or `-` for standard output";
+        Failure::new(1, "io", format!("{path} cannot be written: {error}"), hint)
+    })?;
+    let held = count(rows.len(), "event");
+    let text = match low.0 {
+        0 => format!("wrote {path}, with all {held}"),
+        _ => format!("wrote {path}, with the latest {held} of {head}; `--last N` sets how many"),
+    };
+    context.reply(&text, json!({"path": path.to_string(), "events": rows.len(), "head": head, "verified": proof["ok"]}))
+}
