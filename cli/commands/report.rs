@@ -6,11 +6,10 @@ use crate::page::overview::{self, Replayed};
 use crate::page::{self, board::Excerpt, events};
 use crate::terminal::{self, count};
 use daicho_journal::Seq;
-use daicho_replay::{Historian, History, Ledger};
+use daicho_replay::{History, Ledger};
 use serde_json::{Map, Value, json};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 /// How many of the latest runs, plans, tasks and warnings have their story in the file.
 const STORIES: usize = 300;
@@ -25,23 +24,10 @@ pub struct Args {
     last: u64,
 }
 
-/// The history up to `head`, and why it ends before that if it does.
-fn replay(ledger: &Ledger, head: Seq) -> (History, Option<String>) {
-    let (history, mut historian, mut reached) = (Mutex::default(), Historian::new(ledger), Seq::default());
-    let failure = loop {
-        match historian.advance(&history) {
-            Ok(seq) if seq >= head || seq == reached => break None,
-            Ok(seq) => reached = seq,
-            Err(error) => break Some(error.to_string()),
-        }
-    };
-    (history.into_inner().unwrap_or_else(PoisonError::into_inner), failure)
-}
-
 /// The stories that begin among `rows`, by id.
 fn stories(ledger: &Ledger, rows: &[Value]) -> Map<String, Value> {
     let begun = rows.iter().rev().filter_map(|row| {
-        let (noun, _) = ["run.opened", "plan.submitted", "task.created", "warning.raised"]
+        let (noun, _) = ["run.opened", "run.implied", "plan.submitted", "task.created", "warning.raised"]
             .into_iter()
             .find(|kind| row["kind"] == *kind)?
             .split_once('.')?;
@@ -65,10 +51,11 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
     let (ledger, head) = (&workspace.ledger, workspace.ledger.head()?);
     let (proof, low) = (overview::proof(&workspace), Seq(head.0.saturating_sub(args.last)));
-    let (history, failure) = replay(ledger, head);
+    let (history, failure) = History::until(ledger, head);
+    let replayed = Replayed { reached: history.reached, failure: failure.map(|error| error.to_string()) };
     let rows = events::between(ledger, low, head)?;
     let embedded = json!({
-        "overview": overview::of(&workspace, head, proof.clone(), Replayed { reached: history.reached, failure }),
+        "overview": overview::of(&workspace, head, proof.clone(), replayed),
         "floor": low,
         "board": Excerpt::of(&history, low.next(), head).to_json(ledger)?,
         "stories": stories(ledger, &rows),

@@ -3,7 +3,7 @@
 use crate::commands::why;
 use crate::failure::{Failure, Result};
 use crate::{colour::Tone, moments, sentences, trail};
-use daicho_journal::{AgentId, Fact, Record, Seq};
+use daicho_journal::{AgentId, Event, Fact, Record, Seq};
 use daicho_projections::{Zone, reviews, roster, runs, tasks};
 use daicho_replay::{Error, Ledger, Query};
 use serde::Deserialize;
@@ -32,13 +32,13 @@ pub struct Wanted {
 /// A record, or the place and the fault of one that is no envelope.
 type Found = std::result::Result<Record, (Seq, String)>;
 
-fn tone(fact: &Fact) -> Option<&'static str> {
-    match trail::tone(fact) {
+fn tone(event: &Event) -> Option<&'static str> {
+    match trail::tone(&event.fact) {
         Tone::Good => Some("good"),
         Tone::Urgent => Some("urgent"),
         Tone::Bad => Some("bad"),
         Tone::Faint => Some("routine"),
-        Tone::Plain | Tone::Strong => None,
+        Tone::Plain | Tone::Strong => event.actor.name.is_system().then_some("routine"),
     }
 }
 
@@ -77,8 +77,12 @@ fn row(ledger: &Ledger, record: &Record, zone: &Zone) -> daicho_journal::Result<
     if let Ok(event) = record.event() {
         let deed = sentences::deed(&event);
         row["quote"] = json!(sentences::of(&event).strip_prefix(&format!("{deed}: ")));
-        row["deed"] = json!(deed);
-        row["tone"] = json!(tone(&event.fact));
+        row["deed"] = json!(match &event.fact {
+            // Its id is long, and would leave no room for its text.
+            Fact::MessageSent { to, r#type, .. } => format!("sent {type} to {to}"),
+            _ => deed,
+        });
+        row["tone"] = json!(tone(&event));
         row["to"] = json!(recipient(ledger, event.fact));
     }
     Ok(row)
@@ -138,7 +142,8 @@ pub fn page(ledger: &Ledger, wanted: Wanted) -> Result<Value> {
     let (head, back, limit) = (ledger.head()?.0, wanted.back, wanted.limit.unwrap_or(PAGE).clamp(1, PAGE));
     // Tasks and runs are indexed.
     let (from, reach) = (wanted.from.min(head), if wanted.subject.is_some() { head } else { REACH });
-    let (low, high) = if back { (from.saturating_sub(reach), from) } else { (from, head.min(from.saturating_add(reach))) };
+    let (low, high) =
+        if back { (from.saturating_sub(reach), from) } else { (from, head.min(from.saturating_add(reach))) };
     let query = Query { after: Some(Seq(low)), before: Some(Seq(high).next()), ..query(ledger, wanted)? };
     let mut found = search(ledger, query, limit)?;
     let last = found.get(limit - 1).map(|found| found.as_ref().map_or_else(|(seq, _)| seq.0, |record| record.seq.0));

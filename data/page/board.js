@@ -6,16 +6,21 @@ const COLUMNS = [
   ["In review", ["in_review"]],
 ];
 const ENDED_SHOWN = 20;
+let boardPicture;
 
 function drawBoard(page, { spans, titles, left_out }, at) {
   const standing = spans.filter((span) => span.from <= at && (span.until === null || at < span.until)).reverse();
+  // Most events move no card, and drawing again would lose the reader's place in a column.
+  const picture = JSON.stringify([left_out, standing.map((span) => [span, titles[span.text]])]);
+  if (picture === boardPicture) return;
+  boardPicture = picture;
   const card = (span) => {
     const made = button(
       `card.${span.open ? span.level ?? "" : "ended"}`,
       () => page.inspect({ story: span.id }),
-      element("span.line", element("code", span.id), status(span.status)),
+      element("span.line", element("code", span.id), span.task && element("code", span.task)),
       element("span.title", titles[span.text]),
-      span.agent && element("span.line", who(span.agent), span.task && element("code", span.task)),
+      element("span.line", span.agent && who(span.agent), status(span.status)),
     );
     Object.assign(made.dataset, { id: span.id, status: span.status });
     return made;

@@ -13,7 +13,7 @@ function drawFitness(curves, at, head) {
   const first = all.reduce((least, [seq]) => Math.min(least, seq), head);
   // The axis starts at the highest fifth below every value, so that close curves can be told apart.
   const bottom = Math.max(0, Math.ceil(all.reduce((least, [, value]) => Math.min(least, value), 1) * 5 - 1) / 5);
-  const x = (seq) => 26 + (246 * (seq - first)) / Math.max(1, head - first);
+  const x = (seq) => 272 - (246 * (head - seq)) / Math.max(1, head - first);
   const y = (value) => 6 + (72 * (1 - Math.min(1, value))) / (1 - bottom);
   const label = (text, attributes) => fill(shape("text", attributes), text);
   const grid = [bottom, (bottom + 1) / 2, 1].map((value) => [
@@ -30,7 +30,7 @@ function drawFitness(curves, at, head) {
   const chart = fill(
     shape("svg", { viewBox: "0 0 280 94", role: "img", "aria-label": "Fitness by event; the values follow" }),
     grid,
-    label(`#${first}`, { x: 26, y: 92 }),
+    first < head && label(`#${first}`, { x: 26, y: 92 }),
     label(`#${head}`, { x: 276, y: 92, "text-anchor": "end" }),
     first <= at && at < head && shape("path", { class: "cursor", d: `M${x(at)} 2V82` }),
     lines,

@@ -86,11 +86,11 @@ class Inspector {
         ["read from", envelope.source && this.eventLink(envelope.source, `event ${envelope.source}`)],
         ...data,
       ]),
-      section("Chain", facts([
+      section("Chain", element("div.chain", facts([
         ["hash", hash(envelope.hash)],
         ["prev", seq > 1 && envelope.prev ? this.eventLink(seq - 1, hash(envelope.prev)) : hash(envelope.prev)],
         ["content_hash", hash(envelope.content_hash)],
-      ])),
+      ]))),
       element("p", button("travel", () => this.page.travel(envelope.end ?? seq), "Show the board as it was then")),
       element("details", element("summary", "The whole envelope"), element("pre", JSON.stringify(envelope, null, 2))),
     ];

@@ -52,16 +52,17 @@ class Page {
     byId("now").disabled = !isPast;
     // The replay is always a moment behind a new event, which is not worth a notice.
     const isBehind = replayed < at && (Boolean(replay_failure) || replayed === 0 || at - replayed > PAGE);
-    const progress = `Replaying the journal: ${Math.floor((100 * replayed) / head)}%. The board follows when it gets here.`;
+    const isStored = isBehind && !isPast && !replay_failure;
+    const progress = `Replaying the journal for its past: ${Math.floor((100 * replayed) / head)}%`;
     fill(byId("replaying"), replay_failure ? `The replay stops after event ${replayed}: ${replay_failure}` : progress);
-    [byId("replaying").hidden, byId("state").hidden] = [!isBehind, isBehind];
+    [byId("replaying").hidden, byId("state").hidden] = [!isBehind, isBehind && !isStored];
     try {
-      const [row, board] = await Promise.all([eventAt(at), source.board(at)]);
+      const [row, board] = await Promise.all([eventAt(at), isStored ? source.present(at) : source.board(at)]);
       if (!isCurrent()) return;
       if (document.activeElement !== byId("clock")) byId("clock").value = row?.time.replace(" ", "T") ?? "";
       drawBoard(this, board, at);
-      drawFitness(board.curves, at, head);
-      byId("state").dataset.at = Math.min(at, replayed);
+      drawFitness(board.curves, at, Math.max(at, replayed));
+      byId("state").dataset.at = isStored ? at : Math.min(at, replayed);
     } catch (error) {
       if (!isCurrent()) return;
       fill(byId("replaying"), `The board could not be read: ${error.message}`);

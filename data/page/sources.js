@@ -1,4 +1,4 @@
-// Where the answers come from: the server, or the data embedded in a report. Both offer the same four questions.
+// Where the answers come from: the server, or the data embedded in a report. Both answer the same questions.
 
 function server() {
   const token = new URLSearchParams(location.search).get("token");
@@ -16,6 +16,7 @@ function server() {
     events: (wanted) => ask("events", wanted),
     story: (id) => ask("story", { id }),
     board: (at) => ask("board", { at }),
+    present: (at) => ask("present", { at }),
   };
 }
 

@@ -14,9 +14,11 @@ class Timeline {
   busy = false;
   turn = turns();
   scroller = byId("scroller");
+  date = element("span.time");
 
   constructor(page) {
     this.page = page;
+    this.scroller.addEventListener("scroll", () => this.drawDate());
     byId("rows").addEventListener("keydown", (event) => {
       const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
       const next = step && this.rows[this.rows.findIndex((row) => this.nodes.get(row.seq) === event.target) + step];
@@ -98,7 +100,7 @@ class Timeline {
     this.lanes = lanes;
     this.nodes.clear();
     const label = (name) => element("span.lane", Object.assign(who(name), { title: roles.get(name) ?? name }));
-    fill(byId("lanes"), element("span.seq", "#"), element("span.time", "Time"), element("span.track", lanes.map(label)));
+    fill(byId("lanes"), element("span.seq", "#"), this.date, element("span.track", lanes.map(label)));
     styled(this.scroller, { lanes: lanes.length });
     this.scroller.classList.toggle("crowded", lanes.length > 7 || lanes.some((name) => name.length > 8));
   }
@@ -132,7 +134,14 @@ class Timeline {
     this.mark();
     const kept = this.nodes.get(Number(anchor?.dataset.seq));
     if (kept) this.scroller.scrollTop = kept.offsetTop - offset;
+    this.drawDate();
     if (focused?.matches(".row")) focused.focus({ preventScroll: true });
+  }
+
+  /** Heads the times with the day of the topmost row. */
+  drawDate() {
+    const top = this.scroller.scrollTop + byId("lanes").offsetHeight;
+    fill(this.date, this.rows.find((row) => this.nodes.get(row.seq)?.offsetTop >= top)?.time.slice(0, 10));
   }
 
   drawEdges(isSearching) {
@@ -156,5 +165,5 @@ class Timeline {
 }
 
 function sentence(row) {
-  return [who(row.actor), " ", element("span.deed", row.deed), row.quote && [" ", element("span.quote", row.quote)]];
+  return [who(row.actor), " ", element("span.deed", row.deed), row.quote && [" ", element("q.quote", row.quote)]];
 }

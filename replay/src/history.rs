@@ -1,19 +1,20 @@
 //! The task board, the warnings and fitness at every point of the journal, from one pass of the fold.
 //! It holds the `seq` of each text, never the text.
 
+use crate::progress::Meter;
 use crate::sources::Backing;
 use crate::{Error, Ledger, Result};
 use daicho_journal::{Access, AgentId, Decimal, Event, Fact, Filter, Level, Record, Seq, Store, TaskId, Transaction};
 use daicho_projections::tasks::{self, Task};
 use daicho_projections::warnings::{self, WarningStatus};
-use daicho_projections::{State, fold, runs};
+use daicho_projections::{State, fold, personas, runs};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 
 /// How many events one read transaction covers, so that none lasts long.
-const BATCH: u64 = 10_000;
+const BATCH: u64 = 8192;
 /// The nouns whose events move a task or a warning. Folding the others would only cost time and memory.
 const NOUNS: [&str; 3] = ["run", "task", "warning"];
 
@@ -61,6 +62,32 @@ enum Change {
 }
 
 impl History {
+    /// The whole history up to `head`, and what stopped it if it ends before that.
+    pub fn until(ledger: &Ledger, head: Seq) -> (History, Option<Error>) {
+        let (history, mut historian, meter) = (Mutex::default(), Historian::new(ledger), Meter::new("replaying", head));
+        let failure = loop {
+            let before = historian.reached;
+            match historian.advance(&history) {
+                Ok(seq) if before < seq && seq < head => meter.reach(seq),
+                outcome => break outcome.err(),
+            }
+        };
+        (history.into_inner().unwrap_or_else(PoisonError::into_inner), failure)
+    }
+
+    /// Only the present, as if it had all come about at `seq`. It is read from the stored state, so it is quick.
+    pub fn present(ledger: &Ledger, seq: Seq) -> Result<History> {
+        ledger.read(|state, _| {
+            let mut history = History { reached: seq, ..History::default() };
+            let tasks = tasks::lately_done(state).into_iter().chain(tasks::open(state)).map(|it| task_card(state, it));
+            let warnings = warnings::open(state).into_iter().map(warning_card);
+            let fitness =
+                personas::all(state).into_iter().filter_map(|it| Some(Change::Fitness(it.id, it.profile.fitness?)));
+            tasks.chain(warnings).chain(fitness).for_each(|change| history.note(seq, change));
+            history
+        })
+    }
+
     fn note(&mut self, from: Seq, change: Change) {
         let card = match change {
             Change::Fitness(persona, fitness) => return self.fitness.entry(persona).or_default().push((from, fitness)),

@@ -101,7 +101,10 @@ fn events_and_stories_open(browser: &mut Browser, demo: &Scratch) {
     browser.click(".card[data-id='cmd_001/T2']");
     browser.shows("#inspector h2", "cmd_001/T2 done");
     browser.shows("#inspector .waits", "worker2");
-    assert_eq!(browser.all("#inspector .step", "tagName").len(), demo.json("why T2")["events"].as_array().unwrap().len());
+    assert_eq!(
+        browser.all("#inspector .step", "tagName").len(),
+        demo.json("why T2")["events"].as_array().unwrap().len()
+    );
 }
 
 fn the_past_is_as_it_was(browser: &mut Browser, demo: &Scratch) {
@@ -217,6 +220,12 @@ fn a_long_journal_is_paged_and_a_report_says_what_it_leaves_out() {
 #[test]
 fn the_board_is_what_a_whole_replay_gives_at_every_event() {
     let team = Scratch::approved();
+    let server = Server::start(&team);
+    let cards = |lists: &[&Value], agent: &str| {
+        let open = lists.iter().flat_map(|list| list.as_array().unwrap()).filter(|it| it["open"] != false);
+        let line = |it: &Value| json!([it["id"], it["status"], it["level"].as_str().or(it[agent].as_str())]);
+        open.map(|it| line(it).to_string()).collect::<std::collections::BTreeSet<_>>()
+    };
     for (agent, line) in [
         ("lead", "task create first --to worker1"),
         ("lead", "task create second --to worker2 --depends-on T1"),
@@ -231,14 +240,11 @@ fn the_board_is_what_a_whole_replay_gives_at_every_event() {
         ("operator", "run close cmd_001 --cancel"),
     ] {
         team.by(agent, line).ok();
+        let (status, present) = (team.json("status"), server.json("/present?at=1"));
+        assert_eq!(cards(&[&present["spans"]], "agent"), cards(&[&status["tasks"], &status["warnings"]], "assignee"));
     }
-    let (server, head) = (Server::start(&team), seqs(&team, "").len());
+    let head = seqs(&team, "").len();
     wait_until("the replay is done", || server.json("/overview?at=0")["replayed"] == head);
-    let cards = |lists: &[&Value], agent: &str| {
-        let open = lists.iter().flat_map(|list| list.as_array().unwrap()).filter(|it| it["open"] != false);
-        let line = |it: &Value| json!([it["id"], it["status"], it["level"].as_str().or(it[agent].as_str())]);
-        open.map(|it| line(it).to_string()).collect::<std::collections::BTreeSet<_>>()
-    };
     for seq in seqs(&team, "--kind task.created")[0]..=head as u64 {
         let (status, board) = (team.json(&format!("status --at {seq}")), server.json(&format!("/board?at={seq}")));
         let replayed = cards(&[&status["tasks"], &status["warnings"]], "assignee");
@@ -253,7 +259,7 @@ fn the_server_answers_only_a_get_from_loopback_with_its_token() {
     let (own, token) = (server.address.as_str(), &server.token);
     assert!(own.starts_with("127.0.0.1:") && token.len() == 32 && *token != Server::start(&team).token);
     let status = |method, target: &str, host| server.request(method, target, host)[9..12].to_owned();
-    for path in ["/?", "/overview?at=0&", "/events?", "/board?at=1&", "/story?id=cmd_001&"] {
+    for path in ["/?", "/overview?at=0&", "/events?", "/board?at=1&", "/present?at=1&", "/story?id=cmd_001&"] {
         let right = format!("{path}token={token}");
         // A port that ssh forwards need not have the same number.
         for host in [own, "localhost:9000", "[::1]:9000", "localhost"] {

@@ -4,7 +4,7 @@ mod desk;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::page::{self, events};
+use crate::page::{self, board::Excerpt, events};
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -12,6 +12,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::{Router, routing::get};
 use daicho_adapters::Workspace;
 use daicho_journal::{Seq, digest};
+use daicho_replay::History;
 use desk::Desk;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -108,6 +109,12 @@ async fn board(State(desk): State<Arc<Desk>>, Query(Moment { at }): Query<Moment
     answer(desk, move |desk, workspace| desk.excerpt(at).to_json(&workspace.ledger)).await
 }
 
+/// The latest board, for as long as the replay has not got there.
+async fn present(State(desk): State<Arc<Desk>>, Query(Moment { at }): Query<Moment>) -> Response {
+    answer(desk, move |_, Workspace { ledger, .. }| Excerpt::of(&History::present(ledger, at)?, at, at).to_json(ledger))
+        .await
+}
+
 async fn timeline(State(desk): State<Arc<Desk>>, Query(wanted): Query<events::Wanted>) -> Response {
     answer(desk, move |_, workspace| events::page(&workspace.ledger, wanted)).await
 }
@@ -131,6 +138,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         .route("/events", get(timeline))
         .route("/story", get(story))
         .route("/board", get(board))
+        .route("/present", get(present))
         .with_state(Arc::clone(&desk))
         .layer(middleware::from_fn_with_state(Arc::from(token), guard));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(READERS).build()?;
