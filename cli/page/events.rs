@@ -100,6 +100,12 @@ fn rows(ledger: &Ledger, found: &[Found]) -> Result<Vec<Value>> {
     found.iter().map(row).collect()
 }
 
+/// A list shows no envelope, and one may hold a whole captured file.
+fn without_envelopes(mut rows: Vec<Value>) -> Vec<Value> {
+    rows.iter_mut().for_each(|row| row["envelope"] = Value::Null);
+    rows
+}
+
 /// A search that goes on past records that cannot be read: a damaged journal is when the page is needed most.
 fn search(ledger: &Ledger, mut query: Query, limit: usize) -> Result<Vec<Found>> {
     let mut found = Vec::new();
@@ -138,6 +144,7 @@ fn query(ledger: &Ledger, wanted: Wanted) -> Result<Query> {
 }
 
 /// Matching events, oldest first, and as `edge` the `from` of the next page in the same direction.
+/// An event that is asked for alone comes with its envelope.
 pub fn page(ledger: &Ledger, wanted: Wanted) -> Result<Value> {
     let (head, back, limit) = (ledger.head()?.0, wanted.back, wanted.limit.unwrap_or(PAGE).clamp(1, PAGE));
     // Tasks and runs are indexed.
@@ -151,7 +158,8 @@ pub fn page(ledger: &Ledger, wanted: Wanted) -> Result<Value> {
     if back {
         found.reverse();
     }
-    Ok(json!({"events": rows(ledger, &found)?, "edge": edge}))
+    let events = rows(ledger, &found)?;
+    Ok(json!({"events": if limit == 1 { events } else { without_envelopes(events) }, "edge": edge}))
 }
 
 /// Every event after `low`, up to and including `high`.
@@ -169,8 +177,7 @@ pub fn story(ledger: &Ledger, id: &str) -> Result<Value> {
         let seq = Seq(envelope["seq"].as_u64().unwrap_or_default());
         Record::from_line(seq, &envelope.to_string()).map(Ok).map_err(Failure::from)
     };
-    let mut told = rows(ledger, &envelopes[untold..].iter().map(record).collect::<Result<Vec<_>>>()?)?;
-    told.iter_mut().for_each(|row| row["envelope"] = Value::Null);
-    (story["events"], story["untold"]) = (told.into(), untold.into());
+    let told = rows(ledger, &envelopes[untold..].iter().map(record).collect::<Result<Vec<_>>>()?)?;
+    (story["events"], story["untold"]) = (without_envelopes(told).into(), untold.into());
     Ok(story)
 }
