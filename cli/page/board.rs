@@ -41,7 +41,8 @@ impl Excerpt {
             let before = points.partition_point(|(seq, _)| *seq <= from).saturating_sub(1);
             let exact = before..points.partition_point(|(seq, _)| *seq <= to);
             let step = points.len().div_ceil(POINTS);
-            let is_kept = |index: &usize| index % step == 0 || exact.contains(index) || index + 1 == points.len();
+            let is_kept =
+                |index: &usize| index.is_multiple_of(step) || exact.contains(index) || index + 1 == points.len();
             let kept = (0..points.len()).filter(is_kept).map(|index| json!([points[index].0, points[index].1.get()]));
             json!({"persona": persona, "points": kept.collect::<Value>()})
         });

@@ -135,9 +135,9 @@ fn query(ledger: &Ledger, wanted: Wanted) -> Result<Query> {
     let Wanted { back, agent, kind, subject, text, .. } = wanted;
     let mut query = Query { newest_first: back, actor: agent, kinds: Vec::from_iter(kind), text, ..Query::default() };
     if let Some(typed) = subject {
-        ledger.read(|state, _| match runs::find(state, &typed) {
-            Ok(run) => Ok(query.run = Some(run.id)),
-            Err(_) => tasks::find(state, &typed, None).map(|task| query.task = Some(task.id)),
+        (query.run, query.task) = ledger.read(|state, _| match runs::find(state, &typed) {
+            Ok(run) => Ok((Some(run.id), None)),
+            Err(_) => tasks::find(state, &typed, None).map(|task| (None, Some(task.id))),
         })??;
     }
     Ok(query)
