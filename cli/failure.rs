@@ -9,6 +9,7 @@ use std::process::ExitCode;
 pub type Result<T> = std::result::Result<T, Failure>;
 
 const TOLD: &str = "told";
+pub const UNREACHABLE: &str = "unreachable";
 
 #[derive(Debug)]
 pub struct Failure {
@@ -114,7 +115,27 @@ impl From<io::Error> for Failure {
 impl From<daicho_journal::Error> for Failure {
     fn from(error: daicho_journal::Error) -> Failure {
         use daicho_journal::Error;
-        let (code, hint) = match error {
+        let (code, hint) = match &error {
+            Error::Address(_) => {
+                return Failure::input(
+                    "bad_store",
+                    error.to_string(),
+                    "mend DAICHO_STORE, `store` in daicho.yaml, or the PG* variable",
+                );
+            }
+            Error::InDoubt { key: Some(key), .. } => {
+                let hint = format!("when it is back, repeat the command with `--key {key}`, which stores it only once");
+                return Failure {
+                    details: vec![("key", json!(key))],
+                    ..Failure::new(1, "in_doubt", error.to_string(), hint)
+                };
+            }
+            Error::InDoubt { .. } => ("in_doubt", "when it is back, see `daicho log` before you repeat the command"),
+            Error::Unreachable { .. } => (
+                UNREACHABLE,
+                "nothing was stored; repeat the command when the server is back. In a sandbox without a network, use the MCP tools",
+            ),
+            Error::Server { .. } => ("store", "check the URL, the role, its password and its grants"),
             Error::Newer(_) => ("newer_journal", "upgrade daicho; until then `log`, `verify` and `export` still work"),
             Error::Malformed { .. } => ("damaged_journal", "`daicho verify` names the first bad event"),
             _ => (
@@ -133,6 +154,7 @@ impl From<daicho_replay::Error> for Failure {
             Error::Journal(error) => error.into(),
             Error::Rejected(rejection) => rejection.into(),
             Error::Io(error) => error.into(),
+            Error::NotStored { .. } => Failure::new(1, "not_stored", error.to_string(), "repeat the command"),
             Error::DamagedState(_) => Failure::new(1, "damaged_state", error.to_string(), "run `daicho rebuild`"),
             Error::Broken(fault) => {
                 let hint = format!(

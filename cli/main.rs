@@ -6,6 +6,7 @@ mod commands;
 mod context;
 mod data;
 mod failure;
+mod following;
 mod identity;
 mod input;
 mod moments;

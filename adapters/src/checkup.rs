@@ -81,9 +81,10 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
     })
 }
 
-/// A look at the pane of each agent that should have one.
+/// A look at the pane of each agent that should have one on this host.
 pub fn looks(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<(Case, Look)>> {
-    let cases = workspace.ledger.read(|state, _| Case::all(state, &roster::team(state)))?;
+    let mut cases = workspace.ledger.read(|state, _| Case::all(state, &roster::team(state)))?;
+    cases.retain(|case| !workspace.is_elsewhere(&case.agent).is_ok_and(|host| host.is_some()));
     let (tmux, private) = (Tmux::default(), workspace.private());
     let panes = tmux.panes(&workspace.root);
     let look = |case: &Case| match &panes {
@@ -209,7 +210,7 @@ pub fn file_system(workspace: &Workspace) -> Finding {
             let fix = "let this user write to .daicho/; a sandbox needs the workspace among its writable folders";
             Finding::error(check, format!("{} cannot be written: {cause}", path.display()), fix)
         }
-        (_, Some(kind)) => {
+        (_, Some(kind)) if !workspace.ledger.is_shared() => {
             Finding::warning(check, format!("the journal is on {kind}"), "move the workspace to a local disk")
         }
         _ if free < 50 << 20 => {

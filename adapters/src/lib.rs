@@ -16,6 +16,7 @@ pub mod secret;
 pub mod session;
 pub mod setup;
 pub mod starters;
+pub mod store;
 mod survey;
 pub mod tmux;
 mod workspace;

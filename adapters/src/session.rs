@@ -185,11 +185,36 @@ impl Session<'_> {
 
     /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
     pub fn up(&self, actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
+        self.up_only(&[], actor, unattended, patience)
+    }
+
+    /// Those of `wanted`, or with none wanted, every agent that no other host has.
+    fn cases_here(&self, wanted: &[AgentId]) -> Result<Vec<Case>> {
+        let mut here = Vec::new();
+        for case in self.cases()?.into_iter().filter(|case| wanted.is_empty() || wanted.contains(&case.agent)) {
+            match self.workspace.is_elsewhere(&case.agent)? {
+                None => here.push(case),
+                Some(_) if wanted.is_empty() => {}
+                Some(host) => {
+                    let message = format!("{} runs on {}, in {}", case.agent, host.name, host.folder);
+                    return Err(Error::invalid(
+                        "other_host",
+                        message,
+                        "close its pane there, or run `daicho down` there",
+                    ));
+                }
+            }
+        }
+        Ok(here)
+    }
+
+    /// The same for some of the agents.
+    pub fn up_only(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
         let path = self.workspace.private().join("up.lock");
         let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
         let mut members = Vec::new();
         let team = self.workspace.team()?;
-        for mut case in self.cases()? {
+        for mut case in self.cases_here(wanted)? {
             // A switch to a CLI that is not there must not outlast the configured one.
             if self.profiles.get(&case.seat.cli)?.missing_program(&self.workspace.root).is_some() {
                 case.seat = team.agent(&case.agent).and_then(Seat::configured).unwrap_or(case.seat);
@@ -197,6 +222,10 @@ impl Session<'_> {
             let start = self.start(&case, actor, unattended)?;
             let (agent, cli) = (case.agent, case.seat.cli);
             members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });
+        }
+        if members.is_empty() && wanted.is_empty() && !self.cases()?.is_empty() {
+            let hint = "run `daicho down` on the other host, then `daicho up AGENT…` on each";
+            return Err(Error::invalid("other_host", "every agent runs on another host", hint));
         }
         if members.is_empty() {
             let hint = "give an agent a `cli` in daicho.yaml and run `daicho config apply`";
@@ -225,6 +254,10 @@ impl Session<'_> {
         let pid = fs::read_to_string(&path).ok().and_then(|pid| pid.parse().ok());
         let stopped = pid.is_some_and(|pid| notifier::stop(self.workspace, pid));
         let _ = fs::remove_file(path);
+        if stopped {
+            // If the store cannot be reached, the lease runs out by itself.
+            let _ = self.workspace.stand_down();
+        }
         let panes = self.panes()?;
         let own: Vec<&Pane> = panes.iter().filter(|pane| self.is_made_by_up(pane)).collect();
         // One call, so that it is carried out whole even if this command runs in one of the panes.

@@ -5,23 +5,30 @@ use crate::dialects::{self, Kind};
 use crate::error::At;
 use crate::files::{self, Files, Pass, Snapshot};
 use crate::survey::{self, Wishes};
-use crate::{Error, Result, Workspace};
-use daicho_journal::{Actor, AgentId, Content, Event, Fact, Team, Via, random_id};
-use daicho_projections::{intake, roster};
+use crate::workspace::Made;
+use crate::{Error, Result, Workspace, store};
+use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, random_id};
+use daicho_projections::{Rejection, intake, roster};
 use daicho_replay::Restored;
 use std::{fs, io::BufRead, path::Path};
+
+const REPLACED: &str = "daicho.yaml.replaced";
 
 pub struct Initialised {
     pub team: Team,
     /// What was found, as events; `None` if the workspace was there already.
     pub events: Option<Vec<Event>>,
+    /// The folder has become one more host of a journal that was there.
+    pub joined: bool,
     pub notes: Vec<String>,
 }
 
-/// The text of `daicho.yaml`, if there is one.
+/// The text of `daicho.yaml` as it would be recorded, if there is one.
 pub fn configuration_file(root: &Path) -> Result<Option<String>> {
     let Some(seen) = Snapshot::of(&root.join(config::FILE))? else { return Ok(None) };
-    String::from_utf8(seen.bytes).map(Some).map_err(|_| config::bad("it is not UTF-8"))
+    String::from_utf8(seen.bytes)
+        .map(|text| Some(store::without_store(&text)))
+        .map_err(|_| config::bad("it is not UTF-8"))
 }
 
 /// The queue files with their bytes: history first, then the slots in the order in which work passes through them.
@@ -65,7 +72,7 @@ fn require_same(team: &Team, wishes: &Wishes) -> Result<()> {
 /// Makes `root` a workspace. It changes no file that it finds, and does nothing if `root` is one already.
 pub fn init(root: &Path, catalog: Catalog, wishes: &Wishes) -> Result<Initialised> {
     let mut notes = shared_folders(root);
-    let mut created = None;
+    let mut made = Made::Nothing;
     if !Workspace::exists(root) {
         // Bad input is found before anything is made.
         let timezone = survey::local_timezone();
@@ -75,16 +82,19 @@ pub fn init(root: &Path, catalog: Catalog, wishes: &Wishes) -> Result<Initialise
         };
         let team = catalog.resolve(&text, &timezone)?;
         require_same(&team, wishes)?;
-        created = Workspace::create(root, catalog.phrases, |workspace| adopt(workspace, team, &text))?;
+        made = Workspace::create(root, catalog.phrases, true, |workspace| adopt(workspace, team, &text))?;
     }
     let workspace = Workspace::open(root, catalog.phrases)?;
     let team = workspace.team()?;
+    let (files, joined) = (Files::new(&workspace, team.clone()), matches!(made, Made::Found));
+    let (events, pass) = match made {
+        Made::Filled(events) => (Some(events), crate::starters::seed(&workspace, catalog).map(|()| files.publish())?),
+        Made::Found => (None, furnish(&workspace)?),
+        Made::Nothing => (None, Pass::default()),
+    };
     require_same(&team, wishes)?;
-    if created.is_some() {
-        crate::starters::seed(&workspace, catalog)?;
-        notes.extend(Files::new(&workspace, team.clone()).publish().failures.iter().map(ToString::to_string));
-    }
-    Ok(Initialised { team, events: created, notes })
+    notes.extend(pass.failures.iter().map(ToString::to_string));
+    Ok(Initialised { team, events, joined, notes })
 }
 
 fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
@@ -92,6 +102,9 @@ fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     let found = found_files(root, &team)?;
     let via = if found.is_empty() { Via::System } else { Via::Import };
     let (configured, events) = workspace.ledger.transact(Actor::new(AgentId::operator(), via), |turn| {
+        if turn.next_seq() != Seq(1) {
+            return Err(Rejection::invalid("journal_exists", "another host has made the journal", "repeat `init`"));
+        }
         turn.emit(Fact::JournalCreated { id }, Content::NONE);
         roster::configure(turn, team.clone(), text).map(|()| {
             found.iter().for_each(|(path, seen)| intake::take(turn, files::save(&team, path, &seen.bytes, true)));
@@ -111,15 +124,23 @@ fn write_configuration(root: &Path, text: &str) -> Result<()> {
         return Ok(());
     }
     let draft = root.join(".daicho").join(config::FILE);
-    fs::write(&draft, text).and_then(|()| fs::rename(&draft, &place)).at(&place)
+    // It may name a store with its password, so it is no more readable than the file that it follows.
+    let before = fs::metadata(root.join(".daicho").join(REPLACED));
+    fs::write(&draft, text).at(&place)?;
+    before
+        .map_or(Ok(()), |before| fs::set_permissions(&draft, before.permissions()))
+        .and_then(|()| fs::rename(&draft, &place))
+        .at(&place)
 }
 
 /// Makes `daicho.yaml` say what is recorded. Any other text that it held is kept in `.daicho/`.
 pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
     let (root, place) = (&workspace.root, workspace.root.join(config::FILE));
     let Some(text) = workspace.ledger.read(|state, _| roster::configuration_text(state))? else { return Ok(()) };
-    if fs::read(&place).is_ok_and(|found| found != text.as_bytes()) {
-        fs::rename(&place, workspace.private().join("daicho.yaml.replaced")).at(&place)?;
+    let found = fs::read(&place).ok();
+    let text = store::with_store_of(&String::from_utf8_lossy(found.as_deref().unwrap_or_default()), &text);
+    if found.is_some_and(|found| found != text.as_bytes()) {
+        fs::rename(&place, workspace.private().join(REPLACED)).at(&place)?;
     }
     write_configuration(root, &text)
 }
@@ -127,25 +148,34 @@ pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
 /// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
 pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Result<(Restored, Pass)> {
     let was_there = root.join(".daicho").exists();
-    let created =
-        Workspace::create(root, catalog.phrases, |workspace| Ok(daicho_replay::restore(&workspace.ledger, export)?));
-    if created.is_err() && !was_there {
+    let created = Workspace::create(root, catalog.phrases, false, |workspace| {
+        Ok(daicho_replay::restore(&workspace.ledger, export)?)
+    });
+    if matches!(created, Err(_) | Ok(Made::Found)) && !was_there {
         let _ = fs::remove_dir_all(root.join(".daicho"));
     }
-    let Some(restored) = created? else {
-        let message = format!("{} already has a journal", root.display());
-        return Err(Error::invalid(
-            "journal_exists",
-            message,
+    let taken = |message: String, hint| Err(Error::invalid("journal_exists", message, hint));
+    match created? {
+        Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
+        Made::Filled(restored) => Ok((restored, furnish(&Workspace::open(root, catalog.phrases)?)?)),
+        Made::Found => taken(
+            "the store already holds a journal for this team".into(),
+            "join it with `daicho init`, or name another team by adding `?team=NAME` to the URL",
+        ),
+        Made::Nothing => taken(
+            format!("{} already has a journal", root.display()),
             "restore into another folder: daicho -C NEW_DIR restore FILE",
-        ));
-    };
-    if restored.newer.is_some() {
-        return Ok((restored, Pass::default()));
+        ),
     }
-    let workspace = Workspace::open(root, catalog.phrases)?;
-    if let Some(text) = workspace.ledger.read(|state, _| roster::configuration_text(state))? {
-        write_configuration(root, &text)?;
+}
+
+/// Gives a folder the files of a journal that was made elsewhere.
+fn furnish(workspace: &Workspace) -> Result<Pass> {
+    // A file that only names the store would read as a change of the whole team.
+    let is_remark = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+    if configuration_file(&workspace.root)?.is_none_or(|text| text.lines().all(is_remark)) {
+        write_recorded_configuration(workspace)?;
+        let _ = fs::remove_file(workspace.private().join(REPLACED));
     }
-    Ok((restored, Files::new(&workspace, workspace.team()?).rebuild()))
+    Ok(Files::new(workspace, workspace.team()?).rebuild())
 }

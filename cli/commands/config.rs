@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::data;
 use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
-use daicho_adapters::{Workspace, config, files::Scope, setup, starters};
+use daicho_adapters::{Workspace, config, files::Scope, setup, starters, store};
 use daicho_journal::{Content, Team};
 use daicho_projections::personas::settings::{Settings, imbalance};
 use daicho_projections::{
@@ -111,7 +111,8 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         }
         Action::Propose { file } => {
             let seat = context.seat(Anonymous::Ask)?;
-            let text = context.read_file(&file.unwrap_or(seat.workspace.root.join(config::FILE)))?;
+            let text =
+                store::without_store(&context.read_file(&file.unwrap_or(seat.workspace.root.join(config::FILE)))?);
             let team = data::CATALOG.resolve(&text, &seat.team.timezone)?;
             context.perform(&seat, Scope::Work, |turn| stewardship::propose(turn, team, &text))
         }

@@ -61,6 +61,9 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let names: Vec<&str> = team.agents.iter().map(|agent| agent.name.as_str()).collect();
     let what = format!("preset {}: {}", team.preset, names.join(", "));
     let text = match (&made.events, found.is_empty()) {
+        (None, _) if made.joined => {
+            format!("{} has joined the team ({what}); start its agents here: daicho up AGENT…", root.display())
+        }
         (None, _) => format!("{} is a workspace already ({what})", root.display()),
         (Some(_), true) => {
             format!("created a workspace in {} ({what}); your turn: daicho run new \"REQUEST\"", root.display())
@@ -76,6 +79,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let json = json!({
         "root": root.to_string_lossy(),
         "created": made.events.is_some(),
+        "joined": made.joined,
         "preset": team.preset,
         "agents": names,
         "adopted": adopted,

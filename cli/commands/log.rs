@@ -2,15 +2,12 @@
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::{colour::Brush, moments, terminal, trail::Trail};
+use crate::{colour::Brush, following::follow, moments, terminal, trail::Trail};
 use daicho_adapters::Workspace;
-use daicho_journal::{Fact, Record, Seq};
+use daicho_journal::{Fact, Record};
 use daicho_projections::{Zone, roster, runs, tasks};
 use daicho_replay::Query;
 use std::io::Write;
-use std::time::Duration;
-
-const POLL: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -110,21 +107,20 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let mut query = query(&workspace, &args, &Zone::of(&team))?;
     check_names(&workspace, &query)?;
     let json = context.globals.json;
-    loop {
-        let head: Seq = workspace.ledger.search(&query, |record| match json {
-            true => write_envelope(context.out, &record, true),
-            false => Ok(writeln!(context.out, "{}", trail.line(&record)?)?),
-        })?;
-        context.out.flush()?;
-        if !args.follow {
-            return Ok(());
+    follow(&workspace.ledger, || {
+        if query.after.is_some() && query.after >= Some(workspace.ledger.head()?) {
+            return Ok(!workspace.journal().exists());
         }
-        query.after = Some(head);
-        while workspace.ledger.head()? == head {
-            if !workspace.journal().exists() {
-                return Ok(());
+        // What is printed before a connection is lost must not be printed again.
+        let head = workspace.ledger.search(&query.clone(), |record| {
+            query.after = Some(record.seq);
+            match json {
+                true => write_envelope(context.out, &record, true),
+                false => Ok(writeln!(context.out, "{}", trail.line(&record)?)?),
             }
-            std::thread::sleep(POLL);
-        }
-    }
+        })?;
+        query.after = Some(head);
+        context.out.flush()?;
+        Ok(!args.follow)
+    })
 }

@@ -3,15 +3,13 @@
 use crate::context::{Context, Seat};
 use crate::failure::Result;
 use crate::identity::Anonymous;
-use crate::{moments, terminal};
+use crate::{following::follow, moments, terminal};
 use daicho_adapters::files::Scope;
 use daicho_journal::Fact;
 use daicho_projections::Zone;
 use daicho_projections::inbox::{self, Message};
 use serde_json::json;
 use std::time::{Duration, Instant};
-
-const POLL: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 pub struct Send {
@@ -116,9 +114,10 @@ fn read_with_key(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
 pub fn inbox(context: &mut Context<'_>, args: Inbox) -> Result<()> {
     let seat = context.seat(Anonymous::Ask)?;
     let (start, own) = (Instant::now(), || Scope::WrittenBy(&seat.actor.name));
-    while args.wait.is_some_and(|wait| start.elapsed() < wait) && seat.around(own(), || unread(&seat))?.is_empty() {
-        std::thread::sleep(POLL);
-    }
+    follow(&seat.workspace.ledger, || {
+        let is_late = args.wait.is_none_or(|wait| start.elapsed() >= wait);
+        Ok(is_late || !unread(&seat)?.is_empty() || !seat.around(own(), || unread(&seat))?.is_empty())
+    })?;
     seat.around(own(), || match (args.peek, &context.globals.key) {
         (true, _) => print(context, &seat, &unread(&seat)?),
         (false, Some(_)) => read_with_key(context, &seat),

@@ -11,11 +11,15 @@ use daicho_adapters::notifier::Presence;
 use daicho_adapters::session::{Member, Session, Start};
 use daicho_adapters::{checkup, files::Scope, tmux::Tmux};
 use daicho_projections::delivery::{Reading, Tuning};
+use daicho_projections::{Decided, roster};
 use serde_json::{Value, json};
 use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Up {
+    /// Only these [default: every agent that no other host runs]
+    #[arg(value_name = "AGENT", value_delimiter = ',')]
+    agents: Vec<String>,
     /// Launch each CLI with the flag that skips all its permission checks
     #[arg(long)]
     unattended: bool,
@@ -45,6 +49,7 @@ fn has_failed(member: &Member) -> bool {
 pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
     let profiles = panes::profiles(&seat.team)?;
+    let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&seat.team, name)).collect::<Decided<_>>()?;
     seat.around(Scope::Work, || ());
     super::config::drift(&seat.workspace, &seat.team).inspect(|drift| terminal::remark(&format!("warning: {drift}")));
     let guides = instructions::install(&seat.workspace, crate::data::CATALOG, &Choice::default())?;
@@ -52,7 +57,7 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
         terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
     }
     let session = Session { workspace: &seat.workspace, profiles: &profiles, tmux: Tmux::default() };
-    let up = session.up(&seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
+    let up = session.up_only(&wanted, &seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
     let (mut rows, mut agents) = (Vec::new(), Vec::new());
     for member in &up.members {
         let (launched, fix) = (member.start == Start::Launched, fix(member));

@@ -2,20 +2,23 @@
 
 use super::config;
 use crate::colour::{Brush, Tone};
-use crate::context::Context;
+use crate::context::{Context, remark_on};
 use crate::failure::Result;
 use crate::terminal::{brief, count, table};
-use crate::{moments, views};
-use daicho_adapters::{files::Scope, notifier};
-use daicho_journal::{AgentId, Seq, Timestamp};
+use crate::{following::follow, moments, views};
+use daicho_adapters::files::{Files, Scope};
+use daicho_adapters::{Workspace, notifier};
+use daicho_journal::{AgentId, Seq, Team, Timestamp};
 use daicho_projections::delivery::Case;
 use daicho_projections::obligations::{self, Duty, Obligation};
 use daicho_projections::{State, assignment, inbox, personas, roster, runs, tasks, warnings};
+use daicho_replay::{Host, Hosts};
 use serde_json::{Value, json};
 use std::io::IsTerminal;
 
 /// How many of the operator's unread messages are quoted.
 const QUOTED: usize = 5;
+const WATCH_PAUSE: std::time::Duration = std::time::Duration::from_millis(400);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,10 +47,32 @@ fn needs_human(state: &State<'_>, owed: &[Obligation], warnings: &[warnings::War
     lines
 }
 
-fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>) -> (String, Value) {
+/// The hosts as a table and as JSON, and a line for each that has left its agents unattended.
+fn of_hosts(hosts: &Hosts) -> (String, Value, Vec<String>) {
+    let agents = |host: &Host| Vec::from_iter(host.agents.iter().map(AgentId::as_str)).join(", ");
+    let state = |host: &Host| match host.seen {
+        None => "no notifier".into(),
+        Some(seen) if hosts.is_quiet(host) => format!("quiet for {}", moments::span(seen, hosts.now)),
+        Some(_) => "live".to_owned(),
+    };
+    let row = |host: &Host| [host.name.clone(), host.folder.clone(), state(host), agents(host)];
+    let entry = |host: &Host| json!({"name": host.name, "folder": host.folder, "agents": host.agents, "seen": host.seen, "quiet": hosts.is_quiet(host)});
+    let alarm = |host: &Host| {
+        format!("{} has been {}, so nobody wakes {}; there, run: daicho up", host.name, state(host), agents(host))
+    };
+    let lost = hosts.all.iter().filter(|host| hosts.is_quiet(host) && !host.agents.is_empty());
+    (
+        table(&Vec::from_iter(hosts.all.iter().map(row))),
+        hosts.all.iter().map(entry).collect(),
+        lost.map(alarm).collect(),
+    )
+}
+
+fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>, hosts: &Hosts) -> (String, Value) {
     let team = roster::team(state);
     let (owed, warnings) = (obligations::all(state, &team), warnings::open(state));
-    let human = [needs_human(state, &owed, &warnings), Vec::from_iter(drift.clone())].concat();
+    let (host_text, host_json, lost) = of_hosts(hosts);
+    let human = [lost, needs_human(state, &owed, &warnings), Vec::from_iter(drift.clone())].concat();
     let mut rows = vec![["AGENT", "ROLE", "TASK", "UNREAD", "OWES"].map(String::from)];
     let (mut agents, cases) = (Vec::new(), Case::all(state, &team));
     for agent in &team.agents {
@@ -106,6 +131,7 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
         section(Tone::Urgent, "Needs you", human.join("\n")),
         Some(agent_table.lines().enumerate().map(row).collect::<Vec<_>>().join("\n")),
         (persona_count > 0).then_some(totals),
+        section(Tone::Strong, "Hosts", host_text),
         section(Tone::Strong, "Open runs", super::runs::listing(state, &runs)),
         section(Tone::Strong, "Open tasks", task_text),
     ];
@@ -118,6 +144,7 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
         "persona_count": persona_count,
         "run_count": run_count,
         "agents": agents,
+        "hosts": host_json,
         "obligations": owed.iter().map(views::obligation).collect::<Value>(),
         "runs": runs.iter().map(|run| views::run(state, run)).collect::<Value>(),
         "tasks": task_json,
@@ -126,29 +153,35 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>)
     (sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), json)
 }
 
+fn present(workspace: &Workspace, team: Team) -> Result<(String, Value)> {
+    let drift = config::drift(workspace, &team);
+    let mut files = Files::new(workspace, team);
+    files.take_in(Scope::Work);
+    remark_on(&files.publish());
+    let hosts = workspace.ledger.hosts()?;
+    Ok(workspace.ledger.read(|state, head| describe(state, head, Timestamp::now(), drift, &hosts))?)
+}
+
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if let Some(at) = args.at {
         let workspace = context.workspace()?;
         let then = |state: &State<'_>, seq| {
-            describe(state, seq, state.event(seq).map(|event| event.at).unwrap_or_default(), None)
+            describe(state, seq, state.event(seq).map(|event| event.at).unwrap_or_default(), None, &Hosts::default())
         };
         let (text, json) = workspace.ledger.replay(Some(moments::locate(&workspace, &at)?), then)?;
         return context.reply_painted(&text, json);
     }
-    let mut seat = context.onlooker()?;
-    let mut last = String::new();
-    loop {
-        seat.around(Scope::Work, || ());
-        let drift = config::drift(&seat.workspace, &seat.team);
-        let (text, json) = seat.workspace.ledger.read(|state, head| describe(state, head, Timestamp::now(), drift))?;
-        if !args.watch {
-            if notifier::has_stopped(&seat.workspace) && json["obligations"][0].is_object() {
-                crate::terminal::remark(
-                    "warning: no notifier runs, so nobody is woken; start one: daicho notify --detach",
-                );
-            }
-            return context.reply_painted(&text, json);
+    let seat = context.onlooker()?;
+    if !args.watch {
+        let (text, json) = present(&seat.workspace, seat.team.clone())?;
+        if notifier::has_stopped(&seat.workspace) && json["obligations"][0].is_object() {
+            crate::terminal::remark("warning: no notifier runs, so nobody is woken; start one: daicho notify --detach");
         }
+        return context.reply_painted(&text, json);
+    }
+    let mut last = String::new();
+    follow(&seat.workspace.ledger, || {
+        let (text, json) = present(&seat.workspace, seat.workspace.team()?)?;
         if text != last {
             if std::io::stdout().is_terminal() && !context.globals.json {
                 write!(context.out, "\x1b[H\x1b[2J")?;
@@ -156,7 +189,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             context.reply_painted(&text, json)?;
             last = text;
         }
-        std::thread::sleep(std::time::Duration::from_millis(500));
-        seat.team = seat.workspace.team()?;
-    }
+        std::thread::sleep(WATCH_PAUSE);
+        Ok(false)
+    })
 }

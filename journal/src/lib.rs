@@ -7,6 +7,7 @@ mod envelope;
 mod ids;
 mod kinds;
 mod personas;
+mod postgres;
 mod redaction;
 mod sqlite;
 mod store;
@@ -20,6 +21,7 @@ pub use envelope::{Actor, Event, Header, Key, Record, Via, random_id};
 pub use ids::*;
 pub use kinds::*;
 pub use personas::*;
+pub use postgres::{Address, Postgres};
 pub use redaction::Mask;
 pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
@@ -32,6 +34,16 @@ pub use verify::{Fault, Proof, Verifier};
 pub enum Error {
     #[error("{place}: {cause}")]
     Store { place: String, cause: String },
+    #[error("the store's address is not valid: {0}")]
+    Address(String),
+    /// The server has answered, with a refusal.
+    #[error("{place}: {cause}")]
+    Server { place: String, cause: String },
+    #[error("{place} cannot be reached: {cause}")]
+    Unreachable { place: String, cause: String },
+    /// `key` is that of the command, with which it can be repeated safely.
+    #[error("{place} was lost during the commit, so it is not known whether the command was stored: {cause}")]
+    InDoubt { place: String, cause: String, key: Option<String> },
     #[error("event {seq} cannot be read: {cause}")]
     Malformed { seq: Seq, cause: String },
     #[error("{0}, which this version of daicho does not know")]

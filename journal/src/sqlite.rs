@@ -1,6 +1,6 @@
 //! The store on embedded SQLite.
 
-use crate::store::SEVERAL_RUNS;
+use crate::store::{FIRST_CLEARED, READER_PATIENCE, SEVERAL_RUNS};
 use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, config::DbConfig, params, types::ValueRef};
 use std::{
@@ -10,7 +10,6 @@ use std::{
 };
 
 const SCHEMA_VERSION: i64 = 1;
-const READER_PATIENCE: Duration = Duration::from_secs(3);
 
 // `events_keep` is there because REPLACE removes the old row without firing a delete trigger.
 const SCHEMA: &str = "
@@ -166,17 +165,12 @@ impl Store for Sqlite {
             (None, Some(run)) => (format!("run IN (?2, '{SEVERAL_RUNS}')"), run.as_str()),
             (None, None) => ("?2 = ''".to_owned(), ""),
         };
-        let kinds = match filter.kinds {
-            [] => String::new(),
-            kinds => format!("kind IN ('{}') AND ", kinds.join("', '")),
-        };
-        let order = if filter.newest_first { "DESC" } else { "ASC" };
+        let (kinds, order) = (filter.kinds_in_sql(), filter.order_in_sql());
         let sql = format!(
             "SELECT seq, hash, body, content, at, actor, kind, task, run FROM events \
              WHERE seq BETWEEN ?1 AND ?3 AND {kinds}{condition} ORDER BY seq {order}"
         );
-        let from = filter.after.map_or(i64::MIN, |seq| seq.next().0 as i64);
-        let to = filter.before.map_or(i64::MAX, |seq| seq.0 as i64 - 1);
+        let (from, to) = filter.bounds();
         self.attempt(|db| {
             let mut statement = db.prepare_cached(&sql)?;
             let mut rows = statement.query(params![from, subject, to])?;
@@ -233,6 +227,6 @@ impl Store for Sqlite {
     }
 
     fn clear_values(&self) -> Result<()> {
-        self.run("DELETE FROM state")
+        self.run(&format!("DELETE FROM state WHERE key >= '{FIRST_CLEARED}'"))
     }
 }

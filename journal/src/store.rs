@@ -1,11 +1,19 @@
 //! What a database must offer: an append-only list of records, and a keyed cache of state beside it.
 
-use crate::{Error, Header, Record, Result, RunId, Seq, TaskId};
+use crate::{Error, Header, Record, Result, RunId, Seq, TaskId, Timestamp};
 use serde::Deserialize;
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, time::Duration};
 
 /// The `run` column of an event that concerns several runs.
 pub(crate) const SEVERAL_RUNS: &str = "*";
+/// Keys that sort before this one are not folded from events, and outlast [`Store::clear_values`].
+pub(crate) const FIRST_CLEARED: &str = "#";
+/// How long a writer waits for its turn.
+pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+/// How long a scrub waits for readers.
+pub(crate) const READER_PATIENCE: Duration = Duration::from_secs(3);
+/// How often a store that tells nobody of new events is asked.
+const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {
@@ -74,6 +82,28 @@ pub struct Filter {
     pub kinds: &'static [&'static str],
 }
 
+impl Filter {
+    /// The first and the last `seq` to visit.
+    pub(crate) fn bounds(&self) -> (i64, i64) {
+        let signed = |seq: Seq| i64::try_from(seq.0).unwrap_or(i64::MAX);
+        (
+            self.after.map_or(i64::MIN, |seq| signed(seq).saturating_add(1)),
+            self.before.map_or(i64::MAX, |seq| signed(seq) - 1),
+        )
+    }
+
+    pub(crate) fn kinds_in_sql(&self) -> String {
+        match self.kinds {
+            [] => String::new(),
+            kinds => format!("kind IN ('{}') AND ", kinds.join("', '")),
+        }
+    }
+
+    pub(crate) fn order_in_sql(&self) -> &'static str {
+        if self.newest_first { "DESC" } else { "ASC" }
+    }
+}
+
 pub trait Store: Send {
     fn begin(&self, access: Access) -> Result<()>;
     /// Returns once the transaction is durable.
@@ -83,12 +113,32 @@ pub trait Store: Send {
     /// Asks that tidying up be left to a later process, if little is due. Nothing becomes less durable by it.
     fn leave_untidy(&self) {}
 
+    /// Whether other hosts can use it too.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// The one clock that all who use the store agree on.
+    fn now(&self) -> Result<Timestamp> {
+        Ok(Timestamp::now())
+    }
+
+    /// Waits at most `longest` for a sign of new events, and says whether there may be some. A sign can be missed.
+    fn wait(&self, longest: Duration) -> Result<bool> {
+        std::thread::sleep(longest.min(POLL));
+        Ok(true)
+    }
+
     fn head(&self) -> Result<Option<Head>>;
     fn append(&self, record: &Record) -> Result<()>;
     fn record(&self, seq: Seq) -> Result<Option<Record>>;
     /// Visits records in order.
     fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()>;
 
+    /// Fails unless this user of the store may replace content and scrub.
+    fn require_owner(&self) -> Result<()> {
+        Ok(())
+    }
     /// Replaces a record's content, which only a redaction may.
     fn replace_content(&self, record: &Record) -> Result<()>;
     /// Clears the old bytes of replaced rows, outside any transaction. False if a reader still needs them.

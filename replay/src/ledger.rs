@@ -1,10 +1,11 @@
 //! A journal with its state: one transaction per command, and snapshots to read from.
 
-use crate::Result;
 use crate::sources::Backing;
-use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction};
+use crate::{Error, Result};
+use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction, random_id};
 use daicho_projections::{Decided, Phrases, Rejection, STATE_VERSION, Source, State, Turn, UsedKey};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// The key under which the stored state says how far it has been folded. No record's key starts with `#`.
 const CURSOR: &str = "#cursor";
@@ -54,6 +55,20 @@ impl Ledger {
         Ok(self.store.head()?.map(|head| head.seq).unwrap_or_default())
     }
 
+    /// The hash of the first event, by which a journal is known.
+    pub fn origin(&self) -> Result<Option<String>> {
+        Ok(self.store.record(Seq(1))?.map(|record| record.hash))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.store.is_shared()
+    }
+
+    /// See [`Store::wait`].
+    pub fn wait(&self, longest: Duration) -> Result<bool> {
+        Ok(self.store.wait(longest)?)
+    }
+
     /// For a process that is about to exit and must be quick: see [`Store::leave_untidy`].
     pub fn leave_untidy(&self) {
         self.store.leave_untidy();
@@ -100,7 +115,7 @@ impl Ledger {
         self.cursor()?;
         self.store.clear_values()?;
         self.catch_up()?;
-        Ok(transaction.commit()?)
+        self.commit(transaction, None)
     }
 
     /// A snapshot in which the stored state is current, and its head.
@@ -114,7 +129,7 @@ impl Ledger {
             }
             let transaction = Transaction::begin(self.store(), Access::Write)?;
             self.catch_up()?;
-            transaction.commit()?;
+            self.commit(transaction, None)?;
         }
     }
 
@@ -175,28 +190,35 @@ impl Ledger {
         let before = self.catch_up()?;
         let mut batch = Batch { ledger: self, head: before.clone() };
         let outcome = work(&mut batch)?;
-        if let Some(head) = batch.head.filter(|head| Some(head) != before.as_ref()) {
-            self.set_cursor(&head)?;
-        }
-        transaction.commit()?;
-        Ok(outcome)
+        let last = batch.head.filter(|head| Some(head) != before.as_ref());
+        last.iter().try_for_each(|head| self.set_cursor(head))?;
+        self.commit(transaction, last.as_ref()).map(|()| outcome)
     }
 
     /// Decides one command. A refusal is appended, and then returned as an error.
     pub fn execute(&self, command: Command<'_>, decide: impl FnOnce(&mut Turn<'_>) -> Decided<()>) -> Result<Receipt> {
         let Command { name, actor, key } = command;
-        let (outcome, events) = self.transact(actor, |turn| {
+        // A command that was given no key gets one, so that it can be repeated safely if the server is lost.
+        let made_up = (key.is_none() && self.is_shared()).then(random_id).transpose()?;
+        let own = key.clone().or(made_up.map(|key| Key { key, args: String::new() }));
+        let stored = self.transact(actor, |turn| {
             if let Some(key) = &key
                 && let Some(used) = UsedKey::find(&turn.state, &turn.actor.name, &key.key)
             {
-                if used.args == key.args {
+                if used.args == key.args || used.args.is_empty() {
                     return Ok(Some(used.seq));
                 }
                 let message = format!("the key {:?} was used at event {} with other arguments", key.key, used.seq);
                 return Err(Rejection::invalid("key_reused", message, "give each new command a new `--key`"));
             }
-            turn.key = key;
+            turn.key = own.clone();
             turn.attempt(name, decide).map(|()| None)
+        });
+        let (outcome, events) = stored.map_err(|mut error| {
+            if let Error::Journal(daicho_journal::Error::InDoubt { key, .. }) = &mut error {
+                *key = own.map(|own| own.key);
+            }
+            error
         })?;
         match outcome? {
             Some(seq) => Ok(Receipt { events: self.command_at(seq)?, repeated: true }),

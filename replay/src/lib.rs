@@ -2,8 +2,10 @@
 //! answers audit queries. It knows no dialect and no tmux.
 
 mod audit;
+mod doubt;
 mod fitness;
 mod history;
+mod hosts;
 mod ledger;
 mod progress;
 mod redaction;
@@ -13,6 +15,7 @@ mod transfer;
 
 pub use audit::{Moment, Query};
 pub use history::{Card, Historian, History, Span};
+pub use hosts::{Host, Hosts};
 pub use ledger::{Batch, Command, Ledger, Receipt};
 pub use progress::{Progress, report_progress_to};
 pub use redaction::Exposure;
@@ -30,6 +33,8 @@ pub enum Error {
     Rejected(#[from] Rejection),
     #[error(transparent)]
     Broken(#[from] Fault),
+    #[error("{place} was lost during the commit, and the command was not stored: {cause}")]
+    NotStored { place: String, cause: String },
     #[error("the stored state is damaged at {0:?}")]
     DamagedState(String),
     #[error(transparent)]

@@ -61,6 +61,7 @@ impl Ledger {
 
     /// Masks every content that holds the secret, and appends who did so and why, in one transaction.
     pub fn redact(&self, actor: Actor, mask: Mask<'_>, reason: &str) -> Result<Exposure> {
+        self.store().require_owner()?;
         let mut exposure = self.exposure(mask)?;
         let reason =
             mask(reason.as_bytes()).map_or(reason.into(), |masked| String::from_utf8_lossy(&masked).into_owned());

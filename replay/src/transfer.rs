@@ -51,6 +51,6 @@ pub fn restore(ledger: &Ledger, input: &mut dyn BufRead) -> Result<Restored> {
         Err(Error::Journal(newer @ daicho_journal::Error::Newer(_))) => Some(newer.to_string()),
         Err(error) => return Err(error),
     };
-    transaction.commit()?;
+    ledger.commit(transaction, Some(&head))?;
     Ok(Restored { head, newer })
 }

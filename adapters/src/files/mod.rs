@@ -193,11 +193,24 @@ impl<'a> Files<'a> {
             Some(seen) if !seen.in_flight => seen,
             unfinished => return Ok(unfinished),
         };
-        let fresh = baseline.is_known();
+        let fresh = baseline.is_known() && !self.lags(path)?;
         if self.absorb(path, &seen.bytes, fresh, fresh && !baseline.has_been(seen.fingerprint))? {
             baseline.settle(seen.fingerprint, Seq::default())?;
         }
         Ok(Some(seen))
+    }
+
+    /// Whether another host has put something into a slot that this host has not rendered yet.
+    fn lags(&self, path: &str) -> Result<bool> {
+        let ledger = &self.workspace.ledger;
+        let (Kind::Slot(slot), true) = (Kind::of(&self.team, path), ledger.is_shared()) else { return Ok(false) };
+        // A verdict answers whatever its request's file shows.
+        let shown = if let Slot::Verdict(lane) = slot { Slot::Request(lane) } else { slot };
+        let is_listing = matches!(shown, Slot::Runs | Slot::Item(..));
+        let touch = ledger.read(|state, _| slots::touched(state, &shown))?;
+        let last = touch.map(|touch| if is_listing { touch.changed.0 } else { touch.filled.0 });
+        let last = last.filter(|last| self.pass.events.iter().all(|own| own.seq != *last));
+        Ok(last > Some(baseline::rendered_through(&self.folder)))
     }
 
     /// Takes one version of a file into the journal. False if it is no edit, being empty or cut short.
@@ -393,7 +406,9 @@ impl<'a> Files<'a> {
             let mut files = captures::all(state);
             files.retain(|file| {
                 let place = root.join(&file.path);
-                let deleted = !place.exists() && place.parent().is_some_and(|folder| folder.exists());
+                // A file that this host has never had is another host's.
+                let is_own = !ledger.is_shared() || baseline::exists(&self.folder, &file.path);
+                let deleted = is_own && !place.exists() && place.parent().is_some_and(|folder| folder.exists());
                 let kind = Kind::of(&self.team, &file.path);
                 let Kind::Slot(slot) = kind else { return deleted && (!kind.is_live() || file.broken.is_some()) };
                 let filled = slots::touched(state, &slot).map(|touch| touch.filled).unwrap_or_default();

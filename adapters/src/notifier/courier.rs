@@ -2,6 +2,7 @@
 
 use super::{Post, locked};
 use crate::agents::{Launch, Look, Profiles};
+use crate::files::Files;
 use crate::tmux::{Failure, Keys, run_bounded};
 use crate::{Result, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
@@ -14,6 +15,8 @@ use tokio::{sync::Notify, time::timeout};
 const AFTER_TROUBLE: Duration = Duration::from_secs(1);
 /// Timers stand still while a laptop sleeps, so none is trusted for longer than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// How often it asks whether an agent has become this host's.
+const ANOTHER_HOST: Duration = Duration::from_millis(500);
 const ALERT_COMMAND_PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) struct Courier {
@@ -66,6 +69,17 @@ impl Courier {
         look
     }
 
+    /// Whether the agent is this host's. If so, the files that a wake-up names are first brought up to date, as a
+    /// command on another host cannot do that.
+    fn takes_charge(&self) -> Result<bool> {
+        let workspace = locked(&self.post.workspace);
+        let is_ours = workspace.sees_to(&self.agent)?;
+        if is_ours && workspace.ledger.is_shared() {
+            Files::new(&workspace, workspace.team()?).publish();
+        }
+        Ok(is_ours)
+    }
+
     /// Does one step, and says how long to wait for the next. `None` is until the journal changes.
     fn round(&mut self) -> Result<Option<Duration>> {
         let case =
@@ -74,6 +88,9 @@ impl Courier {
         match policy::next_look(&case, Timestamp::now()) {
             Some(Duration::ZERO) => {}
             later => return Ok(later),
+        }
+        if !self.takes_charge()? {
+            return Ok(Some(ANOTHER_HOST));
         }
         let profiles = locked(&self.post.profiles).clone();
         let look = self.look(&case, &profiles);
@@ -123,14 +140,16 @@ impl Courier {
         Step::CallOff(case.cause())
     }
 
-    /// Runs `steps` under the write lock, unless the case has changed since it was decided.
+    /// Runs `steps` under the write lock, unless the case or its host has changed since it was decided.
     fn if_still<T>(
         &self,
         case: &Case,
         steps: impl FnOnce(&mut Turn<'_>, &Case) -> T,
     ) -> Result<(Option<T>, Vec<Event>)> {
-        Ok(locked(&self.post.workspace).ledger.transact(Actor::system(), |turn| {
-            let current = Case::of(&turn.state, &turn.team, &self.agent);
+        let workspace = locked(&self.post.workspace);
+        Ok(workspace.ledger.transact(Actor::system(), |turn| {
+            let is_ours = workspace.sees_to(&self.agent).unwrap_or(false);
+            let current = Case::of(&turn.state, &turn.team, &self.agent).filter(|_| is_ours);
             current.filter(|current| current.calls_for_the_same_as(case)).map(|current| steps(turn, &current))
         })?)
     }

@@ -7,6 +7,7 @@
 mod courier;
 mod hints;
 mod process;
+mod shared;
 
 pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running, stop};
 
@@ -46,9 +47,10 @@ pub enum Ending {
     ServerGone,
 }
 
-/// Whether a pane on the current tmux server is tagged as `agent`'s.
+/// Whether a pane on the current tmux server is tagged as `agent`'s, or another host has one.
 pub fn has_pane(workspace: &Workspace, agent: &AgentId) -> bool {
     Tmux::default().panes(&workspace.root).is_ok_and(|panes| matches!(panes.of(agent), Found::One(_)))
+        || workspace.is_elsewhere(agent).is_ok_and(|host| host.is_some())
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -122,7 +124,7 @@ impl Dispatcher {
     }
 
     async fn serve(mut self, hints: Hints, files: Workspace) -> Ending {
-        let journal = files.journal();
+        let (journal, is_local) = (files.journal(), files.host().is_none());
         let identity = || journal.metadata().map(|file| (file.dev(), file.ino())).ok();
         let (ours, roll_call) = (identity(), tokio::spawn(roll_call(self.post.clone())));
         tokio::spawn(keep_files(self.post.clone(), files, hints.clone()));
@@ -131,8 +133,14 @@ impl Dispatcher {
             if roll_call.is_finished() {
                 return Ending::ServerGone;
             }
-            self.catch_up().unwrap_or_else(|problem| self.post.complain(problem));
-            let pause = if Instant::now() < eager_until { EAGER_POLL } else { self.post.poll };
+            // The store blocks, and a remote one has a runtime of its own.
+            let caught_up = tokio::task::spawn_blocking(move || {
+                self.catch_up().unwrap_or_else(|problem| self.post.complain(problem));
+                self
+            });
+            let Ok(dispatcher) = caught_up.await else { break };
+            self = dispatcher;
+            let pause = if is_local && Instant::now() < eager_until { EAGER_POLL } else { self.post.poll };
             if timeout(pause, hints.journal.notified()).await.is_ok() {
                 eager_until = Instant::now() + EAGER_FOR;
             }
@@ -167,7 +175,10 @@ async fn roll_call(post: Arc<Post>) {
     loop {
         let post = post.clone();
         let call = tokio::task::spawn_blocking(move || {
-            post.tmux.panes(&post.root).map(|panes| tmux::remember(&post.private, &panes))
+            post.tmux.panes(&post.root).map(|panes| {
+                tmux::remember(&post.private, &panes);
+                post.attend(&panes).unwrap_or_else(|problem| post.complain(problem));
+            })
         });
         if let Ok(Err(Failure::NoServer)) = call.await {
             return;
@@ -202,8 +213,13 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
         report: Box::new(report),
         last_problem: Mutex::default(),
     };
+    let post = Arc::new(post);
+    if files.host().is_some() {
+        let (post, own, hints) = (Arc::downgrade(&post), Workspace::open(&post.root, catalog.phrases)?, hints.clone());
+        std::thread::spawn(move || shared::listen(post, own, hints));
+    }
     let dispatcher = Dispatcher {
-        post: Arc::new(post),
+        post: post.clone(),
         catalog,
         head: Seq::default(),
         team: Team::default(),
@@ -212,5 +228,6 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
     let ending = runtime.block_on(dispatcher.serve(hints, files));
     // Couriers end their rounds before the lock is let go.
     drop(runtime);
+    locked(&post.workspace).stand_down().unwrap_or_else(|problem| post.complain(problem));
     Ok(ending)
 }

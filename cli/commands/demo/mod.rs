@@ -7,10 +7,11 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::trail::Trail;
 use crate::{data, terminal};
-use daicho_adapters::{Workspace, config, tmux::Tmux};
+use daicho_adapters::{Workspace, config, store, tmux::Tmux};
 use daicho_journal::{Fact, Seq};
 use daicho_replay::Query;
 use serde_json::json;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -152,6 +153,14 @@ fn path_line() -> String {
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if let Some(prompt) = args.stand_in {
         return Ok(stand_in::play(&prompt)?);
+    }
+    // The demo's events must not end up in a real team's store.
+    if env::var_os(store::VARIABLE).is_some() {
+        return Err(Command::new(env::current_exe()?)
+            .args(env::args_os().skip(1))
+            .env_remove(store::VARIABLE)
+            .exec()
+            .into());
     }
     let began = Instant::now();
     let stage = Stage::new(scratch_folder(context, args.dir.as_deref())?)?;

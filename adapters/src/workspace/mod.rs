@@ -1,13 +1,17 @@
-//! Finding and opening a workspace: a folder with `.daicho/journal.db`.
+//! Finding and opening a workspace: a folder whose `.daicho/` holds a journal, or says where it is.
+
+mod creation;
+
+pub(crate) use creation::Made;
 
 use crate::error::At;
+use crate::store::{self, Choice, MEMBERSHIP, Membership};
 use crate::{Error, Result};
-use daicho_journal::{Sqlite, Team};
+use daicho_journal::{AgentId, Postgres, Sqlite, Store, Team};
 use daicho_projections::{Phrases, roster};
-use daicho_replay::Ledger;
+use daicho_replay::{Host, Ledger};
 use std::{
     fs::{self, File},
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -18,6 +22,11 @@ const CREATION_LOCK: &str = "creation.lock";
 pub struct Workspace {
     pub root: PathBuf,
     pub ledger: Ledger,
+    membership: Option<Membership>,
+}
+
+fn is_made(root: &Path) -> bool {
+    root.join(JOURNAL).exists() || root.join(MEMBERSHIP).exists()
 }
 
 /// The main checkout of the linked git worktree whose top folder is `folder`.
@@ -33,7 +42,7 @@ impl Workspace {
     /// The place in the main checkout that stands for `start`, which is `start` itself outside a linked worktree.
     pub fn home(start: &Path) -> Result<PathBuf> {
         let start = start.canonicalize().at(start)?;
-        let top = start.ancestors().find(|folder| folder.join(".git").exists() || folder.join(JOURNAL).exists());
+        let top = start.ancestors().find(|folder| folder.join(".git").exists() || is_made(folder));
         let linked = top.and_then(|top| Some(main_checkout(top)?.join(start.strip_prefix(top).ok()?)));
         Ok(linked.map_or(start, |path| path.components().collect()))
     }
@@ -53,51 +62,45 @@ impl Workspace {
 
     /// Waits for a journal that is being made.
     pub fn exists(root: &Path) -> bool {
-        root.join(JOURNAL).exists() || {
+        is_made(root) || {
             let lock = File::open(root.join(PRIVATE).join(CREATION_LOCK));
             let settled = lock.is_ok_and(|lock| lock.lock_shared().is_ok());
-            settled && root.join(JOURNAL).exists()
+            settled && is_made(root)
         }
     }
 
     pub fn open(root: &Path, phrases: Phrases) -> Result<Workspace> {
-        let store = Sqlite::open(&root.join(JOURNAL))?;
-        Ok(Workspace { root: root.to_owned(), ledger: Ledger::new(Box::new(store), phrases) })
+        let membership = Membership::read(root)?;
+        let shared = |it: &Membership, asked| Ok::<_, Error>(Postgres::open(it.address(asked)?, it.origin.clone()));
+        let store: Box<dyn Store> = match (&membership, store::choice(root)?) {
+            (None, None | Some(Choice::Sqlite)) => Box::new(Sqlite::open(&root.join(JOURNAL))?),
+            (Some(membership), None) => Box::new(shared(membership, None)?),
+            (Some(membership), Some(Choice::Postgres(asked))) => Box::new(shared(membership, Some(asked))?),
+            (membership, Some(_)) => return Err(store::elsewhere(membership.is_some())),
+        };
+        Ok(Workspace { root: root.to_owned(), ledger: Ledger::new(store, phrases), membership })
     }
 
-    /// Makes a journal and lets `fill` write its first events. It appears whole or not at all, and only once:
-    /// `None` means that there already is one.
-    pub(crate) fn create<T>(
-        root: &Path,
-        phrases: Phrases,
-        fill: impl FnOnce(&Workspace) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let private = root.join(PRIVATE);
-        fs::create_dir_all(root).at(root)?;
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&private).at(&private)?;
-        // It may have been there already.
-        fs::set_permissions(&private, fs::Permissions::from_mode(0o700)).at(&private)?;
-        let lock = File::create(private.join(CREATION_LOCK)).at(&private)?;
-        lock.lock().at(&private)?;
-        if root.join(JOURNAL).exists() {
-            return Ok(None);
-        }
-        // Whatever an earlier journal left behind would be taken for this one's.
-        for leftover in ["journal.db-wal", "journal.db-shm"] {
-            let _ = fs::remove_file(private.join(leftover));
-        }
-        let _ = fs::remove_dir_all(private.join("files"));
-        fs::write(private.join(".gitignore"), "*\n").at(&private)?;
-        let draft = tempfile::tempdir_in(&private).at(&private)?;
-        let database = draft.path().join("journal.db");
-        let workspace =
-            Workspace { root: root.to_owned(), ledger: Ledger::new(Box::new(Sqlite::create(&database)?), phrases) };
-        let filled = fill(&workspace)?;
-        // Closing the only connection moves the write-ahead log into the database file.
-        drop(workspace);
-        fs::rename(&database, root.join(JOURNAL)).at(&database)?;
-        File::open(&private).and_then(|folder| folder.sync_all()).at(&private)?;
-        Ok(Some(filled))
+    /// This host, if others can share the journal.
+    pub fn host(&self) -> Option<Host> {
+        self.membership.as_ref().map(|membership| membership.host(&self.root))
+    }
+
+    /// Whether an agent's pane is driven by another host.
+    pub fn is_elsewhere(&self, agent: &AgentId) -> Result<Option<Host>> {
+        let Some(own) = &self.membership else { return Ok(None) };
+        Ok(self.ledger.hosts()?.holder(agent).filter(|host| host.id != own.host_id).cloned())
+    }
+
+    /// Whether this host's notifier is the one to see to an agent.
+    pub(crate) fn sees_to(&self, agent: &AgentId) -> Result<bool> {
+        let Some(own) = &self.membership else { return Ok(true) };
+        Ok(self.ledger.hosts()?.falls_to(agent, &own.host_id))
+    }
+
+    /// Tells the other hosts that this one drives no pane.
+    pub(crate) fn stand_down(&self) -> Result<()> {
+        self.host().map_or(Ok(()), |host| Ok(self.ledger.attend(host, None).map(drop)?))
     }
 
     /// The folder that belongs to this host and is never shared.
@@ -110,8 +113,9 @@ impl Workspace {
         crate::files::lock(&self.private().join("turns"), what)
     }
 
+    /// The file that is the journal, or that stands for it on this host.
     pub fn journal(&self) -> PathBuf {
-        self.root.join(JOURNAL)
+        self.root.join(if self.membership.is_some() { MEMBERSHIP } else { JOURNAL })
     }
 
     pub fn team(&self) -> Result<Team> {

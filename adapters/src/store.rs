@@ -1,0 +1,148 @@
+//! Which store a workspace uses. That is each host's own affair, and no part of the recorded configuration.
+
+use crate::error::At;
+use crate::{Error, Result, config};
+use daicho_journal::Address;
+use daicho_replay::Host;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::{env, fs};
+
+pub const VARIABLE: &str = "DAICHO_STORE";
+pub(crate) const MEMBERSHIP: &str = ".daicho/store.json";
+/// Takes the place of the `store` line in the recorded text, so that the other lines keep their numbers.
+const PLACEHOLDER: &str = "# store: set by each host";
+
+pub(crate) enum Choice {
+    Sqlite,
+    Postgres(Address),
+}
+
+/// What a workspace keeps of the shared journal that it has joined. It holds no password.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Membership {
+    /// The settings that the URL gave, and those that `PG*` variables added: a pane may have neither.
+    pub given: BTreeMap<String, String>,
+    pub settings: BTreeMap<String, String>,
+    /// The hash of the journal's first event.
+    pub origin: String,
+    pub host_id: String,
+    pub host_name: String,
+}
+
+fn is_store_line(line: &str) -> bool {
+    line.trim_start_matches('\u{feff}').strip_prefix("store").is_some_and(|rest| rest.trim_start().starts_with(':'))
+}
+
+/// The text of a `daicho.yaml` as it is recorded: without its store, or any password in a URL that is commented out.
+pub fn without_store(text: &str) -> String {
+    let has_password = |line: &str| {
+        let url = line.split_once("postgres").and_then(|(_, rest)| rest.split_once("://")).map(|(_, url)| url);
+        url.is_some_and(|url| url.contains("password=") || url.rsplit_once('@').is_some_and(|it| it.0.contains(':')))
+    };
+    let keep = |line: &str| match is_store_line(line) || (line.trim_start().starts_with('#') && has_password(line)) {
+        true => format!("{PLACEHOLDER}\n"),
+        false => line
+            .split_once(" #")
+            .filter(|(_, remark)| has_password(remark))
+            .map_or(line.into(), |(own, _)| format!("{own}\n")),
+    };
+    text.split_inclusive('\n').map(keep).collect()
+}
+
+/// A recorded text, with the `store` line of this host's `own`.
+pub(crate) fn with_store_of(own: &str, recorded: &str) -> String {
+    match own.lines().find(|line| is_store_line(line)) {
+        Some(line) if recorded.contains(PLACEHOLDER) => recorded.replacen(PLACEHOLDER, line, 1),
+        Some(line) => format!("{}\n{line}\n", recorded.trim_end()),
+        None => recorded.into(),
+    }
+}
+
+/// Read by its line, so that a mistake elsewhere in the file cannot send a command to another journal.
+fn configured(root: &Path) -> Result<Option<String>> {
+    let place = root.join(config::FILE);
+    let bytes = if place.is_file() { fs::read(&place).at(&place)? } else { Vec::new() };
+    let text = String::from_utf8_lossy(&bytes);
+    let mut lines = text.lines().filter(|line| is_store_line(line));
+    let Some(line) = lines.next() else { return Ok(None) };
+    let value = config::yaml::<BTreeMap<String, String>>(line).ok().and_then(|mut entry| entry.remove("store"));
+    let value = value.filter(|value| !value.is_empty() && lines.next().is_none());
+    value.map(Some).ok_or_else(|| config::bad("give `store` once, with its value on the same line"))
+}
+
+/// What `DAICHO_STORE` or else `daicho.yaml` asks for.
+pub(crate) fn choice(root: &Path) -> Result<Option<Choice>> {
+    let asked = match env::var_os(VARIABLE).filter(|value| !value.is_empty()) {
+        Some(value) => Some(value.to_string_lossy().into_owned()),
+        None => configured(root)?,
+    };
+    let read = |text: String| match text.trim() {
+        "sqlite" => Ok(Choice::Sqlite),
+        url => Ok(Choice::Postgres(Address::parse(url)?)),
+    };
+    asked.map(read).transpose()
+}
+
+/// The error for a workspace whose journal is not in the kind of store that is asked for.
+pub(crate) fn elsewhere(is_shared: bool) -> Error {
+    let (has, asked) = if is_shared { ("PostgreSQL", "SQLite") } else { ("SQLite", "PostgreSQL") };
+    let message = format!("this workspace's journal is in {has}, but {VARIABLE} or daicho.yaml asks for {asked}");
+    let old = if is_shared { "URL" } else { "sqlite" };
+    let hint = format!(
+        "drop that setting, or move the journal: {VARIABLE}={old} daicho export > journal.jsonl && \
+         mv .daicho .daicho.old && daicho restore journal.jsonl"
+    );
+    Error::invalid("other_store", message, hint)
+}
+
+impl Membership {
+    pub fn read(root: &Path) -> Result<Option<Membership>> {
+        let place = root.join(MEMBERSHIP);
+        match fs::read(&place) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            bytes => serde_json::from_slice(&bytes.at(&place)?).map(Some).at(&place),
+        }
+    }
+
+    pub fn write(&self, root: &Path) -> Result<()> {
+        let place = root.join(MEMBERSHIP);
+        let mut draft = tempfile::NamedTempFile::new_in(place.parent().unwrap_or(root)).at(&place)?;
+        serde_json::to_writer_pretty(&mut draft, self).at(&place)?;
+        writeln!(draft).and_then(|()| draft.as_file().sync_all()).at(&place)?;
+        draft.persist(&place).map(drop).at(&place)
+    }
+
+    pub fn address(&self, asked: Option<Address>) -> Result<Address> {
+        Ok(match asked {
+            Some(moved) if moved.settings() != self.given => moved.completed(&BTreeMap::new()),
+            Some(same) => same.completed(&self.settings),
+            None => Address::from_settings(self.given.clone()).completed(&self.settings),
+        }?)
+    }
+
+    pub fn host(&self, root: &Path) -> Host {
+        Host::new(self.host_id.clone(), self.host_name.clone(), root.display().to_string())
+    }
+}
+
+pub(crate) fn host_name() -> String {
+    let given = env::var("DAICHO_HOST").ok().filter(|name| !name.is_empty());
+    given.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_password_is_recorded() {
+        let text =
+            "store: postgres://a:pw1@h/db\r\n# was postgresql://a:pw2@h\npreset: team # postgres://h?password=pw3\n";
+        assert_eq!(without_store(text), format!("{PLACEHOLDER}\n{PLACEHOLDER}\npreset: team\n"));
+        assert!(with_store_of(text, &without_store(text)).starts_with("store: postgres://a:pw1@h/db\n#"));
+        assert_eq!(without_store("agents:\n  store: {}"), "agents:\n  store: {}");
+    }
+}

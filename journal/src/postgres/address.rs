@@ -1,0 +1,242 @@
+//! Where a team's journal is: a `postgres://` URL, completed as libpq would from `PG*` variables and the password file.
+//! No error quotes any part of the URL, as a mistyped one can have its password anywhere.
+
+use crate::{Error, Result};
+use percent_encoding::percent_decode_str;
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fmt, fs};
+use tokio_postgres::config::{ChannelBinding, Config};
+
+/// Each setting, and the variable that gives it when the URL does not.
+const SETTINGS: [(&str, &str); 16] = [
+    ("host", "PGHOST"),
+    ("hostaddr", "PGHOSTADDR"),
+    ("port", "PGPORT"),
+    ("dbname", "PGDATABASE"),
+    ("user", "PGUSER"),
+    ("password", "PGPASSWORD"),
+    ("passfile", "PGPASSFILE"),
+    ("sslmode", "PGSSLMODE"),
+    ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslcert", "PGSSLCERT"),
+    ("sslkey", "PGSSLKEY"),
+    ("channel_binding", "PGCHANNELBINDING"),
+    ("connect_timeout", "PGCONNECT_TIMEOUT"),
+    ("application_name", "PGAPPNAME"),
+    ("options", "PGOPTIONS"),
+    ("team", ""),
+];
+const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
+const CONNECT_SECONDS: u64 = 5;
+const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+
+pub type Settings = BTreeMap<String, String>;
+
+/// It has no `Debug`, and prints without its password.
+#[derive(Clone, Default)]
+pub struct Address(Settings);
+
+fn bad(cause: impl Into<String>) -> Error {
+    Error::Address(cause.into())
+}
+
+fn decode(text: &str) -> Result<String> {
+    let decoded = percent_decode_str(text).decode_utf8().ok().filter(|text| !text.contains('\0'));
+    decoded.map(String::from).ok_or_else(|| bad("a part of it does not decode to text"))
+}
+
+/// The fields of a line of the password file, in which `\` escapes.
+fn fields(line: &str) -> Vec<String> {
+    let (mut fields, mut field, mut rest) = (Vec::new(), String::new(), line.chars());
+    while let Some(c) = rest.next() {
+        match c {
+            ':' => fields.push(std::mem::take(&mut field)),
+            '\\' => field.extend(rest.next()),
+            c => field.push(c),
+        }
+    }
+    fields.push(field);
+    fields
+}
+
+impl Address {
+    pub fn parse(url: &str) -> Result<Address> {
+        let rest = ["postgres://", "postgresql://"].iter().find_map(|scheme| url.strip_prefix(scheme));
+        let rest = rest.ok_or_else(|| bad("it is neither `sqlite` nor a URL that starts with postgres://"))?;
+        let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        if rest.contains('@') {
+            return Err(bad("it has an `@` after a `/` or a `?`; in a password, write these as %40, %2F and %3F"));
+        }
+        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (login, server) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+        let (host, port) = server.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((server, ""));
+        let (host, dbname) = (host.trim_matches(['[', ']']), path.trim_start_matches('/'));
+        let parts = [("user", user), ("password", password), ("host", host), ("port", port), ("dbname", dbname)];
+        let pairs =
+            query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or_default());
+        let mut settings = Settings::new();
+        for (key, value) in parts.into_iter().chain(pairs) {
+            if SETTINGS.iter().all(|(known, _)| *known != key) {
+                return Err(bad(format!("it has a parameter other than {}", SETTINGS.map(|(key, _)| key).join(", "))));
+            }
+            settings.extend((!value.is_empty()).then_some((key.into(), decode(value)?)));
+        }
+        Address(settings).checked()
+    }
+
+    /// Fills in what is not set from the environment, and what is still not set from `fallback`.
+    pub fn completed(mut self, fallback: &Settings) -> Result<Address> {
+        for (key, variable) in SETTINGS {
+            let found = env::var(variable).ok().filter(|value| !value.is_empty()).or(fallback.get(key).cloned());
+            if let Some(value) = found {
+                self.0.entry(key.into()).or_insert(value);
+            }
+        }
+        self.checked()
+    }
+
+    pub fn from_settings(settings: Settings) -> Address {
+        Address(settings)
+    }
+
+    /// All but the password.
+    pub fn settings(&self) -> Settings {
+        self.0.iter().filter(|(key, _)| *key != "password").map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    fn checked(self) -> Result<Address> {
+        let require = |key: &str, is_sound: &dyn Fn(&str) -> bool, wanted: &str| match self.get(key) {
+            Some(value) if !is_sound(value) => Err(bad(format!("its `{key}` must be {wanted}"))),
+            _ => Ok(()),
+        };
+        let is_team =
+            |name: &str| name.len() <= 50 && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        require("host", &|host| !host.contains(','), "one server")?;
+        require("hostaddr", &|address| address.parse::<std::net::IpAddr>().is_ok(), "an IP address")?;
+        require("port", &|port| port.parse::<u16>().is_ok(), "a number up to 65535")?;
+        require("connect_timeout", &|seconds| seconds.parse::<u16>().is_ok(), "a number of seconds")?;
+        require("sslmode", &|mode| SSL_MODES.contains(&mode), &format!("one of {}", SSL_MODES.join(", ")))?;
+        require(
+            "channel_binding",
+            &|mode| ["disable", "prefer", "require"].contains(&mode),
+            "disable, prefer or require",
+        )?;
+        require("team", &is_team, "up to 50 lower-case letters, digits and `_`")?;
+        Ok(self)
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str)
+    }
+
+    /// The file that `key` names, or else `usual` in the home folder if it is there.
+    pub(super) fn file(&self, key: &str, usual: &str) -> Option<PathBuf> {
+        self.get(key).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual)).filter(|path| path.exists()))
+    }
+
+    pub(super) fn schema(&self) -> String {
+        self.get("team").map_or("daicho".into(), |team| format!("daicho_{team}"))
+    }
+
+    pub(super) fn host(&self) -> &str {
+        let socket_folder = || SOCKET_FOLDERS[usize::from(!Path::new(SOCKET_FOLDERS[0]).is_dir())];
+        self.get("host").or(self.get("hostaddr")).unwrap_or_else(socket_folder)
+    }
+
+    fn port(&self) -> u16 {
+        self.get("port").and_then(|port| port.parse().ok()).unwrap_or(5432)
+    }
+
+    fn user(&self) -> String {
+        self.get("user").map_or_else(|| whoami::username().unwrap_or_default(), String::from)
+    }
+
+    fn dbname(&self) -> String {
+        self.get("dbname").map_or_else(|| self.user(), String::from)
+    }
+
+    /// libpq reads 0 as no limit, but no command may wait for ever.
+    pub(super) fn patience(&self) -> Duration {
+        let seconds = self.get("connect_timeout").and_then(|seconds| seconds.parse().ok());
+        Duration::from_secs(seconds.filter(|seconds| *seconds > 0).unwrap_or(CONNECT_SECONDS))
+    }
+
+    /// A password file that others can read, which is ignored as libpq ignores it.
+    pub(super) fn exposed_password_file(&self) -> Option<PathBuf> {
+        let is_exposed = |path: &PathBuf| path.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0);
+        self.file("passfile", ".pgpass").filter(is_exposed)
+    }
+
+    fn filed_password(&self) -> Option<String> {
+        let file = self.file("passfile", ".pgpass").filter(|_| self.exposed_password_file().is_none())?;
+        let host = if SOCKET_FOLDERS.contains(&self.host()) { "localhost" } else { self.host() };
+        let wanted = [host.into(), self.port().to_string(), self.dbname(), self.user()];
+        let matches =
+            |line: &Vec<String>| line.iter().zip(&wanted).all(|(field, wanted)| field == "*" || field == wanted);
+        let text = String::from_utf8_lossy(&fs::read(file).ok()?).into_owned();
+        text.lines().map(fields).filter(|line| line.len() >= 5).find(matches).map(|mut line| line.swap_remove(4))
+    }
+
+    pub(super) fn config(&self) -> Config {
+        let mut config = Config::new();
+        config.host(self.host()).port(self.port()).user(self.user()).dbname(self.dbname());
+        config.application_name(self.get("application_name").unwrap_or("daicho"));
+        config.keepalives_idle(Duration::from_secs(15)).keepalives_interval(Duration::from_secs(5));
+        config.channel_binding(match self.get("channel_binding") {
+            Some("disable") => ChannelBinding::Disable,
+            Some("require") => ChannelBinding::Require,
+            _ => ChannelBinding::Prefer,
+        });
+        if let Some(address) = self.get("hostaddr").and_then(|address| address.parse().ok()) {
+            config.hostaddr(address);
+        }
+        if let Some(options) = self.get("options") {
+            config.options(options);
+        }
+        if let Some(password) = self.get("password").map(String::from).or_else(|| self.filed_password()) {
+            config.password(password);
+        }
+        config
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "postgres://{}@{}:{}/{}", self.user(), self.host(), self.port(), self.dbname())?;
+        self.get("team").map_or(Ok(()), |team| write!(f, "?team={team}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_read_as_libpq_reads_it() {
+        let address =
+            Address::parse("postgresql://m%65:p@ss%2F:#@[::1]:5544/my%20db?team=shop&sslmode=require").unwrap();
+        assert_eq!(address.config().get_password(), Some(&b"p@ss/:#"[..]));
+        assert_eq!(address.to_string(), "postgres://me@::1:5544/my db?team=shop");
+        assert!(!address.settings().contains_key("password"));
+        assert_eq!(Address::parse("postgres:///db?host=%2Frun").unwrap().host(), "/run");
+        assert_eq!(fields(r"a\:b:*:c\\"), ["a:b", "*", r"c\"]);
+    }
+
+    #[test]
+    fn no_error_quotes_the_url() {
+        for url in [
+            "postgres://me:hunter2/db",
+            "postgres://me:hun/ter2@host/db",
+            "postgres://host/db?password=a&hunter2",
+            "postgres://host/db?team=hunter2%22",
+            "postgres:/me:hunter2@host",
+            "host=db password=hunter2",
+        ] {
+            assert!(!Address::parse(url).err().unwrap().to_string().contains("ter2"), "{url}");
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! One connection, on which every call blocks and none blocks for ever.
+
+use super::{Address, tls};
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::future::{Future, poll_fn};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::{sync::Notify, task::JoinHandle, time::timeout};
+use tokio_postgres::config::SslMode;
+use tokio_postgres::error::{DbError, Severity, SqlState};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{AsyncMessage, Client, Row, Statement};
+
+const FAREWELL: Duration = Duration::from_millis(100);
+
+pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+pub(super) enum Trouble {
+    /// There is no connection, or there is none any more. A later one may succeed.
+    Lost(String),
+    Refused(Option<SqlState>, String),
+}
+
+impl From<tokio_postgres::Error> for Trouble {
+    fn from(error: tokio_postgres::Error) -> Trouble {
+        let Some(refusal) = error.as_db_error() else {
+            let cause = error.source().map_or(error.to_string(), |cause| format!("{error}: {cause}"));
+            let is_network = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+            let is_network = is_network.is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
+            return if is_network || error.is_closed() { Trouble::Lost(cause) } else { Trouble::Refused(None, cause) };
+        };
+        // Only the first line of the server's answer: its details can quote a row.
+        let message = refusal.message().to_owned();
+        if ends_session(refusal) {
+            Trouble::Lost(message)
+        } else {
+            Trouble::Refused(Some(refusal.code().clone()), message)
+        }
+    }
+}
+
+/// Other than for a wrong role, password or database, which no retry would mend.
+fn ends_session(refusal: &DbError) -> bool {
+    matches!(refusal.parsed_severity(), Some(Severity::Fatal | Severity::Panic))
+        && !["28", "3D", "42"].iter().any(|class| refusal.code().code().starts_with(class))
+}
+
+fn bounded<T>(
+    runtime: &Runtime,
+    patience: Duration,
+    work: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<T, Trouble> {
+    let silence = |_| Trouble::Lost(format!("the server did not answer within {} s", patience.as_secs()));
+    Ok(runtime.block_on(async { timeout(patience, work).await }).map_err(silence)??)
+}
+
+/// Can be dropped anywhere, even inside another runtime or with a name lookup stuck.
+struct Motor(Option<Runtime>, Option<JoinHandle<()>>);
+
+impl Drop for Motor {
+    fn drop(&mut self) {
+        let Some(runtime) = self.0.take() else { return };
+        // Saying goodbye keeps a complaint out of the server's log.
+        if let Some(connection) = self.1.take().filter(|_| Handle::try_current().is_err()) {
+            let _ = runtime.block_on(async { timeout(FAREWELL, connection).await });
+        }
+        runtime.shutdown_background();
+    }
+}
+
+pub(super) struct Link {
+    // Fields are dropped in order, and the connection ends once its client has gone.
+    client: Client,
+    /// A statement is prepared when it is used for the second time.
+    statements: HashMap<String, Option<Statement>>,
+    motor: Motor,
+    news: Arc<Notify>,
+    pub is_listening: bool,
+}
+
+impl Link {
+    pub fn open(address: &Address) -> Result<Link, Trouble> {
+        let (mode, tls) = tls::of(address).map_err(|cause| Trouble::Refused(None, cause))?;
+        let runtime = Builder::new_current_thread().enable_all().build();
+        let mut motor = Motor(None, None);
+        let runtime = motor.0.insert(runtime.map_err(|cause| Trouble::Lost(cause.to_string()))?);
+        let connect = |mode| bounded(runtime, address.patience(), address.config().ssl_mode(mode).connect(tls.clone()));
+        let (client, mut connection) = match connect(mode) {
+            // As in libpq, `prefer` does without TLS where the handshake fails.
+            Err(Trouble::Refused(None, cause)) if mode == SslMode::Prefer && cause.contains("TLS") => {
+                connect(SslMode::Disable)
+            }
+            outcome => outcome,
+        }?;
+        let news = Arc::new(Notify::new());
+        let bell = news.clone();
+        motor.1 = Some(runtime.spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await {
+                if matches!(message, AsyncMessage::Notification(_)) {
+                    bell.notify_one();
+                }
+            }
+            bell.notify_one();
+        }));
+        Ok(Link { client, statements: HashMap::new(), motor, news, is_listening: false })
+    }
+
+    fn finish<T>(
+        &self,
+        patience: Duration,
+        work: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, Trouble> {
+        bounded(self.motor.0.as_ref().ok_or(Trouble::Lost("the connection is closed".into()))?, patience, work)
+    }
+
+    /// Statements without parameters, in one round trip.
+    pub fn run(&self, sql: &str, patience: Duration) -> Result<(), Trouble> {
+        self.finish(patience, self.client.batch_execute(sql))
+    }
+
+    pub fn query(&mut self, sql: &str, parameters: &[Parameter<'_>], patience: Duration) -> Result<Vec<Row>, Trouble> {
+        let statement = match self.statements.get(sql) {
+            None => {
+                self.statements.insert(sql.into(), None);
+                return self.finish(patience, self.client.query_typed(sql, parameters));
+            }
+            Some(None) => {
+                let types: Vec<Type> = parameters.iter().map(|(_, kind)| kind.clone()).collect();
+                let statement = self.finish(patience, self.client.prepare_typed(sql, &types))?;
+                self.statements.insert(sql.into(), Some(statement.clone()));
+                statement
+            }
+            Some(Some(statement)) => statement.clone(),
+        };
+        let values: Vec<_> = parameters.iter().map(|(value, _)| *value).collect();
+        self.finish(patience, self.client.query(&statement, &values))
+    }
+
+    /// Whether a notification came, or the connection ended, within `patience`.
+    pub fn hears_within(&self, patience: Duration) -> bool {
+        let heard = async {
+            self.news.notified().await;
+            Ok(())
+        };
+        self.finish(patience, heard).is_ok()
+    }
+}
