@@ -43,10 +43,7 @@ pub fn tone(fact: &Fact) -> Tone {
 
 impl Trail {
     pub fn new(team: &Team, head: Seq, brush: Brush) -> Trail {
-        let names = team.agents.iter().flat_map(|agent| {
-            agent.acts_as.iter().map(|name| format!("{name} ({})", agent.name)).chain([agent.name.to_string()])
-        });
-        let actor_width = names.map(|name| name.width()).fold(9, usize::max);
+        let actor_width = team.agents.iter().map(|agent| agent.name.as_str().width()).fold(9, usize::max);
         Trail { zone: Zone::of(team), brush, seq_width: head.to_string().len().max(5), actor_width }
     }
 

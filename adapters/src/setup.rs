@@ -76,7 +76,7 @@ pub fn init(root: &Path, catalog: Catalog, wishes: &Wishes) -> Result<Initialise
     if !Workspace::exists(root) {
         // Bad input is found before anything is made.
         let timezone = survey::local_timezone();
-        let text = match configuration_file(root)? {
+        let text = match configuration_file(root)?.filter(|text| !says_nothing(text)) {
             Some(text) => text,
             None => survey::describe(root, catalog, wishes, &timezone, &mut notes)?,
         };
@@ -114,7 +114,7 @@ fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     configured?;
     let files = Files::new(workspace, team);
     found.iter().try_for_each(|(path, seen)| files.note_adopted(path, seen))?;
-    write_configuration(root, text)?;
+    complete_configuration(workspace)?;
     Ok(events)
 }
 
@@ -169,13 +169,22 @@ pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Resul
     }
 }
 
-/// Gives a folder the files of a journal that was made elsewhere.
-fn furnish(workspace: &Workspace) -> Result<Pass> {
-    // A file that only names the store would read as a change of the whole team.
-    let is_remark = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-    if configuration_file(&workspace.root)?.is_none_or(|text| text.lines().all(is_remark)) {
+/// Whether a `daicho.yaml` only names the store.
+fn says_nothing(text: &str) -> bool {
+    text.contains(store::PLACEHOLDER)
+        && text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'))
+}
+
+fn complete_configuration(workspace: &Workspace) -> Result<()> {
+    if configuration_file(&workspace.root)?.is_none_or(|text| says_nothing(&text)) {
         write_recorded_configuration(workspace)?;
         let _ = fs::remove_file(workspace.private().join(REPLACED));
     }
+    Ok(())
+}
+
+/// Gives a folder the files of a journal that was made elsewhere.
+fn furnish(workspace: &Workspace) -> Result<Pass> {
+    complete_configuration(workspace)?;
     Ok(Files::new(workspace, workspace.team()?).rebuild())
 }

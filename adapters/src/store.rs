@@ -13,7 +13,7 @@ use std::{env, fs};
 pub const VARIABLE: &str = "DAICHO_STORE";
 pub(crate) const MEMBERSHIP: &str = ".daicho/store.json";
 /// Takes the place of the `store` line in the recorded text, so that the other lines keep their numbers.
-const PLACEHOLDER: &str = "# store: set by each host";
+pub(crate) const PLACEHOLDER: &str = "# store: set by each host";
 
 pub(crate) enum Choice {
     Sqlite,

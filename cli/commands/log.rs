@@ -2,12 +2,12 @@
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::{colour::Brush, following::follow, moments, terminal, trail::Trail};
+use crate::{colour::Brush, following::follow, moments, progress, terminal, trail::Trail};
 use daicho_adapters::Workspace;
 use daicho_journal::{Fact, Record};
 use daicho_projections::{Zone, roster, runs, tasks};
 use daicho_replay::Query;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,6 +64,7 @@ fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
         since: time(&args.since, false)?,
         until: time(&args.until, true)?,
         text: args.grep.clone(),
+        metered: std::io::stdout().is_terminal(),
         ..Query::default()
     })
 }
@@ -114,10 +115,12 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         // What is printed before a connection is lost must not be printed again.
         let head = workspace.ledger.search(&query.clone(), |record| {
             query.after = Some(record.seq);
+            progress::clear();
             match json {
-                true => write_envelope(context.out, &record, true),
-                false => Ok(writeln!(context.out, "{}", trail.line(&record)?)?),
+                true => write_envelope(context.out, &record, true)?,
+                false => writeln!(context.out, "{}", trail.line(&record)?)?,
             }
+            Ok(if query.metered { context.out.flush() } else { Ok(()) }?)
         })?;
         query.after = Some(head);
         context.out.flush()?;

@@ -36,7 +36,10 @@ fn some_of<T: ToString>(items: &[T], noun: &str) -> String {
 }
 
 fn stays(sealed: &[Seq]) -> String {
-    format!("it stays in an id, a path or a key of {}, which the chain itself hashes", some_of(sealed, "event"))
+    format!(
+        "it stays in an id, a path, a key or a setting of {}, which the chain itself hashes",
+        some_of(sealed, "event")
+    )
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::terminal::{self, count};
 use daicho_journal::Seq;
 use daicho_replay::{History, Ledger};
 use serde_json::{Map, Value, json};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 /// How many of the latest runs, plans, tasks and warnings have their story in the file.
@@ -41,6 +41,13 @@ fn stories(ledger: &Ledger, rows: &[Value]) -> Map<String, Value> {
 fn write(path: &Path, html: &str) -> io::Result<()> {
     if path.metadata().is_ok_and(|found| !found.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
+    }
+    let is_page = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html") || ending == "htm")
+        || std::fs::File::open(path).and_then(|file| io::read_to_string(file.take(15))).is_ok_and(|start| {
+            "<!doctype html>".starts_with(&start.to_lowercase()) && !path.to_string_lossy().contains("journal.db")
+        });
+    if path.exists() && !is_page {
+        return Err(io::Error::other("it exists and is no web page, so it is left alone"));
     }
     let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
     file.write_all(html.as_bytes())?;

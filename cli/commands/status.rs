@@ -11,10 +11,9 @@ use daicho_adapters::{Workspace, notifier};
 use daicho_journal::{AgentId, Seq, Team, Timestamp};
 use daicho_projections::delivery::Case;
 use daicho_projections::obligations::{self, Duty, Obligation};
-use daicho_projections::{State, assignment, inbox, personas, roster, runs, tasks, warnings};
+use daicho_projections::{State, Zone, assignment, inbox, personas, roster, runs, tasks, warnings};
 use daicho_replay::{Host, Hosts};
 use serde_json::{Value, json};
-use std::io::IsTerminal;
 
 /// How many of the operator's unread messages are quoted.
 const QUOTED: usize = 5;
@@ -153,6 +152,13 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>,
     (sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), json)
 }
 
+/// On a terminal, as much of the top as fits, drawn over the last without wrapping.
+fn screenful(text: &str) -> Option<String> {
+    let rows = usize::from(rustix::termios::tcgetwinsize(std::io::stdout()).ok()?.ws_row);
+    let lines: Vec<&str> = text.lines().take(rows.checked_sub(1).unwrap_or(usize::MAX)).collect();
+    Some(format!("\x1b[H\x1b[2J\x1b[?7l{}\x1b[0m\x1b[?7h", lines.join("\n")))
+}
+
 fn present(workspace: &Workspace, team: Team) -> Result<(String, Value)> {
     let drift = config::drift(workspace, &team);
     let mut files = Files::new(workspace, team);
@@ -166,7 +172,9 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if let Some(at) = args.at {
         let workspace = context.workspace()?;
         let then = |state: &State<'_>, seq| {
-            describe(state, seq, state.event(seq).map(|event| event.at).unwrap_or_default(), None, &Hosts::default())
+            let at = state.event(seq).map(|event| event.at).unwrap_or_default();
+            let (text, json) = describe(state, seq, at, None, &Hosts::default());
+            (format!("As of event {seq}, {}\n\n{text}", moments::local(at, &Zone::of(&roster::team(state)))), json)
         };
         let (text, json) = workspace.ledger.replay(Some(moments::locate(&workspace, &at)?), then)?;
         return context.reply_painted(&text, json);
@@ -182,10 +190,8 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let mut last = String::new();
     follow(&seat.workspace.ledger, || {
         let (text, json) = present(&seat.workspace, seat.workspace.team()?)?;
+        let text = screenful(&text).unwrap_or(text);
         if text != last {
-            if std::io::stdout().is_terminal() && !context.globals.json {
-                write!(context.out, "\x1b[H\x1b[2J")?;
-            }
             context.reply_painted(&text, json)?;
             last = text;
         }

@@ -33,7 +33,7 @@ pub mod warnings;
 mod zone;
 
 pub use fold::{STATE_VERSION, UsedKey, fold};
-pub use phrases::Phrases;
+pub use phrases::{Phrases, shorten};
 pub use state::{Origin, Source, Stamp, State};
 pub use turn::{Breach, Decided, Rejection, Turn};
 pub use zone::Zone;

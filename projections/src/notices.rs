@@ -40,7 +40,7 @@ pub(crate) fn typable(turn: &mut Turn<'_>, to: &AgentId, text: &str) -> Decided<
     let id = inbox::new_id(turn);
     let message = Fact::MessageSent { id, to: to.clone(), r#type: "notice".into(), task: None, original_at: None };
     turn.emit(message, Content::text(text));
-    let start: String = line.chars().take(LONGEST / 3).collect();
+    let start = crate::shorten(&line, LONGEST / 3);
     Ok(Content::text(turn.say("notice-cut", &[("start", &start)])))
 }
 

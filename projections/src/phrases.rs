@@ -36,3 +36,11 @@ impl Phrases {
         text
     }
 }
+
+/// At most `length` characters of a text. No token is cut in two, as `redact` could not find the half of a secret.
+pub fn shorten(text: &str, length: usize) -> &str {
+    let Some((end, next)) = text.char_indices().nth(length) else { return text };
+    let start = &text[..end];
+    let whole = if next.is_ascii_graphic() { start.trim_end_matches(|c: char| c.is_ascii_graphic()) } else { start };
+    if whole.trim().is_empty() { "…" } else { whole.trim_end() }
+}

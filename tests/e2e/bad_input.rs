@@ -136,3 +136,22 @@ fn control_characters_never_reach_the_terminal() {
         assert!(!(ran.out + &ran.err).contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'), "{line}");
     }
 }
+
+#[test]
+fn a_report_replaces_only_a_web_page() {
+    let team = Scratch::team();
+    for path in [".daicho/journal.db", "daicho.yaml"] {
+        team.run(&format!("report --html {path}")).exits(1).says("left alone");
+    }
+    (0..2).for_each(|_| drop(team.run("report --html page").ok()));
+    team.assert_sound();
+}
+
+#[test]
+fn a_plan_of_one_line_is_not_taken_for_empty_yaml() {
+    let team = Scratch::team();
+    team.run("run new x").ok();
+    for plan in ["TODO: #12 first", "Fix the bug:"] {
+        team.pipe("plan submit --as lead", plan.as_bytes()).ok();
+    }
+}

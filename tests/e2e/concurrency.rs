@@ -1,7 +1,15 @@
 //! Many processes at once.
 
-use crate::harness::{Ran, Scratch};
+use crate::backend::{Backend, on_both};
+use crate::harness::Ran;
 use std::collections::BTreeSet;
+
+on_both!(
+    eight_writers_make_one_chain_and_one_inbox,
+    writers_succeed_while_the_journal_is_being_created,
+    of_several_claims_exactly_one_wins,
+    parallel_repeats_of_a_key_and_parallel_readers_see_one_message,
+);
 
 fn together<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let (start, work) = (&std::sync::Barrier::new(count), &work);
@@ -17,9 +25,8 @@ fn together<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     })
 }
 
-#[test]
-fn eight_writers_make_one_chain_and_one_inbox() {
-    let team = Scratch::team();
+fn eight_writers_make_one_chain_and_one_inbox(backend: &Backend) {
+    let team = backend.team();
     together(8, |writer| {
         for message in 0..25 {
             assert_eq!(
@@ -36,9 +43,8 @@ fn eight_writers_make_one_chain_and_one_inbox() {
     team.assert_sound();
 }
 
-#[test]
-fn writers_succeed_while_the_journal_is_being_created() {
-    let team = Scratch::empty();
+fn writers_succeed_while_the_journal_is_being_created(backend: &Backend) {
+    let team = backend.empty();
     together(12, |writer| {
         team.run("init").ok();
         team.by("worker1", &format!("send lead {writer}")).ok();
@@ -47,9 +53,9 @@ fn writers_succeed_while_the_journal_is_being_created() {
     team.assert_sound();
 }
 
-#[test]
-fn of_several_claims_exactly_one_wins() {
-    let team = Scratch::approved();
+fn of_several_claims_exactly_one_wins(backend: &Backend) {
+    let team = backend.team();
+    team.configure("rules: {plan-approval: off}");
     team.by("lead", "task create prize").ok();
     let mut exits = together(3, |index| team.by(&format!("worker{}", index + 1), "task claim T1").exit);
     exits.sort();
@@ -57,9 +63,8 @@ fn of_several_claims_exactly_one_wins() {
     assert_eq!(team.events("--kind task.claimed").len(), 1);
 }
 
-#[test]
-fn parallel_repeats_of_a_key_and_parallel_readers_see_one_message() {
-    let team = Scratch::team();
+fn parallel_repeats_of_a_key_and_parallel_readers_see_one_message(backend: &Backend) {
+    let team = backend.team();
     let ids = together(6, |_| team.json("send lead hi --as worker1 --key once")["id"].to_string());
     assert_eq!(ids.iter().collect::<BTreeSet<_>>().len(), 1);
     let reads: Vec<Ran> = together(6, |_| team.run("inbox --as lead --json").ok());

@@ -116,10 +116,27 @@ pub fn tree(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
+/// The files below a folder, hidden ones too, that hold `bytes`.
+pub fn holders(folder: &Path, bytes: &[u8]) -> Vec<String> {
+    let holding = |path: PathBuf| match fs::read(&path) {
+        Ok(found) if found.windows(bytes.len()).any(|window| window == bytes) => vec![path.display().to_string()],
+        Ok(_) => Vec::new(),
+        Err(_) => holders(&path, bytes),
+    };
+    fs::read_dir(folder).into_iter().flatten().flat_map(|entry| holding(entry.unwrap().path())).collect()
+}
+
 impl Scratch {
     pub fn empty() -> Scratch {
         let folder = tempfile::tempdir().unwrap();
         Scratch { root: folder.path().canonicalize().unwrap(), _folder: folder }
+    }
+
+    /// A folder whose journal is to be in PostgreSQL.
+    pub fn on(url: &str) -> Scratch {
+        let scratch = Scratch::empty();
+        scratch.write("daicho.yaml", format!("store: {url}\n"));
+        scratch
     }
 
     pub fn with_preset(preset: &str) -> Scratch {

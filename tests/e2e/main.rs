@@ -1,9 +1,11 @@
 //! End-to-end tests of the `daicho` binary.
 
 mod adoption;
+mod backend;
 mod bad_input;
 mod browser;
 mod check;
+mod cluster;
 mod concurrency;
 mod demo;
 mod docs;
@@ -12,14 +14,17 @@ mod fitness;
 mod formats;
 mod harness;
 mod hooks;
+mod hosts;
 mod identity;
 mod install;
 mod journal;
 mod mcp;
 mod notifier;
+mod outages;
 mod page;
 mod personas;
 mod playbooks;
+mod postgres;
 mod proof;
 mod properties;
 mod protocol;
@@ -32,6 +37,7 @@ mod session;
 mod shims;
 mod stage;
 mod stale_saves;
+mod store;
 mod terminal;
 mod why;
 mod workflow;

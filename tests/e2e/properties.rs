@@ -1,5 +1,6 @@
 //! Properties of random command sequences from several actors. They run in this process, on the real store.
 
+use crate::backend::{Backend, on_both};
 use crate::harness::{Scratch, tree};
 use daicho_adapters::files::{self, Files};
 use daicho_adapters::{Workspace, dialects};
@@ -220,11 +221,12 @@ fn assert_at_rest(workspace: &Workspace) {
     }
 }
 
-#[test]
-fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files() {
+on_both!(random_commands_keep_every_rule_and_replay_to_the_same_state_and_files);
+
+fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backend: &Backend) {
     let kinds = RefCell::new(BTreeSet::new());
     let outcome = runner(24).run(&steps(), |steps| {
-        let team = Scratch::team();
+        let team = backend.team();
         team.configure("rules: {review-rounds: 2}");
         let (workspace, mut referee) = (Workspace::open(&team.root, PHRASES).unwrap(), Referee::default());
         for step in steps {
@@ -242,7 +244,7 @@ fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files() {
         }
         let copy = Scratch::empty();
         assert_eq!(copy.pipe("restore - --json", team.run("export").out.as_bytes()).ok().json(), team.json("verify"));
-        assert_eq!(tree(&copy.root), tree(&team.root));
+        assert_eq!(tree(&copy.path("queue")), tree(&team.path("queue")));
         Ok(())
     });
     outcome.unwrap();

@@ -1,22 +1,10 @@
 //! `redact`.
 
-use crate::harness::{Ran, Scratch, python};
+use crate::harness::{Ran, Scratch, holders, python};
 use rusqlite::Connection;
 use serde_json::{Value, json};
-use std::fs;
-use std::path::Path;
 
 const SECRET: &str = "sk-live-9f3aQ7mZ";
-
-/// The files below a folder, hidden ones too, that hold `bytes`.
-fn holders(folder: &Path, bytes: &[u8]) -> Vec<String> {
-    let holding = |path: std::path::PathBuf| match fs::read(&path) {
-        Ok(found) if found.windows(bytes.len()).any(|window| window == bytes) => vec![path.display().to_string()],
-        Ok(_) => Vec::new(),
-        Err(_) => holders(&path, bytes),
-    };
-    fs::read_dir(folder).into_iter().flatten().flat_map(|entry| holding(entry.unwrap().path())).collect()
-}
 
 /// A finished run with the secret in every kind of place.
 fn leaky() -> Scratch {
@@ -114,6 +102,9 @@ fn a_secret_in_the_hashed_part_is_owned_up_to() {
     let error = redact(&team).exits(1).json()["error"].clone();
     assert!(error["sealed"].as_array().is_some_and(|events| events.len() == 1), "{error}");
     assert_eq!(error["code"], "sealed");
+    let configuration = team.read("daicho.yaml");
+    team.run("redact --matching reviewer --yes").exits(1).says("a setting");
+    assert_eq!(team.read("daicho.yaml"), configuration);
     team.run("verify").ok();
 }
 
@@ -134,5 +125,22 @@ fn what_people_wrote_on_the_dashboard_is_masked_and_kept() {
     team.run(&format!("run new 'Use {SECRET}'")).ok();
     redact(&team).ok();
     assert!(team.read("dashboard.md").contains("My own note: REDACTED"));
+    assert_eq!(holders(&team.root, SECRET.as_bytes()), [""; 0]);
+}
+
+#[test]
+fn no_name_and_no_quotation_keeps_a_part_of_it() {
+    let team = Scratch::with_preset("agentteams");
+    team.run(&format!("task create 'Rotate {SECRET}'")).ok();
+    team.run("task create Another").ok();
+    redact(&team).ok();
+    let names = team.script("-c 'find .; daicho check .codex/states/*.yaml'").ok().says("rotate-redacted");
+    assert!(!names.out.contains("9f3a") && holders(&team.root, b"9f3a").is_empty(), "{names:?}");
+
+    let (team, long) = (Scratch::team(), SECRET.repeat(4));
+    team.write("queue/reports/worker1_report.yaml", format!("task_id: T1\nstatus: {long}\n"));
+    team.run("sync");
+    team.run("warning list").ok().says("which is not one of");
+    team.run(&format!("redact --matching {long} --yes")).ok();
     assert_eq!(holders(&team.root, SECRET.as_bytes()), [""; 0]);
 }

@@ -83,3 +83,13 @@ fn the_private_folder_is_private_and_ignored() {
     assert_eq!(team.path(".daicho").metadata().unwrap().permissions().mode() & 0o777, 0o700);
     assert!(!team.script("-c 'git status --porcelain -uall'").ok().says("daicho.yaml").out.contains(".daicho"));
 }
+
+#[test]
+fn a_watched_status_keeps_its_top_in_a_small_pane() {
+    let stage = Stage::new(&["lead", "worker1", "worker2", "worker3"], "");
+    stage.by("lead", &format!("send operator '{}'", "help ".repeat(30))).ok();
+    let pane = stage.tmux("new-session -d -P -F #{pane_id} -x 40 -y 6 'daicho status --watch'");
+    wait_until("the table is shown", || stage.tmux(&format!("capture-pane -p -t {pane}")).contains("AGENT"));
+    assert!(stage.tmux(&format!("capture-pane -p -t {pane}")).starts_with("Needs you"));
+    stage.run("status --at 2").ok().says("As of event 2");
+}

@@ -14,8 +14,8 @@ pub(crate) const BOARD: Block<'_> = Block("dashboard");
 fn brief(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line = words.take(200).collect::<Vec<_>>().join(" ");
-    let cut: String = line.chars().take(240).collect();
-    let mark = if cut.len() < line.len() { "…" } else { "" };
+    let cut = daicho_projections::shorten(&line, 240);
+    let mark = if cut != line && cut != "…" { "…" } else { "" };
     format!("{}{mark}", cut.replace('|', "\\|").replace('<', "&lt;"))
 }
 

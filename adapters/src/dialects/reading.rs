@@ -36,7 +36,7 @@ impl Reading {
 
     pub(super) fn unknown_word(&mut self, node: &Node, key: &str, known: &str) {
         let value = node.get(key).unwrap_or(node);
-        let word: String = value.prose().unwrap_or_default().chars().take(60).collect();
+        let word = daicho_projections::shorten(&value.prose().unwrap_or_default(), 60).to_owned();
         self.find(SCHEMA_MISMATCH, value, format!("`{key}` is {word:?}, which is not one of {known}"));
     }
 

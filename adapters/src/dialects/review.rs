@@ -57,7 +57,12 @@ pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
     // Markdown that is only headings is, to a YAML reader, only comments.
     let only_headings = !is_yaml && text.trim_start().starts_with('#');
     let placeholder = parsed.documents.iter().any(|document| document.get(PLAN_REQUEST).is_some_and(Node::is_null));
-    if placeholder || (parsed.error.is_none() && body.map_or(!only_headings, says_nothing)) {
+    // And a sentence such as "Fix the bug: #12" is a key without a value.
+    let is_prose = !is_yaml
+        && !is_request
+        && body.is_some_and(Node::is_map)
+        && text.contains(|c: char| c == '#' || c.is_uppercase());
+    if placeholder || (parsed.error.is_none() && !is_prose && body.map_or(!only_headings, says_nothing)) {
         return Err(Error::invalid("empty_plan", "the plan is empty or null", hint));
     }
     Ok(plan(body.unwrap_or(&Node::null()), text.into(), zone))

@@ -178,7 +178,7 @@ impl Displaced {
         }
     }
 
-    fn remove(&self) {
+    pub fn remove(&self) {
         let place = self.place();
         let beside = fs::read_link(&place)
             .ok()

@@ -1,7 +1,9 @@
 //! Taking a secret out of the files that daicho keeps, once the journal no longer has it.
 
-use super::baseline::{Baseline, Fingerprint};
+use super::baseline::{self, Baseline, Fingerprint};
+use super::displaced::Displaced;
 use super::{Files, Pass, Snapshot, displaced, managed};
+use crate::dialects::Kind;
 use crate::error::At;
 use crate::{Result, config, dialects};
 use daicho_journal::{Mask, Seq};
@@ -32,10 +34,12 @@ pub(super) fn mask_in_place(place: &Path, mask: Mask<'_>) -> Result<Option<Finge
 
 impl Files<'_> {
     /// The files that daicho writes but does not render.
-    fn unrendered(&self) -> Result<Vec<PathBuf>> {
+    fn unrendered(&self, mask: Mask<'_>) -> Result<Vec<PathBuf>> {
         let verdicts = self.workspace.ledger.read(|state, _| playbooks::verdict_files(state))?;
+        // A setting is hashed by the chain, and masking it would only make the file disagree with the team.
+        let is_setting = mask(serde_json::json!(self.team).to_string().as_bytes()).is_some();
         let is_inside = |path: &String| path.split('/').all(|part| !matches!(part, "" | ".."));
-        let named = verdicts.into_iter().filter(is_inside).chain([config::FILE.into()]);
+        let named = verdicts.into_iter().filter(is_inside).chain((!is_setting).then(|| config::FILE.into()));
         let mut places = named.map(|path| self.workspace.root.join(path)).collect();
         private_files(&self.workspace.private(), &mut places);
         Ok(places)
@@ -50,7 +54,7 @@ impl Files<'_> {
     pub fn holding(&self, mask: Mask<'_>) -> Result<Vec<String>> {
         let root = &self.workspace.root;
         let mut found = Vec::new();
-        for place in self.kept()?.iter().map(|path| root.join(path)).chain(self.unrendered()?) {
+        for place in self.kept()?.iter().map(|path| root.join(path)).chain(self.unrendered(mask)?) {
             if place.is_file() && mask(&fs::read(&place).at(&place)?).is_some() {
                 found.push(place.strip_prefix(root).unwrap_or(&place).display().to_string());
             }
@@ -71,7 +75,25 @@ impl Files<'_> {
         Ok(())
     }
 
+    /// A task file is named after its title. If that was masked, the old name goes, with the indexes that list it.
+    fn drop_renamed(&mut self) -> Result<()> {
+        let root = &self.workspace.root;
+        for path in managed(root, &self.team).into_iter().filter(|path| Kind::of(&self.team, path) == Kind::Sheet) {
+            let is_rendered = |seen: Snapshot| baseline::matches(&self.folder, &path, seen.fingerprint);
+            if self.project(&path)?.0.is_some() || !Snapshot::of(&root.join(&path))?.is_some_and(is_rendered) {
+                continue;
+            }
+            let is_listing = |old: &&Displaced| old.path == path || Kind::of(&self.team, &old.path) == Kind::SheetIndex;
+            displaced::due(&self.folder, true)?.iter().filter(is_listing).for_each(Displaced::remove);
+            for place in [root.join(&path), self.folder.join(baseline::flatten(&path))] {
+                fs::remove_file(&place).at(&place)?;
+            }
+        }
+        Ok(())
+    }
+
     fn mask_everything(&mut self, mask: Mask<'_>) -> Result<()> {
+        self.drop_renamed()?;
         for path in self.kept()? {
             let masked = self.mask_kept(&path, mask);
             self.or_note(masked);
@@ -80,7 +102,7 @@ impl Files<'_> {
             let masked = Baseline::lock(&self.folder, &displaced.path).and_then(|_lock| displaced.mask(mask));
             self.or_note(masked);
         }
-        for place in self.unrendered()? {
+        for place in self.unrendered(mask)? {
             self.or_note(mask_in_place(&place, mask));
         }
         Ok(())

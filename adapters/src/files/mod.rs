@@ -6,6 +6,7 @@
 mod baseline;
 mod displaced;
 mod erasure;
+mod lag;
 mod personas;
 mod rebuild;
 mod snapshot;
@@ -193,24 +194,11 @@ impl<'a> Files<'a> {
             Some(seen) if !seen.in_flight => seen,
             unfinished => return Ok(unfinished),
         };
-        let fresh = baseline.is_known() && !self.lags(path)?;
+        let fresh = baseline.is_known();
         if self.absorb(path, &seen.bytes, fresh, fresh && !baseline.has_been(seen.fingerprint))? {
             baseline.settle(seen.fingerprint, Seq::default())?;
         }
         Ok(Some(seen))
-    }
-
-    /// Whether another host has put something into a slot that this host has not rendered yet.
-    fn lags(&self, path: &str) -> Result<bool> {
-        let ledger = &self.workspace.ledger;
-        let (Kind::Slot(slot), true) = (Kind::of(&self.team, path), ledger.is_shared()) else { return Ok(false) };
-        // A verdict answers whatever its request's file shows.
-        let shown = if let Slot::Verdict(lane) = slot { Slot::Request(lane) } else { slot };
-        let is_listing = matches!(shown, Slot::Runs | Slot::Item(..));
-        let touch = ledger.read(|state, _| slots::touched(state, &shown))?;
-        let last = touch.map(|touch| if is_listing { touch.changed.0 } else { touch.filled.0 });
-        let last = last.filter(|last| self.pass.events.iter().all(|own| own.seq != *last));
-        Ok(last > Some(baseline::rendered_through(&self.folder)))
     }
 
     /// Takes one version of a file into the journal. False if it is no edit, being empty or cut short.
@@ -239,6 +227,7 @@ impl<'a> Files<'a> {
         let clears = |claim: &Claim| matches!(claim, Claim::Vacant(_)) || *claim == Claim::RunList(Vec::new());
         let is_placeholder = save.claims.iter().all(|(_, claim)| clears(claim));
         save.fresh = save.readable && kind.is_live() && if is_placeholder { follows } else { new };
+        self.allow_for_lag(&kind, &mut save)?;
         let actor = Actor::new(save.author.clone(), Via::File);
         let (_, events) = self.workspace.ledger.transact(actor, |turn| intake::take(turn, save))?;
         self.pass.events.extend(events);

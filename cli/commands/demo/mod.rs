@@ -28,6 +28,7 @@ const EXPLORE: &str = "\
   daicho log --task T2               # the task that waited for another
   daicho run show cmd_001            # the request, both plans and the verdicts
   daicho persona explain tester_v1   # each term of its fitness
+  daicho serve                       # the audit page, in a browser
   daicho verify                      # the hash chain
   rm -r queue && daicho rebuild      # the queue files come back, byte for byte";
 

@@ -138,12 +138,13 @@ impl Link {
         self.finish(patience, self.client.query(&statement, &values))
     }
 
-    /// Whether a notification came, or the connection ended, within `patience`.
-    pub fn hears_within(&self, patience: Duration) -> bool {
+    /// Whether a notification came within `patience`.
+    pub fn hears_within(&self, patience: Duration) -> Result<bool, Trouble> {
         let heard = async {
             self.news.notified().await;
             Ok(())
         };
-        self.finish(patience, heard).is_ok()
+        let has_heard = self.finish(patience, heard).is_ok();
+        if self.client.is_closed() { Err(Trouble::Lost("the connection is closed".into())) } else { Ok(has_heard) }
     }
 }

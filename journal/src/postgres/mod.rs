@@ -169,7 +169,7 @@ impl Store for Postgres {
     fn wait(&self, longest: Duration) -> Result<bool> {
         self.session.with_link(|link| {
             if link.is_listening {
-                return Ok(link.hears_within(longest));
+                return link.hears_within(longest);
             }
             link.is_listening = true;
             match link.run(&self.session.spell("LISTEN {team}"), PATIENCE) {

@@ -69,8 +69,7 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: PersonaClaim) -> Decided<()> {
             take_result(turn, &task, label, report)?;
         }
         PersonaClaim::Known(name) if personas::named(&turn.state, &name).is_none() => {
-            let message =
-                format!("there is no persona {:?}, so it is left out", name.chars().take(60).collect::<String>());
+            let message = format!("there is no persona {:?}, so it is left out", crate::shorten(&name, 60));
             return Err(Rejection::invalid("unknown_persona", message, "name one that `daicho persona list` shows"));
         }
         PersonaClaim::Known(_) => {}

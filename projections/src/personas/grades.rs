@@ -186,7 +186,7 @@ pub(crate) fn credit(turn: &mut Turn<'_>, id: &TaskId, report: &Report, result: 
 pub(super) fn failure_reason(content: &Content) -> Option<String> {
     const LONGEST: usize = 300;
     let reason = content.field(FAILURE_REASON).unwrap_or(content.headline());
-    Some(reason.trim().chars().take(LONGEST).collect()).filter(|reason: &String| !reason.is_empty())
+    Some(crate::shorten(reason.trim(), LONGEST).into()).filter(|reason: &String| !reason.is_empty())
 }
 
 /// The figures of a run's report.

@@ -111,7 +111,7 @@ fn finding(line: u32, cause: impl Into<String>) -> Finding {
 
 /// The start of a value, to quote in a finding.
 fn quoted(text: &str) -> String {
-    format!("{:?}", text.chars().take(60).collect::<String>())
+    format!("{:?}", daicho_projections::shorten(text, 60))
 }
 
 impl Reading {
