@@ -23,7 +23,8 @@ lint:
 
 bench:
 	@scripts/setup.sh bench
-	cargo bench --locked --bench send
+	cargo build --locked --release --example synth
+	HCOM="$$PWD/target/tools/bin/hcom" cargo bench --locked --bench figures -- $(PARTS)
 
 bench-notifier:
 	@scripts/setup.sh test

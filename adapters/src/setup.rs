@@ -7,7 +7,7 @@ use crate::files::{self, Files, Pass, Snapshot};
 use crate::survey::{self, Wishes};
 use crate::workspace::Made;
 use crate::{Error, Result, Workspace, store};
-use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, random_id};
+use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
 use daicho_projections::{Rejection, intake, roster};
 use daicho_replay::Restored;
 use std::{fs, io::BufRead, path::Path};
@@ -143,6 +143,26 @@ pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
         fs::rename(&place, workspace.private().join(REPLACED)).at(&place)?;
     }
     write_configuration(root, &text)
+}
+
+/// Where hosts share a journal, a `daicho.yaml` that has not been edited follows what another host has applied.
+pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
+    if !workspace.ledger.is_shared() {
+        return Ok(());
+    }
+    let _alone = workspace.take_turn(config::FILE)?;
+    let recorded = workspace.ledger.read(|state, _| roster::configuration_text(state))?.unwrap_or_default();
+    let (own, mark) =
+        (configuration_file(&workspace.root)?.unwrap_or_default(), workspace.private().join("configured"));
+    let essence = |text: &str| digest(text.replace(store::PLACEHOLDER, "").trim().as_bytes());
+    if essence(&own) != essence(&recorded) {
+        if fs::read_to_string(&mark).ok() != Some(essence(&own)) {
+            return Ok(());
+        }
+        write_recorded_configuration(workspace)?;
+        let _ = fs::remove_file(workspace.private().join(REPLACED));
+    }
+    fs::write(&mark, essence(&recorded)).at(&mark)
 }
 
 /// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.

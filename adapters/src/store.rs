@@ -29,19 +29,20 @@ pub(crate) struct Membership {
     /// The hash of the journal's first event.
     pub origin: String,
     pub host_id: String,
-    pub host_name: String,
+    pub host_name: Option<String>,
 }
 
 fn is_store_line(line: &str) -> bool {
     line.trim_start_matches('\u{feff}').strip_prefix("store").is_some_and(|rest| rest.trim_start().starts_with(':'))
 }
 
+fn has_password(line: &str) -> bool {
+    let url = line.split_once("postgres").and_then(|(_, rest)| rest.split_once("://")).map(|(_, url)| url);
+    url.is_some_and(|url| url.contains("password=") || url.rsplit_once('@').is_some_and(|it| it.0.contains(':')))
+}
+
 /// The text of a `daicho.yaml` as it is recorded: without its store, or any password in a URL that is commented out.
 pub fn without_store(text: &str) -> String {
-    let has_password = |line: &str| {
-        let url = line.split_once("postgres").and_then(|(_, rest)| rest.split_once("://")).map(|(_, url)| url);
-        url.is_some_and(|url| url.contains("password=") || url.rsplit_once('@').is_some_and(|it| it.0.contains(':')))
-    };
     let keep = |line: &str| match is_store_line(line) || (line.trim_start().starts_with('#') && has_password(line)) {
         true => format!("{PLACEHOLDER}\n"),
         false => line
@@ -81,7 +82,7 @@ pub(crate) fn choice(root: &Path) -> Result<Option<Choice>> {
     };
     let read = |text: String| match text.trim() {
         "sqlite" => Ok(Choice::Sqlite),
-        url => Ok(Choice::Postgres(Address::parse(url)?)),
+        url => Ok(Choice::Postgres(Address::parse(url)?.with_files_from(root))),
     };
     asked.map(read).transpose()
 }
@@ -124,13 +125,21 @@ impl Membership {
     }
 
     pub fn host(&self, root: &Path) -> Host {
-        Host::new(self.host_id.clone(), self.host_name.clone(), root.display().to_string())
+        let (machine, folder) =
+            (rustix::system::uname().nodename().to_string_lossy().into_owned(), root.display().to_string());
+        // A copy of the folder, or of the whole machine, is another host.
+        let id = daicho_journal::digest(format!("{} {machine} {folder}", self.host_id).as_bytes());
+        Host::new(id, host_name().or(self.host_name.clone()).unwrap_or(machine), folder)
     }
 }
 
-pub(crate) fn host_name() -> String {
-    let given = env::var("DAICHO_HOST").ok().filter(|name| !name.is_empty());
-    given.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into())
+pub(crate) fn host_name() -> Option<String> {
+    env::var("DAICHO_HOST").ok().filter(|name| !name.is_empty())
+}
+
+/// Whether the password is in a variable, which the panes of a tmux server that was already running do not get.
+pub fn has_password_in_variable() -> bool {
+    env::var_os("PGPASSWORD").is_some() || env::var(VARIABLE).is_ok_and(|url| has_password(&url))
 }
 
 #[cfg(test)]

@@ -48,6 +48,7 @@ fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
             "write it anew: daicho config show > daicho.yaml",
         )
     };
+    setup::follow_recorded_configuration(workspace)?;
     let text = setup::configuration_file(&workspace.root)?.ok_or_else(missing)?;
     Ok((data::CATALOG.resolve(&text, &recorded.timezone)?, text))
 }

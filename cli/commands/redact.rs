@@ -95,5 +95,12 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if !exposure.sealed.is_empty() {
         return Err(unfinished("sealed", &stays(&exposure.sealed), "treat the secret as known, and change it"));
     }
+    let own = seat.workspace.host().map(|host| host.id);
+    for host in ledger.hosts()?.all.iter().filter(|host| Some(&host.id) != own.as_ref()) {
+        crate::terminal::remark(&format!(
+            "warning: {} may keep it in {}; run this command there too",
+            host.name, host.folder
+        ));
+    }
     context.confirm(&done, json)
 }

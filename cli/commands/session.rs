@@ -56,6 +56,11 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
         terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
     }
+    if seat.workspace.ledger.is_shared() && daicho_adapters::store::has_password_in_variable() {
+        terminal::remark(
+            "warning: the store's password is in a variable, which panes and MCP servers may not get; put it into ~/.pgpass",
+        );
+    }
     let session = Session { workspace: &seat.workspace, profiles: &profiles, tmux: Tmux::default() };
     let up = session.up_only(&wanted, &seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
     let (mut rows, mut agents) = (Vec::new(), Vec::new());

@@ -74,3 +74,22 @@ fn main() -> ExitCode {
     }
     ExitCode::SUCCESS
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use daicho_projections::tasks;
+
+    #[test]
+    fn any_size_is_sound_and_has_the_same_open_work() {
+        let open_work = [0, 1500].map(|events| {
+            let folder = tempfile::tempdir().unwrap();
+            assert!(make(folder.path(), events, 1).unwrap().abs_diff(events) < 300);
+            let workspace = Workspace::open(folder.path(), data::PHRASES).unwrap();
+            workspace.ledger.verify(None).unwrap();
+            assert_eq!(daicho_adapters::files::check(&workspace).unwrap(), []);
+            workspace.ledger.read(|state, _| Vec::from_iter(tasks::open(state).iter().map(|task| task.status))).unwrap()
+        });
+        assert_eq!((open_work[0].len(), &open_work[0]), (3, &open_work[1]));
+    }
+}

@@ -188,8 +188,15 @@ impl Record {
         entries.push(("hash", &hash));
         entries.extend(self.content.as_deref().map(|content| ("content", content)));
         entries.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
-        let entries: Vec<String> = entries.iter().map(|(key, value)| format!("{}:{value}", json!(key))).collect();
-        Ok(format!("{{{}}}", entries.join(",")))
+        let mut line = String::with_capacity(self.body.len() + self.content.as_ref().map_or(0, String::len) + 128);
+        for (key, value) in entries {
+            line.push(if line.is_empty() { '{' } else { ',' });
+            match key.bytes().all(|c| c.is_ascii_lowercase() || c == b'_') {
+                true => line.extend(["\"", key, "\":", value]),
+                false => line.extend([&json!(key).to_string(), ":", value]),
+            }
+        }
+        Ok(line + "}")
     }
 
     /// Reads the line of an export that stands at position `seq`. The hash is taken as given, not checked.

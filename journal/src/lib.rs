@@ -27,7 +27,7 @@ pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
 pub use team::{Agent, Gate, Mode, Role, Stage, Team};
 pub use time::Timestamp;
-pub use verify::{Fault, Proof, Verifier};
+pub use verify::{Fault, Hashes, Proof, Verifier};
 
 /// Why the journal could not be read or written.
 #[derive(Debug, thiserror::Error)]

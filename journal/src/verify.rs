@@ -1,7 +1,7 @@
 //! Checks a chain, one record at a time, and names the first bad `seq`.
 
 use crate::envelope::GENESIS;
-use crate::{Columns, Head, Header, Record, Seq, canonical, redaction::Redactions};
+use crate::{Columns, Head, Header, Record, Seq, redaction::Redactions};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -19,6 +19,24 @@ pub struct Proof {
     pub head: Head,
     /// The hash of the event that the verifier was to note, if the chain gets that far.
     pub noted: Option<String>,
+}
+
+/// What a record's bytes hash to.
+pub struct Hashes {
+    body: blake3::Hash,
+    content: Option<blake3::Hash>,
+}
+
+impl Hashes {
+    pub fn of(record: &Record) -> Hashes {
+        let hash = |text: &String| blake3::hash(text.as_bytes());
+        Hashes { body: hash(&record.body), content: record.content.as_ref().map(hash) }
+    }
+}
+
+fn spells(text: &str, hash: &blake3::Hash) -> bool {
+    let mut hex = [0; 64];
+    hex::encode_to_slice(hash.as_bytes(), &mut hex).is_ok() && hex == text.as_bytes()
 }
 
 #[derive(Default)]
@@ -52,6 +70,11 @@ impl Verifier {
 
     /// `stored` are the index columns, when the record comes from a store.
     pub fn check(&mut self, record: &Record, stored: Option<&Columns>) {
+        self.check_hashed(record, stored, &Hashes::of(record));
+    }
+
+    /// The same, for a caller that has had the record hashed on another thread.
+    pub fn check_hashed(&mut self, record: &Record, stored: Option<&Columns>, hashes: &Hashes) {
         let header = match record.header() {
             Ok(header) => header,
             Err(cause) => return self.fail(cause.to_string()),
@@ -64,8 +87,12 @@ impl Verifier {
             self.redacted.extend(earlier.map(|entry| (entry.seq, entry.content_hash)));
         }
         if self.broken.is_none() {
-            match self.link(record, &header, stored) {
-                Ok(()) => self.head = Some(Head { seq: record.seq, hash: record.hash.clone() }),
+            match self.link(record, &header, stored, hashes) {
+                Ok(()) => {
+                    let head = self.head.get_or_insert_with(|| Head { seq: record.seq, hash: String::new() });
+                    head.seq = record.seq;
+                    head.hash.clone_from(&record.hash);
+                }
                 Err(cause) => self.fail(cause),
             }
         }
@@ -77,13 +104,19 @@ impl Verifier {
         self.broken.get_or_insert(Fault { seq, cause });
     }
 
-    fn link(&mut self, record: &Record, header: &Header<'_>, stored: Option<&Columns>) -> Result<(), String> {
+    fn link(
+        &mut self,
+        record: &Record,
+        header: &Header<'_>,
+        stored: Option<&Columns>,
+        hashes: &Hashes,
+    ) -> Result<(), String> {
         let seq = self.expected();
         if header.seq != seq || record.seq != seq {
             let found = if header.seq == seq { record.seq } else { header.seq };
             return Err(format!("it is missing or out of order: event {found} stands in its place"));
         }
-        if canonical::hash(&record.body) != record.hash {
+        if !spells(&record.hash, &hashes.body) {
             return Err("its bytes do not match its hash".into());
         }
         if header.prev != self.head.as_ref().map_or(GENESIS, |head| &head.hash) {
@@ -108,10 +141,12 @@ impl Verifier {
         if stored.is_some_and(|stored| *stored != header.columns()) {
             return Err("its index columns disagree with its hashed bytes".into());
         }
-        match (header.content_hash, record.content.as_deref().map(canonical::hash)) {
+        match (header.content_hash, hashes.content) {
             (Some(_), None) => return Err("its content is missing".into()),
             (None, Some(_)) => return Err("it has content that was never hashed".into()),
-            (Some(sealed), Some(actual)) if sealed != actual => drop(self.altered.insert(seq, actual)),
+            (Some(sealed), Some(actual)) if !spells(sealed, &actual) => {
+                drop(self.altered.insert(seq, actual.to_string()))
+            }
             _ => {}
         }
         Ok(())
@@ -139,7 +174,7 @@ impl Verifier {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Actor, Content, Event, Fact, Redaction, RunId, Timestamp};
+    use crate::{Actor, Content, Event, Fact, Redaction, RunId, Timestamp, canonical};
 
     fn chain(facts: Vec<Fact>) -> Vec<Record> {
         let mut records: Vec<Record> = Vec::new();

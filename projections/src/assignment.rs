@@ -9,7 +9,7 @@ use crate::{Breach, Decided, Origin, Rejection, State, Turn, dependencies, revie
 use daicho_journal::{AgentId, Content, Event, Fact, Mode, Role, Seq, TaskId, Verdict};
 use serde::{Deserialize, Serialize};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Desk {
     /// The agent's live tasks, in order.
     line: Vec<TaskId>,

@@ -45,7 +45,7 @@ impl Stored for Dossier {
     const TABLE: &str = "dossier";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Filed(TaskId);
 
 impl Stored for Filed {

@@ -9,7 +9,7 @@ use daicho_journal::{AgentId, Event, Seq};
 use serde::{Deserialize, Serialize};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
-pub const STATE_VERSION: u32 = 2;
+pub const STATE_VERSION: u32 = 3;
 
 pub fn fold(state: &mut State<'_>, event: &Event) {
     if let Some(key) = &event.key {
@@ -34,7 +34,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
 }
 
 /// An idempotency key that an actor has used, and the first event of that command.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct UsedKey {
     pub seq: Seq,
     pub args: String,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// How many read messages an inbox still shows. The journal keeps them all.
 pub const READ_KEPT: usize = 30;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Inbox {
     pub agent: AgentId,
     pub unread: Vec<Seq>,
@@ -23,7 +23,7 @@ impl Stored for Inbox {
     const TABLE: &str = "inbox";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub seq: Seq,
     pub read: bool,

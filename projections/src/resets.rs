@@ -23,7 +23,7 @@ words! {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Finished;
 
 impl Stored for Finished {

@@ -78,7 +78,7 @@ impl Stored for Review {
 }
 
 /// All the rounds on one subject.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Thread {
     pub rounds: u32,
     /// `revise` verdicts since the last `ok` or the operator's last word.
@@ -94,7 +94,7 @@ impl Stored for Thread {
     const TABLE: &str = "thread";
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Queue {
     pending: Vec<String>,
     escalated: Vec<String>,
@@ -105,7 +105,7 @@ impl Stored for Queue {
 }
 
 /// The reviews whose request and whose verdict a lane shows.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Showing {
     request: Option<String>,
     verdict: Option<String>,
@@ -116,7 +116,7 @@ impl Stored for Showing {
 }
 
 /// The latest review that carries a label.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Labelled(String);
 
 impl Stored for Labelled {

@@ -8,7 +8,7 @@ use daicho_journal::{Actor, AgentId, Content, Event, Fact, Role, Seq, Team, Via}
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Configured {
     seq: Seq,
     team: Team,

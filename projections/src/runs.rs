@@ -40,7 +40,7 @@ impl Stored for Run {
     const TABLE: &str = "run";
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Index {
     /// Those with a request or a plan, oldest first.
     open: Vec<RunId>,

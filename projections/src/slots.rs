@@ -5,14 +5,16 @@ use crate::state::Stored;
 use crate::{Origin, Stamp, State, Turn};
 use daicho_journal::{AgentId, Content, Event, Fact, Seq, SlotKind};
 use serde::{Deserialize, Serialize};
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 daicho_journal::words! {
     Shelf { Task = "task", Run = "run", Result = "result", Persona = "persona", Snapshot = "snapshot", Example = "example" }
 }
 
-/// How many changed items are listed. A reader that is further behind looks at all of them.
-const RECENT_KEPT: usize = 48;
+/// Changed items are listed for stretches of this many events, and this many stretches are kept. A reader that is
+/// further behind looks at all items.
+const STRETCH: u64 = 64;
+const STRETCHES: u64 = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,7 +64,7 @@ impl Change {
 }
 
 /// Adopted history touches nothing, so adopted files stay as they were found.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Touch {
     pub slot: Slot,
     pub changed: Change,
@@ -79,18 +81,18 @@ pub fn touched(state: &State<'_>, slot: &Slot) -> Option<Touch> {
 }
 
 /// The touch of an item, kept apart so that a look at the other slots does not grow with history.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct ItemTouch(Touch);
 
 impl Stored for ItemTouch {
     const TABLE: &str = "item";
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// The items that changed in one stretch of events.
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Recent {
-    items: Vec<(Seq, Slot)>,
-    /// The latest change that has dropped out of the list.
-    forgotten: Seq,
+    stretch: u64,
+    items: BTreeSet<Slot>,
 }
 
 impl Stored for Recent {
@@ -101,13 +103,18 @@ impl Stored for Recent {
 pub fn touched_since(state: &State<'_>, seq: Seq) -> (Vec<Touch>, bool) {
     let mut found: Vec<Touch> = state.scan("");
     found.retain(|touch| touch.changed.0 > seq);
-    // Messages touch no item, and are spared reading the list.
-    if found.iter().all(|touch| matches!(touch.slot, Slot::Inbox(_))) {
+    // Whatever changes an item changes the board too.
+    let Some(latest) = found.iter().find(|touch| touch.slot == Slot::Board).map(|touch| touch.changed.0) else {
         return (found, false);
+    };
+    let (first, last) = (seq.0 / STRETCH, latest.0 / STRETCH);
+    if last - first >= STRETCHES {
+        return (found, true);
     }
-    let Recent { items, forgotten } = state.get("").unwrap_or_default();
-    found.extend(items.iter().filter(|(changed, _)| *changed > seq).filter_map(|(_, slot)| touched(state, slot)));
-    (found, forgotten > seq)
+    let listed = |stretch: u64| state.get::<Recent>(stretch % STRETCHES).filter(|recent| recent.stretch == stretch);
+    let items: BTreeSet<Slot> = (first..=last).filter_map(listed).flat_map(|recent| recent.items).collect();
+    found.extend(items.iter().filter_map(|slot| touched(state, slot)).filter(|touch| touch.changed.0 > seq));
+    (found, false)
 }
 
 fn note(state: &mut State<'_>, event: &Event, slot: Slot, fills: bool) {
@@ -117,12 +124,12 @@ fn note(state: &mut State<'_>, event: &Event, slot: Slot, fills: bool) {
         if !matches!(slot, Slot::Item(..)) {
             return state.put(slot.to_string(), &Touch { slot, changed, filled });
         }
-        state.upsert("", |recent: &mut Recent| {
-            recent.items.retain(|(_, other)| *other != slot);
-            recent.items.push((event.seq, slot.clone()));
-            if recent.items.len() > RECENT_KEPT {
-                recent.forgotten = recent.items.remove(0).0;
+        let stretch = event.seq.0 / STRETCH;
+        state.upsert(stretch % STRETCHES, |recent: &mut Recent| {
+            if recent.stretch != stretch {
+                *recent = Recent { stretch, items: BTreeSet::new() };
             }
+            recent.items.insert(slot.clone());
         });
         state.put(slot.to_string(), &ItemTouch(Touch { slot, changed, filled }));
         touch(state, event, Slot::Board);

@@ -2,7 +2,7 @@
 
 use daicho_journal::{AgentId, Content, Event, Seq, Timestamp, Via};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::{collections::BTreeMap, fmt::Display};
+use std::{any::Any, collections::BTreeMap, fmt::Display, fmt::Write};
 
 /// Where settled state and events come from. Folding cannot fail, so a source that cannot answer returns nothing
 /// and keeps the error for its owner, who then commits nothing.
@@ -15,18 +15,43 @@ pub trait Source {
 }
 
 /// A type that is kept in the state. Records hold the `seq` of a text, never the text.
-pub(crate) trait Stored: Serialize + DeserializeOwned {
+pub(crate) trait Stored: Serialize + DeserializeOwned + Clone + Any {
     const TABLE: &str;
 }
 
-type Changes = BTreeMap<String, Option<String>>;
+/// A changed record. It is encoded only when it is handed over, as a replay changes the same ones again and again.
+trait Held: Any {
+    fn encode(&self) -> Option<String>;
+}
+
+impl<T: Stored> Held for T {
+    fn encode(&self) -> Option<String> {
+        serde_json::to_string(self).ok()
+    }
+}
+
+/// `None` marks a removed key.
+type Change = Option<Box<dyn Held>>;
+type Changes = BTreeMap<String, Change>;
+
+fn key_of<T: Stored>(id: impl Display) -> String {
+    let mut key = String::with_capacity(64);
+    key.extend([T::TABLE, " "]);
+    // Writing to a `String` cannot fail.
+    let _ = write!(key, "{id}");
+    key
+}
+
+fn copy_of<T: Stored>(change: &Change) -> Option<T> {
+    (change.as_deref()? as &dyn Any).downcast_ref().cloned()
+}
 
 /// A source, and the changes made on top of it.
 pub struct State<'a> {
     source: &'a dyn Source,
     changes: Changes,
     /// Kept only while a decision runs, so that a refused one leaves no trace.
-    undo: Option<Vec<(String, Option<Option<String>>)>>,
+    undo: Option<Vec<(String, Option<Change>)>>,
     pub(crate) fresh: Vec<Event>,
 }
 
@@ -40,6 +65,9 @@ impl<'a> State<'a> {
     /// Hands over what has changed, for the source to take. `None` marks a removed key.
     pub fn take_changes(&mut self) -> BTreeMap<String, Option<String>> {
         std::mem::take(&mut self.changes)
+            .into_iter()
+            .map(|(key, change)| (key, change.and_then(|held| held.encode())))
+            .collect()
     }
 
     pub fn event(&self, seq: Seq) -> Option<Event> {
@@ -58,50 +86,63 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn get<T: Stored>(&self, id: impl Display) -> Option<T> {
-        let key = format!("{} {id}", T::TABLE);
+        let key = key_of::<T>(id);
         match self.changes.get(&key) {
-            Some(changed) => self.decode(&key, changed.as_deref()?),
+            Some(changed) => copy_of(changed),
             None => self.decode(&key, &self.source.value(&key)?),
         }
     }
 
     /// The records whose id starts with `prefix`, in the order of their ids.
     pub(crate) fn scan<T: Stored>(&self, prefix: impl Display) -> Vec<T> {
-        let prefix = format!("{} {prefix}", T::TABLE);
-        let mut found: Changes = self.source.values(&prefix).into_iter().map(|(k, v)| (k, Some(v))).collect();
+        let prefix = key_of::<T>(prefix);
+        let settled = self.source.values(&prefix).into_iter().filter(|(key, _)| !self.changes.contains_key(key));
+        let mut found: BTreeMap<String, Option<T>> =
+            settled.map(|(key, value)| (self.decode(&key, &value), key)).map(|(record, key)| (key, record)).collect();
         let changed = self.changes.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
-        found.extend(changed.map(|(key, value)| (key.clone(), value.clone())));
-        found.iter().filter_map(|(key, value)| self.decode(key, value.as_deref()?)).collect()
+        found.extend(changed.map(|(key, change)| (key.clone(), copy_of(change))));
+        found.into_values().flatten().collect()
     }
 
-    fn set(&mut self, key: String, value: Option<String>) {
-        let before = self.changes.insert(key.clone(), value);
-        if let Some(undo) = &mut self.undo {
-            undo.push((key, before));
+    fn set(&mut self, key: String, change: Change) {
+        match &mut self.undo {
+            Some(undo) => undo.push((key.clone(), self.changes.insert(key, change))),
+            None => drop(self.changes.insert(key, change)),
         }
     }
 
     pub(crate) fn put<T: Stored>(&mut self, id: impl Display, record: &T) {
-        self.set(format!("{} {id}", T::TABLE), serde_json::to_string(record).ok());
+        self.set(key_of::<T>(id), Some(Box::new(record.clone())));
     }
 
     pub(crate) fn remove<T: Stored>(&mut self, id: impl Display) {
-        self.set(format!("{} {id}", T::TABLE), None);
+        self.set(key_of::<T>(id), None);
+    }
+
+    /// The record itself, if it has been changed before and its present form need not be kept.
+    fn held<T: Stored>(&mut self, id: impl Display) -> Option<&mut T> {
+        let change = self.changes.get_mut(&key_of::<T>(id)).filter(|_| self.undo.is_none())?;
+        (change.as_deref_mut()? as &mut dyn Any).downcast_mut()
     }
 
     /// Changes a record if it exists.
     pub(crate) fn change<T: Stored>(&mut self, id: impl Display, change: impl FnOnce(&mut T)) {
-        if let Some(mut record) = self.get(&id) {
+        if let Some(record) = self.held(&id) {
+            change(record);
+        } else if let Some(mut record) = self.get(&id) {
             change(&mut record);
-            self.put(id, &record);
+            self.set(key_of::<T>(id), Some(Box::new(record)));
         }
     }
 
     /// Changes a record, starting from its default.
     pub(crate) fn upsert<T: Stored + Default>(&mut self, id: impl Display, change: impl FnOnce(&mut T)) {
+        if let Some(record) = self.held(&id) {
+            return change(record);
+        }
         let mut record = self.get(&id).unwrap_or_default();
         change(&mut record);
-        self.put(id, &record);
+        self.set(key_of::<T>(id), Some(Box::new(record)));
     }
 
     pub(crate) fn mark(&mut self) -> Mark {
@@ -160,7 +201,7 @@ impl Stamp {
 }
 
 /// The highest number used so far in a series of ids.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Counter(u64);
 
 impl Stored for Counter {

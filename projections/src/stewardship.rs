@@ -11,7 +11,7 @@ const PROPOSER: &str = "protocol-team/protocol-architect";
 const INSTRUCTOR: &str = "protocol-team/prompt-optimizer";
 
 /// The proposal that awaits a decision. A new one replaces it, and any change of configuration ends it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Proposal {
     pub made: Stamp,
     team: Team,
@@ -22,7 +22,7 @@ impl Stored for Proposal {
 }
 
 /// The latest standing instruction for a role.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Instruction(Seq);
 
 impl Stored for Instruction {

@@ -45,7 +45,7 @@ impl Stored for Warning {
     const TABLE: &str = "warning";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Unresolved(String);
 
 impl Stored for Unresolved {

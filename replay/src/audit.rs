@@ -1,8 +1,8 @@
 //! Questions to the journal itself. They need no state, so they work on events of any kind.
 
 use crate::progress::Meter;
-use crate::{Error, Ledger, Result};
-use daicho_journal::{Access, Filter, Proof, Record, RunId, Seq, TaskId, Timestamp, Transaction, Verifier};
+use crate::{Ledger, Result};
+use daicho_journal::{Access, Filter, Record, RunId, Seq, TaskId, Timestamp, Transaction};
 use daicho_projections::Rejection;
 use serde_json::Value;
 use std::ops::ControlFlow;
@@ -107,34 +107,22 @@ impl Ledger {
                     }
                 }
             }
-            // Clocks can step back, so every event is looked at.
-            Moment::Time(time) => self.store().each(&Filter::default(), |record| {
-                let header = record.header()?;
-                if header.end == record.seq && header.at.parse().is_ok_and(|at: Timestamp| at <= time) {
-                    found = record.seq;
-                }
-                Ok::<(), Error>(())
-            })?,
+            // Clocks can step back, so times cannot be bisected.
+            Moment::Time(time) => {
+                self.store().scan(&Filter { newest_first: true, ..Filter::default() }, &mut |record, columns| {
+                    let is_early = columns.at.parse().is_ok_and(|at: Timestamp| at <= time);
+                    if is_early && record.header().is_ok_and(|header| header.end == record.seq) {
+                        found = record.seq;
+                        return ControlFlow::Break(());
+                    }
+                    ControlFlow::Continue(())
+                })?;
+            }
         }
         if found == Seq::default() {
             let message = "that is before the journal's first command had ended";
             return Err(Rejection::invalid("bad_moment", message, "`daicho log` shows events and their times").into());
         }
         Ok(found)
-    }
-
-    /// `note` is an event whose hash the proof is to hold.
-    pub fn verify(&self, note: Option<Seq>) -> Result<Proof> {
-        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
-        let (mut verifier, meter) = (Verifier::noting(note), Meter::new("verifying", self.head().ok()));
-        let scanned = self.store().scan(&Filter::default(), &mut |record, columns| {
-            meter.reach(record.seq);
-            verifier.check(&record, Some(&columns));
-            ControlFlow::Continue(())
-        });
-        if let Err(cause) = scanned {
-            verifier.fail(format!("it cannot be read: {cause}"));
-        }
-        Ok(verifier.finish()?)
     }
 }

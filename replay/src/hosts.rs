@@ -11,6 +11,7 @@ use std::time::Duration;
 const PREFIX: &str = "!host ";
 /// A host that has not been heard of for this long can lose its agents.
 const QUIET: Duration = Duration::from_secs(10);
+const FORGOTTEN: Duration = Duration::from_secs(7 * 24 * 3600);
 /// After an outage of the store every host looks quiet, so each gives the others this long to come back.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -92,6 +93,9 @@ impl Ledger {
         hosts.attend(own, panes);
         for host in hosts.all.iter().filter(|host| !before.all.contains(host)) {
             self.store().set_value(&format!("{PREFIX}{}", host.id), serde_json::to_string(host).ok().as_deref())?;
+        }
+        for host in hosts.all.extract_if(.., |host| hosts.now.since(host.seen.unwrap_or(host.since)) > FORGOTTEN) {
+            self.store().set_value(&format!("{PREFIX}{}", host.id), None)?;
         }
         self.commit(transaction, None).map(|()| hosts)
     }

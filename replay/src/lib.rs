@@ -12,6 +12,7 @@ mod redaction;
 mod sources;
 mod story;
 mod transfer;
+mod verification;
 
 pub use audit::{Moment, Query};
 pub use history::{Card, Historian, History, Span};

@@ -115,6 +115,27 @@ fn a_host_that_is_behind_undoes_nothing() {
 }
 
 #[test]
+fn an_edit_on_one_host_outlasts_an_old_file_on_another() {
+    let cluster = Cluster::new("");
+    let [east, west] = [(); 2].map(|()| Scratch::on(&cluster.url("")));
+    [&east, &west].iter().for_each(|host| drop(host.run("init").ok()));
+    east.configure("rules: {plan-approval: off}");
+    west.run("config apply").ok();
+    assert_eq!((west.events("--kind team").len(), west.read("daicho.yaml")), (2, east.read("daicho.yaml")));
+
+    east.by("lead", "task create First --to worker1").ok();
+    west.run("sync").ok();
+    east.by("lead", "task edit T1 Second").ok();
+    west.edit("queue/tasks/worker1.yaml", "status: assigned", "status: in_progress");
+    west.run("task show T1").ok().says("Second").says("in_progress");
+
+    let copy = Scratch::empty();
+    west.script(&format!("-c 'cp -R . {}'", copy.root.display())).ok();
+    let id = |host: &Scratch| Workspace::open(&host.root, PHRASES).unwrap().host().unwrap().id;
+    assert_ne!(id(&west), id(&copy));
+}
+
+#[test]
 fn clocks_that_disagree_change_no_order() {
     let cluster = Cluster::new("");
     let team = Scratch::on(&cluster.url(""));

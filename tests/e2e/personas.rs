@@ -458,3 +458,14 @@ fn a_report_lasted_as_long_as_the_journal_shows() {
     let results = &team.json("persona explain p")["results"];
     assert_eq!([0, 1, 2].map(|index| &results[index]["duration"]), ["short", "medium", "long"]);
 }
+
+#[test]
+fn only_the_latest_anti_patterns_are_kept() {
+    let team = Scratch::with_personas();
+    for run in 1..=22 {
+        team.write(&format!("work/cmd_{run:03}/results/a.md"), result(BAD, &format!("failure_reason: slip {run}\n")));
+        team.run(&format!("run evolve cmd_{run:03}")).ok();
+    }
+    assert_eq!(team.persona("ann")["anti_patterns"], Value::from_iter((3..=22).map(|run| format!("slip {run}"))));
+    team.assert_sound();
+}

@@ -13,9 +13,9 @@ impl Files<'_> {
         let (Kind::Slot(slot), true) = (kind, ledger.is_shared()) else { return Ok(None) };
         // A verdict answers whatever its request's file shows.
         let shown = if let Slot::Verdict(lane) = slot { Slot::Request(*lane) } else { slot.clone() };
-        let is_listing = matches!(shown, Slot::Runs | Slot::Item(..));
+        let holds_texts = matches!(shown, Slot::Runs | Slot::Task(_) | Slot::Item(..));
         let touch = ledger.read(|state, _| slots::touched(state, &shown))?;
-        let last = touch.map(|touch| if is_listing { touch.changed.0 } else { touch.filled.0 });
+        let last = touch.map(|touch| if holds_texts { touch.changed.0 } else { touch.filled.0 });
         let last = last.filter(|last| self.pass.events.iter().all(|own| own.seq != *last));
         Ok((last > Some(baseline::rendered_through(&self.folder))).then_some(shown))
     }

@@ -27,6 +27,7 @@ use daicho_journal::{Actor, AgentId, Event, Role, Seq, Team, Via};
 use daicho_projections::intake::{self, Claim, Save};
 use daicho_projections::slots::{self, Slot};
 use daicho_projections::{captures, reviews::Lane, roster, warnings};
+use personas::Shelved;
 use std::{collections::BTreeSet, fs, path::PathBuf};
 
 /// How often one file is rendered again because it was saved meanwhile, before that is left to the next command.
@@ -126,13 +127,17 @@ impl<'a> Files<'a> {
     /// Takes the edits in `scope` into the journal, in the order in which they were saved.
     pub fn take_in(&mut self, scope: Scope<'_>) {
         let (root, team) = (&self.workspace.root, &self.team);
+        let shelved = matches!(scope, Scope::Work).then(|| Shelved::now(root)).filter(|it| !it.is_noted(&self.folder));
         let of_personas = match scope {
             Scope::WrittenBy(_) => Ok(Vec::new()),
-            Scope::Work => self.workspace.ledger.read(|state, _| personas::on_disk(root, team, Some(state))),
-            Scope::Everything => Ok(personas::on_disk(root, team, None)),
+            Scope::Work => {
+                self.workspace.ledger.read(|state, _| personas::on_disk(root, team, Some(state), shelved.is_some()))
+            }
+            Scope::Everything => Ok(personas::on_disk(root, team, None, true)),
         };
         let of_personas = self.or_note(of_personas.map_err(Into::into));
         self.take_in_paths([of_personas, self.paths(&scope)].concat());
+        shelved.filter(|_| self.pass.failures.is_empty()).inspect(|shelved| shelved.note(&self.folder));
         let swept = self.sweep(!matches!(scope, Scope::WrittenBy(_)));
         self.or_note(swept);
     }
@@ -258,11 +263,16 @@ impl<'a> Files<'a> {
                 return baseline.settle(fingerprint, head);
             }
             baseline.expect(fingerprint)?;
+            let root = &self.workspace.root;
+            let is_only_news = path.starts_with(dialects::tanebi::HISTORY) && Shelved::now(root).is_noted(&self.folder);
             let Some(displaced) = displaced::replace(&self.folder, &self.workspace.root, path, seen.as_ref(), &wanted)?
             else {
                 continue;
             };
             baseline.settle(fingerprint, head)?;
+            if is_only_news {
+                Shelved::now(root).note(&self.folder);
+            }
             self.pass.written.insert(path.into());
             if !displaced.map_or(Ok(false), |displaced| self.take_late_write(&displaced))? {
                 return Ok(());
@@ -341,6 +351,7 @@ impl<'a> Files<'a> {
             (with_paths.collect::<Vec<_>>(), reconfigured || masked || more, head)
         })?;
         if everything {
+            self.or_note(crate::setup::follow_recorded_configuration(self.workspace));
             self.revisit.extend(self.projected_paths()?);
         }
         let failures = self.pass.failures.len();

@@ -101,7 +101,7 @@ impl Snapshot {
 
 /// Every file on disk that belongs to the team's dialect.
 pub(crate) fn managed(root: &Path, team: &Team) -> Vec<String> {
-    [super::personas::on_disk(root, team, None), in_folders(root, team)].concat()
+    [super::personas::on_disk(root, team, None, true), in_folders(root, team)].concat()
 }
 
 /// Those of them that are not about personas.

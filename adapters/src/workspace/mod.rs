@@ -88,14 +88,14 @@ impl Workspace {
 
     /// Whether an agent's pane is driven by another host.
     pub fn is_elsewhere(&self, agent: &AgentId) -> Result<Option<Host>> {
-        let Some(own) = &self.membership else { return Ok(None) };
-        Ok(self.ledger.hosts()?.holder(agent).filter(|host| host.id != own.host_id).cloned())
+        let Some(own) = self.host() else { return Ok(None) };
+        Ok(self.ledger.hosts()?.holder(agent).filter(|host| host.id != own.id).cloned())
     }
 
     /// Whether this host's notifier is the one to see to an agent.
     pub(crate) fn sees_to(&self, agent: &AgentId) -> Result<bool> {
-        let Some(own) = &self.membership else { return Ok(true) };
-        Ok(self.ledger.hosts()?.falls_to(agent, &own.host_id))
+        let Some(own) = self.host() else { return Ok(true) };
+        Ok(self.ledger.hosts()?.falls_to(agent, &own.id))
     }
 
     /// Tells the other hosts that this one drives no pane.

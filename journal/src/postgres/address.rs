@@ -99,6 +99,15 @@ impl Address {
         self.checked()
     }
 
+    /// Makes the paths in it start at `folder`, unless they are absolute.
+    pub fn with_files_from(mut self, folder: &Path) -> Address {
+        let is_file = |key: &str| ["passfile", "sslrootcert", "sslcert", "sslkey"].contains(&key);
+        for (_, path) in self.0.iter_mut().filter(|(key, path)| is_file(key) && *path != "system") {
+            *path = folder.join(&path).display().to_string();
+        }
+        self
+    }
+
     pub fn from_settings(settings: Settings) -> Address {
         Address(settings)
     }
@@ -115,6 +124,9 @@ impl Address {
         };
         let is_team =
             |name: &str| name.len() <= 50 && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        for key in ["host", "dbname", "user"] {
+            require(key, &|value| !value.contains("password="), "followed by `?` before any parameter")?;
+        }
         require("host", &|host| !host.contains(','), "one server")?;
         require("hostaddr", &|address| address.parse::<std::net::IpAddr>().is_ok(), "an IP address")?;
         require("port", &|port| port.parse::<u16>().is_ok(), "a number up to 65535")?;
@@ -233,6 +245,7 @@ mod tests {
             "postgres://me:hun/ter2@host/db",
             "postgres://host/db?password=a&hunter2",
             "postgres://host/db?team=hunter2%22",
+            "postgres://host/db&password=hunter2",
             "postgres:/me:hunter2@host",
             "host=db password=hunter2",
         ] {

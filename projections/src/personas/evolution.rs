@@ -10,7 +10,7 @@ use crate::{Decided, Origin, Rejection, Stamp, State, Turn, roster, tasks};
 use daicho_journal::{AgentId, Content, Decimal, Ending, Event, Fact, Grader, Profile, Quality, Role, RunId};
 use serde::{Deserialize, Serialize};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Evolved {
     /// With the origin `Import`, the run had been counted before it was adopted.
     pub stamp: Stamp,
@@ -21,7 +21,7 @@ impl Stored for Evolved {
     const TABLE: &str = "evolved";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Highest(RunId);
 
 impl Stored for Highest {
@@ -29,7 +29,7 @@ impl Stored for Highest {
 }
 
 /// A persona as it was at one generation.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     pub persona: Persona,
     pub generation: u32,

@@ -24,7 +24,7 @@ impl Stored for Example {
 }
 
 /// A domain's examples, oldest first.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Bank(Vec<String>);
 
 impl Stored for Bank {

@@ -45,7 +45,7 @@ impl Stored for Graded {
 
 /// A persona's runs as a chain from the highest down, so that the latest results are found without a scan.
 /// Under `PERSONA` it holds the highest run, and under `PERSONA RUN` the one before that.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Earlier(Option<RunId>);
 
 impl Stored for Earlier {

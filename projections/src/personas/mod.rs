@@ -18,6 +18,9 @@ use crate::{Decided, Rejection, State, Turn, roster};
 use daicho_journal::{AgentId, Content, Event, Fact, Profile, Role, Seq, Team};
 use serde::{Deserialize, Serialize};
 
+/// Of how many runs a persona keeps the anti-patterns. They go into every prompt and snapshot; the journal has them all.
+const LESSONS_KEPT: usize = 20;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Persona {
     pub id: AgentId,
@@ -26,7 +29,7 @@ pub struct Persona {
     pub defined: Seq,
     /// Its latest evolution.
     pub evolved: Option<Seq>,
-    /// The evolutions that hold anti-patterns which the document does not show.
+    /// The latest evolutions that hold anti-patterns which the document does not show.
     lessons: Vec<Seq>,
     /// Whether its figures have moved on from those in the document.
     pub outgrown: bool,
@@ -38,7 +41,7 @@ impl Stored for Persona {
     const TABLE: &str = "persona";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Retired(AgentId);
 
 impl Stored for Retired {
@@ -79,6 +82,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             state.change(id, |persona: &mut Persona| {
                 (persona.profile, persona.evolved, persona.outgrown) = (profile.clone(), Some(event.seq), true);
                 persona.lessons.extend((*anti_patterns > 0).then_some(event.seq));
+                persona.lessons.drain(..persona.lessons.len().saturating_sub(LESSONS_KEPT));
             });
             id
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 const KEPT: usize = 16;
 
 /// The profiles that a persona had before its current one, oldest first.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Former(Vec<Profile>);
 
 impl Stored for Former {

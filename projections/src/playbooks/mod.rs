@@ -73,7 +73,7 @@ impl Stored for Round {
 }
 
 /// The playbook of a round that awaits its verdict.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Awaiting(String);
 
 impl Stored for Awaiting {
@@ -81,7 +81,7 @@ impl Stored for Awaiting {
 }
 
 /// The path that an archived playbook was reviewed under, by either of its paths.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Archived(String);
 
 impl Stored for Archived {

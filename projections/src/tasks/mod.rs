@@ -73,7 +73,7 @@ impl Stored for Task {
 }
 
 /// A task that is live, or has failed and not been dealt with.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Open(TaskId);
 
 impl Stored for Open {
@@ -81,14 +81,14 @@ impl Stored for Open {
 }
 
 /// A task under its bare name.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Named(TaskId);
 
 impl Stored for Named {
     const TABLE: &str = "task-name";
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct LatelyDone(Vec<TaskId>);
 
 impl Stored for LatelyDone {

@@ -25,7 +25,7 @@ pub const WORK: &str = "work";
 /// The folders that every dialect has, each with the endings of its files' names.
 pub(crate) const FOLDERS: [(&str, &[&str]); 3] = [(ACTIVE, &[".yaml"]), (HISTORY, &[".yaml"]), (BANK, &[".md"])];
 const ACTIVE: &str = "personas/active";
-const HISTORY: &str = "personas/history";
+pub(crate) const HISTORY: &str = "personas/history";
 const BANK: &str = "knowledge/few_shot_bank";
 
 /// In the order in which they are taken in: what a file refers to comes before it.
