@@ -11,6 +11,9 @@ use std::{
 
 const SCHEMA_VERSION: i64 = 1;
 
+/// A cache of up to 128 MB, for a connection that is about to write a whole journal's state.
+const ROOMY: &str = "PRAGMA cache_size = -131072";
+
 // `events_keep` is there because REPLACE removes the old row without firing a delete trigger.
 const SCHEMA: &str = "
 CREATE TABLE events (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL, kind TEXT NOT NULL,
@@ -41,7 +44,7 @@ impl Sqlite {
     pub fn create(path: &Path) -> Result<Sqlite> {
         let store = Sqlite::connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
         store.run("PRAGMA journal_mode = WAL")?;
-        store.run(&format!("BEGIN; {SCHEMA} COMMIT;"))?;
+        store.run(&format!("{ROOMY}; BEGIN; {SCHEMA} COMMIT;"))?;
         Ok(store)
     }
 
@@ -227,6 +230,6 @@ impl Store for Sqlite {
     }
 
     fn clear_values(&self) -> Result<()> {
-        self.run(&format!("DELETE FROM state WHERE key >= '{FIRST_CLEARED}'"))
+        self.run(&format!("{ROOMY}; DELETE FROM state WHERE key >= '{FIRST_CLEARED}'"))
     }
 }
