@@ -1,12 +1,12 @@
 //! What every command has: its options, its output, and the way from an argument to an appended event.
 
 use crate::args::{Globals, Spelling};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, remedy};
 use crate::identity::Anonymous;
 use crate::{data, outcome, terminal};
 use daicho_adapters::Workspace;
 use daicho_adapters::files::{Files, Pass, Scope};
-use daicho_journal::{Actor, Fact, Key, Team, digest};
+use daicho_journal::{Actor, Fact, Key, Team, Trouble, digest};
 use daicho_projections::{Decided, State, Turn};
 use daicho_replay::{Command, Receipt};
 use serde_json::Value;
@@ -30,10 +30,15 @@ pub struct Seat {
 
 /// Says on standard error what went wrong with files. The journal has the command all the same.
 pub fn remark_on(pass: &Pass) {
+    if pass.queue_was_gone {
+        terminal::remark("warning: queue/ was deleted; its files are written again from the journal");
+    }
     for failure in &pass.failures {
-        terminal::remark(&format!(
-            "warning: {failure}; nothing is lost, and the next command or `daicho sync` tries again"
-        ));
+        let rest = match failure.trouble() {
+            Trouble::Damaged => remedy(Trouble::Damaged),
+            _ => "nothing is lost, and the next command or `daicho sync` tries again",
+        };
+        terminal::remark(&format!("warning: {failure}; {rest}"));
     }
     for event in &pass.events {
         if matches!(event.fact, Fact::WarningRaised { .. } | Fact::RuleRefused { .. }) {
@@ -62,7 +67,8 @@ impl<'a> Context<'a> {
         self.globals.directory.as_deref().unwrap_or(Path::new("."))
     }
 
-    pub fn workspace(&self) -> Result<Workspace> {
+    /// Where the search for the workspace starts, which must exist.
+    pub fn folder(&self) -> Result<&Path> {
         if !self.start().is_dir() {
             return Err(Failure::input(
                 "no_workspace",
@@ -70,7 +76,11 @@ impl<'a> Context<'a> {
                 "check `-C DIR`",
             ));
         }
-        Ok(Workspace::find(self.start(), data::PHRASES)?)
+        Ok(self.start())
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        Ok(Workspace::find(self.folder()?, data::PHRASES)?)
     }
 
     pub fn seat(&self, anonymous: Anonymous) -> Result<Seat> {

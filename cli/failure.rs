@@ -1,6 +1,7 @@
 //! How a command fails: an exit code, a cause, and the way to mend it.
 
 use crate::terminal;
+use daicho_journal::Trouble;
 use daicho_projections::Rejection;
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -88,6 +89,27 @@ impl Failure {
     }
 }
 
+pub fn remedy(trouble: Trouble) -> &'static str {
+    match trouble {
+        Trouble::NoRoom => "make room on the disk, or raise the quota or `ulimit -f`; then repeat the command",
+        Trouble::ReadOnly => {
+            "check that .daicho/ can be written by this user; a sandbox needs the workspace among its writable folders"
+        }
+        Trouble::Damaged => {
+            "stop the team, and keep what is sound: \
+             daicho export > journal.jsonl; mv .daicho .daicho.damaged && daicho restore journal.jsonl"
+        }
+        Trouble::Locked => "end the stopped command or the `sqlite3` session that holds it; then repeat the command",
+        Trouble::UnsafeDisk => {
+            "use a folder on a local disk (under WSL, below ~), or keep the journal in PostgreSQL with `store: URL` in \
+             daicho.yaml; `daicho export` still reads one that is here. To take the risk, create .daicho/trust-disk"
+        }
+        Trouble::Other => {
+            "check that .daicho/ can be written and the disk is not full; `daicho verify` checks the journal"
+        }
+    }
+}
+
 impl From<Rejection> for Failure {
     fn from(rejection: Rejection) -> Failure {
         match rejection {
@@ -107,6 +129,9 @@ impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Failure::new(0, "closed_pipe", "", ""),
+            _ if Trouble::of(&error) == Trouble::NoRoom => {
+                Failure::new(1, "io", error.to_string(), remedy(Trouble::NoRoom))
+            }
             _ => Failure::new(1, "io", error.to_string(), "check the file or pipe that daicho reads from or writes to"),
         }
     }
@@ -138,10 +163,8 @@ impl From<daicho_journal::Error> for Failure {
             Error::Server { .. } => ("store", "check the URL, the role, its password and its grants"),
             Error::Newer(_) => ("newer_journal", "upgrade daicho; until then `log`, `verify` and `export` still work"),
             Error::Malformed { .. } => ("damaged_journal", "`daicho verify` names the first bad event"),
-            _ => (
-                "journal",
-                "check that .daicho/ can be written and the disk is not full; `daicho verify` checks the journal",
-            ),
+            Error::Store { trouble, .. } => ("journal", remedy(*trouble)),
+            _ => ("journal", remedy(Trouble::Other)),
         };
         Failure::new(1, code, error.to_string(), hint)
     }
@@ -182,6 +205,9 @@ impl From<daicho_adapters::Error> for Failure {
                     Refused(_) => "run `daicho doctor`; a sandbox may not let a command reach tmux",
                 };
                 Failure::new(1, "tmux", error.to_string(), hint)
+            }
+            error if error.trouble() == Trouble::NoRoom => {
+                Failure::new(1, "io", error.to_string(), remedy(Trouble::NoRoom))
             }
             error => Failure::new(1, "io", error.to_string(), "check that the path exists and can be read and written"),
         }

@@ -23,6 +23,7 @@ use std::io::{self, BufWriter};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    daicho_adapters::outlive_size_limit();
     daicho_replay::report_progress_to(progress::show);
     let arguments: Vec<_> = std::env::args_os().collect();
     let json = arguments.iter().take_while(|argument| *argument != "--").any(|argument| argument == "--json");

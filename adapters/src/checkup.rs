@@ -3,8 +3,9 @@
 use crate::agents::wiring::{self, Part};
 use crate::agents::{Look, Profiles, locate};
 use crate::tmux::{Failure, Tmux, run_bounded};
+use crate::workspace::Disk;
 use crate::{Result, Workspace, notifier};
-use daicho_journal::words;
+use daicho_journal::{Timestamp, words};
 use daicho_projections::delivery::{Case, Reading};
 use daicho_projections::roster;
 use std::{collections::BTreeSet, path::Path, process::Command, time::Duration};
@@ -178,25 +179,13 @@ pub fn panes_and_clis(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<
     Ok(findings)
 }
 
-/// The kind of file system at `path`, if it is one on which SQLite's locks and shared memory cannot be trusted.
-fn remote_file_system(path: &Path) -> Option<String> {
-    let stats = rustix::fs::statfs(path).ok()?;
-    #[cfg(target_os = "linux")]
-    {
-        let kinds = [
-            (0x6969, "NFS"),
-            (0x0102_1997, "9p, as WSL's /mnt/c"),
-            (0xff53_4d42, "CIFS"),
-            (0xfe53_4d42, "SMB"),
-            (0x6573_5546, "FUSE"),
-        ];
-        kinds.into_iter().find(|(magic, _)| *magic == stats.f_type as u32).map(|(_, name)| name.into())
-    }
-    #[cfg(not(target_os = "linux"))]
-    {
-        let name: String = stats.f_fstypename.iter().take_while(|c| **c != 0).map(|c| *c as u8 as char).collect();
-        ["nfs", "smbfs", "afpfs", "webdav", "fuse"].iter().any(|remote| name.contains(remote)).then_some(name)
-    }
+/// A finding if the last event is dated later than now, by more than hosts' clocks usually differ.
+pub fn clock(workspace: &Workspace) -> Option<Finding> {
+    const SKEW: Duration = Duration::from_secs(60);
+    let last = workspace.ledger.read(|state, head| state.event(head)).ok()??;
+    let message = format!("event {} is dated {}, so a clock was set back or ran ahead", last.seq, last.at);
+    let fix = "check this machine's time; order goes by `seq`, so only times, ages and filters by time are off";
+    (last.at.since(Timestamp::now()) > SKEW).then(|| Finding::warning("clock", message, fix))
 }
 
 pub fn file_system(workspace: &Workspace) -> Finding {
@@ -205,12 +194,12 @@ pub fn file_system(workspace: &Workspace) -> Finding {
         .into_iter()
         .find_map(|path| rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).err().map(|cause| (path, cause)));
     let free = rustix::fs::statvfs(&private).map_or(u64::MAX, |stats| stats.f_bavail.saturating_mul(stats.f_frsize));
-    match (unwritable, remote_file_system(&private)) {
+    match (unwritable, Disk::under(&private)) {
         (Some((path, cause)), _) => {
             let fix = "let this user write to .daicho/; a sandbox needs the workspace among its writable folders";
             Finding::error(check, format!("{} cannot be written: {cause}", path.display()), fix)
         }
-        (_, Some(kind)) if !workspace.ledger.is_shared() => {
+        (_, Disk::Doubtful(kind) | Disk::Unsafe(kind)) if !workspace.ledger.is_shared() => {
             Finding::warning(check, format!("the journal is on {kind}"), "move the workspace to a local disk")
         }
         _ if free < 50 << 20 => {

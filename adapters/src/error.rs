@@ -1,5 +1,6 @@
 //! What can go wrong at the edge.
 
+use daicho_journal::Trouble;
 use daicho_projections::Rejection;
 use std::{
     io,
@@ -19,6 +20,15 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// What is wrong with the disk or the database, if that is the cause.
+    pub fn trouble(&self) -> Trouble {
+        match self {
+            Error::Ledger(daicho_replay::Error::Journal(daicho_journal::Error::Store { trouble, .. })) => *trouble,
+            Error::Io { cause, .. } => Trouble::of(cause),
+            _ => Trouble::Other,
+        }
+    }
+
     /// Bad input: its cause, and how to mend it.
     pub(crate) fn invalid(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Error {
         Rejection::invalid(code, message, hint).into()

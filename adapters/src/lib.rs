@@ -24,4 +24,4 @@ mod yaml;
 
 pub use error::{Error, Result};
 pub use survey::Wishes;
-pub use workspace::Workspace;
+pub use workspace::{Workspace, outlive_size_limit};

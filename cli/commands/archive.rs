@@ -2,11 +2,13 @@
 
 use super::log::write_envelope;
 use crate::context::{Context, remark_on};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::{data, terminal};
-use daicho_adapters::setup;
-use daicho_replay::Query;
+use daicho_adapters::{Error::Ledger, Workspace, setup};
+use daicho_journal::{Error::Store, Salvage, Trouble};
+use daicho_replay::{Error::Journal, Exported, export_salvaged};
 use serde_json::json;
+use std::cell::Cell;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -16,11 +18,55 @@ pub struct Restore {
     file: PathBuf,
 }
 
+/// Says that an export is not the whole journal, or that the database it came from must be replaced.
+fn shortfall(exported: &Exported, unusable: Option<String>) -> Failure {
+    let Exported { through, last, fault } = exported;
+    let extent = match last.filter(|last| last >= through) {
+        _ if through.0 == 0 => "no event could be exported".into(),
+        Some(last) if last == *through => format!("all {through} events were exported"),
+        Some(last) => format!("only events 1 to {through} of {last} were exported"),
+        None => format!("events 1 to {through} were exported, and any later ones are not"),
+    };
+    let causes = unusable.into_iter().chain(fault.as_ref().map(ToString::to_string));
+    let message = causes.chain([extent]).collect::<Vec<_>>().join("\n");
+    let hint = match through.0 {
+        0 => "move .daicho/ aside; then restore an earlier export, or let `daicho init` adopt the files",
+        _ => {
+            "the export is sound. Stop the team, and go on from it or from a longer backup: \
+             mv .daicho .daicho.damaged && daicho restore FILE"
+        }
+    };
+    Failure::new(1, "damaged_journal", message, hint)
+}
+
 pub fn export(context: &mut Context<'_>) -> Result<()> {
-    let (workspace, to_terminal) = (context.workspace()?, std::io::stdout().is_terminal());
-    let query = Query { metered: !to_terminal, ..Query::default() };
-    workspace.ledger.search(&query, |record| write_envelope(context.out, &record, to_terminal))?;
-    Ok(context.out.flush()?)
+    let (to_terminal, has_begun) = (std::io::stdout().is_terminal(), Cell::new(false));
+    let opened = Workspace::find(context.folder()?, data::PHRASES);
+    let mut write = |record| {
+        has_begun.set(true);
+        write_envelope(context.out, &record, to_terminal)
+    };
+    let (exported, unusable) = match opened.and_then(|it| Ok(it.ledger.export(!to_terminal, &mut write)?)) {
+        Err(Ledger(Journal(Store { path, trouble, cause }))) if !has_begun.get() => {
+            let exported = export_salvaged(&Salvage::open(&path)?, !to_terminal, &mut write)?;
+            (exported, Some((trouble, format!("{}: {cause}", path.display()))))
+        }
+        exported => (exported?, None),
+    };
+    context.out.flush()?;
+    let is_whole = exported.fault.is_none() && exported.last == Some(exported.through);
+    match unusable {
+        None if is_whole => Ok(()),
+        Some((trouble, cause)) if is_whole && trouble != Trouble::Damaged => {
+            terminal::remark(&format!("warning: {cause}; all {} events were exported even so", exported.through));
+            Ok(())
+        }
+        _ => {
+            // Not as JSON, even if that is asked for: on standard output it would spoil the export.
+            terminal::remark(&shortfall(&exported, unusable.map(|(_, cause)| cause)).to_text());
+            Err(Failure::already_told(1))
+        }
+    }
 }
 
 pub fn restore(context: &mut Context<'_>, args: Restore) -> Result<()> {

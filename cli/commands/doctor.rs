@@ -31,7 +31,7 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         Ok(workspace) => {
             let journal = journal(&workspace).unwrap_or_else(|failure| finding("journal", failure));
             let team = team(&workspace).unwrap_or_else(|failure| vec![finding("configuration", failure)]);
-            [vec![journal, checkup::file_system(&workspace)], team].concat()
+            [vec![journal, checkup::file_system(&workspace)], Vec::from_iter(checkup::clock(&workspace)), team].concat()
         }
         Err(failure) => vec![finding("workspace", failure)],
     };

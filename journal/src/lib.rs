@@ -9,10 +9,12 @@ mod kinds;
 mod personas;
 mod postgres;
 mod redaction;
+mod salvage;
 mod sqlite;
 mod store;
 mod team;
 mod time;
+mod trouble;
 mod verify;
 
 pub use canonical::digest;
@@ -23,17 +25,19 @@ pub use kinds::*;
 pub use personas::*;
 pub use postgres::{Address, Postgres};
 pub use redaction::Mask;
+pub use salvage::Salvage;
 pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
 pub use team::{Agent, Gate, Mode, Role, Stage, Team};
 pub use time::Timestamp;
+pub use trouble::Trouble;
 pub use verify::{Fault, Hashes, Proof, Verifier};
 
 /// Why the journal could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{place}: {cause}")]
-    Store { place: String, cause: String },
+    #[error("{}: {cause}", path.display())]
+    Store { path: std::path::PathBuf, trouble: Trouble, cause: String },
     #[error("the store's address is not valid: {0}")]
     Address(String),
     /// The server has answered, with a refusal.

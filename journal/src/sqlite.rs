@@ -1,7 +1,8 @@
 //! The store on embedded SQLite.
 
 use crate::store::{FIRST_CLEARED, READER_PATIENCE, SEVERAL_RUNS};
-use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store};
+use crate::trouble::diagnose;
+use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store, Trouble};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, config::DbConfig, params, types::ValueRef};
 use std::{
     ops::ControlFlow,
@@ -49,23 +50,27 @@ impl Sqlite {
         let store = Sqlite::connect(path, OpenFlags::empty())?;
         match store.attempt(|db| db.query_row("PRAGMA user_version", [], |row| row.get(0)))? {
             SCHEMA_VERSION => Ok(store),
-            0 => Err(store.failure("it is not a daicho journal")),
+            0 => Err(Trouble::Damaged.at(path, "it is empty, or not a daicho journal")),
             version => Err(Error::Newer(format!("{} has schema {version}", path.display()))),
         }
     }
 
+    /// Moves the write-ahead log into the database file. Closing does so too, but says nothing if it cannot.
+    pub fn absorb_log(&self) -> Result<()> {
+        self.attempt(|db| db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())))
+    }
+
     fn connect(path: &Path, flags: OpenFlags) -> Result<Sqlite> {
         let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(path, flags)
-            .map_err(|cause| Error::Store { place: path.display().to_string(), cause: cause.to_string() })?;
+        let connection = Connection::open_with_flags(path, flags).map_err(|cause| diagnose(path, None, cause))?;
         let mut store = Sqlite { connection, path: path.to_owned() };
         store.connection.busy_handler(Some(wait_for_lock)).map_err(|cause| store.failure(cause))?;
         store.run("PRAGMA synchronous = FULL")?;
         Ok(store)
     }
 
-    fn failure(&self, cause: impl ToString) -> Error {
-        Error::Store { place: self.path.display().to_string(), cause: cause.to_string() }
+    fn failure(&self, cause: rusqlite::Error) -> Error {
+        diagnose(&self.path, Some(&self.connection), cause)
     }
 
     fn attempt<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -201,7 +206,7 @@ impl Store for Sqlite {
         let busy = hasty.connection.busy_timeout(READER_PATIENCE).and_then(|()| {
             hasty.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))
         });
-        busy.map(|busy| !busy).map_err(|cause| self.failure(cause))
+        busy.map(|busy| !busy).map_err(|cause| hasty.failure(cause))
     }
 
     fn value(&self, key: &str) -> Result<Option<String>> {

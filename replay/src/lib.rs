@@ -3,6 +3,7 @@
 
 mod audit;
 mod doubt;
+mod export;
 mod fitness;
 mod history;
 mod hosts;
@@ -15,6 +16,7 @@ mod transfer;
 mod verification;
 
 pub use audit::{Moment, Query};
+pub use export::{Exported, export_salvaged};
 pub use history::{Card, Historian, History, Span};
 pub use hosts::{Host, Hosts};
 pub use ledger::{Batch, Command, Ledger, Receipt};

@@ -37,7 +37,9 @@ fn now() -> Duration {
 fn write_draft(place: &Path, bytes: &[u8], like: Option<&Snapshot>) -> Result<()> {
     let mut file = open_creating(place)?;
     let permitted = like.map_or(Ok(()), |old| file.set_permissions(old.permissions.clone()));
-    permitted.and_then(|()| file.write_all(bytes)).and_then(|()| file.set_len(bytes.len() as u64)).at(place)
+    let written = permitted.and_then(|()| file.write_all(bytes)).and_then(|()| file.set_len(bytes.len() as u64));
+    // On a full disk, part of a draft would keep what room there is.
+    written.inspect_err(|_| drop(fs::remove_file(place))).at(place)
 }
 
 /// Puts `bytes` at `path`, where `old` was last seen. Returns the displaced file if there was one, or `None` if the

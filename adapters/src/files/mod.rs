@@ -10,6 +10,7 @@ mod lag;
 mod personas;
 mod rebuild;
 mod snapshot;
+mod vanished;
 mod watcher;
 
 pub(crate) use baseline::lock;
@@ -50,6 +51,7 @@ pub struct Pass {
     pub written: BTreeSet<String>,
     /// Files that could not be read or written. The others were still dealt with.
     pub failures: Vec<Error>,
+    pub queue_was_gone: bool,
 }
 
 pub struct Files<'a> {
@@ -126,6 +128,7 @@ impl<'a> Files<'a> {
 
     /// Takes the edits in `scope` into the journal, in the order in which they were saved.
     pub fn take_in(&mut self, scope: Scope<'_>) {
+        self.bring_back_queue();
         let (root, team) = (&self.workspace.root, &self.team);
         let shelved = matches!(scope, Scope::Work).then(|| Shelved::now(root)).filter(|it| !it.is_noted(&self.folder));
         let of_personas = match scope {

@@ -1,6 +1,6 @@
 //! Giving a folder its journal. It appears whole or not at all, and only once.
 
-use super::{CREATION_LOCK, JOURNAL, PRIVATE, Workspace, is_made};
+use super::{CREATION_LOCK, JOURNAL, PRIVATE, Workspace, disk, is_made};
 use crate::Result;
 use crate::error::At;
 use crate::store::{self, Choice, Membership};
@@ -38,7 +38,8 @@ impl Workspace {
                 let address = given.clone().completed(&BTreeMap::new())?;
                 Some((Workspace::unfinished(root, Postgres::create(address.clone())?, phrases), given, address))
             }
-            _ => None,
+            _ if is_made(root) => None,
+            _ => disk::require_safe(root).map(|()| None)?,
         };
         let private = root.join(PRIVATE);
         fs::create_dir_all(root).at(root)?;
@@ -67,8 +68,11 @@ impl Workspace {
     fn fill_local<T>(root: &Path, phrases: Phrases, fill: impl FnOnce(&Workspace) -> Result<T>) -> Result<T> {
         let draft = tempfile::tempdir_in(root.join(PRIVATE)).at(root)?;
         let database = draft.path().join("journal.db");
-        // Closing the only connection moves the write-ahead log into the database file.
         let filled = fill(&Workspace::unfinished(root, Sqlite::create(&database)?, phrases))?;
+        // Closing the only connection moves the write-ahead log into the database file, unless the disk is full.
+        if database.with_extension("db-wal").exists() {
+            Sqlite::open(&database)?.absorb_log()?;
+        }
         fs::rename(&database, root.join(JOURNAL)).at(&database)?;
         Ok(filled)
     }

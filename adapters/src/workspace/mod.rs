@@ -1,8 +1,11 @@
 //! Finding and opening a workspace: a folder whose `.daicho/` holds a journal, or says where it is.
 
 mod creation;
+mod disk;
 
 pub(crate) use creation::Made;
+pub(crate) use disk::Disk;
+pub use disk::outlive_size_limit;
 
 use crate::error::At;
 use crate::store::{self, Choice, MEMBERSHIP, Membership};
@@ -56,6 +59,10 @@ impl Workspace {
                 return Workspace::open(folder, phrases);
             }
         }
+        // Another user's workspace is not a missing one.
+        for private in home.ancestors().map(|folder| folder.join(PRIVATE)).filter(|private| private.is_dir()) {
+            private.join(CREATION_LOCK).try_exists().at(&private)?;
+        }
         let hint = "run `daicho init` in the project's top folder, or name the folder with `-C DIR`";
         Err(Error::invalid("no_workspace", format!("there is no daicho journal at or above {}", home.display()), hint))
     }
@@ -73,7 +80,10 @@ impl Workspace {
         let membership = Membership::read(root)?;
         let shared = |it: &Membership, asked| Ok::<_, Error>(Postgres::open(it.address(asked)?, it.origin.clone()));
         let store: Box<dyn Store> = match (&membership, store::choice(root)?) {
-            (None, None | Some(Choice::Sqlite)) => Box::new(Sqlite::open(&root.join(JOURNAL))?),
+            (None, None | Some(Choice::Sqlite)) => {
+                disk::require_safe(root)?;
+                Box::new(Sqlite::open(&root.join(JOURNAL))?)
+            }
             (Some(membership), None) => Box::new(shared(membership, None)?),
             (Some(membership), Some(Choice::Postgres(asked))) => Box::new(shared(membership, Some(asked))?),
             (membership, Some(_)) => return Err(store::elsewhere(membership.is_some())),
