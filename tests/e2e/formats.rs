@@ -2,8 +2,12 @@
 //! tests needs a migration.
 
 use crate::harness::Scratch;
+use daicho_journal::Fact;
 use rusqlite::Connection;
 use std::fs;
+
+/// One team that passes through all six presets.
+const EVERY_KIND: &str = include_str!("../format-1/every-kind.sql");
 
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
@@ -52,4 +56,31 @@ fn a_format_1_playbook_keeps_its_evidence_and_verdict() {
     let team = open(include_str!("../format-1/playbook.sql"));
     assert_eq!(team.events("--kind evidence.recorded")[0]["data"]["passed"], false);
     assert_eq!(team.events("--kind playbook.judged")[0]["data"]["verdict"], "revise");
+}
+
+#[test]
+fn every_kind_is_in_a_frozen_journal() {
+    // A new kind needs a new dump, which is then listed here.
+    let dumps = [EVERY_KIND];
+    let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
+    let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
+    assert_eq!(absent, [""; 0]);
+}
+
+#[test]
+fn a_format_1_journal_of_every_kind_keeps_its_head_and_renders_the_same_files() {
+    let team = open(EVERY_KIND);
+    assert_eq!(team.json("verify")["head"], "415d81b47a56a990002d7c07be52765799eeef622f65dbf5d6c9861eaab36141");
+    let mut rendered = String::new();
+    // The last event under each preset, and the head.
+    for seq in [112, 124, 143, 156, 187, 194] {
+        let out = Scratch::empty();
+        let written = team.json(&format!("rebuild --out {} --at {seq}", out.root.display()))["written"].take();
+        let mut paths: Vec<String> = serde_json::from_value(written).unwrap();
+        paths.sort();
+        rendered.extend(paths.iter().map(|path| format!("==> {seq} {path} <==\n{}", out.read(path))));
+    }
+    let frozen = include_str!("../format-1/every-kind.files");
+    rendered.split("==> ").zip(frozen.split("==> ")).for_each(|(file, frozen)| assert_eq!(file, frozen));
+    assert_eq!(rendered.len(), frozen.len());
 }
