@@ -1,4 +1,4 @@
-.PHONY: demo test test-agents lint bench bench-notifier
+.PHONY: demo test test-agents soak lint bench bench-notifier
 
 demo:
 	@scripts/setup.sh demo
@@ -12,6 +12,11 @@ test-agents:
 	@scripts/setup.sh test
 	cargo build --locked
 	scripts/agents/run.sh target/debug/daicho $(BENCHES)
+
+soak:
+	@scripts/setup.sh test
+	DAICHO_KILLS=$(or $(KILLS),500) DAICHO_SEED=$(or $(SEED),$$(date +%s)) PYTHON="$$(scripts/setup.sh python)" \
+		cargo test --locked --test e2e kills:: -- --nocapture
 
 lint:
 	@scripts/setup.sh lint

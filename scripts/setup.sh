@@ -104,6 +104,8 @@ test)
     need python3 python3 python
     python_for_tests >/dev/null
     browser >/dev/null || system_package chromium google-chrome
+    # Without it, one test is skipped.
+    if [ -w /dev/fuse ]; then (need bindfs bindfs bindfs) || true; fi
     ;;
 lint)
     need git git git

@@ -1,7 +1,7 @@
 //! Many processes at once.
 
 use crate::backend::{Backend, on_both};
-use crate::harness::Ran;
+use crate::harness::{Ran, Scratch};
 use std::collections::BTreeSet;
 
 on_both!(
@@ -40,6 +40,21 @@ fn eight_writers_make_one_chain_and_one_inbox(backend: &Backend) {
     let texts: Vec<&str> =
         file["messages"].as_array().unwrap().iter().map(|message| message["content"].as_str().unwrap()).collect();
     assert_eq!((texts.len(), texts.iter().collect::<BTreeSet<_>>().len()), (200, 200));
+    team.assert_sound();
+}
+
+#[test]
+fn sixty_four_writers_all_succeed() {
+    let team = Scratch::team();
+    together(64, |writer| {
+        for message in 0..3 {
+            let line = format!("send worker{} {writer}-{message}", writer % 3 + 1);
+            assert_eq!(team.by("lead", &line).ok().err, "");
+        }
+    });
+    let sent = team.events("--kind message.sent");
+    let texts: BTreeSet<_> = sent.iter().map(|event| event["content"]["text"].as_str()).collect();
+    assert_eq!((sent.len(), texts.len()), (192, 192));
     team.assert_sound();
 }
 

@@ -1,0 +1,131 @@
+//! A damaged database: what commands say, and what can be taken out of it.
+
+use crate::harness::Scratch;
+use rusqlite::Connection;
+use std::fs;
+use std::sync::LazyLock;
+
+const JOURNAL: &str = ".daicho/journal.db";
+const PAGE: usize = 4096;
+
+/// The bytes of a database with commands of several events and texts of several pages, and its export.
+static SOUND: LazyLock<(Vec<u8>, String)> = LazyLock::new(|| {
+    let team = Scratch::approved();
+    for task in 0..12 {
+        team.by("lead", &format!("task create task-{task}-{} --to worker1", "x".repeat(task * 700))).ok();
+    }
+    let export = team.run("export").ok().out;
+    (fs::read(team.path(JOURNAL)).unwrap(), export)
+});
+
+fn damaged(harm: impl FnOnce(&mut Vec<u8>)) -> Scratch {
+    let (team, mut bytes) = (Scratch::empty(), SOUND.0.clone());
+    harm(&mut bytes);
+    team.write(JOURNAL, bytes);
+    team
+}
+
+fn overwrite(bytes: &mut [u8], page: usize) {
+    fastrand::Rng::with_seed(page as u64).fill(&mut bytes[page * PAGE..][..PAGE]);
+}
+
+fn position(bytes: &[u8], text: &str) -> usize {
+    bytes.windows(text.len()).position(|window| window == text.as_bytes()).unwrap()
+}
+
+/// Exports, checks that a restore accepts the output, and returns the number of its events.
+#[track_caller]
+fn rescued(team: &Scratch, whole: &str) -> usize {
+    let ran = team.run("export --json");
+    let events = ran.out.lines().count();
+    assert!(whole.starts_with(&ran.out), "{}", ran.err);
+    if events > 0 {
+        Scratch::empty().pipe("restore -", ran.out.as_bytes()).ok();
+    }
+    if ran.out != whole {
+        ran.exits(1).says(&if events > 0 { format!("events 1 to {events}") } else { "no event".into() });
+    }
+    events
+}
+
+#[test]
+fn whichever_page_is_damaged_the_commands_before_it_are_exported() {
+    let lines: Vec<serde_json::Value> = SOUND.1.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for page in 0..SOUND.0.len() / PAGE {
+        let events = rescued(&damaged(|bytes| overwrite(bytes, page)), &SOUND.1);
+        // The export stops for no other reason than that the next command has bytes in that page.
+        if let Some(next) = lines.get(events) {
+            let held = String::from_utf8_lossy(&SOUND.0[page * PAGE..][..PAGE]);
+            let mut command = lines.iter().filter(|event| event["end"] == next["end"]);
+            assert!(held.contains("xxxx") || command.any(|it| held.contains(it["hash"].as_str().unwrap())), "{page}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_off_gives_more_events_the_more_is_left() {
+    let length = SOUND.0.len();
+    let counts = [0, length / 3, length / 2 + 1, length - PAGE].map(|kept| {
+        let team = damaged(|bytes| bytes.truncate(kept));
+        team.by("lead", "send worker1 hi").exits(1).says("journal.db").says("daicho export");
+        team.run("export").exits(1);
+        rescued(&team, &SOUND.1)
+    });
+    assert!(counts[0] == 0 && counts.is_sorted_by(|less, more| less < more), "{counts:?}");
+}
+
+#[test]
+fn a_changed_byte_that_sqlite_cannot_notice_ends_the_export_before_its_command() {
+    let team = damaged(|bytes| {
+        let at = position(bytes, "task-5-");
+        bytes[at] = b'b';
+    });
+    let events = rescued(&team, &SOUND.1);
+    assert!(SOUND.1.lines().nth(events).unwrap().contains("task-5-"));
+    team.run("export").says(&format!("first bad seq {}", events + 1));
+    team.run("log --json").ok().says("task-11-");
+}
+
+#[test]
+fn a_damaged_header_or_state_table_costs_no_event() {
+    let sound = damaged(|_| ());
+    let query = "SELECT rootpage FROM sqlite_schema WHERE name = 'state'";
+    let state: u32 = Connection::open(sound.path(JOURNAL)).unwrap().query_row(query, [], |row| row.get(0)).unwrap();
+    for (page, exit) in [(0, 1), (state as usize - 1, 0)] {
+        let team = damaged(|bytes| overwrite(bytes, page));
+        for line in ["send worker1 hi --as lead", "status", "rebuild", "doctor"] {
+            team.run(line).exits(1).says("the database is damaged").says("daicho export");
+        }
+        assert_eq!(team.run("export").exits(exit).out, SOUND.1);
+    }
+}
+
+#[test]
+fn a_masked_text_whose_redaction_is_lost_is_left_out() {
+    let team = Scratch::team();
+    for text in ["first", "hunter2-4711", "third"] {
+        team.by("worker1", &format!("send lead {text}")).ok();
+    }
+    team.run("redact --matching hunter2-4711 --reason leaked --yes").ok();
+    let (whole, mut bytes) = (team.run("export").ok().out, fs::read(team.path(JOURNAL)).unwrap());
+    let at = position(&bytes, "\"content.redacted\"");
+    bytes[at] = 0;
+    team.write(JOURNAL, bytes);
+    assert_eq!(rescued(&team, &whole), 3);
+}
+
+#[test]
+fn the_hinted_commands_put_the_team_back_to_work_with_what_its_files_still_hold() {
+    let team = Scratch::team();
+    (0..20).for_each(|message| drop(team.by("worker1", &format!("send lead text-{message}-end")).ok()));
+    team.run("verify").ok();
+    let mut bytes = fs::read(team.path(JOURNAL)).unwrap();
+    let page = position(&bytes, "text-10-end") / PAGE;
+    overwrite(&mut bytes, page);
+    team.write(JOURNAL, bytes);
+    team.run("verify").exits(1).says("the database is damaged");
+    let hint = team.run("rebuild").exits(1).err;
+    team.script(&format!("-c '{}'", &hint[hint.find("daicho export").unwrap()..])).ok().says("of 22 were exported");
+    team.assert_sound();
+    assert_eq!(team.json("inbox --as lead").as_array().unwrap().len(), 20);
+}
