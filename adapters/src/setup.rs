@@ -10,7 +10,8 @@ use crate::{Error, Result, Workspace, store};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
 use daicho_projections::{Rejection, intake, roster};
 use daicho_replay::Restored;
-use std::{fs, io::BufRead, path::Path};
+use std::io::{self, BufRead};
+use std::{fs, path::Path};
 
 const REPLACED: &str = "daicho.yaml.replaced";
 
@@ -118,6 +119,19 @@ fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     Ok(events)
 }
 
+/// `.daicho` may be a link to another disk.
+fn move_file(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let draft = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
+            fs::copy(from, &draft)?;
+            draft.persist(to)?;
+            fs::remove_file(from)
+        }
+        moved => moved,
+    }
+}
+
 fn write_configuration(root: &Path, text: &str) -> Result<()> {
     let place = root.join(config::FILE);
     if place.exists() {
@@ -129,7 +143,7 @@ fn write_configuration(root: &Path, text: &str) -> Result<()> {
     fs::write(&draft, text).at(&place)?;
     before
         .map_or(Ok(()), |before| fs::set_permissions(&draft, before.permissions()))
-        .and_then(|()| fs::rename(&draft, &place))
+        .and_then(|()| move_file(&draft, &place))
         .at(&place)
 }
 
@@ -140,7 +154,7 @@ pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
     let found = fs::read(&place).ok();
     let text = store::with_store_of(&String::from_utf8_lossy(found.as_deref().unwrap_or_default()), &text);
     if found.is_some_and(|found| found != text.as_bytes()) {
-        fs::rename(&place, workspace.private().join(REPLACED)).at(&place)?;
+        move_file(&place, &workspace.private().join(REPLACED)).at(&place)?;
     }
     write_configuration(root, &text)
 }

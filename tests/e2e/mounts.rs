@@ -32,7 +32,8 @@ impl Mount {
         });
         if mounted.is_none() {
             // Straight to the stream, as the test runner hides what a passing test prints.
-            writeln!(std::io::stderr(), "skipped: this system cannot run `unshare -Urm` with: {script}").unwrap();
+            let note = format!("skipped: this system cannot run `unshare -Urm` with: {script}\n");
+            std::io::stderr().write_all(note.as_bytes()).unwrap();
         }
         mounted
     }

@@ -77,8 +77,9 @@ pub(super) fn replace(
     };
     let (place, draft) = (displaced.place(), displaced.folder.join(format!(".{}", flatten(path))));
     // A draft left by a crash may be read-only, as the file it was made for.
-    write_draft(&draft, bytes, Some(old))
-        .or_else(|_| fs::remove_file(&draft).at(&draft).and_then(|()| write_draft(&draft, bytes, Some(old))))?;
+    write_draft(&draft, bytes, Some(old)).or_else(|error| {
+        fs::remove_file(&draft).map_err(|_| error).and_then(|()| write_draft(&draft, bytes, Some(old)))
+    })?;
     fs::rename(&draft, &place).at(&place)?;
     let mut exchanged = exchange(&place, &target);
     if exchanged == Err(Errno::XDEV) {
