@@ -32,9 +32,14 @@ pub struct Sqlite {
 
 /// Waits about a minute in all. SQLite's own handler backs off to 100 ms, which starves the writer that came first.
 fn wait_for_lock(tries: i32) -> bool {
-    let micros = if tries < 200 { 500 } else { 2_000 };
+    let micros = match tries {
+        ..200 => 500,
+        200..250 => 2_000,
+        // So long a wait means a crowd, whose polling would take the processor from the one that has the lock.
+        _ => 20_000,
+    };
     std::thread::sleep(Duration::from_micros(micros));
-    tries < 30_000
+    tries < 3_250
 }
 
 impl Sqlite {
