@@ -20,7 +20,7 @@ pub struct Restore {
 
 /// Says that an export is not the whole journal, or that the database it came from must be replaced.
 fn shortfall(exported: &Exported, unusable: Option<String>) -> Failure {
-    let Exported { through, last, fault } = exported;
+    let Exported { through, last, fault, .. } = exported;
     let extent = match last.filter(|last| last >= through) {
         _ if through.0 == 0 => "no event could be exported".into(),
         Some(last) if last == *through => format!("all {through} events were exported"),
@@ -57,6 +57,12 @@ pub fn export(context: &mut Context<'_>) -> Result<()> {
     let is_whole = exported.fault.is_none() && exported.last == Some(exported.through);
     match unusable {
         None if is_whole => Ok(()),
+        None if let Exported { through, fault: Some(fault), has_unproven: true, .. } = &exported => {
+            terminal::remark(&format!(
+                "warning: {fault}; every event was exported, but `restore` accepts only the proven ones: head -n {through} FILE"
+            ));
+            Ok(())
+        }
         Some((trouble, cause)) if is_whole && trouble != Trouble::Damaged => {
             terminal::remark(&format!("warning: {cause}; all {} events were exported even so", exported.through));
             Ok(())

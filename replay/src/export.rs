@@ -1,4 +1,4 @@
-//! Exporting the part of a journal that can be proven, which is all of it unless it is damaged.
+//! Exporting a journal: all of it, or of a damaged database the part that can be proven.
 
 use crate::progress::Meter;
 use crate::{Ledger, Result};
@@ -8,12 +8,14 @@ use std::ops::ControlFlow::{self, Break, Continue};
 type Scan<'a> = &'a dyn Fn(&mut dyn FnMut(Record) -> ControlFlow<()>) -> daicho_journal::Result<()>;
 
 pub struct Exported {
-    /// The last event that was passed on. It ends a command, and a restore accepts everything up to it.
+    /// The last proven event. It ends a command, and a restore accepts everything up to it.
     pub through: Seq,
     /// The journal's last event, if that is known.
     pub last: Option<Seq>,
-    /// Why the export goes no further.
+    /// Why no more is proven.
     pub fault: Option<Fault>,
+    /// The events after `through` were passed on too.
+    pub has_unproven: bool,
 }
 
 /// The end of the longest sound beginning, and the fault that follows it.
@@ -52,16 +54,30 @@ fn sound_prefix(scan: Scan<'_>, meter: &Meter) -> Result<(Seq, Option<Fault>)> {
     Ok((limit, fault))
 }
 
+/// Whether every row is still an event. Then a fault is a change that somebody may have made, and cutting the export
+/// short would make it verify.
+fn is_legible(scan: Scan<'_>) -> bool {
+    let is_json = |text: &String| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let mut all = true;
+    let scanned = scan(&mut |record| {
+        all = record.header().is_ok() && record.content.as_ref().is_none_or(is_json);
+        if all { Continue(()) } else { Break(()) }
+    });
+    all && scanned.is_ok()
+}
+
 fn export(
     scan: Scan<'_>,
     last: Option<Seq>,
+    is_intact: bool,
     metered: bool,
     mut visit: impl FnMut(Record) -> Result<()>,
 ) -> Result<Exported> {
     let (end, fault) = sound_prefix(scan, &Meter::new("verifying", last))?;
     let (mut through, mut outcome, meter) = (Seq::default(), Ok(()), Meter::new("reading", end));
+    let has_unproven = fault.is_some() && is_intact && is_legible(scan);
     scan(&mut |record| {
-        if through == end || record.seq != through.next() {
+        if !has_unproven && (through == end || record.seq != through.next()) {
             return Break(());
         }
         through = record.seq;
@@ -75,15 +91,15 @@ fn export(
     if through < end {
         return Err(Fault { seq: through.next(), cause: "it changed while it was being read".into() }.into());
     }
-    Ok(Exported { through, last, fault })
+    Ok(Exported { through: end, last, fault, has_unproven })
 }
 
 impl Ledger {
-    /// Visits the events that the chain proves, after it has been verified. `metered` reports the visits' progress.
+    /// Visits the events, after the chain has been verified. `metered` reports the visits' progress.
     pub fn export(&self, metered: bool, visit: impl FnMut(Record) -> Result<()>) -> Result<Exported> {
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
         let scan: Scan<'_> = &|visit| self.store().scan(&Filter::default(), &mut |record, _| visit(record));
-        export(scan, Some(self.head()?), metered, visit)
+        export(scan, Some(self.head()?), true, metered, visit)
     }
 }
 
@@ -93,5 +109,5 @@ pub fn export_salvaged(salvage: &Salvage, metered: bool, visit: impl FnMut(Recor
         salvage.scan(visit);
         Ok(())
     };
-    export(scan, salvage.last(), metered, visit)
+    export(scan, salvage.last(), false, metered, visit)
 }

@@ -75,15 +75,15 @@ fn a_file_that_is_cut_off_gives_more_events_the_more_is_left() {
 }
 
 #[test]
-fn a_changed_byte_that_sqlite_cannot_notice_ends_the_export_before_its_command() {
+fn a_changed_byte_that_sqlite_cannot_notice_is_exported_with_a_warning() {
     let team = damaged(|bytes| {
         let at = position(bytes, "task-5-");
         bytes[at] = b'b';
     });
-    let events = rescued(&team, &SOUND.1);
-    assert!(SOUND.1.lines().nth(events).unwrap().contains("task-5-"));
-    team.run("export").says(&format!("first bad seq {}", events + 1));
-    team.run("log --json").ok().says("task-11-");
+    let events = SOUND.1.lines().position(|line| line.contains("task-5-")).unwrap();
+    let export = team.run("export").ok().says("task-11-").says(&format!("head -n {events} ")).out;
+    team.pipe("verify --file -", export.as_bytes()).exits(1).says(&format!("first bad seq {}", events + 1));
+    Scratch::empty().pipe("restore -", String::from_iter(export.split_inclusive('\n').take(events)).as_bytes()).ok();
 }
 
 #[test]
