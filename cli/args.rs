@@ -179,6 +179,10 @@ fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {
 }
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
+    // The system bounds a command line, but not the arguments of an MCP call.
+    if arguments.iter().any(|argument| argument.len() as u64 > daicho_adapters::limits::TEXT) {
+        return Err(crate::input::too_large("an argument"));
+    }
     let escaped = arguments.iter().any(|argument| argument == "--");
     let matches = Cli::command().try_get_matches_from(arguments).map_err(Failure::usage)?;
     let Cli { globals, command } = Cli::from_arg_matches(&matches).map_err(Failure::usage)?;

@@ -2,14 +2,22 @@
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use daicho_adapters::limits;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-
-const MAX_TEXT: u64 = 8 << 20;
 
 fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+fn name_of(path: &Path) -> String {
+    if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+pub fn too_large(name: &str) -> Failure {
+    let message = format!("{name} is larger than {} MB", limits::TEXT >> 20);
+    Failure::input("text_too_large", message, "leave the text in a file and send its path")
 }
 
 impl Context<'_> {
@@ -37,14 +45,15 @@ impl Context<'_> {
         Ok(Box::new(BufReader::new(file)))
     }
 
+    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        limits::read(self.reader(path)?, limits::TEXT).map_err(|error| match error.kind() {
+            io::ErrorKind::FileTooLarge => too_large(&name_of(path)),
+            _ => error.into(),
+        })
+    }
+
     pub fn read_file(&mut self, path: &Path) -> Result<String> {
-        let name = if is_stdin(path) { "standard input".into() } else { path.display().to_string() };
-        let mut bytes = Vec::new();
-        self.reader(path)?.take(MAX_TEXT + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_TEXT {
-            let message = format!("{name} is larger than {} MB", MAX_TEXT >> 20);
-            return Err(Failure::input("text_too_large", message, "leave the text in a file and send its path"));
-        }
+        let (name, bytes) = (name_of(path), self.read_bytes(path)?);
         self.spelling.arguments.extend(&bytes);
         String::from_utf8(bytes).map_err(|error| {
             let message = format!("{name} is not valid UTF-8 at byte {}", error.utf8_error().valid_up_to());

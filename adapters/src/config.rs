@@ -1,7 +1,7 @@
 //! `daicho.yaml`: what it may say, and how it is laid over its preset to give the team that is recorded.
 
 use crate::agents::Profiles;
-use crate::{Error, Result, dialects::Dialect};
+use crate::{Error, Result, dialects::Dialect, error::At, limits};
 use daicho_journal::{Agent, AgentId, Evolution, Gate, Mode, Role, Stage, Team, Terms};
 use daicho_projections::personas::settings;
 use daicho_projections::{
@@ -13,7 +13,7 @@ use daicho_projections::{
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, io::ErrorKind, path::Path};
 
 pub const FILE: &str = "daicho.yaml";
 
@@ -125,6 +125,16 @@ pub(crate) fn unknown(what: &str, value: &str, known: &[&str]) -> Error {
     let guess =
         closest(value, known.iter().copied()).map(|name| format!("did you mean `{name}`? ")).unwrap_or_default();
     Error::invalid("bad_config", format!("unknown {what} {value:?}"), format!("{guess}use one of {}", known.join(", ")))
+}
+
+/// The text of a folder's `daicho.yaml`, if it has one.
+pub(crate) fn text_on_disk(root: &Path) -> Result<Option<String>> {
+    let place = root.join(FILE);
+    match limits::read_file(&place, limits::TEXT) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(bad(error)),
+        bytes => String::from_utf8(bytes.at(&place)?).map(Some).map_err(|_| bad("it is not UTF-8")),
+    }
 }
 
 pub(crate) fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {

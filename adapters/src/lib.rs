@@ -10,6 +10,7 @@ pub mod dialects;
 mod error;
 pub mod files;
 pub mod install;
+pub mod limits;
 pub mod notifier;
 pub mod playbook;
 pub mod secret;

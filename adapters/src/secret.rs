@@ -13,6 +13,20 @@ const GAP: &str = r"(?:\s|\\[nrt \r\n]|\\x20)+";
 /// Where PyYAML breaks a double-quoted line.
 const FOLD: &str = r"(?:\\\r?\n[ \t]*)?";
 
+/// The characters, other than those in a gap, that YAML or JSON can write as a backslash and one more.
+const ESCAPES: [(char, char); 10] = [
+    ('\0', '0'),
+    ('\x07', 'a'),
+    ('\x08', 'b'),
+    ('\x0b', 'v'),
+    ('\x0c', 'f'),
+    ('\x1b', 'e'),
+    ('\u{85}', 'N'),
+    ('\u{a0}', '_'),
+    ('\u{2028}', 'L'),
+    ('\u{2029}', 'P'),
+];
+
 pub struct Secret {
     pattern: Regex,
     /// Its first letters and digits, which only an escape can hide.
@@ -29,7 +43,9 @@ fn spellings(c: char) -> String {
         _ if c.is_ascii_graphic() => plain,
         _ => {
             let units: String = c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect();
-            format!(r"(?:{plain}|(?i:{units}|\\U{code:08x}|\\x{code:02x}))")
+            let named = ESCAPES.iter().find(|(known, _)| *known == c).map(|(_, letter)| format!(r"\\{letter}|"));
+            let named = named.unwrap_or_default();
+            format!(r"(?:{plain}|{named}(?i:{units}|\\U{code:08x}|\\x{code:02x}))")
         }
     }
 }
@@ -59,7 +75,9 @@ impl Secret {
             return Err(bad(&format!("is longer than {} KB", LONGEST >> 10)));
         }
         let word = |word: &str| word.chars().map(spellings).collect::<Vec<_>>().join(FOLD);
-        let pattern = text.split_whitespace().map(word).collect::<Vec<_>>().join(GAP);
+        // Other white space, such as a full-width space, is never folded, and is spelled like any character.
+        let words = text.split([' ', '\t', '\r', '\n']).filter(|word| !word.is_empty());
+        let pattern = words.map(word).collect::<Vec<_>>().join(GAP);
         let pattern = Regex::new(&pattern).map_err(|_| bad("is too intricate to search for"))?;
         let wide = [u16::to_le_bytes, u16::to_be_bytes].map(|order| {
             let encode = |text: &str| text.encode_utf16().flat_map(order).collect();
@@ -87,7 +105,7 @@ impl Secret {
         // The end of a mask and the text after it can spell the secret anew.
         let next = |last: &Vec<u8>| Some(self.mask_once(last)).filter(|masked| masked != last);
         let first = Some(self.mask_once(bytes)).filter(|masked| masked != bytes);
-        std::iter::successors(first, next).take(8).last()
+        std::iter::successors(first, next).take(bytes.len()).last()
     }
 }
 
@@ -106,6 +124,8 @@ mod tests {
             (r#"pa"ss\word"#, r#"pa\"ss\\word"#),
             ("it's mine", "it''s\n    mine"),
             ("two words", "two\\\n  \\ words"),
+            ("合言葉\u{3000}です", "合言葉\u{3000}です"),
+            ("no\u{a0}break\x08", r"no\_break\b"),
             ("unbroken", "unb\\\n    roken"),
             ("line one\nline two", "line one\r\n      line two"),
             ("line one\nline two", r"line one\nline two"),
@@ -114,6 +134,6 @@ mod tests {
             assert_eq!(masked(secret, &format!("<{spelled}>")).as_deref(), Some("<REDACTED>"), "{spelled}");
         }
         assert_eq!(masked("sk-a.b*c", "sk-axbbc SK-A.B*C"), None);
-        assert!(!masked("ED-1", "ED-1-1").unwrap().contains("ED-1"));
+        assert!(!masked("ED-1", &format!("ED{}", "-1".repeat(20))).unwrap().contains("ED-1"));
     }
 }

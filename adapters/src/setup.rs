@@ -26,10 +26,7 @@ pub struct Initialised {
 
 /// The text of `daicho.yaml` as it would be recorded, if there is one.
 pub fn configuration_file(root: &Path) -> Result<Option<String>> {
-    let Some(seen) = Snapshot::of(&root.join(config::FILE))? else { return Ok(None) };
-    String::from_utf8(seen.bytes)
-        .map(|text| Some(store::without_store(&text)))
-        .map_err(|_| config::bad("it is not UTF-8"))
+    Ok(config::text_on_disk(root)?.map(|text| store::without_store(&text)))
 }
 
 /// The queue files with their bytes: history first, then the slots in the order in which work passes through them.

@@ -1,14 +1,14 @@
 //! Which store a workspace uses. That is each host's own affair, and no part of the recorded configuration.
 
 use crate::error::At;
-use crate::{Error, Result, config};
+use crate::{Error, Result, config, limits};
 use daicho_journal::Address;
 use daicho_replay::Host;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::env;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::{env, fs};
 
 pub const VARIABLE: &str = "DAICHO_STORE";
 pub(crate) const MEMBERSHIP: &str = ".daicho/store.json";
@@ -33,7 +33,17 @@ pub(crate) struct Membership {
 }
 
 fn is_store_line(line: &str) -> bool {
-    line.trim_start_matches('\u{feff}').strip_prefix("store").is_some_and(|rest| rest.trim_start().starts_with(':'))
+    let key = line.trim_start_matches('\u{feff}').split_once(':').map(|(key, _)| key.trim_end());
+    matches!(key, Some("store" | "\"store\"" | "'store'"))
+}
+
+/// The lines with their ends. As in YAML, a carriage return alone is one too.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('\n').flat_map(|line| {
+        let body = line.trim_end_matches(['\r', '\n']);
+        let (earlier, last) = line.split_at(body.rfind('\r').map_or(0, |at| at + 1));
+        earlier.split_inclusive('\r').chain([last])
+    })
 }
 
 fn has_password(line: &str) -> bool {
@@ -50,12 +60,12 @@ pub fn without_store(text: &str) -> String {
             .filter(|(_, remark)| has_password(remark))
             .map_or(line.into(), |(own, _)| format!("{own}\n")),
     };
-    text.split_inclusive('\n').map(keep).collect()
+    lines(text).map(keep).collect()
 }
 
 /// A recorded text, with the `store` line of this host's `own`.
 pub(crate) fn with_store_of(own: &str, recorded: &str) -> String {
-    match own.lines().find(|line| is_store_line(line)) {
+    match lines(own).find(|line| is_store_line(line)).map(str::trim_end) {
         Some(line) if recorded.contains(PLACEHOLDER) => recorded.replacen(PLACEHOLDER, line, 1),
         Some(line) => format!("{}\n{line}\n", recorded.trim_end()),
         None => recorded.into(),
@@ -65,9 +75,9 @@ pub(crate) fn with_store_of(own: &str, recorded: &str) -> String {
 /// Read by its line, so that a mistake elsewhere in the file cannot send a command to another journal.
 fn configured(root: &Path) -> Result<Option<String>> {
     let place = root.join(config::FILE);
-    let bytes = if place.is_file() { fs::read(&place).at(&place)? } else { Vec::new() };
+    let bytes = if place.is_file() { limits::read_file(&place, limits::TEXT).at(&place)? } else { Vec::new() };
     let text = String::from_utf8_lossy(&bytes);
-    let mut lines = text.lines().filter(|line| is_store_line(line));
+    let mut lines = lines(&text).filter(|line| is_store_line(line));
     let Some(line) = lines.next() else { return Ok(None) };
     let value = config::yaml::<BTreeMap<String, String>>(line).ok().and_then(|mut entry| entry.remove("store"));
     let value = value.filter(|value| !value.is_empty() && lines.next().is_none());
@@ -102,9 +112,16 @@ pub(crate) fn elsewhere(is_shared: bool) -> Error {
 impl Membership {
     pub fn read(root: &Path) -> Result<Option<Membership>> {
         let place = root.join(MEMBERSHIP);
-        match fs::read(&place) {
+        let damaged = |cause| {
+            let remedy = "mend it, or move .daicho aside and join again with `daicho init`";
+            std::io::Error::other(format!("it is not as daicho wrote it ({cause}); {remedy}"))
+        };
+        match limits::read_text(&place) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            bytes => serde_json::from_slice(&bytes.at(&place)?).map(Some).at(&place),
+            text => serde_json::from_str(text.at(&place)?.trim_start_matches('\u{feff}'))
+                .map(Some)
+                .map_err(damaged)
+                .at(&place),
         }
     }
 
@@ -152,6 +169,7 @@ mod tests {
             "store: postgres://a:pw1@h/db\r\n# was postgresql://a:pw2@h\npreset: team # postgres://h?password=pw3\n";
         assert_eq!(without_store(text), format!("{PLACEHOLDER}\n{PLACEHOLDER}\npreset: team\n"));
         assert!(with_store_of(text, &without_store(text)).starts_with("store: postgres://a:pw1@h/db\n#"));
+        assert_eq!(without_store("a: b\r'store': sqlite\rc: d\r"), format!("a: b\r{PLACEHOLDER}\nc: d\r"));
         assert_eq!(without_store("agents:\n  store: {}"), "agents:\n  store: {}");
     }
 }

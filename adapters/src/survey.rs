@@ -126,8 +126,12 @@ pub(crate) fn describe(
     let name = wishes.preset.as_deref().unwrap_or_else(|| detect(root, &files));
     let preset = catalog.resolve(&format!("preset: {}", flow(name)), timezone)?;
     let adopts = matches!(Dialect::of(&preset), Dialect::Bank | Dialect::Shogun);
-    let mut parsed =
-        yaml::parse(&fs::read(root.join("config/settings.yaml")).ok().filter(|_| adopts).unwrap_or_default());
+    let mut parsed = yaml::parse(
+        &crate::limits::read_file(&root.join("config/settings.yaml"), crate::limits::TEXT)
+            .ok()
+            .filter(|_| adopts)
+            .unwrap_or_default(),
+    );
     notes.extend(parsed.error.map(|error| {
         format!("config/settings.yaml, line {}: {}; check the agents in daicho.yaml", error.line, error.cause)
     }));

@@ -4,12 +4,10 @@ use crate::context::Context;
 use crate::data;
 use crate::failure::{Failure, Result};
 use daicho_adapters::check::{self, Remark};
+use daicho_adapters::limits;
 use daicho_journal::Level;
 use serde_json::json;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-
-const MAX_FILE: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,15 +19,8 @@ pub struct Args {
 }
 
 fn remarks(context: &Context<'_>, path: &Path, strict: bool) -> Result<Vec<Remark>> {
-    let mut bytes = Vec::new();
-    context.reader(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE {
-        return Err(Failure::input(
-            "file_too_large",
-            format!("{} is larger than {} MB", path.display(), MAX_FILE >> 20),
-            "split it",
-        ));
-    }
+    let unreadable = |error| Failure::input("unreadable_file", format!("{}: {error}", path.display()), "");
+    let bytes = limits::read(context.reader(path)?, limits::FILE).map_err(unreadable)?;
     Ok(check::check(data::CATALOG, &context.locate(path), &bytes, strict)?)
 }
 

@@ -10,9 +10,7 @@ use daicho_adapters::{Workspace, checkup, files::Scope, setup};
 use daicho_journal::{Team, Timestamp};
 use daicho_projections::{resets, roster};
 use serde_json::json;
-use std::{io::Read, path::PathBuf};
-
-const LARGEST_CAPTURE: u64 = 8 << 20;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Notify {
@@ -121,8 +119,7 @@ pub fn pane(context: &mut Context<'_>, action: PaneAction) -> Result<()> {
         return list(context);
     };
     let profiles = profiles(&team_on_disk(context)?)?;
-    let (profile, mut bytes) = (profiles.get(&cli)?, Vec::new());
-    context.reader(&file)?.take(LARGEST_CAPTURE).read_to_end(&mut bytes)?;
+    let (profile, bytes) = (profiles.get(&cli)?, context.read_bytes(&file)?);
     let capture = &String::from_utf8_lossy(&bytes);
     let screen =
         Screen { capture, cursor_row: cursor, cursor_hidden, title: title.as_deref(), command: command.as_deref() };

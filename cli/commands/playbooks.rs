@@ -157,7 +157,8 @@ fn objections(args: &VerdictArgs) -> Vec<Objection> {
 /// Writes what a verdict changes into the playbook as it is now.
 fn mark(located: &Located, fact: &Fact) -> std::result::Result<(), String> {
     let Fact::PlaybookJudged { verdict, reopened, .. } = fact else { return Ok(()) };
-    let text = std::fs::read_to_string(located.top.join(&located.path)).map_err(|error| error.to_string())?;
+    let text =
+        daicho_adapters::limits::read_text(&located.top.join(&located.path)).map_err(|error| error.to_string())?;
     let playbook = Playbook::read(&text);
     let changed = match verdict {
         Verdict::Ok => playbook.marked_reviewed(&text).ok_or("it has no `## meta` block")?,

@@ -80,7 +80,8 @@ pub fn install(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> 
 
 /// Only the first value is read, so a caller that keeps the pipe open holds nothing up.
 pub fn hook_input() -> Value {
-    let first = || serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter::<Value>().next()?.ok();
+    let input = io::Read::take(io::stdin(), daicho_adapters::limits::TEXT);
+    let first = || serde_json::Deserializer::from_reader(io::BufReader::new(input)).into_iter::<Value>().next()?.ok();
     if io::stdin().is_terminal() { None } else { first() }.unwrap_or_default()
 }
 

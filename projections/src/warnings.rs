@@ -254,6 +254,8 @@ pub fn resolve(turn: &mut Turn<'_>, warning: &Warning, note: Content) -> Decided
 /// Brings a file's open warnings in line with what is wrong with it now: one per cause, each told once to `author`.
 /// They are on the task that the file is about, if it is about one.
 pub fn report_on_file(turn: &mut Turn<'_>, path: &str, author: &AgentId, findings: &[Finding]) {
+    // Each comes with a message. The rest follow as these are mended.
+    const MOST_PER_FILE: usize = 100;
     let mut standing = Vec::new();
     for warning in open(&turn.state).into_iter().filter(|warning| warning.path.as_deref() == Some(path)) {
         let cause = turn.state.content(warning.raised.seq).text.unwrap_or_default();
@@ -265,7 +267,7 @@ pub fn report_on_file(turn: &mut Turn<'_>, path: &str, author: &AgentId, finding
     }
     let task = dossiers::filed_at(&turn.state, path);
     for Finding { code, line, column, cause } in findings {
-        if standing.contains(cause) {
+        if standing.len() >= MOST_PER_FILE || standing.contains(cause) {
             continue;
         }
         standing.push(cause.clone());

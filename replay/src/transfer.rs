@@ -3,7 +3,10 @@
 use crate::progress::Meter;
 use crate::{Error, Ledger, Result};
 use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier};
-use std::io::BufRead;
+use std::io::{BufRead, Read};
+
+/// JSON spells a control character in six bytes, so the capture of the largest queue file can take 384 MB.
+const LONGEST_LINE: u64 = 512 << 20;
 
 pub struct Restored {
     pub head: Head,
@@ -14,10 +17,14 @@ pub struct Restored {
 /// Verifies the lines of an export, and passes on each record for as long as the chain holds.
 fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Proof> {
     let (mut verifier, meter) = (Verifier::noting(note), Meter::new("reading the export", None));
-    for line in input.split(b'\n') {
-        let (line, seq) = (line?, verifier.expected());
-        meter.reach(seq);
-        let Ok(line) = std::str::from_utf8(&line) else {
+    loop {
+        let (mut line, seq) = (Vec::new(), verifier.expected());
+        match input.take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64 {
+            0 => break,
+            LONGEST_LINE => break verifier.fail(format!("its line is longer than {} MB", LONGEST_LINE >> 20)),
+            _ => meter.reach(seq),
+        }
+        let Ok(line) = std::str::from_utf8(line.strip_suffix(b"\n").unwrap_or(&line)) else {
             verifier.fail("it is not UTF-8".into());
             continue;
         };

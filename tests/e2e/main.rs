@@ -21,6 +21,7 @@ mod identity;
 mod install;
 mod journal;
 mod kills;
+mod limits;
 mod mcp;
 mod mishaps;
 mod mounts;

@@ -92,3 +92,14 @@ fn any_text_round_trips_and_bad_calls_leave_the_server_running() {
     let inbox = worker.call("inbox", json!({"peek": false, "wait": 1}));
     assert_eq!(inbox.as_array().unwrap().iter().map(|message| &message["text"]).collect::<Vec<_>>(), texts);
 }
+
+#[test]
+fn a_call_past_the_limits_is_refused_and_the_next_one_answered() {
+    let team = Scratch::team();
+    let mut lead = Client::start(&team, "lead");
+    let send = |megabytes: usize| json!({"to": "worker1", "text": "x".repeat(megabytes << 20)});
+    assert_eq!(lead.call("send", send(9))["error"]["code"], "text_too_large");
+    assert!(lead.ask("tools/call", json!({"name": "send", "arguments": send(17)}))["error"].is_object());
+    assert_eq!(lead.call("inbox", json!({})), json!([]));
+    assert!(team.events("--kind message").is_empty());
+}

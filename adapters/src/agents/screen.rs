@@ -48,7 +48,9 @@ struct Frame {
 impl Composer {
     /// The lowest composer on the screen. The prompt glyph alone proves nothing: menus and old prompts have it too.
     fn find(&self, rows: &[Row], cursor: Option<usize>) -> Option<Frame> {
-        let prompts = (0..rows.len()).rev().filter(|row| self.prompt.0.is_match(&rows[*row].text));
+        let last_bottom = || rows.iter().rposition(|row| matches(&self.bottom, &row.text));
+        let end = if self.top.is_some() { last_bottom()? } else { rows.len() };
+        let prompts = (0..end).rev().filter(|row| self.prompt.0.is_match(&rows[*row].text));
         let mut frames = prompts.filter_map(|first| {
             if self.top.is_none() {
                 let end = cursor.map_or(first, |cursor| cursor.clamp(first, rows.len() - 1)) + 1;

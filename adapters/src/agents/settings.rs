@@ -84,7 +84,7 @@ impl Settings {
             (Some(_), None) => return Err(Error::invalid("no_home", format!("{file} has no home folder"), "set HOME")),
             (None, _) => root.join(file),
         };
-        let text = match fs::read_to_string(&path) {
+        let text = match crate::limits::read_text(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
             read => read.at(&path)?,
         };

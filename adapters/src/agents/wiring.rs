@@ -98,7 +98,7 @@ pub fn plan(root: &Path, cli: &str, profile: &Profile, part: Part) -> Result<Opt
     match (part, &profile.hooks, &profile.mcp) {
         (Part::Hooks, Some(hooks), _) => {
             settings = Settings::read(root, &hooks.file)?;
-            let local = std::fs::read_to_string(settings.path.with_extension("local.json")).unwrap_or_default();
+            let local = crate::limits::read_text(&settings.path.with_extension("local.json")).unwrap_or_default();
             let wrapped = settings.text().contains(WRAPPED_STOP) || local.contains(WRAPPED_STOP);
             add_hooks(&mut settings, cli, hooks.format, wrapped)?;
         }

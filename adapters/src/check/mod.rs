@@ -3,11 +3,11 @@
 mod references;
 mod task_file;
 
-use crate::Result;
 use crate::config::Catalog;
 use crate::dialects::{self, agentteams, tanebi};
 use crate::playbook::Playbook;
 use crate::yaml::{self, Node};
+use crate::{Result, limits};
 use daicho_journal::Level;
 use daicho_projections::warnings::{self, Finding};
 use std::path::Path;
@@ -38,7 +38,7 @@ impl Remarks {
 
     fn finding(&mut self, finding: Finding) {
         let (severity, rule) = match finding.code {
-            _ if finding.cause.contains("not valid YAML") => (Level::Error, "yaml-syntax"),
+            _ if finding.cause.starts_with("it is not valid YAML") => (Level::Error, "yaml-syntax"),
             warnings::UNEXPECTED_FIELD => (Level::Warning, "field-unexpected"),
             warnings::REQUIRED_FIELD_MISSING => (Level::Error, "field-missing"),
             _ => (Level::Error, "schema"),
@@ -48,6 +48,10 @@ impl Remarks {
 }
 
 fn playbook(remarks: &mut Remarks, text: &str) {
+    if text.len() as u64 > limits::TEXT {
+        let message = format!("a playbook may not be larger than {} MB", limits::TEXT >> 20);
+        return remarks.add(Level::Error, "file-unreadable", 1, message);
+    }
     let playbook = Playbook::read(text);
     if let Some(line) = playbook.open_fence {
         remarks.add(Level::Error, "playbook-fence", line as u32 + 1, "this code fence is never closed");
@@ -115,7 +119,7 @@ pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Resul
     } else if let Some((preset, place)) = queue_place(path, document) {
         let findings = dialects::read(&team(preset)?, &place, bytes, true).findings;
         for finding in findings {
-            match finding.cause.contains("several documents") {
+            match finding.cause.starts_with("it holds several documents") {
                 true => remarks.add(Level::Warning, "yaml-documents", finding.line, finding.cause),
                 false => remarks.finding(finding),
             }

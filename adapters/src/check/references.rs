@@ -4,10 +4,10 @@
 use super::Remarks;
 use crate::dialects::agentteams::{self, number_of_id};
 use crate::dialects::words;
-use crate::yaml::Node;
+use crate::{limits, yaml::Node};
 use daicho_journal::Team;
 use daicho_projections::{Zone, roster};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -28,36 +28,40 @@ fn number_of_file(path: &Path) -> Option<u32> {
     path.file_name()?.to_str()?.strip_prefix("TASK-")?.strip_suffix(".yaml")?.split('-').next()?.parse().ok()
 }
 
-/// The task files beside one, archived or not.
-struct Neighbours(Vec<PathBuf>);
+/// The task files beside one, archived or not, by their numbers.
+struct Neighbours(BTreeMap<u32, PathBuf>);
 
 impl Neighbours {
     fn of(path: &Path) -> Neighbours {
         let folder = path.ancestors().skip(1).find(|folder| !folder.ends_with(ARCHIVE)).unwrap_or(path);
-        let entries = [folder.into(), folder.join(ARCHIVE)].into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let entries = [folder.join(ARCHIVE), folder.into()].into_iter().flat_map(fs::read_dir).flatten().flatten();
         let others = entries.map(|entry| entry.path()).filter(|other| other != path && other.is_file());
-        Neighbours(others.collect())
-    }
-
-    fn file(&self, number: u32) -> Option<&PathBuf> {
-        self.0.iter().find(|path| number_of_file(path) == Some(number))
+        Neighbours(others.filter_map(|other| Some((number_of_file(&other)?, other))).collect())
     }
 
     fn task(&self, id: &str) -> Option<Node> {
-        agentteams::load(&fs::read(self.file(number_of_id(id)?)?).ok()?).documents.pop()
+        agentteams::load(&limits::read_file(self.0.get(&number_of_id(id)?)?, limits::FILE).ok()?).documents.pop()
     }
 
-    fn leads(&self, from: &str, to: &str) -> bool {
-        let (mut due, mut seen) = (vec![from.to_owned()], BTreeSet::new());
-        while let Some(id) = due.pop() {
-            if id == to {
-                return true;
+    /// Reads each task that `document` needs, directly or not, once. Gives whether each is done, and the ids from
+    /// which `id` is reached again.
+    fn survey(&self, id: &str, document: &Node) -> (BTreeMap<String, bool>, BTreeSet<String>) {
+        let (mut done, mut needed_by) = (BTreeMap::new(), BTreeMap::<String, Vec<String>>::new());
+        let mut due: Vec<String> = list(document, "depends_on").map(|(_, needed)| needed).collect();
+        while let Some(other) = due.pop() {
+            let Some(task) = (!done.contains_key(&other)).then(|| self.task(&other)).flatten() else { continue };
+            for (_, needed) in list(&task, "depends_on") {
+                needed_by.entry(needed.clone()).or_default().push(other.clone());
+                due.push(needed);
             }
-            if let Some(task) = seen.insert(id.clone()).then(|| self.task(&id)).flatten() {
-                due.extend(list(&task, "depends_on").map(|(_, id)| id));
-            }
+            done.insert(other, text(&task, "status").as_deref() == Some("done"));
         }
-        false
+        let (mut due, mut leading_back) = (vec![id.to_owned()], BTreeSet::new());
+        while let Some(other) = due.pop() {
+            due.extend(needed_by.remove(&other).unwrap_or_default());
+            leading_back.insert(other);
+        }
+        (done, leading_back)
     }
 }
 
@@ -85,17 +89,18 @@ fn other_tasks(remarks: &mut Remarks, path: &Path, document: &Node) {
     if let Some(number) = number_of_file(path).filter(|number| number_of_id(&id) != Some(*number)) {
         remarks.warn("id-filename", node, format!("`id` is {id:?}, but the file's name says T-{number}"));
     }
-    if let Some(twin) = number_of_id(&id).and_then(|number| neighbours.file(number)) {
+    if let Some(twin) = number_of_id(&id).and_then(|number| neighbours.0.get(&number)) {
         remarks.warn("id-duplicate", node, format!("{} is {id} too", twin.display()));
     }
     let has_started = matches!(text(document, "status").as_deref(), Some("in_progress" | "in_review" | "done"));
+    let (done, leading_back) = neighbours.survey(&id, document);
     for (node, needed) in list(document, "depends_on") {
-        match neighbours.task(&needed) {
-            _ if neighbours.leads(&needed, &id) => {
+        match done.get(&needed) {
+            _ if leading_back.contains(&needed) => {
                 remarks.warn("depends-cycle", node, format!("{id} depends on itself, by way of {needed}"));
             }
             None => remarks.warn("depends-unknown", node, format!("no task file beside this one is {needed}")),
-            Some(task) if has_started && text(&task, "status").as_deref() != Some("done") => {
+            Some(false) if has_started => {
                 remarks.warn("depends-open", node, format!("{id} has started, but {needed} is not done"));
             }
             Some(_) => {}

@@ -11,6 +11,7 @@ use daicho_projections::handoffs::Declaration;
 use daicho_projections::intake::SheetClaim;
 use daicho_projections::warnings::{self, Finding, WarningStatus};
 use daicho_projections::{Zone, gates};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The gates that the protocol states and its validator leaves out.
@@ -109,15 +110,14 @@ fn form(remarks: &mut Remarks, document: &Node) {
 }
 
 fn declarations(remarks: &mut Remarks, document: &Node, stage: Option<Stage>) {
-    let mut declared = false;
+    let (mut declared, id) = (false, value(document, "id"));
     for (handoff, number) in entries(document, "handoffs") {
         let Some(memo) = value(handoff, "memo") else { continue };
         let from = value(handoff, "from").and_then(|name| name.parse().ok());
         match declaration(&memo) {
             Some(declaration) => {
                 declared = true;
-                let contradiction =
-                    from.and_then(|from| declaration.contradiction(&from, value(document, "id").as_deref()));
+                let contradiction = from.and_then(|from| declaration.contradiction(&from, id.as_deref()));
                 contradiction.into_iter().for_each(|message| remarks.warn("declaration-mismatch", handoff, message));
             }
             None if Declaration::is_attempted(&memo) => {
@@ -171,15 +171,14 @@ fn gates(remarks: &mut Remarks, team: &Team, document: &Node, claim: &SheetClaim
         }
     }
     let notes = claim.content.text.as_deref().unwrap_or_default();
+    let written = exact(document, "local_flags").map(Node::entries).unwrap_or_default().iter();
+    let is_true = |node: &Node| node.text().is_some_and(|word| word.trim().eq_ignore_ascii_case("true"));
+    let raised: BTreeSet<&String> = written.filter(|(_, node)| is_true(node)).map(|(flag, _)| flag).collect();
     let dossier = Dossier {
         flags: claim
             .flags
             .iter()
-            .filter(|(flag, on)| {
-                *on && exact(document, "local_flags")
-                    .and_then(|it| value(it, flag))
-                    .is_some_and(|it| it.eq_ignore_ascii_case("true"))
-            })
+            .filter(|(flag, on)| *on && raised.contains(flag))
             .map(|(flag, _)| flag.clone())
             .collect(),
         adr_refs: claim.adr_refs.clone().unwrap_or_default(),

@@ -76,14 +76,10 @@ pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
             view.zone.local(message.at).format("%Y-%m-%dT%H:%M:%S").to_string().into(),
             message.r#type.into(),
         ];
-        let mut item = Node::map(KEYS.into_iter().zip(values));
         let written = message.content.document.map(|text| yaml::parse(text.as_bytes()).documents).unwrap_or_default();
-        for (key, value) in written.iter().flat_map(Node::entries) {
-            if item.get(key).is_none() {
-                item.set(key, value.clone());
-            }
-        }
-        Some(item)
+        let others = written.iter().flat_map(Node::entries).map(|(key, value)| (key.as_str(), value.clone()));
+        let others = others.filter(|(key, _)| !KEYS.iter().any(|known| yaml::same_key(known, key)));
+        Some(Node::map(KEYS.into_iter().zip(values).chain(others)))
     });
     Node::map([("messages", Node::list(items))])
 }

@@ -35,7 +35,10 @@ impl Reading {
     }
 
     pub(super) fn unknown_word(&mut self, node: &Node, key: &str, known: &str) {
-        let value = node.get(key).unwrap_or(node);
+        self.unknown_value(node.get(key).unwrap_or(node), key, known);
+    }
+
+    pub(super) fn unknown_value(&mut self, value: &Node, key: &str, known: &str) {
         let word = daicho_projections::shorten(&value.prose().unwrap_or_default(), 60).to_owned();
         self.find(SCHEMA_MISMATCH, value, format!("`{key}` is {word:?}, which is not one of {known}"));
     }

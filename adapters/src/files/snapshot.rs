@@ -1,17 +1,15 @@
 //! Reading a file that someone may be in the middle of saving.
 
 use super::baseline::Fingerprint;
-use crate::Result;
 use crate::dialects::{Dialect, YAML};
 use crate::error::At;
+use crate::{Result, limits};
 use daicho_journal::Team;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-/// The largest file that is read. Real queue files reach a few hundred kilobytes.
-const MAX_BYTES: u64 = 64 << 20;
 const PATIENCE: Duration = Duration::from_millis(300);
 /// A file that is open for writing but has not changed for this long is taken as it is.
 const ABANDONED: Duration = Duration::from_secs(30);
@@ -55,12 +53,15 @@ impl Snapshot {
         };
         let before = probe.then(|| has_writer(&file));
         let found = file.metadata().at(place)?;
-        if found.len() > MAX_BYTES {
-            return Err(io::Error::other(format!("it is larger than {} MB, so it is left as it is", MAX_BYTES >> 20)))
-                .at(place);
+        if found.len() > limits::FILE {
+            return Err(io::Error::other(format!(
+                "it is larger than {} MB, so it is left as it is",
+                limits::FILE >> 20
+            )))
+            .at(place);
         }
         let mut bytes = Vec::with_capacity(found.len() as usize + 1);
-        file.by_ref().take(MAX_BYTES).read_to_end(&mut bytes).at(place)?;
+        file.by_ref().take(limits::FILE).read_to_end(&mut bytes).at(place)?;
         let modified = found.modified().at(place)?;
         let age = modified.elapsed().unwrap_or_default();
         let in_flight = match before {

@@ -1,6 +1,6 @@
 //! The two changes that a verdict makes to a playbook. Every other byte stays.
 
-use super::Playbook;
+use super::{Playbook, read::is_in_word};
 
 fn lines(text: &str) -> Vec<String> {
     text.split_inclusive('\n').map(String::from).collect()
@@ -10,10 +10,9 @@ fn lines(text: &str) -> Vec<String> {
 fn with_value(line: &str, value: &str) -> String {
     let Some((key, rest)) = line.find([':', '：']).map(|at| line.split_at(at)) else { return line.into() };
     let own = rest.find(['#', '\r', '\n']).unwrap_or(rest.len());
-    match rest[..own].find(char::is_alphanumeric) {
+    match rest[..own].find(is_in_word) {
         Some(start) => {
-            let end =
-                rest[start..].find(|c: char| !(c.is_alphanumeric() || c == '_')).map_or(rest.len(), |end| start + end);
+            let end = rest[start..].find(|c: char| !is_in_word(c)).map_or(rest.len(), |end| start + end);
             format!("{key}{}{value}{}", &rest[..start], &rest[end..])
         }
         None => format!("{key}: {value}{}{}", if rest[own..].starts_with('#') { " " } else { "" }, &rest[own..]),
@@ -58,6 +57,7 @@ mod tests {
     fn only_the_value_of_reviewed_changes() {
         for (before, after) in [
             ("reviewed: false  # later\r\n", "reviewed: true  # later\r\n"),
+            ("reviewed: not-yet\n", "reviewed: true\n"),
             ("reviewed:\n", "reviewed: true\n"),
             ("a: b\n", "a: b\nreviewed: true\n"),
         ] {

@@ -1,5 +1,7 @@
 //! Reads all four layouts by lines, since their YAML blocks are often invalid, and minds code fences.
 
+use crate::yaml::{self, Node};
+
 #[derive(Clone, Debug, Default)]
 pub struct Playbook {
     pub summary: Option<String>,
@@ -25,6 +27,7 @@ pub struct Phase {
     pub subtasks: Vec<Subtask>,
     pub line: usize,
     pub(super) status_line: Option<usize>,
+    has_boxes: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,16 +67,18 @@ fn field(text: &str) -> Option<(&str, &str)> {
 pub(super) fn scalar(text: &str) -> String {
     let text = text.trim();
     if text.starts_with(['"', '\'']) {
-        let read = crate::yaml::parse(format!("k: {text}\n").as_bytes());
-        let value = read.documents.first().and_then(|document| document.get("k")?.text());
-        return value.filter(|_| read.error.is_none()).unwrap_or(text).into();
+        return yaml::value(text).as_ref().and_then(Node::text).unwrap_or(text).into();
     }
     text.split(" # ").next().unwrap_or(text).trim_end().into()
 }
 
+pub(super) fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || "_-/".contains(c)
+}
+
 fn word(value: &str) -> Option<String> {
     let value = scalar(value);
-    let word = value.split(|c: char| !(c.is_alphanumeric() || "_-/".contains(c))).find(|word| !word.is_empty())?;
+    let word = value.split(|c: char| !is_in_word(c)).find(|word| !word.is_empty())?;
     Some(word.to_lowercase())
 }
 
@@ -84,8 +89,10 @@ fn unclaimed(text: &str) -> String {
         ["✓ PASS", "✅ PASS", "✔ PASS"].iter().fold(text, |text, claim| text.split(claim).next().unwrap_or(text));
     let text = text.replace(['✓', '✔', '✅', '☑', '\u{fe0f}'], "");
     let claims = ["→ PASS", "→PASS", "-> PASS", "=> PASS", " - PASS", " — PASS", "(PASS", "（PASS", "[PASS", "**PASS"];
-    let outside_code = |at: &usize| text[..*at].matches('`').count() % 2 == 0;
-    let cut = claims.iter().flat_map(|claim| text.match_indices(claim).map(|(at, _)| at)).filter(outside_code).min();
+    let pieces = text.split('`').scan(0, |next, piece| Some((std::mem::replace(next, *next + piece.len() + 1), piece)));
+    let mut outside_code = pieces.step_by(2).filter(|(_, piece)| piece.contains("PASS"));
+    let cut = outside_code
+        .find_map(|(start, piece)| Some(start + claims.iter().filter_map(|claim| piece.find(claim)).min()?));
     text[..cut.unwrap_or(text.len())].trim().into()
 }
 
@@ -113,8 +120,7 @@ fn prose(lines: &[Line<'_>], value: &str) -> String {
 /// The items of the list field on `lines[0]`. An item that is a mapping is its `criterion`.
 fn items(lines: &[Line<'_>], value: &str) -> Vec<String> {
     if value.starts_with('[') {
-        let flow = crate::yaml::parse(format!("{value}\n").as_bytes());
-        return flow.documents.iter().flat_map(|list| list.texts()).collect();
+        return yaml::value(value).iter().flat_map(Node::texts).collect();
     }
     let lines: Vec<Line<'_>> = below(lines).iter().copied().filter(|line| !line.text.starts_with('#')).collect();
     let starts = (0..lines.len())
@@ -245,9 +251,7 @@ impl Playbook {
                 }
                 // A block inside a phase of boxes is an example, not the phase's own.
                 (Some(false), _) => {}
-                (Some(true), _)
-                    if !place.outside
-                        && self.phases.last().is_some_and(|phase| phase.subtasks.iter().any(|it| it.has_box)) => {}
+                (Some(true), _) if !place.outside && self.phases.last().is_some_and(|phase| phase.has_boxes) => {}
                 _ => index += self.read_phase_line(&mut place, &lines[index..]),
             }
             index += 1;
@@ -277,6 +281,7 @@ impl Playbook {
         if let Some(subtask) =
             boxed.or_else(|| is_id.then(|| Subtask { id: scalar(value), line: line.number, ..Subtask::default() }))
         {
+            phase.has_boxes |= subtask.has_box;
             phase.subtasks.push(subtask);
             place.subtask = Some(line.column);
             return 0;

@@ -14,6 +14,9 @@ pub(crate) enum Lists {
 /// Scripts search for this, and agents replace it, across a whole inbox. It must never occur inside a text.
 const READ_FLAG: &str = "read: ";
 
+/// A reader looks only 1,024 characters ahead for a colon, so a longer key must be announced.
+const LONGEST_SIMPLE_KEY: usize = 1000;
+
 pub(crate) fn emit(node: &Node, lists: Lists) -> String {
     let mut out = String::new();
     if is_block(node) {
@@ -41,10 +44,16 @@ fn block(node: &Node, column: usize, begun: bool, lists: Lists, out: &mut String
     }
     for (index, (key, value)) in node.entries().iter().enumerate() {
         indent(if begun && index == 0 { 0 } else { column }, out);
+        let start = out.len();
         if is_word(key) {
             out.push_str(key)
         } else {
             quote(key, out)
+        }
+        if out.len() - start > LONGEST_SIMPLE_KEY {
+            out.insert_str(start, "? ");
+            out.push('\n');
+            indent(column, out);
         }
         if is_block(value) {
             out.push_str(":\n");

@@ -1,12 +1,14 @@
 //! YAML as agents write it: a tree that keeps key order and the spelling of scalars, read forgivingly.
 
+mod allowance;
 mod emit;
 mod parse;
 mod recover;
 
+pub(crate) use allowance::MAX_VALUES;
 pub(crate) use emit::{Lists, emit};
-pub(crate) use parse::text;
 pub use parse::{Parsed, parse};
+pub(crate) use parse::{text, value};
 
 #[derive(Clone, Debug)]
 pub struct Node {

@@ -1,17 +1,14 @@
 //! Reads a saved file into documents. It never fails: what is wrong comes back beside what was understood.
 
+use super::allowance::Allowance;
 use super::{Node, Value, recover};
 use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH, UNEXPECTED_FIELD};
 use granit_parser::{Event, Parser, ScalarStyle};
 use std::{borrow::Cow, collections::HashMap};
 
-pub(super) const MAX_DEPTH: usize = 64;
-/// How much all aliases of one file may expand to, counting a node as 32 bytes plus its text.
-const ALIAS_BUDGET: usize = 8 << 20;
-
 #[derive(Debug, Default)]
 pub struct Parsed {
-    /// Those that are not empty. After an error, what could be recovered line by line.
+    /// Those that are not empty. After an error, what could be recovered line by line; past a limit, none.
     pub documents: Vec<Node>,
     pub error: Option<Finding>,
     pub notes: Vec<Finding>,
@@ -34,8 +31,9 @@ fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Finding>) {
             let utf8 = std::str::from_utf8(rest).err().map(|error| (error.valid_up_to(), "the file is not UTF-8"));
             let nul = || rest.iter().position(|byte| *byte == 0).map(|offset| (offset, "the file holds a NUL byte"));
             let error = utf8.or_else(nul).map(|(offset, cause)| {
-                let lines: Vec<&[u8]> = rest[..offset].split(|byte| *byte == b'\n').collect();
-                fault(lines.len(), lines.last().map_or(0, |line| line.len()) + 1, cause)
+                let mut lines = rest[..offset].split(|byte| *byte == b'\n');
+                let column = lines.next_back().map_or(0, <[u8]>::len) + 1;
+                fault(lines.count() + 1, column, cause)
             });
             (String::from_utf8_lossy(rest), error)
         }
@@ -78,12 +76,31 @@ fn untab(text: &str) -> String {
 
 pub fn parse(bytes: &[u8]) -> Parsed {
     let (text, undecodable) = decode(bytes);
-    let text = unfence(&text).map_or(text, Cow::Owned);
-    let read = match undecodable {
-        Some(error) => Err(error),
-        None => strict(&text).or_else(|error| if text.contains(":\t") { strict(&untab(&text)) } else { Err(error) }),
+    let (text, is_text) = (unfence(&text).map_or(text, Cow::Owned), undecodable.is_none());
+    let mut allowance = Allowance::for_file();
+    let mut read = undecodable.map_or_else(|| strict(&text, 0, &mut allowance), Err);
+    if read.is_err() && is_text && !allowance.exceeded && text.contains(":\t") {
+        allowance = Allowance::for_file();
+        read = strict(&untab(&text), 0, &mut allowance);
+    }
+    read.unwrap_or_else(|error| {
+        let documents = if allowance.exceeded { Vec::new() } else { recover::documents(&text) };
+        Parsed { documents, error: Some(error), notes: Vec::new() }
+    })
+}
+
+/// What `text` is when it stands after a key at `depth`, if it is valid there.
+pub(super) fn alone(text: &str, depth: usize, allowance: &mut Allowance) -> Option<Node> {
+    let Value::Map(entries) = strict(&format!("k: {text}"), depth, allowance).ok()?.documents.into_iter().next()?.value
+    else {
+        return None;
     };
-    read.unwrap_or_else(|error| Parsed { documents: recover::documents(&text), error: Some(error), notes: Vec::new() })
+    entries.into_iter().next().map(|(_, value)| value)
+}
+
+/// One quoted or bracketed value out of a text that is not YAML as a whole.
+pub(crate) fn value(text: &str) -> Option<Node> {
+    alone(text, 0, &mut Allowance::for_value(text))
 }
 
 /// A list or mapping that is still being read.
@@ -100,7 +117,18 @@ fn weight(node: &Node) -> (usize, usize) {
     children.fold((own, 1), |(size, depth), child| (size + child.0, depth.max(child.1 + 1)))
 }
 
+fn copy(node: &Node, depth: usize, allowance: &mut Allowance) -> Result<Node, String> {
+    let (size, height) = weight(node);
+    allowance.copy(size, "aliases")?;
+    allowance.depth(depth + height - 1)?;
+    Ok(node.clone())
+}
+
 impl Open {
+    fn awaits_key(&self) -> bool {
+        self.node.is_map() && self.key.is_none()
+    }
+
     fn add(&mut self, node: Node, notes: &mut Vec<Finding>) {
         let entries = match &mut self.node.value {
             Value::List(items) => return items.push(node),
@@ -135,35 +163,26 @@ impl Open {
     }
 }
 
-pub(super) fn strict(text: &str) -> Result<Parsed, Finding> {
+/// `depth` is that of the collection in which `text` stands.
+fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed, Finding> {
     let (mut parsed, mut stack, mut anchors) = (Parsed::default(), Vec::<Open>::new(), HashMap::<usize, Node>::new());
-    let mut budget = ALIAS_BUDGET;
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| {
             fault(error.marker().line(), error.marker().col() + 1, format!("it is not valid YAML: {}", error.info()))
         })?;
         let here = |cause: String| fault(span.start.line(), span.start.col() + 1, cause);
         let at = |value: Value| Node { value, line: span.start.line() as u32 };
-        let mut spend = |node: &Node, depth: usize| {
-            let (size, height) = weight(node);
-            budget = budget
-                .checked_sub(size)
-                .filter(|_| depth + height <= MAX_DEPTH)
-                .ok_or_else(|| here("its aliases expand too far".into()))?;
-            Ok(node.clone())
-        };
-        let (node, anchor) = match event {
+        let (mut node, anchor) = match event {
             Event::Scalar { value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, .. } => {
                 (at(Value::Plain(value.into())), anchor_id)
             }
             Event::Scalar { value, anchor_id, .. } => (at(Value::Text(value.into())), anchor_id),
-            Event::Alias { anchor_id, .. } => {
-                (spend(anchors.get(&anchor_id).unwrap_or(&Node::null()), stack.len())?, 0)
-            }
+            Event::Alias { anchor_id, .. } => (
+                copy(anchors.get(&anchor_id).unwrap_or(&Node::null()), depth + stack.len(), allowance).map_err(here)?,
+                0,
+            ),
             Event::SequenceStart { anchor_id: anchor, .. } | Event::MappingStart { anchor_id: anchor, .. } => {
-                if stack.len() == MAX_DEPTH {
-                    return Err(here(format!("it is nested more than {MAX_DEPTH} levels deep")));
-                }
+                allowance.depth(depth + stack.len() + 1).map_err(here)?;
                 let is_list = matches!(event, Event::SequenceStart { .. });
                 let node = at(if is_list { Value::List(Vec::new()) } else { Value::Map(Vec::new()) });
                 stack.push(Open { node, anchor, key: None, positions: HashMap::new() });
@@ -178,8 +197,15 @@ pub(super) fn strict(text: &str) -> Result<Parsed, Finding> {
             },
             _ => continue,
         };
+        allowance.value().map_err(here)?;
         if anchor != 0 {
-            anchors.insert(anchor, spend(&node, 0)?);
+            anchors.insert(anchor, copy(&node, 0, allowance).map_err(here)?);
+        }
+        // Such a key is kept as its YAML. One within another is quoted again, which doubles its length at each level.
+        if (node.is_list() || node.is_map()) && stack.last().is_some_and(Open::awaits_key) {
+            let spelled = node.prose().unwrap_or_default();
+            allowance.copy(spelled.len(), "keys within keys").map_err(here)?;
+            node.value = Value::Text(spelled);
         }
         match stack.last_mut() {
             Some(open) => open.add(node, &mut parsed.notes),

@@ -1,7 +1,9 @@
 //! Reads invalid YAML as a person would: by its lines and their indentation.
 
-use super::parse::{MAX_DEPTH, strict};
+use super::allowance::{Allowance, MAX_DEPTH};
+use super::parse::alone;
 use super::{Node, Value};
+use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy)]
 struct Line<'a> {
@@ -11,19 +13,26 @@ struct Line<'a> {
 }
 
 pub(super) fn documents(text: &str) -> Vec<Node> {
-    let mut documents = vec![Vec::new()];
+    let (mut documents, mut allowance) = (vec![Vec::new()], Allowance::for_file());
     // A last line without its line break may have been cut anywhere.
     let whole = text.rfind('\n').map_or("", |end| &text[..end]);
     for (index, raw) in whole.lines().enumerate() {
         let text = raw.trim();
+        if text.is_empty() || text.starts_with('#') {
+            continue;
+        }
+        if allowance.value().is_err() {
+            return Vec::new();
+        }
         if raw.trim_end() == "---" {
             documents.push(Vec::new());
-        } else if let Some(lines) = documents.last_mut().filter(|_| !text.is_empty() && !text.starts_with('#')) {
+        } else if let Some(lines) = documents.last_mut() {
             lines.push(Line { number: index as u32 + 1, column: raw.len() - raw.trim_start().len(), text });
         }
     }
-    let nodes = documents.iter_mut().map(|lines| collection(lines, 0));
-    nodes.filter(|node| !node.items().is_empty() || !node.entries().is_empty()).collect()
+    let nodes = documents.iter_mut().map(|lines| collection(lines, 0, &mut allowance));
+    let nodes = nodes.filter(|node| !node.items().is_empty() || !node.entries().is_empty()).collect();
+    if allowance.exceeded { Vec::new() } else { nodes }
 }
 
 /// `key: value`, where the key is one word.
@@ -43,23 +52,23 @@ fn extent(lines: &[Line<'_>], is_sibling: impl Fn(&Line<'_>) -> bool) -> usize {
     1 + lines[1..].iter().position(is_sibling).unwrap_or(lines.len() - 1)
 }
 
-fn collection(mut lines: &mut [Line<'_>], depth: usize) -> Node {
+fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowance) -> Node {
     let Some(first) = lines.iter().find(|line| is_item(line) || split_key(line.text).is_some()).copied() else {
         return Node::null();
     };
-    if depth == MAX_DEPTH {
+    if depth == MAX_DEPTH || allowance.exceeded {
         return Node::null();
     }
-    let (mut items, mut entries, mut doubtful) = (Vec::new(), Vec::<(String, Node)>::new(), Vec::new());
-    let mut positions = std::collections::HashMap::new();
+    let (mut items, mut entries, mut doubtful) = (Vec::new(), Vec::<(String, Node)>::new(), HashSet::new());
+    let mut positions = HashMap::new();
     while let Some(head) = lines.first().copied() {
         let length = match split_key(head.text) {
             _ if is_item(&first) && is_item(&head) => {
                 // An item that is indented a little too far is still an item, if it starts as the first one did.
                 let opening = |line: &Line<'_>| split_key(line.text[1..].trim()).map(|(key, _)| key.to_owned());
-                let alike = |line: &Line<'_>| {
-                    line.column <= head.column + 2 && opening(line).is_some() && opening(line) == opening(&head)
-                };
+                let usual = opening(&head);
+                let alike =
+                    |line: &Line<'_>| line.column <= head.column + 2 && usual.is_some() && opening(line) == usual;
                 extent(lines, |line| is_item(line) && (line.column <= head.column || alike(line)))
             }
             Some(_) if !is_item(&first) => {
@@ -73,12 +82,12 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize) -> Node {
             let text = head.text[1..].trim_start();
             own[0] = Line { column: head.column + head.text.len() - text.len(), text, ..head };
             items.push(if split_key(text).is_some() {
-                collection(own, depth + 1)
+                collection(own, depth + 1, allowance)
             } else {
-                scalar(text, &own[1..], head.number)
+                scalar(text, &own[1..], head.number, depth, allowance)
             });
         } else if let Some((key, text)) = split_key(head.text).filter(|_| !is_item(&first)) {
-            let node = value(text, &mut own[1..], head.number, depth);
+            let node = value(text, &mut own[1..], head.number, depth, allowance);
             match positions.get(key) {
                 Some(&position) => doubtful.extend((entries[position] != (key.to_owned(), node)).then_some(key)),
                 None => {
@@ -88,26 +97,36 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize) -> Node {
             }
         }
     }
-    entries.retain(|(key, _)| !doubtful.contains(&key.as_str()));
+    entries.retain(|(key, _)| !doubtful.contains(key.as_str()));
     Node { value: if is_item(&first) { Value::List(items) } else { Value::Map(entries) }, line: first.number }
 }
 
-fn value(text: &str, below: &mut [Line<'_>], number: u32, depth: usize) -> Node {
+fn value(text: &str, below: &mut [Line<'_>], number: u32, depth: usize, allowance: &mut Allowance) -> Node {
     let nested = below.first().is_some_and(|line| split_key(line.text).is_some());
     // One stray word after a key does not hide the mapping under it.
     if text.is_empty() || text.starts_with('#') || (nested && text.chars().all(char::is_alphanumeric)) {
-        return collection(below, depth + 1);
+        return collection(below, depth + 1, allowance);
     }
-    scalar(text, below, number)
+    scalar(text, below, number, depth, allowance)
 }
 
-fn scalar(text: &str, below: &[Line<'_>], line: u32) -> Node {
+/// A value that was parsed by itself, placed where it stands in the file.
+fn on_line(node: Node, line: u32) -> Node {
+    let value = match node.value {
+        Value::List(items) => Value::List(items.into_iter().map(|item| on_line(item, line)).collect()),
+        Value::Map(entries) => Value::Map(entries.into_iter().map(|(key, it)| (key, on_line(it, line))).collect()),
+        scalar => scalar,
+    };
+    Node { value, line }
+}
+
+fn scalar(text: &str, below: &[Line<'_>], line: u32, depth: usize, allowance: &mut Allowance) -> Node {
     let rest = below.iter().map(|line| line.text);
     if text.starts_with(['|', '>']) && text.len() <= 3 {
         return Node { value: Value::Text(rest.collect::<Vec<_>>().join("\n")), line };
     }
     let joined = [text].into_iter().chain(rest).collect::<Vec<_>>().join(" ");
-    let alone = |text: &str| strict(&format!("k: {text}")).ok()?.documents.first()?.get("k").cloned();
+    let mut alone = |text: &str| alone(text, depth, allowance).map(|node| on_line(node, line));
     // A lone word followed by stray lines is an id or a status, and the lines are not part of it.
     let whole = if text.contains(' ') || text.starts_with(['"', '\'', '[', '{']) { joined.as_str() } else { text };
     let value = alone(whole).or_else(|| alone(text).filter(|_| text.starts_with(['"', '\'']))).map(|node| node.value);

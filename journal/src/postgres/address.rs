@@ -4,6 +4,7 @@
 use crate::{Error, Result};
 use percent_encoding::percent_decode_str;
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -31,6 +32,7 @@ const SETTINGS: [(&str, &str); 16] = [
 ];
 const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 const CONNECT_SECONDS: u64 = 5;
+const LARGEST_PASSWORD_FILE: u64 = 8 << 20;
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
 pub type Settings = BTreeMap<String, String>;
@@ -189,8 +191,15 @@ impl Address {
         let wanted = [host.into(), self.port().to_string(), self.dbname(), self.user()];
         let matches =
             |line: &Vec<String>| line.iter().zip(&wanted).all(|(field, wanted)| field == "*" || field == wanted);
-        let text = String::from_utf8_lossy(&fs::read(file).ok()?).into_owned();
-        text.lines().map(fields).filter(|line| line.len() >= 5).find(matches).map(|mut line| line.swap_remove(4))
+        let mut bytes = Vec::new();
+        fs::File::open(file).ok()?.take(LARGEST_PASSWORD_FILE + 1).read_to_end(&mut bytes).ok()?;
+        let text = String::from_utf8_lossy(Some(&bytes).filter(|bytes| bytes.len() as u64 <= LARGEST_PASSWORD_FILE)?);
+        text.trim_start_matches('\u{feff}')
+            .lines()
+            .map(fields)
+            .filter(|line| line.len() >= 5)
+            .find(matches)
+            .map(|mut line| line.swap_remove(4))
     }
 
     pub(super) fn config(&self) -> Config {

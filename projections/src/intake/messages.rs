@@ -44,6 +44,8 @@ fn is_fragment(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> bool {
 }
 
 pub(super) fn take(turn: &mut Turn<'_>, to: &AgentId, messages: Vec<MessageClaim>, archived: bool, exact: bool) {
+    // Each message costs as much as the inbox has unread, so a long history is marked read as it comes in.
+    const BATCH: usize = 100;
     let mut read = Vec::new();
     for message in messages {
         let id = if exact { free_identity(turn, to, &message) } else { message.identity() };
@@ -58,6 +60,9 @@ pub(super) fn take(turn: &mut Turn<'_>, to: &AgentId, messages: Vec<MessageClaim
         }
         if message.read {
             read.push(id);
+            if read.len() % BATCH == 0 {
+                turn.speaking_as(to.clone(), |turn| inbox::mark_read(turn, read[read.len() - BATCH..].to_vec()));
+            }
         }
     }
     turn.speaking_as(to.clone(), |turn| {

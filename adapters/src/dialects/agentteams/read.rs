@@ -115,7 +115,7 @@ fn flags(reading: &mut Reading, node: &Node) -> Vec<(String, bool)> {
         let name = FLAGS.into_iter().find(|flag| yaml::same_key(flag, key)).unwrap_or(key);
         let word = value.text().unwrap_or_default().to_lowercase();
         if !matches!(word.as_str(), "true" | "false") {
-            reading.unknown_word(node, key, "true, false");
+            reading.unknown_value(value, key, "true, false");
         }
         flags.extend(
             words::id::<TaskName>(name)

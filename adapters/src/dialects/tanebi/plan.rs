@@ -55,29 +55,38 @@ fn subtask(reading: &mut Reading, run: &RunId, node: &Node) -> Option<Subtask> {
 }
 
 /// Puts each subtask after those it depends on, and in no earlier wave than they are.
-fn ordered(reading: &mut Reading, mut waiting: Vec<(u32, Subtask)>) -> Vec<Subtask> {
+fn ordered(reading: &mut Reading, waiting: Vec<(u32, Subtask)>) -> Vec<Subtask> {
     let (mut ids, mut outputs) = (BTreeSet::new(), BTreeSet::new());
     for (line, subtask) in &waiting {
         if !ids.insert(subtask.id.clone()) || !outputs.insert(subtask.outputs.clone()) {
             reading.give_up(finding(*line, format!("{} has the `id` or `output_path` of another", subtask.id.name())));
         }
     }
-    let (mut ordered, mut waves) = (Vec::new(), BTreeMap::new());
-    while let Some(next) = waiting.iter().position(|(_, it)| it.depends_on.iter().all(|id| waves.contains_key(id))) {
-        let (_, mut subtask) = waiting.remove(next);
-        let needed = subtask.depends_on.iter().filter_map(|id| waves.get(id).copied());
-        subtask.placement.wave = needed.fold(subtask.placement.wave, u32::max);
-        waves.insert(subtask.id.clone(), subtask.placement.wave);
+    let mut dependants = BTreeMap::<TaskId, Vec<usize>>::new();
+    for (index, (_, subtask)) in waiting.iter().enumerate() {
+        subtask.depends_on.iter().for_each(|id| dependants.entry(id.clone()).or_default().push(index));
+    }
+    let mut unmet: Vec<usize> = waiting.iter().map(|(_, subtask)| subtask.depends_on.len()).collect();
+    let mut ready: BTreeSet<usize> = (0..unmet.len()).filter(|index| unmet[*index] == 0).collect();
+    let (mut waiting, mut ordered) = (BTreeMap::from_iter(waiting.into_iter().enumerate()), Vec::new());
+    while let Some((_, subtask)) = ready.pop_first().and_then(|index| waiting.remove(&index)) {
+        for index in dependants.remove(&subtask.id).unwrap_or_default() {
+            if let Some((_, dependant)) = waiting.get_mut(&index) {
+                dependant.placement.wave = dependant.placement.wave.max(subtask.placement.wave);
+            }
+            unmet[index] -= 1;
+            ready.extend((unmet[index] == 0).then_some(index));
+        }
         ordered.push(subtask);
     }
     let missing =
-        waiting.iter().find_map(|(line, it)| Some((line, it, it.depends_on.iter().find(|id| !ids.contains(id))?)));
+        waiting.values().find_map(|(line, it)| Some((line, it, it.depends_on.iter().find(|id| !ids.contains(id))?)));
     if let Some((line, subtask, other)) = missing {
         reading.give_up(finding(
             *line,
             format!("{} depends on {}, which is not in the plan", subtask.id.name(), other.name()),
         ));
-    } else if let Some((line, subtask)) = waiting.first() {
+    } else if let Some((line, subtask)) = waiting.values().next() {
         reading.give_up(finding(*line, format!("the prerequisites of {} make a cycle", subtask.id.name())));
     }
     ordered

@@ -70,11 +70,12 @@ impl<'a> FrontMatter<'a> {
                 ("---", false, _) => opened = true,
                 ("", ..) => {}
                 (_, false, _) => return None,
+                _ if number as usize > yaml::MAX_VALUES => return None,
                 (line, ..) if line.starts_with('#') => {}
                 // The lines of a block or a list, under a key that has no value of its own.
                 (line, _, Some((_, key, value))) if continues && nested && (key == TAGS || key == FAILURE_REASON) => {
                     let (separator, piece) = line.strip_prefix("- ").map_or((" ", line), |item| (", ", item));
-                    *value = format!("{value}{}{piece}", if value.is_empty() { "" } else { separator });
+                    value.extend([if value.is_empty() { "" } else { separator }, piece]);
                 }
                 (line, ..) => {
                     let Some((key, value)) = line.split_once([':', '：']) else { continue };
