@@ -1,4 +1,4 @@
-.PHONY: demo test test-agents soak lint bench bench-notifier
+.PHONY: demo test test-agents soak lint bench bench-notifier fuzz
 
 demo:
 	@scripts/setup.sh demo
@@ -21,6 +21,7 @@ soak:
 lint:
 	@scripts/setup.sh lint
 	cargo fmt --check
+	rustfmt --check --edition 2024 fuzz/main.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	target/tools/bin/shellcheck .ci/run $$(git ls-files '*.sh')
 	target/tools/bin/ruff check --no-cache .
@@ -35,3 +36,7 @@ bench-notifier:
 	@scripts/setup.sh test
 	cargo build --locked --release
 	python3 scripts/measure_notifier.py target/release/daicho
+
+fuzz:
+	@scripts/setup.sh fuzz
+	fuzz/run.sh $(READERS)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what a make target needs, or says exactly what to install.
-#   setup.sh demo|test|lint|bench
+#   setup.sh demo|test|lint|bench|fuzz
 #   setup.sh python     prints a Python that has PyYAML and blake3
 #   setup.sh browser    prints the Chromium or Chrome that the tests drive
 #   setup.sh postgres   prints the folder of PostgreSQL's programs
@@ -117,5 +117,9 @@ bench)
     postgres_programs >/dev/null
     python_packages 'hcom==0.7.*'
     ;;
-*) fail "usage: setup.sh demo|test|lint|bench|python|postgres|browser" ;;
+fuzz)
+    need c++ g++ gcc
+    have cargo-fuzz || [ -x "$tools/bin/cargo-fuzz" ] || cargo install --locked --debug --root "$tools" cargo-fuzz
+    ;;
+*) fail "usage: setup.sh demo|test|lint|bench|fuzz|python|postgres|browser" ;;
 esac

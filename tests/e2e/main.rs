@@ -34,6 +34,7 @@ mod postgres;
 mod proof;
 mod properties;
 mod protocol;
+mod readers;
 mod redact;
 mod resets;
 mod rounds;

@@ -1,0 +1,3 @@
+result: FAIL
+failed_items:
+- {item: 1, reason: It hangs}

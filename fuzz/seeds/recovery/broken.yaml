@@ -1,0 +1,5 @@
+command: fix: the parser
+files:
+  - a
+ - b: "c" d
+status: done
