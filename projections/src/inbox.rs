@@ -45,9 +45,17 @@ pub struct Message {
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     let agent = match &event.fact {
         Fact::MessageSent { id, to, .. } => {
-            let (mut unread, read) = get(state, to).map(|inbox| (inbox.unread, inbox.read)).unwrap_or_default();
-            unread.push(event.seq);
-            state.put(to, &Inbox { agent: to.clone(), unread, read, arrived: Stamp::of(event) });
+            let mut is_new = true;
+            state.change(to, |inbox: &mut Inbox| {
+                (inbox.arrived, is_new) = (Stamp::of(event), false);
+                inbox.unread.push(event.seq);
+            });
+            if is_new {
+                state.put(
+                    to,
+                    &Inbox { agent: to.clone(), unread: vec![event.seq], read: Vec::new(), arrived: Stamp::of(event) },
+                );
+            }
             state.put(format_args!("{to} {id}"), &Entry { seq: event.seq, read: false });
             to
         }

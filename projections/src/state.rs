@@ -2,7 +2,12 @@
 
 use daicho_journal::{AgentId, Content, Event, Seq, Timestamp, Via};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::{any::Any, collections::BTreeMap, fmt::Display, fmt::Write};
+use std::{
+    any::Any,
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    fmt::Write,
+};
 
 /// Where settled state and events come from. Folding cannot fail, so a source that cannot answer returns nothing
 /// and keeps the error for its owner, who then commits nothing.
@@ -52,6 +57,8 @@ pub struct State<'a> {
     changes: Changes,
     /// Kept only while a decision runs, so that a refused one leaves no trace.
     undo: Option<Vec<(String, Option<Change>)>>,
+    /// The keys that `undo` has had since the latest mark, and so needs no further version of.
+    saved: BTreeSet<String>,
     pub(crate) fresh: Vec<Event>,
 }
 
@@ -59,7 +66,7 @@ pub(crate) struct Mark(usize, usize);
 
 impl<'a> State<'a> {
     pub fn new(source: &'a dyn Source) -> State<'a> {
-        State { source, changes: Changes::new(), undo: None, fresh: Vec::new() }
+        State { source, changes: Changes::new(), undo: None, saved: BTreeSet::new(), fresh: Vec::new() }
     }
 
     /// Hands over what has changed, for the source to take. `None` marks a removed key.
@@ -106,8 +113,8 @@ impl<'a> State<'a> {
 
     fn set(&mut self, key: String, change: Change) {
         match &mut self.undo {
-            Some(undo) => undo.push((key.clone(), self.changes.insert(key, change))),
-            None => drop(self.changes.insert(key, change)),
+            Some(undo) if self.saved.insert(key.clone()) => undo.push((key.clone(), self.changes.insert(key, change))),
+            _ => drop(self.changes.insert(key, change)),
         }
     }
 
@@ -121,7 +128,8 @@ impl<'a> State<'a> {
 
     /// The record itself, if it has been changed before and its present form need not be kept.
     fn held<T: Stored>(&mut self, id: impl Display) -> Option<&mut T> {
-        let change = self.changes.get_mut(&key_of::<T>(id)).filter(|_| self.undo.is_none())?;
+        let key = key_of::<T>(id);
+        let change = self.changes.get_mut(&key).filter(|_| self.undo.is_none() || self.saved.contains(&key))?;
         (change.as_deref_mut()? as &mut dyn Any).downcast_mut()
     }
 
@@ -146,6 +154,7 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn mark(&mut self) -> Mark {
+        self.saved.clear();
         Mark(self.undo.get_or_insert_default().len(), self.fresh.len())
     }
 
@@ -156,6 +165,7 @@ impl<'a> State<'a> {
                 None => self.changes.remove(&key),
             };
         }
+        self.saved.clear();
         self.fresh.truncate(mark.1);
     }
 }
