@@ -31,6 +31,7 @@ bench:
 	@scripts/setup.sh bench
 	cargo build --locked --release --example synth
 	HCOM="$$PWD/target/tools/bin/hcom" cargo bench --locked --bench figures -- $(PARTS)
+	$(if $(PARTS),,cargo bench --locked --bench readers)
 
 bench-notifier:
 	@scripts/setup.sh test

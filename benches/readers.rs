@@ -36,6 +36,7 @@ const EXPORT: (&str, &str) = ("export", "verify --file FILE");
 const ADOPT: &str = "init --preset shogun";
 const REQUEST: &str = "- id: cmd_{n}\n  command: {text} {text} {text} {text} {text} {text}\n  status: done\n";
 const MESSAGE: &str = "- content: {text} {text}\n  from: shogun\n  id: m{n}\n  read: true\n  timestamp: 2026-02-17\n";
+const UNREAD: &str = "- content: {text} {text}\n  from: shogun\n  id: m{n}\n  read: false\n  timestamp: 2026-02-17\n";
 const HANDOFF: &str = "- {from: a/b, to: c, at: 2026-02-17, memo: DECLARATION team=a role=b task=T-1 action=x | go}\n";
 const SUBTASK: &str = "  - {id: s{n}, description: Build it, depends_on: [s{m}]}\n";
 
@@ -43,6 +44,7 @@ const SHAPES: &[Shape] = &[
     shape("inbox", INBOX, ["messages:\n", MESSAGE, ""]),
     shape("inbox, recovered", INBOX, ["messages:\n- a: b: c\n", MESSAGE, ""]),
     shape("inbox, adopted", ("queue/inbox/karo.yaml", ADOPT), ["messages:\n", MESSAGE, ""]),
+    shape("inbox, unread, adopted", ("queue/inbox/karo.yaml", ADOPT), ["messages:\n", UNREAD, ""]),
     shape("requests, adopted", ("queue/shogun_to_karo.yaml", ADOPT), ["commands:\n", REQUEST, ""]),
     shape("keys given twice, recovered", INBOX, ["a: b: c\n", "key{n}: {text}\nkey{n}: other\n", ""]),
     shape("task file, handoffs", TASK_FILE, ["id: T-1\nhandoffs:\n", HANDOFF, ""]),
