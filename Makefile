@@ -4,6 +4,18 @@ demo:
 	@scripts/setup.sh demo
 	cargo run --locked -- demo
 
+dist:
+	@scripts/setup.sh build
+	scripts/dist.sh
+
+docs:
+	@scripts/setup.sh build
+	UPDATE_DOCS=1 cargo test --locked --test e2e reference::the_cli
+
+test-install:
+	@scripts/setup.sh demo
+	scripts/test_install.sh
+
 test:
 	@scripts/setup.sh test
 	PYTHON="$$(scripts/setup.sh python)" cargo test --locked --workspace

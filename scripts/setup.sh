@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what a make target needs, or says exactly what to install.
-#   setup.sh demo|test|lint|bench
+#   setup.sh build|demo|test|lint|bench
 #   setup.sh python     prints a Python that has PyYAML and blake3
 #   setup.sh browser    prints the Chromium or Chrome that the tests drive
 #   setup.sh postgres   prints the folder of PostgreSQL's programs
@@ -94,6 +94,7 @@ if ! have cc; then
 fi
 
 case ${1:-} in
+build) ;;
 demo) need tmux tmux tmux ;;
 test)
     need tmux tmux tmux
