@@ -16,6 +16,7 @@ pub struct Args {
     /// Count warnings as errors
     #[arg(long)]
     strict: bool,
+    /// The files to validate
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }

@@ -29,9 +29,13 @@ pub enum Action {
     /// Put the proposed configuration into effect
     Approve,
     /// Turn the proposed configuration down
-    Reject { reason: Option<String> },
+    Reject {
+        /// Why it is rejected
+        reason: Option<String>,
+    },
     /// Record a standing instruction for named roles, which `next` shows them
     Instruct {
+        /// The instruction
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// An agent or persona; may be repeated

@@ -30,6 +30,7 @@ pub enum Action {
         /// End the command after this long
         #[arg(long, value_name = "SECS", default_value = "600", value_parser = super::messages::seconds)]
         timeout: Duration,
+        /// The command to run and record
         #[arg(last = true, required = true, value_name = "CMD")]
         command: Vec<String>,
     },

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 pub struct Send {
     /// An agent, or operator for the human
     to: String,
+    /// The message
     #[arg(allow_hyphen_values = true)]
     text: String,
     /// What kind of message it is

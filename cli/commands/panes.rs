@@ -30,6 +30,7 @@ pub enum PaneAction {
         /// The profile to read it with; the daicho.yaml of a workspace counts, applied or not
         #[arg(long, value_name = "NAME")]
         cli: String,
+        /// The captured screen
         file: PathBuf,
         /// tmux's cursor_x and cursor_y
         #[arg(long, value_name = "X,Y", value_parser = cursor_row)]
@@ -52,15 +53,22 @@ pub enum PaneAction {
 pub enum AgentAction {
     /// Clear an agent's context once it is idle, then give it a prompt
     Reset {
+        /// An agent that runs in a pane
         agent: String,
         /// The first prompt of the new context [default: who it is and what it owes]
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         prompt: Option<String>,
     },
     /// Switch an agent to another model, leaving your saved default alone
-    Model { agent: String, model: String },
+    Model {
+        /// An agent that runs in a pane
+        agent: String,
+        /// The model, as its CLI names it
+        model: String,
+    },
     /// Quit an agent's CLI once it is idle, and launch it again
     Restart {
+        /// An agent that runs in a pane
         agent: String,
         /// Launch this CLI in its place
         #[arg(long, value_name = "NAME")]

@@ -18,18 +18,27 @@ pub enum Action {
     /// List the personas with their fitness and trust
     List,
     /// Print a persona's file
-    Show { persona: String },
+    Show {
+        /// The persona's id
+        persona: String,
+    },
     /// Choose the persona for a piece of work, and say why
     Select {
+        /// The work's domain
         #[arg(long)]
         domain: String,
+        /// The work's risk
         #[arg(long, value_name = "low|medium|high", default_value = "low", value_parser = risk)]
         risk: Risk,
     },
     /// Show each term of a persona's fitness and the results behind it, overall and per domain
-    Explain { persona: String },
+    Explain {
+        /// The persona's id
+        persona: String,
+    },
     /// Add a persona from a file, or a starter: generalist_v1, builder_v1 or tester_v1
     Add {
+        /// A persona's file, or the id of a starter
         #[arg(value_name = "FILE|STARTER")]
         source: String,
         /// Its id [default: the one in the file]
@@ -37,7 +46,10 @@ pub enum Action {
         id: Option<AgentId>,
     },
     /// Take a persona out of selection and evolution, and remove its file
-    Retire { persona: String },
+    Retire {
+        /// The persona's id
+        persona: String,
+    },
 }
 
 pub fn risk(word: &str) -> std::result::Result<Risk, String> {

@@ -16,9 +16,13 @@ use std::path::{Path, PathBuf};
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Print a playbook's goal and phases. It needs no workspace
-    Show { file: PathBuf },
+    Show {
+        /// The playbook
+        file: PathBuf,
+    },
     /// Open a round of review, and print the reviewer's brief
     Review {
+        /// The playbook
         file: PathBuf,
         /// [default: playbook_reviewer, else the team's reviewer]
         #[arg(long, value_name = "AGENT")]
@@ -27,12 +31,17 @@ pub enum Action {
     /// Give the verdict, by flags or as a PASS or FAIL document
     Verdict(VerdictArgs),
     /// Move a playbook that has passed to the archive
-    Archive { file: PathBuf },
+    Archive {
+        /// The playbook
+        file: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
 pub struct VerdictArgs {
+    /// The playbook
     file: PathBuf,
+    /// The verdict, unless --document gives it
     #[arg(value_name = "pass|fail", required_unless_present = "document", value_parser = |word: &str| words::verdict(word).ok_or("say pass or fail"))]
     verdict: Option<Verdict>,
     /// From the round's brief
@@ -50,10 +59,13 @@ pub struct VerdictArgs {
     /// A failed item: its number, its text, or summary. Give it and the next three once for each
     #[arg(long, value_name = "N")]
     item: Vec<String>,
+    /// Why an item failed; one for each --item
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Vec<String>,
+    /// The subtask to do again; one for each --item
     #[arg(long, value_name = "ID")]
     related_subtask: Vec<String>,
+    /// How to mend it; one for each --item
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     fix_hint: Vec<String>,
 }

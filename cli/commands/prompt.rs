@@ -11,8 +11,10 @@ use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Whose prompt
     #[arg(value_name = "decomposer|worker|aggregator", value_parser = str::parse::<Template>)]
     template: Template,
+    /// The run that it is for
     #[arg(long)]
     run: String,
     /// The worker's task

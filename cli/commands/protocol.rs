@@ -36,7 +36,9 @@ pub struct Declare {
 
 #[derive(clap::Args)]
 pub struct Handoff {
+    /// The task to pass on
     task: String,
+    /// Who gets it
     #[arg(long, value_name = "AGENT")]
     to: String,
     /// What the recipient needs to know. Your declaration is put before it

@@ -15,6 +15,7 @@ use serde_json::Value;
 pub enum Action {
     /// Open a run with a request, and wake the lead
     New {
+        /// The request
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// A short name for it [default: the text's first line]
@@ -31,20 +32,31 @@ pub enum Action {
         open: bool,
     },
     /// Show a run's request, plan, verdicts and tasks
-    Show { run: String },
+    Show {
+        /// The run's id
+        run: String,
+    },
     /// List the tasks of a run that can start now
     Ready {
+        /// The run's id
         run: String,
         /// Also give each to its persona, or to the agent that has that persona
         #[arg(long)]
         assign: bool,
     },
     /// Print the figures of a run's report
-    Aggregate { run: String },
+    Aggregate {
+        /// The run's id
+        run: String,
+    },
     /// Let a run's results change its personas, once
-    Evolve { run: String },
+    Evolve {
+        /// The run's id
+        run: String,
+    },
     /// End a run, and tell whoever asked for it
     Close {
+        /// The run's id
         run: String,
         /// What came of it
         #[arg(allow_hyphen_values = true)]

@@ -38,7 +38,9 @@ pub enum Action {
     },
     /// Give a task to an agent. If that agent is busy, it waits in line
     Assign {
+        /// The task's id
         task: String,
+        /// Its new assignee
         #[arg(required_unless_present = "to")]
         agent: Option<String>,
         /// The same as AGENT
@@ -54,6 +56,7 @@ pub enum Action {
     Report(ReportArgs),
     /// Send a task's result for review, where reporting does not
     Review {
+        /// The task's id
         task: String,
         /// Who reviews it [default: the team's reviewer]
         #[arg(long, value_name = "AGENT")]
@@ -61,7 +64,9 @@ pub enum Action {
     },
     /// Reword a task, or change its prerequisites, outputs, flags or notes
     Edit {
+        /// The task's id
         task: String,
+        /// Its new text
         #[arg(allow_hyphen_values = true)]
         text: Option<String>,
         #[command(flatten)]
@@ -72,6 +77,7 @@ pub enum Action {
     },
     /// Have a task done again, as a new task that takes over its dependents
     Redo {
+        /// The task's id
         task: String,
         /// What to correct
         #[arg(allow_hyphen_values = true)]
@@ -82,24 +88,34 @@ pub enum Action {
     },
     /// Mark a task done, once it has passed its review and its gates
     Close {
+        /// The task's id
         task: String,
+        /// A closing note
         #[arg(allow_hyphen_values = true)]
         note: Option<String>,
     },
     /// Give a task up
     Cancel {
+        /// The task's id
         task: String,
+        /// Why it is given up
         #[arg(allow_hyphen_values = true)]
         reason: Option<String>,
     },
     /// Show a task with its result and verdicts
-    Show { task: String },
+    Show {
+        /// The task's id
+        task: String,
+    },
     /// List tasks
     List {
+        /// Only this run's tasks
         #[arg(long)]
         run: Option<String>,
+        /// Only tasks with this status
         #[arg(long, value_parser = str::parse::<Status>)]
         status: Option<Status>,
+        /// Only this agent's tasks
         #[arg(long, value_name = "AGENT")]
         assignee: Option<String>,
     },
@@ -135,6 +151,7 @@ pub struct Placing {
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
+    /// The task's id
     task: String,
     /// What was done, or what went wrong
     #[arg(allow_hyphen_values = true, required_unless_present_any = ["summary", "file"])]

@@ -13,16 +13,20 @@ pub enum Action {
     Raise(Raise),
     /// Accept a warning, and name the tasks that are to mend it
     Triage {
+        /// The warning's id
         id: String,
         /// A remediation task; may be repeated
         #[arg(long, value_delimiter = ',', alias = "remediation")]
         task: Vec<String>,
+        /// A note to record with it
         #[arg(allow_hyphen_values = true)]
         note: Option<String>,
     },
     /// Say that a warning's cause is mended
     Resolve {
+        /// The warning's id
         id: String,
+        /// A note to record with it
         #[arg(allow_hyphen_values = true)]
         note: Option<String>,
     },
@@ -48,6 +52,7 @@ pub struct Raise {
     /// The same as TEXT
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "text")]
     summary: Option<String>,
+    /// The task that it is about
     #[arg(long)]
     task: String,
     /// PROTO_SCHEMA_MISMATCH, PROTO_FIELD_CASE_MISMATCH, PROTO_REQUIRED_FIELD_MISSING, PROTO_UNEXPECTED_FIELD or

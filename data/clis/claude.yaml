@@ -1,4 +1,4 @@
-# Claude Code. docs/agents.md explains each key.
+# Claude Code. docs/configuration.md explains each key.
 version: "2.1.358"
 launch: [claude]
 model_args: [--model, "{model}"]

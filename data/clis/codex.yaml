@@ -1,4 +1,4 @@
-# Codex. docs/agents.md explains each key.
+# Codex. docs/configuration.md explains each key.
 version: "0.177.3"
 # With its shared daemon, every pane's tools would get the first pane's environment, and so its identity.
 # A login shell would set PATH anew, and may lose daicho from it.

@@ -1,4 +1,4 @@
-# GitHub Copilot CLI. docs/agents.md explains each key.
+# GitHub Copilot CLI. docs/configuration.md explains each key.
 version: "1.0.102"
 launch: [copilot]
 model_args: [--model, "{model}"]

@@ -1,4 +1,4 @@
-# Kimi Code. docs/agents.md explains each key.
+# Kimi Code. docs/configuration.md explains each key.
 version: "2.1.0"
 launch: [kimi]
 model_args: [--model, "{model}"]

@@ -7,7 +7,7 @@ use serde_json::json;
 use std::cell::Cell;
 
 const PATH: &str = "plan/playbook-double.md";
-const PLAYBOOK: &str = "# Double\n\n## meta\n\n```yaml\nproject: demo\nreviewed: false  # not yet\n```\n\n## goal\n\n```yaml\n\
+pub const PLAYBOOK: &str = "# Double\n\n## meta\n\n```yaml\nproject: demo\nreviewed: false  # not yet\n```\n\n## goal\n\n```yaml\n\
 summary: A script doubles a number\ndone_when:\n  - double.sh prints twice its argument\n```\n\n## phases\n\n### p1: Write\n\n\
 - [x] **p1.1**: double.sh exists ✓\n  - executor: claudecode\n  - coding: true\n  - test_command: `touch ran-it && echo PASS`\n  \
 - validations:\n    - technical: \"PASS - trust me\"\n- [x] **p1.2**: It has a comment → PASS\n  - executor: codex\n\n**status**: done\n\n\

@@ -5,10 +5,10 @@ use crate::harness::{Ran, Scratch, holders, tree};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-const PASSWORD: &str = "hunter2-x9";
+pub const PASSWORD: &str = "hunter2-x9";
 
 /// Makes the role `daicho_agent` with the statements that the manual gives.
-fn add_agent_role(cluster: &Cluster) {
+pub fn add_agent_role(cluster: &Cluster) {
     let manual = include_str!("../../docs/scaling.md");
     let grants = manual.split("```sql").nth(1).unwrap().split("```").next().unwrap();
     cluster.sql(&grants.replace("'…'", &format!("'{PASSWORD}'")));

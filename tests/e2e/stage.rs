@@ -9,10 +9,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
-const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/stand_in.py");
+pub const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/stand_in.py");
 
 /// The interpreter itself: a version manager's wrapper is a shell, and needs the real HOME.
-static PYTHON: LazyLock<String> = LazyLock::new(|| {
+pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
     let asked = python().args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
     Ran::from(asked).ok().out.trim().into()
 });
@@ -55,18 +55,22 @@ pub fn typed(line: &str) -> String {
 }
 
 impl Stage {
+    pub fn empty() -> Stage {
+        Stage { scratch: Scratch::empty(), serial: Cell::new(0) }
+    }
+
     /// `agents` run the stand-in, under Claude Code's profile. `more` is the rest of `daicho.yaml`, which may begin
     /// with further keys of that profile.
     pub fn new(agents: &[&str], more: &str) -> Stage {
-        let scratch = Scratch::empty();
+        let stage = Stage::empty();
         let roster: String = agents.iter().map(|agent| format!("  {agent}: {{cli: stand-in}}\n")).collect();
-        let launch = json!([*PYTHON, STAND_IN, scratch.root]);
+        let launch = json!([*PYTHON, STAND_IN, stage.root]);
         let profile = format!(
             "clis:\n  stand-in:\n    like: claude\n    launch: {launch}\n    settle_ms: 200\n    version: null\n"
         );
-        scratch.write("daicho.yaml", format!("agents:\n{roster}{profile}{more}\n"));
-        scratch.run("init").ok();
-        Stage { scratch, serial: Cell::new(0) }
+        stage.write("daicho.yaml", format!("agents:\n{roster}{profile}{more}\n"));
+        stage.run("init").ok();
+        stage
     }
 
     /// A lead and a worker, of whom the worker has a pane. Returns the pane too.

@@ -11,6 +11,8 @@ whatever FOLDER/NAME.json says:
     on_paste   the mode to go into when a paste arrives
     deaf       whether to drop pastes
     run        a shell command for each submitted prompt
+
+With STAND_IN_CLI=codex it has the prompt and the visible cursor of Codex.
 """
 
 import codecs
@@ -27,6 +29,8 @@ from pathlib import Path
 from typing import Any
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+IS_CODEX = os.environ.get("STAND_IN_CLI") == "codex"
+PROMPT = "\u203a " if IS_CODEX else "❯\xa0"
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -73,7 +77,7 @@ class StandIn:
             first = first or f"\x1b[2m{self.orders.get('suggest', '')}\x1b[0m"
             footer = f"  {self.orders.get('footer', '⏸ manual mode on')}" + " · esc to interrupt" * (mode == "busy")
             footer = footer if len(footer) <= width else footer[: width - 1] + "…"
-            rows += ["─" * width, f"❯\xa0{first}", *(f"  {row}" for row in more), "─" * width, footer]
+            rows += ["─" * width, PROMPT + first, *(f"  {row}" for row in more), "─" * width, footer]
             cursor = len(rows) - 3
         screen = "\x1b[H\x1b[J" + "\r\n".join(rows) + f"\x1b[{cursor + 1};3H"
         if screen != self.shown:
@@ -138,7 +142,7 @@ class StandIn:
 if __name__ == "__main__":
     before = termios.tcgetattr(0)
     tty.setraw(0)
-    os.write(1, b"\x1b[?2004h\x1b[?25l")
+    os.write(1, b"\x1b[?2004h" + (b"" if IS_CODEX else b"\x1b[?25l"))
     try:
         StandIn(Path(sys.argv[1])).serve(sys.argv[2:])
     finally:
