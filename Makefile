@@ -4,6 +4,7 @@ demo:
 	@scripts/setup.sh demo
 	cargo run --locked -- demo
 
+.PHONY: dist docs test-install
 dist:
 	@scripts/setup.sh build
 	scripts/dist.sh

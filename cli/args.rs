@@ -1,8 +1,8 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
 use crate::commands::{
-    archive, check, config, demo, evidence, files, init, install, log, messages, panes, personas, playbooks, prompt,
-    proof, protocol, redact, replay, report, reviews, runs, serve, session, shim, status, tasks, warnings, why, wiring,
+    archive, check, config, demo, evidence, files, hook, init, install, log, messages, panes, personas, playbooks,
+    prompt, proof, protocol, redact, replay, report, reviews, runs, serve, session, shim, status, tasks, warnings, why,
 };
 use crate::failure::{Failure, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -130,7 +130,7 @@ pub enum Command {
     #[command(hide = true)]
     Shim(shim::Args),
     /// Answer an agent CLI's hook
-    Hook(wiring::Hook),
+    Hook(hook::Hook),
     /// Serve the agents' commands as MCP tools on standard input and output
     Mcp,
     /// Check tmux, the panes, the CLIs, hooks, the notifier and the journal
@@ -138,7 +138,10 @@ pub enum Command {
     /// Watch scripted stand-in agents take a request from plan to close
     Demo(demo::Args),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 pub struct Invocation {

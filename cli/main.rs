@@ -36,7 +36,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // To an agent CLI, a hook's exit 2 means "keep going", so not even a bad option may end in it.
-        Err(failure) if failure.exit != 0 && commands::wiring::is_hook_call() => {
+        Err(failure) if failure.exit != 0 && commands::hook::is_hook_call() => {
             terminal::remark(&failure.to_text());
             ExitCode::SUCCESS
         }

@@ -1,9 +1,10 @@
 #!/bin/sh
 # Installs what a make target needs, or says exactly what to install.
-#   setup.sh build|demo|test|lint|bench
+#   setup.sh demo|test|lint|bench
 #   setup.sh python     prints a Python that has PyYAML and blake3
 #   setup.sh browser    prints the Chromium or Chrome that the tests drive
 #   setup.sh postgres   prints the folder of PostgreSQL's programs
+#   setup.sh build      only what compiling needs
 set -eu
 cd "$(dirname "$0")/.."
 tools=$PWD/target/tools

@@ -7,7 +7,7 @@ use daicho_projections::personas::settings;
 use daicho_projections::{
     Phrases, Zone,
     delivery::Tuning,
-    roster::closest,
+    roster::{closest, may_be_named},
     rules::{self, Rule},
 };
 use serde::Deserialize;
@@ -150,7 +150,7 @@ pub(crate) fn role_named(word: &str) -> Option<Role> {
 const ROLES: &[&str] = &["manager", "lead", "reviewer", "worker"];
 
 fn agent(name: AgentId, member: Member, preset: &Roster) -> Result<Agent> {
-    if name.is_operator() || name.is_system() || name.as_str().contains('/') {
+    if !may_be_named(&name) {
         return Err(bad(format!("an agent cannot be named `{name}`")));
     }
     let role_of = |member: &Member| member.role.as_deref().and_then(role_named);
@@ -252,8 +252,8 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
     let names = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
     let names: Vec<&str> = names.map(AgentId::as_str).chain(ROLES.iter().copied()).chain(["operator"]).collect();
     for agent in &team.agents {
-        let is_id = |name: &str| name.parse::<AgentId>().is_ok_and(|id| !id.is_operator() && !id.is_system());
-        if let Some(name) = agent.persona.as_ref().filter(|name| !is_id(name) || name.contains('/')) {
+        let is_id = |name: &str| name.parse::<AgentId>().is_ok_and(|id| may_be_named(&id));
+        if let Some(name) = agent.persona.as_ref().filter(|name| !is_id(name)) {
             return Err(bad(format!("{name:?} cannot be a persona's id; use letters, digits, `_`, `-` and `.`")));
         }
         if let Some(name) = agent.acts_as.iter().find(|name| name.is_operator() || name.is_system()) {

@@ -78,7 +78,7 @@ fn found_roster(preset: &Team, settings: &Node, files: &[String]) -> Vec<Line> {
     let with_files =
         files.iter().filter(|path| !path.starts_with(dialects::ARCHIVE)).filter_map(|path| dialects::agent_in(path));
     for name in configured.iter().cloned().chain(with_files) {
-        if !names.contains(&name) && !name.is_operator() && !name.is_system() && !name.as_str().contains('/') {
+        if !names.contains(&name) && daicho_projections::roster::may_be_named(&name) {
             names.push(name);
         }
     }

@@ -23,7 +23,7 @@ pub enum Action {
     Apply,
     /// Propose a configuration, which takes effect when the lead approves it
     Propose {
-        /// [default: daicho.yaml]
+        /// The proposed configuration [default: daicho.yaml]
         file: Option<PathBuf>,
     },
     /// Put the proposed configuration into effect

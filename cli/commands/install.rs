@@ -1,16 +1,19 @@
 //! `install`.
 
-use super::wiring;
+use super::panes;
 use crate::context::Context;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::identity::Anonymous;
 use crate::{data, terminal};
-use daicho_adapters::agents::wiring::Part;
+use daicho_adapters::Workspace;
+use daicho_adapters::agents::wiring::{self, Part};
 use daicho_adapters::install::instructions::{self, Choice};
 use daicho_adapters::install::{self, Change, shims};
 use daicho_journal::Content;
-use daicho_projections::stewardship;
+use daicho_projections::{delivery, stewardship};
 use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -33,9 +36,16 @@ pub enum Action {
         undo: bool,
     },
     /// Add the start, prompt and stop hooks to the settings of the team's CLIs
-    Hooks(wiring::Wire),
+    Hooks(Wire),
     /// Add daicho's MCP server to the settings of the team's CLIs
-    Mcp(wiring::Wire),
+    Mcp(Wire),
+}
+
+#[derive(clap::Args)]
+pub struct Wire {
+    /// Only for this CLI [default: each that the team uses]
+    #[arg(long, value_name = "NAME")]
+    cli: Option<String>,
 }
 
 fn report(context: &mut Context<'_>, changes: &[Change]) -> Result<()> {
@@ -61,10 +71,58 @@ fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Cha
     Ok(instructions::install(&seat.workspace, data::CATALOG, choice)?)
 }
 
+/// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
+fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
+    let team = workspace.team()?;
+    let profiles = panes::profiles(&team)?;
+    let seats = workspace.ledger.read(|state, _| {
+        team.agents
+            .iter()
+            .filter_map(|agent| delivery::seat(state, agent))
+            .map(|seat| seat.cli)
+            .collect::<BTreeSet<_>>()
+    })?;
+    let clis = only.map_or(seats, |cli| BTreeSet::from([cli.to_owned()]));
+    let plan = |cli: &str| wiring::plan(&workspace.root, cli, profiles.get(cli)?, part);
+    let (mut files, mut faults) = (BTreeMap::new(), Vec::new());
+    for cli in &clis {
+        match plan(cli).and_then(|plan| plan.map(|plan| plan.apply().map(|()| plan)).transpose()) {
+            Ok(Some(plan)) => *files.entry(plan.path().clone()).or_default() |= plan.is_needed(),
+            Ok(None) => {}
+            Err(fault) => faults.push((cli, Failure::from(fault))),
+        }
+    }
+    let messages: Vec<&str> = faults.iter().map(|(_, fault)| fault.message.as_str()).collect();
+    match faults.first() {
+        Some((cli, first)) if only.is_none() => {
+            let hint = format!("{} with `--cli {cli}`; the other CLIs are set up", first.hint);
+            Err(Failure::new(first.exit, first.code, messages.join("\n"), hint))
+        }
+        _ => faults.pop().map_or(Ok(files), |(_, fault)| Err(fault)),
+    }
+}
+
+fn register(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> {
+    let workspace = context.workspace()?;
+    let files = wire(&workspace, part, args.cli.as_deref())?;
+    let shown = |path: &PathBuf| path.strip_prefix(&workspace.root).unwrap_or(path).display().to_string();
+    let line = |(path, changed): (&PathBuf, &bool)| {
+        format!("{} {}", if *changed { "wrote" } else { "already in" }, shown(path))
+    };
+    let mut lines: Vec<String> = files.iter().map(line).collect();
+    if files.is_empty() {
+        lines.push("no CLI of this team has such settings".into());
+    } else if files.values().any(|changed| *changed) {
+        lines.push("a CLI reads this when it starts, and may ask you once whether to trust it".into());
+    }
+    let entries = files.iter().map(|(path, changed)| json!({"path": shown(path), "changed": changed}));
+    context.reply(&lines.join("\n"), entries.collect())
+}
+
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     let changes = match action {
-        Action::Hooks(args) => return wiring::install(context, Part::Hooks, args),
-        Action::Mcp(args) => return wiring::install(context, Part::Mcp, args),
+        Action::Hooks(args) => return register(context, Part::Hooks, args),
+        Action::Mcp(args) => return register(context, Part::Mcp, args),
         Action::Shims { undo: true } => shims::undo(&context.workspace()?.root)?,
         Action::Shims { undo: false } => shims::install(&context.workspace()?, &std::env::current_exe()?)?,
         Action::Instructions { role, language, undo } => {

@@ -8,6 +8,7 @@ pub mod demo;
 pub mod doctor;
 pub mod evidence;
 pub mod files;
+pub mod hook;
 pub mod init;
 pub mod install;
 pub mod log;
@@ -32,7 +33,6 @@ pub mod status;
 pub mod tasks;
 pub mod warnings;
 pub mod why;
-pub mod wiring;
 
 use crate::args::{Cli, Command};
 use crate::context::Context;
@@ -78,7 +78,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Pane(action) => panes::pane(context, action),
         Command::Install(action) => install::run(context, action),
         Command::Shim(args) => shim::run(context, args),
-        Command::Hook(args) => wiring::hook(context, args),
+        Command::Hook(args) => hook::run(context, args),
         Command::Mcp => mcp::run(context),
         Command::Doctor => doctor::run(context),
         Command::Demo(args) => demo::run(context, args),

@@ -108,13 +108,8 @@ fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>) -> Result<
         })?,
     };
     let definition = tanebi::definition(&text, id)?;
-    context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| {
-        if personas::get(&turn.state, &definition.id).is_some() {
-            let hint = format!("give another `--id`, or edit {}", tanebi::File::Persona(definition.id.clone()));
-            return Err(Rejection::invalid("persona_exists", format!("persona {} exists", definition.id), hint));
-        }
-        personas::define(turn, definition)
-    })
+    let file = tanebi::File::Persona(definition.id.clone()).to_string();
+    context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| personas::add(turn, definition, &file))
 }
 
 /// The error for work that no persona can take.

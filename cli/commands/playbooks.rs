@@ -24,7 +24,7 @@ pub enum Action {
     Review {
         /// The playbook
         file: PathBuf,
-        /// [default: playbook_reviewer, else the team's reviewer]
+        /// Who reviews it [default: playbook_reviewer, else the team's reviewer]
         #[arg(long, value_name = "AGENT")]
         reviewer: Option<String>,
     },

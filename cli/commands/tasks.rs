@@ -49,7 +49,7 @@ pub enum Action {
     },
     /// Take a task that nobody has, or start your own
     Claim {
-        /// [default: your own, else the oldest that is free]
+        /// The task [default: your own, else the oldest that is free]
         task: Option<String>,
     },
     /// Report how your task ended
@@ -162,7 +162,7 @@ pub struct ReportArgs {
     /// Read the report from a file: prose, or YAML in the form of a report file
     #[arg(long, conflicts_with = "text")]
     file: Option<PathBuf>,
-    /// [default: done]
+    /// How it ended [default: done]
     #[arg(long, value_name = "done|failed|blocked", value_parser = |word: &str| words::outcome(word).flatten().ok_or("say done, failed or blocked"))]
     status: Option<Outcome>,
     /// A file that was written; may be repeated
@@ -171,10 +171,10 @@ pub struct ReportArgs {
     /// Your own grade, which counts for your persona
     #[arg(long, value_name = "GREEN|YELLOW|RED", value_parser = |word: &str| tanebi::quality(word).ok_or("say GREEN, YELLOW or RED"))]
     quality: Option<Quality>,
-    /// [default: by the journal's times]
+    /// How long it took [default: by the journal's times]
     #[arg(long, value_name = "short|medium|long", value_parser = |word: &str| tanebi::pace(word).ok_or("say short, medium or long"))]
     duration: Option<Pace>,
-    /// [default: the task's]
+    /// The work's domain [default: the task's]
     #[arg(long)]
     domain: Option<String>,
     /// The persona to credit [default: your own]

@@ -64,6 +64,11 @@ pub fn configure(turn: &mut Turn<'_>, team: Team, text: &str) -> Decided<()> {
     Ok(())
 }
 
+/// Whether an agent or a persona may have this name: it is not daicho's own, and can be a file's.
+pub fn may_be_named(name: &AgentId) -> bool {
+    !name.is_operator() && !name.is_system() && !name.as_str().contains('/')
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

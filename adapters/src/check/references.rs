@@ -25,7 +25,7 @@ fn list<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = (&'a Node, String
 }
 
 fn number_of_file(path: &Path) -> Option<u32> {
-    path.file_name()?.to_str()?.strip_prefix("TASK-")?.strip_suffix(".yaml")?.split('-').next()?.parse().ok()
+    agentteams::number_of_name(path.file_name()?.to_str()?.strip_suffix(".yaml")?)
 }
 
 /// The task files beside one, archived or not.

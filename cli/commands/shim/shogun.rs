@@ -1,7 +1,7 @@
 //! shogun's `inbox_write.sh`, `inbox_watcher.sh` and `stop_hook_inbox.sh`.
 
 use super::{remark_on_rules, seat};
-use crate::commands::wiring;
+use crate::commands::hook;
 use crate::context::{Context, Seat};
 use crate::failure::{Failure, Result};
 use crate::{identity, terminal};
@@ -90,7 +90,7 @@ fn relay_last_words(context: &Context<'_>, seat: &Seat, last_message: &str) -> R
 }
 
 pub fn stop_hook(context: &mut Context<'_>) -> Result<()> {
-    let input = wiring::hook_input();
+    let input = hook::hook_input();
     let mut seat = seat(context, Role::Lead)?;
     let agent =
         identity::known_agent(&seat.workspace, &seat.team).and_then(|(name, _)| roster::find(&seat.team, &name).ok());
@@ -100,5 +100,5 @@ pub fn stop_hook(context: &mut Context<'_>) -> Result<()> {
     if role != Some(Role::Lead) {
         relay_last_words(context, &seat, input["last_assistant_message"].as_str().unwrap_or_default())?;
     }
-    wiring::stop(context, &input)
+    hook::stop(context, &input)
 }

@@ -168,7 +168,7 @@ impl Persona {
 /// Adds a persona or replaces its document. A copy from before its latest evolution does not take that back.
 pub fn define(turn: &mut Turn<'_>, definition: Definition) -> Decided<()> {
     let Definition { id, mut profile, mut content } = definition;
-    if id.is_operator() || id.is_system() || id.as_str().contains('/') {
+    if !roster::may_be_named(&id) {
         return Err(Rejection::invalid("bad_id", format!("a persona cannot be named `{id}`"), "choose another id"));
     }
     roster::require_role(turn, &[Role::Lead, Role::Manager], "add personas", |breach| breach);
@@ -184,6 +184,15 @@ pub fn define(turn: &mut Turn<'_>, definition: Definition) -> Decided<()> {
     turn.emit(Fact::PersonaDefined { persona: id, profile, outdated: newer.is_some() }, content);
     turn.team = roster::team(&turn.state).into();
     Ok(())
+}
+
+/// Adds a persona that does not exist yet. `file` is where one that does can be edited.
+pub fn add(turn: &mut Turn<'_>, definition: Definition, file: &str) -> Decided<()> {
+    if get(&turn.state, &definition.id).is_some() {
+        let hint = format!("give another `--id`, or edit {file}");
+        return Err(Rejection::invalid("persona_exists", format!("persona {} exists", definition.id), hint));
+    }
+    define(turn, definition)
 }
 
 /// Takes a persona out of selection and evolution. Its results and snapshots stay.

@@ -59,10 +59,13 @@ pub(crate) const WARNING_KEYS: [&str; 11] = [
 pub(crate) const HANDOFF_KEYS: [&str; 4] = ["from", "to", "at", "memo"];
 pub(crate) const STATUSES: [&str; 5] = ["todo", "in_progress", "in_review", "blocked", "done"];
 
+pub(crate) fn number_of_name(file_name: &str) -> Option<u32> {
+    file_name.strip_prefix("TASK-")?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
 /// The number in a task file's name, if the path is one.
 pub(super) fn number_in(path: &str) -> Option<u32> {
-    let name = path.strip_prefix(FOLDER)?.rsplit('/').next()?.strip_prefix("TASK-")?;
-    name.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    number_of_name(path.strip_prefix(FOLDER)?.rsplit('/').next()?)
 }
 
 pub(crate) fn number_of_id(id: &str) -> Option<u32> {

@@ -1,25 +1,14 @@
-//! `install hooks`, `install mcp`, and `hook`, which those hooks run.
+//! `hook`, which an agent CLI's hooks run.
 
 use super::panes;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::{identity, terminal};
-use daicho_adapters::Workspace;
-use daicho_adapters::agents::wiring::{self, Part};
 use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, answer_hook};
 use daicho_adapters::files::{Files, Scope};
 use daicho_projections::{delivery, roster};
-use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use serde_json::Value;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
-
-#[derive(clap::Args)]
-pub struct Wire {
-    /// Only for this CLI [default: each that the team uses]
-    #[arg(long, value_name = "NAME")]
-    cli: Option<String>,
-}
 
 #[derive(clap::Args)]
 pub struct Hook {
@@ -28,54 +17,6 @@ pub struct Hook {
     /// The CLI that calls, which decides the form of the answer [default: Claude Code's form]
     #[arg(long, value_name = "NAME")]
     cli: Option<String>,
-}
-
-/// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
-fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
-    let team = workspace.team()?;
-    let profiles = panes::profiles(&team)?;
-    let seats = workspace.ledger.read(|state, _| {
-        team.agents
-            .iter()
-            .filter_map(|agent| delivery::seat(state, agent))
-            .map(|seat| seat.cli)
-            .collect::<BTreeSet<_>>()
-    })?;
-    let clis = only.map_or(seats, |cli| BTreeSet::from([cli.to_owned()]));
-    let plan = |cli: &str| wiring::plan(&workspace.root, cli, profiles.get(cli)?, part);
-    let (mut files, mut faults) = (BTreeMap::new(), Vec::new());
-    for cli in &clis {
-        match plan(cli).and_then(|plan| plan.map(|plan| plan.apply().map(|()| plan)).transpose()) {
-            Ok(Some(plan)) => *files.entry(plan.path().clone()).or_default() |= plan.is_needed(),
-            Ok(None) => {}
-            Err(fault) => faults.push((cli, Failure::from(fault))),
-        }
-    }
-    let messages: Vec<&str> = faults.iter().map(|(_, fault)| fault.message.as_str()).collect();
-    match faults.first() {
-        Some((cli, first)) if only.is_none() => {
-            let hint = format!("{} with `--cli {cli}`; the other CLIs are set up", first.hint);
-            Err(Failure::new(first.exit, first.code, messages.join("\n"), hint))
-        }
-        _ => faults.pop().map_or(Ok(files), |(_, fault)| Err(fault)),
-    }
-}
-
-pub fn install(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> {
-    let workspace = context.workspace()?;
-    let files = wire(&workspace, part, args.cli.as_deref())?;
-    let shown = |path: &PathBuf| path.strip_prefix(&workspace.root).unwrap_or(path).display().to_string();
-    let line = |(path, changed): (&PathBuf, &bool)| {
-        format!("{} {}", if *changed { "wrote" } else { "already in" }, shown(path))
-    };
-    let mut lines: Vec<String> = files.iter().map(line).collect();
-    if files.is_empty() {
-        lines.push("no CLI of this team has such settings".into());
-    } else if files.values().any(|changed| *changed) {
-        lines.push("a CLI reads this when it starts, and may ask you once whether to trust it".into());
-    }
-    let entries = files.iter().map(|(path, changed)| json!({"path": shown(path), "changed": changed}));
-    context.reply(&lines.join("\n"), entries.collect())
 }
 
 /// Only the first value is read, so a caller that keeps the pipe open holds nothing up.
@@ -116,7 +57,7 @@ fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply
     Ok(answer_hook(&workspace, &agent, event, caller)?)
 }
 
-pub fn hook(context: &mut Context<'_>, args: Hook) -> Result<()> {
+pub fn run(context: &mut Context<'_>, args: Hook) -> Result<()> {
     respond(context, &args, &hook_input())
 }
 
