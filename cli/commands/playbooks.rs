@@ -8,8 +8,8 @@ use daicho_adapters::dialects::words;
 use daicho_adapters::files::Scope;
 use daicho_adapters::playbook::{self, Located, Playbook};
 use daicho_journal::{Fact, Verdict, random_id};
+use daicho_projections::Turn;
 use daicho_projections::playbooks::{self, Judgement, Objection};
-use daicho_projections::{Turn, inbox};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
@@ -118,19 +118,7 @@ fn review(context: &mut Context<'_>, file: &Path, reviewer: Option<&str>) -> Res
         playbooks::open_round(turn, &playbook.outline(path), reviewer, token, |reviewer, round| {
             playbook::brief(&playbook, path, reviewer, round, token)
         })?;
-        // A reviewer in another pane cannot see this command's output.
-        let elsewhere = |round: &playbooks::Round| {
-            turn.team.host_of(&round.reviewer).is_none_or(|host| host.name != *turn.actor.process())
-        };
-        if let Some(round) = playbooks::latest(&turn.state, path).filter(elsewhere) {
-            inbox::tell(
-                turn,
-                &round.reviewer,
-                "review_brief",
-                None,
-                turn.state.content(round.opened.seq).text.unwrap_or_default(),
-            );
-        }
+        playbooks::send_brief(turn, path);
         Ok(())
     };
     let receipt = seat.around(Scope::Work, || context.execute(&seat, decide))?;

@@ -252,6 +252,16 @@ pub fn open_round(
     Ok(())
 }
 
+/// Sends the latest round's brief to a reviewer in another pane, who cannot see the actor's output.
+pub fn send_brief(turn: &mut Turn<'_>, playbook: &str) {
+    let is_elsewhere =
+        |round: &Round| turn.team.host_of(&round.reviewer).is_none_or(|host| host.name != *turn.actor.process());
+    if let Some(round) = latest(&turn.state, playbook).filter(is_elsewhere) {
+        let brief = turn.state.content(round.opened.seq).text.unwrap_or_default();
+        inbox::tell(turn, &round.reviewer, "review_brief", None, brief);
+    }
+}
+
 /// Archiving needs a PASS for the playbook and the work tree as they are now.
 pub fn archive(turn: &mut Turn<'_>, outline: &Outline, tree: &str, to: &str) -> Decided<()> {
     let path = &outline.path;
