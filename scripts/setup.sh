@@ -4,6 +4,7 @@
 #   setup.sh python     prints a Python that has PyYAML and blake3
 #   setup.sh browser    prints the Chromium or Chrome that the tests drive
 #   setup.sh postgres   prints the folder of PostgreSQL's programs
+#   setup.sh build      only what compiling needs
 set -eu
 cd "$(dirname "$0")/.."
 tools=$PWD/target/tools
@@ -94,6 +95,7 @@ if ! have cc; then
 fi
 
 case ${1:-} in
+build) ;;
 demo) need tmux tmux tmux ;;
 test)
     need tmux tmux tmux

@@ -23,15 +23,19 @@ pub enum Action {
     Apply,
     /// Propose a configuration, which takes effect when the lead approves it
     Propose {
-        /// [default: daicho.yaml]
+        /// The proposed configuration [default: daicho.yaml]
         file: Option<PathBuf>,
     },
     /// Put the proposed configuration into effect
     Approve,
     /// Turn the proposed configuration down
-    Reject { reason: Option<String> },
+    Reject {
+        /// Why it is rejected
+        reason: Option<String>,
+    },
     /// Record a standing instruction for named roles, which `next` shows them
     Instruct {
+        /// The instruction
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// An agent or persona; may be repeated
