@@ -316,7 +316,9 @@ impl Catalog {
         let sections = [(Tuning::SECTION, notifier), (Profiles::SECTION, own.clis.unwrap_or_default())];
         let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
         team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
-        if let Some(evolution) = own.evolution {
+        let usual_runs = preset.evolution.as_ref().and_then(|usual| usual.anti_pattern_runs);
+        if let Some(mut evolution) = own.evolution.or(preset.evolution) {
+            evolution.anti_pattern_runs = evolution.anti_pattern_runs.or(usual_runs);
             if let Some(name) = evolution.weights.keys().find(|name| !Terms::<()>::NAMES.contains(&name.as_str())) {
                 return Err(unknown("weight", name, &Terms::<()>::NAMES));
             }

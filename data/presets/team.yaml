@@ -16,3 +16,5 @@ rules:
   declaration-missing: off
   config-approval: off
   instruction-updates: off
+evolution:
+  anti_pattern_runs: 20

@@ -148,4 +148,6 @@ pub struct Evolution {
     pub few_shot_quality: Option<Quality>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_parallel_workers: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anti_pattern_runs: Option<u32>,
 }

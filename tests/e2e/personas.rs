@@ -460,12 +460,29 @@ fn a_report_lasted_as_long_as_the_journal_shows() {
 }
 
 #[test]
-fn only_the_latest_anti_patterns_are_kept() {
+fn every_anti_pattern_is_kept_until_a_limit_is_set_which_leaves_the_past_as_it_was() {
     let team = Scratch::with_personas();
-    for run in 1..=22 {
+    let fail_in = |run: u32| {
         team.write(&format!("work/cmd_{run:03}/results/a.md"), result(BAD, &format!("failure_reason: slip {run}\n")));
         team.run(&format!("run evolve cmd_{run:03}")).ok();
-    }
-    assert_eq!(team.persona("ann")["anti_patterns"], Value::from_iter((3..=22).map(|run| format!("slip {run}"))));
+    };
+    let slips = |runs: std::ops::RangeInclusive<u32>| Value::from_iter(runs.map(|run| format!("slip {run}")));
+    (1..=22).for_each(fail_in);
+    assert_eq!(team.persona("ann")["anti_patterns"], slips(1..=22));
+    let snapshot = team.read("personas/history/ann_gen4.yaml");
+
+    team.write("daicho.yaml", team.read("daicho.yaml") + "evolution: {anti_pattern_runs: 3}\n");
+    team.run("config apply").ok();
+    fail_in(23);
+    assert_eq!(team.persona("ann")["anti_patterns"], slips(21..=23));
     team.assert_sound();
+    assert_eq!(team.read("personas/history/ann_gen4.yaml"), snapshot);
+}
+
+#[test]
+fn the_team_preset_limits_anti_patterns_beside_a_teams_own_settings() {
+    let team = Scratch::empty();
+    team.write("daicho.yaml", "evolution: {window: 5}\n");
+    team.run("init").ok();
+    assert_eq!(team.json("config show")["settings"]["evolution"], json!({"window": 5, "anti_pattern_runs": 20}));
 }

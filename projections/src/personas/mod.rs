@@ -18,9 +18,6 @@ use crate::{Decided, Rejection, State, Turn, roster};
 use daicho_journal::{AgentId, Content, Event, Fact, Profile, Role, Seq, Team};
 use serde::{Deserialize, Serialize};
 
-/// Of how many runs a persona keeps the anti-patterns. They go into every prompt and snapshot; the journal has them all.
-const LESSONS_KEPT: usize = 20;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Persona {
     pub id: AgentId,
@@ -79,10 +76,15 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             id
         }
         Fact::PersonaEvolved { persona: id, profile, anti_patterns, .. } => {
+            // By the setting that was recorded at the time, so that changing it leaves earlier snapshots as they are.
+            let kept =
+                (*anti_patterns > 0).then(|| settings::Settings::of(state, &roster::team(state)).anti_pattern_runs);
             state.change(id, |persona: &mut Persona| {
                 (persona.profile, persona.evolved, persona.outgrown) = (profile.clone(), Some(event.seq), true);
                 persona.lessons.extend((*anti_patterns > 0).then_some(event.seq));
-                persona.lessons.drain(..persona.lessons.len().saturating_sub(LESSONS_KEPT));
+                if let Some(kept @ 1..) = kept {
+                    persona.lessons.drain(..persona.lessons.len().saturating_sub(kept as usize));
+                }
             });
             id
         }

@@ -23,6 +23,8 @@ pub struct Settings {
     pub few_shot_quality: Quality,
     /// 0 means no limit.
     pub max_parallel_workers: u32,
+    /// Of how many runs a persona keeps the anti-patterns, which go into each prompt and snapshot. 0 means all.
+    pub anti_pattern_runs: u32,
 }
 
 impl Default for Settings {
@@ -34,6 +36,7 @@ impl Default for Settings {
             few_shots_per_domain: 20,
             few_shot_quality: Quality::Green,
             max_parallel_workers: 5,
+            anti_pattern_runs: 0,
         }
     }
 }
@@ -52,6 +55,7 @@ impl Settings {
             few_shots_per_domain: given.few_shots_per_domain.unwrap_or(self.few_shots_per_domain),
             few_shot_quality: given.few_shot_quality.unwrap_or(self.few_shot_quality),
             max_parallel_workers: given.max_parallel_workers.unwrap_or(self.max_parallel_workers),
+            anti_pattern_runs: given.anti_pattern_runs.unwrap_or(self.anti_pattern_runs),
         }
     }
 }
