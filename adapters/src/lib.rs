@@ -20,6 +20,7 @@ pub mod starters;
 pub mod store;
 mod survey;
 pub mod tmux;
+mod whole;
 mod workspace;
 mod yaml;
 

@@ -5,12 +5,8 @@ use crate::{Error, Result};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
-use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-};
+use std::io;
+use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Value as Toml};
 
 /// JSON that keeps the order of its keys and the spelling of its numbers.
@@ -142,11 +138,6 @@ impl Settings {
     /// Replaces the file in one step, through a symlink and with its mode.
     pub fn save(&self) -> Result<()> {
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        let Some(folder) = path.parent().filter(|_| self.is_changed()) else { return Ok(()) };
-        fs::create_dir_all(folder).at(folder)?;
-        let mode = path.metadata().map_or(fs::Permissions::from_mode(0o644), |file| file.permissions());
-        let mut draft = tempfile::NamedTempFile::new_in(folder).at(folder)?;
-        draft.write_all(self.text.as_bytes()).and_then(|()| draft.as_file().set_permissions(mode)).at(&path)?;
-        draft.persist(&path).map(drop).at(&path)
+        if self.is_changed() { crate::whole::write(&path, self.text.as_bytes(), None) } else { Ok(()) }
     }
 }

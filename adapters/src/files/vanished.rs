@@ -2,9 +2,7 @@
 //! others in its folder would look as if they had been taken out on purpose.
 
 use super::{Files, baseline};
-use crate::dialects;
-
-const QUEUE: &str = "queue";
+use crate::dialects::{self, QUEUE};
 
 impl Files<'_> {
     /// Has every file rendered again, if the queue folder was there and is gone.

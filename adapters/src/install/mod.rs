@@ -6,7 +6,7 @@ pub mod shims;
 
 use crate::Result;
 use crate::error::At;
-use std::os::unix::fs::PermissionsExt;
+use crate::whole::write;
 use std::{fs, io, path::Path};
 
 daicho_journal::words! {
@@ -25,17 +25,6 @@ fn read(place: &Path) -> Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         read => read.map(Some).at(place),
     }
-}
-
-/// Replaces a file in one step, as a shell may be in the middle of reading it. Without a `mode` it keeps its own.
-pub(crate) fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
-    let folder = place.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).at(folder)?;
-    let own = fs::metadata(place).ok().map(|found| found.permissions().mode());
-    let draft = tempfile::NamedTempFile::new_in(folder).at(folder)?;
-    fs::write(&draft, bytes).at(place)?;
-    fs::set_permissions(&draft, fs::Permissions::from_mode(mode.or(own).unwrap_or(0o644))).at(place)?;
-    draft.persist(place).map(drop).at(place)
 }
 
 /// Applies `edit` to a file's bytes, which are empty if there is no such file. A link is followed, not replaced.

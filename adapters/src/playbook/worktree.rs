@@ -173,7 +173,7 @@ impl Located {
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
-        crate::install::write(&self.top.join(&self.path), text.as_bytes(), None)
+        crate::whole::write(&self.top.join(&self.path), text.as_bytes(), None)
     }
 
     pub fn move_to(&self, path: &str) -> Result<()> {
