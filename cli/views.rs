@@ -108,7 +108,7 @@ pub fn task(state: &State<'_>, task: &Task) -> Value {
         "status": task.status,
         "assignee": task.assignee,
         "assigner": task.assigner,
-        "queued": is_queued(task),
+        "queued": task.is_queued(),
         "title": described.headline(),
         "text": described.text,
         "depends_on": task.depends_on,
@@ -126,12 +126,8 @@ pub fn task(state: &State<'_>, task: &Task) -> Value {
     })
 }
 
-pub fn is_queued(task: &Task) -> bool {
-    task.status == daicho_projections::tasks::Status::Assigned && !task.released
-}
-
 pub fn task_status(task: &Task) -> String {
-    format!("{}{}", task.status, if is_queued(task) { " (in line)" } else { "" })
+    format!("{}{}", task.status, if task.is_queued() { " (in line)" } else { "" })
 }
 
 pub fn tasks(state: &State<'_>, tasks: &[Task], none: &str) -> (String, Value) {

@@ -6,12 +6,11 @@ use crate::failure::Result;
 use crate::terminal::{indent, table};
 use crate::{moments, trail::Trail, views};
 use daicho_adapters::files::Scope;
-use daicho_journal::{Role, Stage, Team, Timestamp, Verdict};
+use daicho_journal::{Role, Team, Timestamp, Verdict};
 use daicho_projections::obligations::{self, Obligation};
-use daicho_projections::personas::waves;
-use daicho_projections::reviews::{self, Progress, Review};
-use daicho_projections::tasks::{self, Status, Task};
-use daicho_projections::{State, assignment, dependencies, gates, playbooks, runs, warnings};
+use daicho_projections::obstacles::{self, Obstacle};
+use daicho_projections::tasks::{self, Status};
+use daicho_projections::{State, playbooks, reviews, runs, warnings};
 use daicho_replay::{Ledger, Topic, Wait, reviewed};
 use serde_json::{Value, json};
 
@@ -27,44 +26,6 @@ struct Present {
     status: String,
     obstacles: Vec<String>,
     owed: Vec<Obligation>,
-}
-
-/// What holds something up, and the task or review that has to move first.
-type Obstacle = (String, Option<String>);
-
-fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
-    let id = &task.id;
-    let behind = |how: &str, other: Task| {
-        (format!("{id} {how} {}, which is {}", other.id, other.status), Some(other.id.to_string()))
-    };
-    let needed = dependencies::unmet(state, task).into_iter().filter_map(|id| tasks::get(state, &id));
-    let mut found: Vec<Obstacle> = needed.map(|other| behind("needs", other)).collect();
-    if let Some(assignee) = task.assignee.as_ref().filter(|_| views::is_queued(task)) {
-        let ahead = assignment::line(state, assignee).into_iter().take_while(|other| other.id != *id);
-        found.extend(ahead.map(|other| behind(&format!("waits in line for {assignee}, behind"), other)));
-    }
-    if let Some(own) = waves::get(state, id).filter(|_| !task.released && task.status != Status::InReview) {
-        let is_earlier =
-            |other: &Task| other.status.is_live() && waves::get(state, &other.id).is_some_and(|it| it.wave < own.wave);
-        let earlier = tasks::of_run(state, &id.run()).into_iter().filter(is_earlier);
-        found.extend(earlier.map(|other| behind("is in a later wave than", other)));
-    }
-    let unmet = gates::blocking(state, team, task, Stage::Done);
-    found.extend(unmet.into_iter().map(|gate| (format!("{}: {}", gate.rule, gate.message), None)));
-    found
-}
-
-fn of_reviews(state: &State<'_>, subjects: &[String]) -> Vec<Obstacle> {
-    let (waiting, active): (Vec<_>, Vec<_>) =
-        reviews::pending(state).into_iter().partition(|review| matches!(review.progress, Progress::Waiting));
-    let obstacle = |review: &Review| {
-        let ahead =
-            active.iter().filter(|it| it.reviewer == review.reviewer || it.subject.lane() == review.subject.lane());
-        let ahead = ahead.min_by_key(|it| it.reviewer != review.reviewer);
-        let place = ahead.map(|it| format!(", behind {}", it.id)).unwrap_or_default();
-        (format!("{} waits in line for {}{place}", review.id, review.reviewer), ahead.map(|it| it.id.clone()))
-    };
-    waiting.iter().filter(|review| subjects.iter().any(|it| it == review.subject.id())).map(obstacle).collect()
 }
 
 fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
@@ -109,8 +70,8 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
     let mut found: Vec<Obstacle> =
         redone.map(|newer| (format!("it was redone as {newer}: daicho why {newer}"), None)).collect();
     tasks.retain(|task| task.status.is_live());
-    found.extend(tasks.iter().flat_map(|task| of_task(state, team, task)));
-    found.extend(of_reviews(state, &subjects));
+    found.extend(tasks.iter().flat_map(|task| obstacles::of_task(state, team, task)));
+    found.extend(obstacles::of_reviews(state, &subjects));
     let (obstacles, first): (Vec<String>, Vec<Option<String>>) = found.into_iter().unzip();
     subjects.extend(first.into_iter().flatten());
     let mut owed = obligations::all(state, team);

@@ -95,7 +95,7 @@ pub(crate) fn settle(turn: &mut Turn<'_>, agent: Option<&AgentId>) {
     let Some(agent) = agent.filter(|_| turn.origin() != Origin::Import) else { return };
     let line = line(&turn.state, agent);
     let mut held = line.iter().find(|task| task.released);
-    for task in line.iter().filter(|task| task.status == Status::Assigned && !task.released) {
+    for task in line.iter().filter(|task| task.is_queued()) {
         if let Some(held) = held.filter(|_| !turn.team.is_persona(agent)) {
             if Rule::WaitInLine.mode(&turn.team) == Mode::Refuse {
                 return;

@@ -13,6 +13,7 @@ pub mod inbox;
 pub mod intake;
 pub mod notices;
 pub mod obligations;
+pub mod obstacles;
 pub mod personas;
 mod phrases;
 pub mod plans;

@@ -248,6 +248,11 @@ impl Review {
         thread(state, self.subject.id()).rounds == self.round
     }
 
+    /// A reviewer takes one plan and one result at a time.
+    pub(crate) fn shares_line_with(&self, other: &Review) -> bool {
+        other.reviewer == self.reviewer && other.subject.lane() == self.subject.lane()
+    }
+
     /// The id that the team knows it by.
     pub fn label(&self) -> String {
         self.labels.first().cloned().or(self.runs.first().map(ToString::to_string)).unwrap_or(self.id.clone())
@@ -401,10 +406,8 @@ pub(crate) fn advance(turn: &mut Turn<'_>) {
     let (mut active, waiting): (Vec<Review>, _) =
         pending(&turn.state).into_iter().partition(|review| review.progress == Progress::Active);
     for review in waiting {
-        let same_line =
-            |other: &&Review| other.reviewer == review.reviewer && other.subject.lane() == review.subject.lane();
         let never_busy = review.reviewer.is_operator() || turn.team.is_persona(&review.reviewer);
-        if let Some(held) = active.iter().find(same_line).filter(|_| !never_busy) {
+        if let Some(held) = active.iter().find(|other| review.shares_line_with(other)).filter(|_| !never_busy) {
             if Rule::WaitInLine.mode(&turn.team) == Mode::Refuse {
                 continue;
             }

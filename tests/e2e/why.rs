@@ -92,3 +92,15 @@ fn a_story_has_the_wake_ups_of_its_own_agents() {
     ["worker1", "worker2"].iter().for_each(|agent| drop(stage.await_lines(agent, 1)));
     assert!(!stage.run("why T1").ok().says("submitted a wake-up to worker1").out.contains("worker2"));
 }
+
+#[test]
+fn a_review_waits_behind_the_one_in_its_own_line() {
+    let team = Scratch::approved();
+    team.by("lead", "task create one --to worker1").ok();
+    team.by("lead", "task create two --to worker2").ok();
+    team.run("run new 'Build more'").ok();
+    team.pipe("plan submit --as lead --run cmd_002", b"Do it at once").ok();
+    team.by("worker1", "task report T1 done").ok();
+    team.by("worker2", "task report T2 done").ok();
+    team.run("why T2").ok().says("cmd_001/T2.r1 waits in line for reviewer, behind cmd_001/T1.r1");
+}

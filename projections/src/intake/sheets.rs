@@ -219,9 +219,7 @@ pub(super) fn take_status(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) 
         }
         _ => {}
     }
-    if turn.origin() == Origin::Import
-        && tasks::get(&turn.state, &id).is_some_and(|task| task.status == Status::Assigned && !task.released)
-    {
+    if turn.origin() == Origin::Import && tasks::get(&turn.state, &id).is_some_and(|task| task.is_queued()) {
         turn.follow(Fact::TaskReleased { task: id.clone() });
     }
     let mut profile = Profile::of(&turn.state, &id);

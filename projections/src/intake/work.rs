@@ -365,7 +365,7 @@ pub fn vacate(turn: &mut Turn<'_>, slot: &Slot) {
 /// After all files are adopted: work that they leave open but no slot holds is taken up if the slot is free.
 pub fn conclude_adoption(turn: &mut Turn<'_>) {
     crate::personas::adoption::mark_counted(turn);
-    for task in tasks::open(&turn.state).iter().filter(|task| task.status == Status::Assigned && !task.released) {
+    for task in tasks::open(&turn.state).iter().filter(|task| task.is_queued()) {
         if task.assignee.as_ref().is_some_and(|agent| assignment::shown(&turn.state, agent).is_none()) {
             turn.follow(Fact::TaskReleased { task: task.id.clone() });
         }

@@ -268,6 +268,11 @@ pub fn find(state: &State<'_>, typed: &str, asker: Option<&AgentId>) -> Decided<
 }
 
 impl Task {
+    /// Whether it waits in its assignee's line.
+    pub fn is_queued(&self) -> bool {
+        self.status == Status::Assigned && !self.released
+    }
+
     pub(crate) fn run_has_ended(&self, state: &State<'_>) -> bool {
         runs::get(state, &self.id.run()).is_some_and(|run| run.status.has_ended())
     }
