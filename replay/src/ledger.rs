@@ -159,6 +159,9 @@ impl Ledger {
         // One first character at a time, so that the whole state is never in memory twice.
         for prefix in ('$'..='~').map(String::from) {
             let (stored, replayed) = (self.store.values(&prefix)?, backing.values(&prefix));
+            if stored == replayed {
+                continue;
+            }
             let missing = |from: &[(String, String)], entry: &(String, String)| from.binary_search(entry).is_err();
             let odd = stored.iter().filter(|entry| missing(&replayed, entry));
             differing

@@ -6,10 +6,13 @@ use daicho_journal::{Event, Filter, Seq, Store};
 use daicho_projections::{Source, State, fold};
 use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
 
+/// Texts of their exact size. The spare room of a million `String`s would litter the heap and slow each allocation.
+type Scratch = BTreeMap<Box<str>, Box<str>>;
+
 pub(crate) struct Backing<'a> {
     store: &'a dyn Store,
     /// When set, the state lives here and the store supplies only events.
-    scratch: Option<RefCell<BTreeMap<String, String>>>,
+    scratch: Option<RefCell<Scratch>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -38,8 +41,8 @@ impl<'a> Backing<'a> {
         self.check()?;
         for (key, value) in state.take_changes() {
             match (&self.scratch, value) {
-                (Some(scratch), Some(value)) => drop(scratch.borrow_mut().insert(key, value)),
-                (Some(scratch), None) => drop(scratch.borrow_mut().remove(&key)),
+                (Some(scratch), Some(value)) => drop(scratch.borrow_mut().insert((*key).into(), (*value).into())),
+                (Some(scratch), None) => drop(scratch.borrow_mut().remove(&*key)),
                 (None, value) => self.store.set_value(&key, value.as_deref())?,
             }
         }
@@ -70,7 +73,7 @@ impl<'a> Backing<'a> {
 impl Source for Backing<'_> {
     fn value(&self, key: &str) -> Option<String> {
         match &self.scratch {
-            Some(scratch) => scratch.borrow().get(key).cloned(),
+            Some(scratch) => scratch.borrow().get(key).map(|value| String::from(&**value)),
             None => self.or_note(self.store.value(key)),
         }
     }
@@ -78,8 +81,8 @@ impl Source for Backing<'_> {
     fn values(&self, prefix: &str) -> Vec<(String, String)> {
         let Some(scratch) = &self.scratch else { return self.or_note(self.store.values(prefix)) };
         let scratch = scratch.borrow();
-        let matching = scratch.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
-        matching.map(|(key, value)| (key.clone(), value.clone())).collect()
+        let matching = scratch.range(Box::from(prefix)..).take_while(|(key, _)| key.starts_with(prefix));
+        matching.map(|(key, value)| (String::from(&**key), String::from(&**value))).collect()
     }
 
     fn event(&self, seq: Seq) -> Option<Event> {
