@@ -96,13 +96,14 @@ pub fn remedy(trouble: Trouble) -> &'static str {
             "check that .daicho/ can be written by this user; a sandbox needs the workspace among its writable folders"
         }
         Trouble::Damaged => {
-            "stop the team, and keep what is sound: \
-             daicho export > journal.jsonl; mv .daicho .daicho.damaged && daicho restore journal.jsonl"
+            "stop the team, and keep what is sound. In the workspace's top folder: daicho down; \
+             daicho export > journal.jsonl; mv .daicho .daicho.damaged && daicho restore --adopt journal.jsonl"
         }
         Trouble::Locked => "end the stopped command or the `sqlite3` session that holds it; then repeat the command",
         Trouble::UnsafeDisk => {
-            "use a folder on a local disk (under WSL, below ~), or keep the journal in PostgreSQL with `store: URL` in \
-             daicho.yaml; `daicho export` still reads one that is here. To take the risk, create .daicho/trust-disk"
+            "use a folder on a local disk (under WSL, below ~), make .daicho a link to one, or keep the journal in \
+             PostgreSQL with `store: URL` in daicho.yaml; `daicho export` still reads one that is here. To take the \
+             risk, create .daicho/trust-disk"
         }
         Trouble::Other => {
             "check that .daicho/ can be written and the disk is not full; `daicho verify` checks the journal"
@@ -180,10 +181,15 @@ impl From<daicho_replay::Error> for Failure {
             Error::NotStored { .. } => Failure::new(1, "not_stored", error.to_string(), "repeat the command"),
             Error::DamagedState(_) => Failure::new(1, "damaged_state", error.to_string(), "run `daicho rebuild`"),
             Error::Broken(fault) => {
-                let hint = format!(
-                    "only events before {} are proven; compare the rest with a backup or an earlier export",
-                    fault.seq
-                );
+                let hint = match fault.seq.0 {
+                    1 => "no event is proven; restore a backup or an earlier export, or let `daicho init` adopt the \
+                          files of a folder that has no .daicho/"
+                        .into(),
+                    _ if fault.is_unreadable() => remedy(Trouble::Damaged).into(),
+                    seq => format!(
+                        "only events before {seq} are proven; compare the rest with a backup or an earlier export"
+                    ),
+                };
                 Failure {
                     details: vec![("seq", json!(fault.seq))],
                     ..Failure::new(1, "broken_chain", fault.to_string(), hint)

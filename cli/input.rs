@@ -17,7 +17,11 @@ fn name_of(path: &Path) -> String {
 
 pub fn too_large(name: &str) -> Failure {
     let message = format!("{name} is larger than {} MB", limits::TEXT >> 20);
-    Failure::input("text_too_large", message, "leave the text in a file and send its path")
+    Failure::input(
+        "text_too_large",
+        message,
+        "check that it is the right one; if it is a text for an agent, leave it in a file and send its path",
+    )
 }
 
 impl Context<'_> {

@@ -190,13 +190,15 @@ pub fn clock(workspace: &Workspace) -> Option<Finding> {
 
 pub fn file_system(workspace: &Workspace) -> Finding {
     let (check, private) = ("file system", workspace.private());
+    let queue = Some(workspace.root.join(crate::dialects::QUEUE)).filter(|queue| queue.exists());
     let unwritable = [private.clone(), workspace.journal()]
         .into_iter()
+        .chain(queue)
         .find_map(|path| rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).err().map(|cause| (path, cause)));
     let free = rustix::fs::statvfs(&private).map_or(u64::MAX, |stats| stats.f_bavail.saturating_mul(stats.f_frsize));
     match (unwritable, Disk::under(&private)) {
         (Some((path, cause)), _) => {
-            let fix = "let this user write to .daicho/; a sandbox needs the workspace among its writable folders";
+            let fix = "let this user write there; a sandbox needs the workspace among its writable folders";
             Finding::error(check, format!("{} cannot be written: {cause}", path.display()), fix)
         }
         (_, Disk::Doubtful(kind) | Disk::Unsafe(kind)) if !workspace.ledger.is_shared() => {

@@ -62,16 +62,20 @@ fn session_name(root: &Path) -> String {
     format!("daicho-{}", folder.replace(|c: char| !c.is_alphanumeric() && c != '_', "-"))
 }
 
+fn panes(tmux: &Tmux, root: &Path) -> Result<Panes> {
+    match tmux.panes(root) {
+        Err(Failure::NoServer) => Ok(Panes::default()),
+        panes => Ok(panes?),
+    }
+}
+
+fn is_made_by_up(pane: &Pane, root: &Path) -> bool {
+    !pane.up.is_empty() && Path::new(&pane.workspace) == root
+}
+
 impl Session<'_> {
     fn panes(&self) -> Result<Panes> {
-        match self.tmux.panes(&self.workspace.root) {
-            Err(Failure::NoServer) => Ok(Panes::default()),
-            panes => Ok(panes?),
-        }
-    }
-
-    fn is_made_by_up(&self, pane: &Pane) -> bool {
-        !pane.up.is_empty() && Path::new(&pane.workspace) == self.workspace.root
+        panes(&self.tmux, &self.workspace.root)
     }
 
     fn cases(&self) -> Result<Vec<Case>> {
@@ -95,7 +99,7 @@ impl Session<'_> {
         let (folder, name) = (literal(&root), agent.as_str());
         let make =
             |how: &[&str]| self.tmux.run(&[&[how, &["-d", "-P", "-F", "#{pane_id}", "-c", &folder, "sh"]].concat()]);
-        let own = || panes.iter().filter(|pane| self.is_made_by_up(pane));
+        let own = || panes.iter().filter(|pane| is_made_by_up(pane, &self.workspace.root));
         let roomy = own().filter(|pane| own().filter(|other| other.window == pane.window).count() < PANES_PER_WINDOW);
         let split = roomy.last().and_then(|pane| make(&["split-window", "-t", &pane.id]).ok());
         let id = match (split, own().chain(panes.iter()).next()) {
@@ -133,7 +137,7 @@ impl Session<'_> {
             return Ok(Start::NotInstalled(program.into()));
         }
         // A pane that `up` did not make keeps its shell.
-        let foreign = look.pane.as_ref().filter(|pane| !self.is_made_by_up(pane));
+        let foreign = look.pane.as_ref().filter(|pane| !is_made_by_up(pane, &self.workspace.root));
         let id = look.pane.as_ref().map_or_else(|| self.add_pane(&panes, &case.agent), |pane| Ok(pane.id.clone()))?;
         let (prompt, _) = self.workspace.ledger.transact(actor.clone(), |turn| {
             resets::drop_redundant(turn, &case.agent);
@@ -247,27 +251,33 @@ impl Session<'_> {
         Ok(Up { members, session: first.map(|name| name.trim().into()), notifier })
     }
 
-    /// Ends the notifier and the panes that `up` started, and nothing else. Says whether there was such a notifier,
-    /// and whose the panes were.
+    /// See [`down`].
     pub fn down(&self) -> Result<(bool, Vec<String>)> {
-        let path = self.workspace.private().join(STARTED_NOTIFIER);
-        let pid = fs::read_to_string(&path).ok().and_then(|pid| pid.parse().ok());
-        let stopped = pid.is_some_and(|pid| notifier::stop(self.workspace, pid));
-        let _ = fs::remove_file(path);
-        if stopped {
-            // If the store cannot be reached, the lease runs out by itself.
-            let _ = self.workspace.stand_down();
-        }
-        let panes = self.panes()?;
-        let own: Vec<&Pane> = panes.iter().filter(|pane| self.is_made_by_up(pane)).collect();
-        // One call, so that it is carried out whole even if this command runs in one of the panes.
-        let kills: Vec<[&str; 3]> = own.iter().map(|pane| ["kill-pane", "-t", &pane.id]).collect();
-        if !kills.is_empty() {
-            match self.tmux.run(&kills.iter().map(|kill| kill.as_slice()).collect::<Vec<_>>()) {
-                Ok(_) | Err(Failure::NoServer) => {}
-                Err(failure) => return Err(failure.into()),
-            }
-        }
-        Ok((stopped, own.iter().map(|pane| pane.agent.clone()).collect()))
+        down(&self.tmux, &self.workspace.root, Some(self.workspace))
     }
+}
+
+/// Ends the notifier and the panes that `up` started, and nothing else. Says whether there was such a notifier, and
+/// whose the panes were. It does without a `workspace` whose journal cannot be opened.
+pub fn down(tmux: &Tmux, root: &Path, workspace: Option<&Workspace>) -> Result<(bool, Vec<String>)> {
+    let private = root.join(crate::workspace::PRIVATE);
+    let path = private.join(STARTED_NOTIFIER);
+    let pid = fs::read_to_string(&path).ok().and_then(|pid| pid.parse().ok());
+    let stopped = pid.is_some_and(|pid| notifier::stop_in(&private, pid));
+    let _ = fs::remove_file(path);
+    if stopped {
+        // If the store cannot be reached, the lease runs out by itself.
+        let _ = workspace.map(Workspace::stand_down);
+    }
+    let panes = panes(tmux, root)?;
+    let own: Vec<&Pane> = panes.iter().filter(|pane| is_made_by_up(pane, root)).collect();
+    // One call, so that it is carried out whole even if this command runs in one of the panes.
+    let kills: Vec<[&str; 3]> = own.iter().map(|pane| ["kill-pane", "-t", &pane.id]).collect();
+    if !kills.is_empty() {
+        match tmux.run(&kills.iter().map(|kill| kill.as_slice()).collect::<Vec<_>>()) {
+            Ok(_) | Err(Failure::NoServer) => {}
+            Err(failure) => return Err(failure.into()),
+        }
+    }
+    Ok((stopped, own.iter().map(|pane| pane.agent.clone()).collect()))
 }

@@ -1,14 +1,13 @@
 //! Making a workspace: `init`, which adopts what it finds, and `restore`.
 
 use crate::config::{self, Catalog};
-use crate::dialects::{self, Kind};
 use crate::error::At;
-use crate::files::{self, Files, Pass, Snapshot};
+use crate::files::{Files, Found, Pass};
 use crate::survey::{self, Wishes};
 use crate::workspace::Made;
 use crate::{Error, Result, Workspace, store};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
-use daicho_projections::{Rejection, intake, roster};
+use daicho_projections::{Rejection, roster};
 use daicho_replay::Restored;
 use std::io::{self, BufRead};
 use std::{fs, path::Path};
@@ -29,21 +28,6 @@ pub fn configuration_file(root: &Path) -> Result<Option<String>> {
     Ok(config::text_on_disk(root)?.map(|text| store::without_store(&text)))
 }
 
-/// The queue files with their bytes: history first, then the slots in the order in which work passes through them.
-fn found_files(root: &Path, team: &Team) -> Result<Vec<(String, Snapshot)>> {
-    let mut paths = files::managed(root, team);
-    let order = dialects::slots(team);
-    let first_report = order.iter().position(|slot| matches!(slot, daicho_projections::slots::Slot::Report(_)));
-    paths.sort_by_cached_key(|path| match Kind::of(team, path) {
-        Kind::Slot(slot) => (order.iter().position(|known| *known == slot), 1),
-        Kind::ExtraReport(_) => (first_report, 0),
-        _ => (None, 0),
-    });
-    paths.sort_by_cached_key(|path| files::order(team, path));
-    let read = |path: String| Snapshot::of(&root.join(&path)).map(|seen| Some((path, seen?))).transpose();
-    paths.into_iter().filter_map(read).collect()
-}
-
 fn shared_folders(root: &Path) -> Vec<String> {
     let folders = ["queue", "queue/inbox", "queue/tasks", "queue/reports", "queue/review"];
     let note = |folder: &str| {
@@ -53,7 +37,8 @@ fn shared_folders(root: &Path) -> Vec<String> {
     folders.into_iter().filter_map(note).collect()
 }
 
-fn require_same(team: &Team, wishes: &Wishes) -> Result<()> {
+/// `then` is the command that makes an edit of `daicho.yaml` count.
+fn require_same(team: &Team, wishes: &Wishes, then: &str) -> Result<()> {
     let is_there = |(name, cli): &(AgentId, Option<String>)| {
         team.agent(name).is_some_and(|agent| cli.is_none() || agent.cli == *cli)
     };
@@ -62,9 +47,24 @@ fn require_same(team: &Team, wishes: &Wishes) -> Result<()> {
             "this folder is already set up with the preset {} and other agents or settings than those given",
             team.preset
         );
-        return Err(Error::invalid("already_configured", message, "edit daicho.yaml, then run `daicho config apply`"));
+        return Err(Error::invalid(
+            "already_configured",
+            message,
+            format!("edit daicho.yaml, then run `daicho {then}`"),
+        ));
     }
     Ok(())
+}
+
+fn unasked_agents(team: &Team, wishes: &Wishes) -> Option<String> {
+    let names = team.agents.iter().map(|agent| agent.name.as_str());
+    let others = Vec::from_iter(names.filter(|name| wishes.agents.iter().all(|(asked, _)| asked.as_str() != *name)));
+    (!wishes.agents.is_empty() && !others.is_empty()).then(|| {
+        format!(
+            "daicho.yaml was there, and its roster also has {}; to change that, set `agents` in it and run `daicho config apply`",
+            others.join(", ")
+        )
+    })
 }
 
 /// Makes `root` a workspace. It changes no file that it finds, and does nothing if `root` is one already.
@@ -74,12 +74,15 @@ pub fn init(root: &Path, catalog: Catalog, wishes: &Wishes) -> Result<Initialise
     if !Workspace::exists(root) {
         // Bad input is found before anything is made.
         let timezone = survey::local_timezone();
-        let text = match configuration_file(root)?.filter(|text| !says_nothing(text)) {
+        let text = configuration_file(root)?.filter(|text| !says_nothing(text));
+        let is_configured = text.is_some();
+        let text = match text {
             Some(text) => text,
             None => survey::describe(root, catalog, wishes, &timezone, &mut notes)?,
         };
         let team = catalog.resolve(&text, &timezone)?;
-        require_same(&team, wishes)?;
+        require_same(&team, wishes, "init")?;
+        notes.extend(unasked_agents(&team, wishes).filter(|_| is_configured));
         made = Workspace::create(root, catalog.phrases, true, |workspace| adopt(workspace, team, &text))?;
     }
     let workspace = Workspace::open(root, catalog.phrases)?;
@@ -87,31 +90,27 @@ pub fn init(root: &Path, catalog: Catalog, wishes: &Wishes) -> Result<Initialise
     let (files, joined) = (Files::new(&workspace, team.clone()), matches!(made, Made::Found));
     let (events, pass) = match made {
         Made::Filled(events) => (Some(events), crate::starters::seed(&workspace, catalog).map(|()| files.publish())?),
-        Made::Found => (None, furnish(&workspace)?),
+        Made::Found => (None, furnish(&workspace, false)?),
         Made::Nothing => (None, Pass::default()),
     };
-    require_same(&team, wishes)?;
+    require_same(&team, wishes, "config apply")?;
     notes.extend(pass.failures.iter().map(ToString::to_string));
     Ok(Initialised { team, events, joined, notes })
 }
 
 fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     let (root, id) = (&workspace.root, random_id()?);
-    let found = found_files(root, &team)?;
+    let found = Found::below(root, &team)?;
     let via = if found.is_empty() { Via::System } else { Via::Import };
     let (configured, events) = workspace.ledger.transact(Actor::new(AgentId::operator(), via), |turn| {
         if turn.next_seq() != Seq(1) {
             return Err(Rejection::invalid("journal_exists", "another host has made the journal", "repeat `init`"));
         }
         turn.emit(Fact::JournalCreated { id }, Content::NONE);
-        roster::configure(turn, team.clone(), text).map(|()| {
-            found.iter().for_each(|(path, seen)| intake::take(turn, files::save(&team, path, &seen.bytes, true)));
-            intake::conclude_adoption(turn);
-        })
+        roster::configure(turn, team.clone(), text).map(|()| found.take(turn, &team))
     })?;
     configured?;
-    let files = Files::new(workspace, team);
-    found.iter().try_for_each(|(path, seen)| files.note_adopted(path, seen))?;
+    found.settle(&Files::new(workspace, team))?;
     complete_configuration(workspace)?;
     Ok(events)
 }
@@ -178,6 +177,16 @@ pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
 
 /// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
 pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Result<(Restored, Pass)> {
+    restore_with(root, catalog, export, false)
+}
+
+/// The same. If `adopting`, the files that are there are history that the export has lost, and not edits.
+pub fn restore_with(
+    root: &Path,
+    catalog: Catalog,
+    export: &mut dyn BufRead,
+    adopting: bool,
+) -> Result<(Restored, Pass)> {
     let was_there = root.join(".daicho").exists();
     let created = Workspace::create(root, catalog.phrases, false, |workspace| {
         Ok(daicho_replay::restore(&workspace.ledger, export)?)
@@ -188,7 +197,7 @@ pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Resul
     let taken = |message: String, hint| Err(Error::invalid("journal_exists", message, hint));
     match created? {
         Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
-        Made::Filled(restored) => Ok((restored, furnish(&Workspace::open(root, catalog.phrases)?)?)),
+        Made::Filled(restored) => Ok((restored, furnish(&Workspace::open(root, catalog.phrases)?, adopting)?)),
         Made::Found => taken(
             "the store already holds a journal for this team".into(),
             "join it with `daicho init`, or name another team by adding `?team=NAME` to the URL",
@@ -215,7 +224,11 @@ fn complete_configuration(workspace: &Workspace) -> Result<()> {
 }
 
 /// Gives a folder the files of a journal that was made elsewhere.
-fn furnish(workspace: &Workspace) -> Result<Pass> {
+fn furnish(workspace: &Workspace, adopting: bool) -> Result<Pass> {
     complete_configuration(workspace)?;
-    Ok(Files::new(workspace, workspace.team()?).rebuild())
+    let mut files = Files::new(workspace, workspace.team()?);
+    if adopting {
+        files.adopt_all()?;
+    }
+    Ok(files.rebuild())
 }

@@ -103,7 +103,7 @@ fn flow(text: &str) -> String {
 
 fn spell(preset: &str, language: &str, timezone: &str, agents: &[(&AgentId, Vec<(&str, String)>)]) -> String {
     let mut text = format!(
-        "# After an edit, run `daicho config apply`. The preset supplies whatever is left out; `daicho config show` shows it all.\n\
+        "# After an edit, run `daicho config apply`. The preset supplies whatever is left out; `daicho config show` shows the result.\n\
          preset: {}\nlanguage: {language}\ntimezone: {}\nagents:\n",
         flow(preset),
         flow(timezone)

@@ -16,6 +16,9 @@ use std::path::PathBuf;
 pub struct Restore {
     /// What `daicho export` printed
     file: PathBuf,
+    /// The export ends before the queue files do: take in what they show as history, which no rule refuses
+    #[arg(long)]
+    adopt: bool,
 }
 
 /// Says that an export is not the whole journal, or that the database it came from must be replaced.
@@ -32,8 +35,8 @@ fn shortfall(exported: &Exported, unusable: Option<String>) -> Failure {
     let hint = match through.0 {
         0 => "move .daicho/ aside; then restore an earlier export, or let `daicho init` adopt the files",
         _ => {
-            "the export is sound. Stop the team, and go on from it or from a longer backup: \
-             mv .daicho .daicho.damaged && daicho restore FILE"
+            "the export is sound. Go on from it or from a longer backup, in the workspace's top folder: \
+             daicho down; mv .daicho .daicho.damaged && daicho restore --adopt FILE"
         }
     };
     Failure::new(1, "damaged_journal", message, hint)
@@ -77,7 +80,7 @@ pub fn export(context: &mut Context<'_>) -> Result<()> {
 
 pub fn restore(context: &mut Context<'_>, args: Restore) -> Result<()> {
     let mut export = context.reader(&args.file)?;
-    let (restored, pass) = setup::restore(context.start(), data::CATALOG, &mut export)?;
+    let (restored, pass) = setup::restore_with(context.start(), data::CATALOG, &mut export, args.adopt)?;
     remark_on(&pass);
     if let Some(newer) = &restored.newer {
         terminal::remark(&format!("warning: {newer}; upgrade daicho to render the files and to append"));

@@ -8,12 +8,17 @@ use daicho_adapters::Workspace;
 use daicho_adapters::checkup::{self, Finding, Severity};
 use serde_json::json;
 
+pub(super) const AFTER_A_LOSS: &str = "`daicho sync` takes in again what they still show";
+
 fn finding(check: &str, failure: Failure) -> Finding {
     Finding::error(check, failure.message, failure.hint)
 }
 
 fn journal(workspace: &Workspace) -> Result<Finding> {
     let head = workspace.ledger.verify(None)?.head;
+    if let Some(loss) = daicho_adapters::files::lost_events(workspace)? {
+        return Ok(Finding::error("journal", loss, AFTER_A_LOSS));
+    }
     Ok(Finding::ok("journal", format!("{}, and the chain holds", count(head.seq.0 as usize, "event"))))
 }
 

@@ -80,7 +80,14 @@ pub fn verify(context: &mut Context<'_>, args: Verify) -> Result<()> {
     let length = earlier.as_ref().map(|earlier| earlier.head.seq);
     let proof = match args.file {
         Some(file) => daicho_replay::verify_export(&mut context.reader(&file)?, length)?,
-        None => context.workspace()?.ledger.verify(length)?,
+        None => {
+            let workspace = context.workspace()?;
+            let proof = workspace.ledger.verify(length)?;
+            if let Some(loss) = daicho_adapters::files::lost_events(&workspace)? {
+                terminal::remark(&format!("warning: {loss}; {}", super::doctor::AFTER_A_LOSS));
+            }
+            proof
+        }
     };
     let head = &proof.head;
     let mut text = format!("verified {}; head {}", terminal::count(head.seq.0 as usize, "event"), head.hash);

@@ -8,8 +8,8 @@ use crate::terminal::{self, count};
 use daicho_adapters::install::Action;
 use daicho_adapters::install::instructions::{self, Choice};
 use daicho_adapters::notifier::Presence;
-use daicho_adapters::session::{Member, Session, Start};
-use daicho_adapters::{checkup, files::Scope, tmux::Tmux};
+use daicho_adapters::session::{self, Member, Session, Start};
+use daicho_adapters::{Workspace, checkup, files::Scope, tmux::Tmux};
 use daicho_projections::delivery::{Reading, Tuning};
 use daicho_projections::{Decided, roster};
 use serde_json::{Value, json};
@@ -104,9 +104,8 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
 }
 
 pub fn down(context: &mut Context<'_>) -> Result<()> {
-    let workspace = context.workspace()?;
-    let (notifier, agents) =
-        Session { workspace: &workspace, profiles: &Default::default(), tmux: Tmux::default() }.down()?;
+    let root = Workspace::locate(context.folder()?)?;
+    let (notifier, agents) = session::down(&Tmux::default(), &root, context.workspace().ok().as_ref())?;
     let text = match (agents.len(), notifier) {
         (0, false) => "nothing that `daicho up` started is running".into(),
         (panes, false) => format!("closed {}", count(panes, "pane")),

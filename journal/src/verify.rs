@@ -12,6 +12,15 @@ pub struct Fault {
     pub cause: String,
 }
 
+const UNREADABLE: &str = "it cannot be read: ";
+
+impl Fault {
+    /// Whether the store failed to give the event, as opposed to giving a wrong one.
+    pub fn is_unreadable(&self) -> bool {
+        self.cause.starts_with(UNREADABLE)
+    }
+}
+
 /// What a sound chain shows.
 #[derive(Clone, Debug)]
 pub struct Proof {
@@ -98,7 +107,12 @@ impl Verifier {
         }
     }
 
-    /// Reports that the next record could not be read at all.
+    /// Reports that the store failed to give the next record.
+    pub fn fail_to_read(&mut self, cause: &crate::Error) {
+        self.fail(format!("{UNREADABLE}{cause}"));
+    }
+
+    /// Reports what is wrong with the next record.
     pub fn fail(&mut self, cause: String) {
         let seq = self.expected();
         self.broken.get_or_insert(Fault { seq, cause });

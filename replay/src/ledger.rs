@@ -57,7 +57,11 @@ impl Ledger {
 
     /// The hash of the first event, by which a journal is known.
     pub fn origin(&self) -> Result<Option<String>> {
-        Ok(self.store.record(Seq(1))?.map(|record| record.hash))
+        self.hash_of(Seq(1))
+    }
+
+    pub fn hash_of(&self, seq: Seq) -> Result<Option<String>> {
+        Ok(self.store.record(seq)?.map(|record| record.hash))
     }
 
     pub fn is_shared(&self) -> bool {

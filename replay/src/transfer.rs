@@ -14,15 +14,38 @@ pub struct Restored {
     pub newer: Option<String>,
 }
 
+/// Reads the next line, or says why it gave up. A file that is no export is not read far to find that out.
+fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>) -> Result<Option<String>> {
+    const PIECE: usize = 1 << 20;
+    line.clear();
+    loop {
+        if line.try_reserve(PIECE).is_err() {
+            return Ok(Some(format!("its line is longer than the {} MB that there is memory for", line.len() >> 20)));
+        }
+        if input.take(PIECE as u64).read_until(b'\n', line)? < PIECE || line.ends_with(b"\n") {
+            return Ok(None);
+        }
+        if line.len() == PIECE
+            && !line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().starts_with(b"{")
+        {
+            return Ok(Some("its line is not a JSON object".into()));
+        }
+        if line.len() as u64 >= LONGEST_LINE {
+            return Ok(Some(format!("its line is longer than {} MB", LONGEST_LINE >> 20)));
+        }
+    }
+}
+
 /// Verifies the lines of an export, and passes on each record for as long as the chain holds.
 fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Proof> {
     let (mut verifier, meter) = (Verifier::noting(note), Meter::new("reading the export", None));
+    let mut line = Vec::new();
     loop {
-        let (mut line, seq) = (Vec::new(), verifier.expected());
-        match input.take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64 {
-            0 => break,
-            LONGEST_LINE => break verifier.fail(format!("its line is longer than {} MB", LONGEST_LINE >> 20)),
-            _ => meter.reach(seq),
+        let seq = verifier.expected();
+        match read_line(input, &mut line)? {
+            Some(cause) => break verifier.fail(cause),
+            None if line.is_empty() => break,
+            None => meter.reach(seq),
         }
         let Ok(line) = std::str::from_utf8(line.strip_suffix(b"\n").unwrap_or(&line)) else {
             verifier.fail("it is not UTF-8".into());

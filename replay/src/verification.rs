@@ -48,7 +48,7 @@ impl Ledger {
         match scanned {
             // That says nothing of the chain.
             Err(lost @ daicho_journal::Error::Unreachable { .. }) => return Err(lost.into()),
-            Err(cause) => verifier.fail(format!("it cannot be read: {cause}")),
+            Err(cause) => verifier.fail_to_read(&cause),
             Ok(()) => {}
         }
         Ok(verifier.finish()?)

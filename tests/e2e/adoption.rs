@@ -170,3 +170,12 @@ fn every_real_queue_is_adopted() {
     }
     assert_eq!(unreadable, 16);
 }
+
+#[test]
+fn init_says_how_a_daicho_yaml_that_is_there_bears_on_the_agents_asked_for() {
+    let team = Scratch::empty();
+    team.write("daicho.yaml", "language: ja\n");
+    team.run("init --agents reviewer:kimi").exits(2).says("then run `daicho init`");
+    team.run("init --agents lead:claude,reviewer:codex,worker1:claude").ok().says("also has worker2, worker3");
+    team.run("init --agents reviewer:kimi").exits(2).says("then run `daicho config apply`");
+}

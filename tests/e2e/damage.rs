@@ -1,7 +1,7 @@
 //! A damaged database: what commands say, and what can be taken out of it.
 
 use crate::harness::Scratch;
-use rusqlite::Connection;
+use rusqlite::{Connection, config::DbConfig};
 use std::fs;
 use std::sync::LazyLock;
 
@@ -123,9 +123,85 @@ fn the_hinted_commands_put_the_team_back_to_work_with_what_its_files_still_hold(
     let page = position(&bytes, "text-10-end") / PAGE;
     overwrite(&mut bytes, page);
     team.write(JOURNAL, bytes);
-    team.run("verify").exits(1).says("the database is damaged");
+    team.run("verify").exits(1).says("the database is damaged").says("daicho export");
     let hint = team.run("rebuild").exits(1).err;
     team.script(&format!("-c '{}'", &hint[hint.find("daicho export").unwrap()..])).ok().says("of 22 were exported");
     team.assert_sound();
     assert_eq!(team.json("inbox --as lead").as_array().unwrap().len(), 20);
+}
+
+/// A run whose plan passed in its second round, with a task and a message.
+fn work_on(team: &Scratch) {
+    team.run("run new Flag").ok();
+    for (round, verdict) in [(1, "revise --comment no"), (2, "ok")] {
+        team.pipe("plan submit - --as lead", format!("plan {round}").as_bytes()).ok();
+        team.by("reviewer", &format!("verdict plan_001.r{round} {verdict}")).ok();
+    }
+    team.by("lead", "task create Parse-the-flag --to worker2").ok();
+    team.by("worker1", "send lead last-words").ok();
+}
+
+#[track_caller]
+fn assert_work_goes_on(team: &Scratch) {
+    assert!(team.read("queue/tasks/worker2.yaml").contains("Parse-the-flag"));
+    assert_eq!(team.run("inbox --as lead").ok().out.matches("last-words").count(), 1);
+    assert_eq!(team.events("--kind rule.refused").len(), 0);
+    team.by("worker2", "task report T1 Done").ok();
+    team.by("reviewer", "verdict cmd_001/T1.r1 ok").ok();
+    team.by("lead", "task create Next --to worker1").ok();
+    assert_eq!([team.status("T1"), team.status("T2")], ["done", "assigned"]);
+    team.assert_sound();
+}
+
+#[test]
+fn a_restore_can_adopt_the_work_that_only_the_files_still_show() {
+    let team = Scratch::team();
+    let early = team.run("export").ok().out;
+    work_on(&team);
+    fs::remove_dir_all(team.path(".daicho")).unwrap();
+    team.pipe("restore --adopt -", early.as_bytes()).ok();
+    assert_work_goes_on(&team);
+}
+
+#[test]
+fn adopting_files_that_agree_with_the_export_appends_nothing() {
+    let team = Scratch::team();
+    work_on(&team);
+    let whole = team.run("export").ok().out;
+    fs::remove_dir_all(team.path(".daicho")).unwrap();
+    team.pipe("restore --adopt -", whole.as_bytes()).ok();
+    assert_eq!(team.run("export").ok().out, whole);
+}
+
+#[test]
+fn a_lost_write_ahead_log_is_noticed_and_made_good_from_the_files() {
+    let team = Scratch::team();
+    // While it is open, no command moves the log into the database.
+    let reader = Connection::open(team.path(JOURNAL)).unwrap();
+    reader.execute_batch("BEGIN; SELECT count(*) FROM events").unwrap();
+    work_on(&team);
+    reader.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    drop(reader);
+    team.write(".daicho/journal.db-wal", [0; 100]);
+    team.run("verify").ok().says("has lost its last events");
+    team.run("doctor").exits(1).says("has lost its last events");
+    team.by("worker3", "send worker1 hi").ok().says("has lost its last events");
+    team.run("status").ok().says("W-001");
+    assert_work_goes_on(&team);
+    assert_eq!(team.events("--kind warning").len(), 1);
+    team.by("operator", "warning resolve W-001").ok();
+}
+
+#[test]
+fn a_loss_is_noticed_even_if_other_events_have_taken_its_place() {
+    let (team, fork) = (Scratch::team(), Scratch::empty());
+    fork.pipe("restore -", team.run("export").ok().out.as_bytes()).ok();
+    for (folder, text) in [(&team, "lost"), (&fork, "other")] {
+        folder.by("worker1", &format!("send lead {text}")).ok();
+        folder.run("verify").ok();
+    }
+    fs::copy(fork.path(JOURNAL), team.path(JOURNAL)).unwrap();
+    team.run("sync").ok().says("has lost its last events");
+    team.run("inbox --as lead").ok().says("lost").says("other");
+    team.assert_sound();
 }

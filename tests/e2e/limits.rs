@@ -36,7 +36,10 @@ fn an_endless_input_is_refused() {
         capped(&team, 256, &format!("daicho {line} </dev/zero")).exits(2).says("larger than 8 MB");
     }
     capped(&team, 256, "daicho check /dev/zero").exits(1).says("larger than 64 MB");
-    capped(&team, 1200, "daicho verify --file /dev/zero").exits(1).says("longer than 512 MB");
+    capped(&team, 256, "daicho verify --file /dev/zero").exits(1).says("not a JSON object");
+    let endless_line = "{ printf {; cat /dev/zero; } | daicho verify --file -";
+    capped(&team, 1200, endless_line).exits(1).says("longer than 512 MB");
+    capped(&team, 256, endless_line).exits(1).says("its line is longer than");
     let hook = capped(&team, 256, r#"{ printf '{"prompt":"'; yes | tr -d '\n'; } | daicho hook --as lead"#).ok();
     assert_eq!((hook.out.as_str(), team.events("").len()), ("", length));
 }
@@ -62,11 +65,23 @@ fn a_huge_file_is_refused_and_left_alone() {
 }
 
 #[test]
+fn an_inbox_is_never_written_larger_than_it_may_be_read() {
+    // YAML spells each of these in six bytes.
+    let (team, text) = (Scratch::team(), format!("a{}", "\u{1}".repeat(6 << 20)));
+    team.pipe("send lead - --as worker1", text.as_bytes()).ok();
+    team.pipe("send lead - --as worker1", text.as_bytes()).ok().says("would be larger than 64 MB");
+    team.by("lead", "inbox").ok();
+    assert_eq!(team.read("queue/inbox/lead.yaml").matches("read: true").count(), 1);
+    team.run("sync").ok();
+}
+
+#[test]
 fn yaml_that_would_fill_the_memory_is_refused() {
     let team = Scratch::team();
     for (text, cause) in [
         (alias_bomb("\n", 40), "aliases expand too far"),
         ("- ".repeat(100_000), "64 levels"),
+        (format!("a: {}", "[".repeat(100_000)), "64 levels"),
         (format!("{}a{}", "{".repeat(60), ": b}".repeat(60)), "keys within keys"),
     ] {
         team.write("queue/tasks/worker1.yaml", format!("{text}\n"));

@@ -45,6 +45,18 @@ fn up_starts_the_team_repairs_what_is_missing_and_down_ends_only_that() {
 }
 
 #[test]
+fn down_needs_no_journal() {
+    let stage = Stage::new(&["lead"], "");
+    stage.run("up").ok();
+    stage.write("damaged", "not a database");
+    std::fs::rename(stage.path("damaged"), stage.path(".daicho/journal.db")).unwrap();
+    stage.run("down").ok().says("closed 1 pane");
+    wait_until("the notifier has ended", || {
+        std::fs::File::open(stage.path(".daicho/notifier.lock")).unwrap().try_lock().is_ok()
+    });
+}
+
+#[test]
 fn a_start_up_dialog_is_left_for_the_person_and_the_prompt_is_typed_afterwards() {
     let stage = Stage::new(&["lead"], "    prompt_args: []");
     stage.write("lead.json", r#"{"mode": "dialog"}"#);

@@ -1,6 +1,7 @@
 //! `queue/inbox/AGENT.yaml`.
 
 use super::{Reading, projection::View, words};
+use crate::limits;
 use crate::yaml::{self, Lists, Node, emit};
 use daicho_journal::{AgentId, Content};
 use daicho_projections::inbox::{self, READ_KEPT};
@@ -63,11 +64,17 @@ pub(super) fn agrees(view: &View<'_>, agent: &AgentId, documents: &[Node]) -> bo
 
 pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
     let (unread, read) = inbox::get(view.state, agent).map(|inbox| (inbox.unread, inbox.read)).unwrap_or_default();
-    let mut shown: Vec<_> =
-        read.into_iter().map(|seq| (seq, true)).chain(unread.into_iter().map(|seq| (seq, false))).collect();
-    shown.sort();
-    let items = shown.into_iter().filter_map(|(seq, read)| {
-        let message = inbox::message(view.state, seq)?;
+    let load = |seq, read| Some((seq, read, inbox::message(view.state, seq)?));
+    // Reading its messages must be enough to bring an inbox back below the limit on files.
+    let mut bytes = 0;
+    let read = read.into_iter().rev().filter_map(|seq| load(seq, true)).take_while(|(_, _, message)| {
+        bytes +=
+            [&message.content.text, &message.content.document].into_iter().flatten().map(String::len).sum::<usize>();
+        bytes as u64 <= limits::TEXT
+    });
+    let mut shown: Vec<_> = read.chain(unread.into_iter().filter_map(|seq| load(seq, false))).collect();
+    shown.sort_by_key(|(seq, ..)| *seq);
+    let items = shown.into_iter().map(|(_, read, message)| {
         let values = [
             message.content.text.into(),
             message.from.as_str().into(),
@@ -79,7 +86,7 @@ pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
         let written = message.content.document.map(|text| yaml::parse(text.as_bytes()).documents).unwrap_or_default();
         let others = written.iter().flat_map(Node::entries).map(|(key, value)| (key.as_str(), value.clone()));
         let others = others.filter(|(key, _)| !KEYS.iter().any(|known| yaml::same_key(known, key)));
-        Some(Node::map(KEYS.into_iter().zip(values).chain(others)))
+        Node::map(KEYS.into_iter().zip(values).chain(others))
     });
     Node::map([("messages", Node::list(items))])
 }

@@ -79,7 +79,9 @@ pub(super) fn read_plan_request(reading: &mut Reading, document: &Node, bytes: &
     let wrapped = body.get("plan").and_then(Node::text).filter(|_| body.get("review_id").is_some());
     let text =
         wrapped.or(std::str::from_utf8(bytes).ok()).map_or_else(|| emit(document, Lists::Indented), String::from);
-    let plan = Plan { digest: Some(body.digest()), ..plan(body, text, &reading.zone) };
+    let mut plan = Plan { digest: Some(body.digest()), ..plan(body, text, &reading.zone) };
+    // A journal that lacks the earlier rounds numbers this one anew, while its verdict names it as it was.
+    plan.labels.extend(body.word(&["review_id"]).filter(|_| reading.adopting).map(String::from));
     reading.claim(body, Claim::Plan(plan));
 }
 

@@ -71,16 +71,35 @@ pub(super) fn matches(folder: &Path, path: &str, seen: Fingerprint) -> bool {
     File::open(folder.join(flatten(path))).is_ok_and(|file| load(&file).1[..2].contains(&seen))
 }
 
-/// The head through which every file has been rendered.
-pub(super) fn rendered_through(folder: &Path) -> Seq {
-    let mut bytes = [0; 8];
-    let read = File::open(folder.join("rendered")).and_then(|file| file.read_exact_at(&mut bytes, 0));
-    Seq(read.map_or(0, |()| u64::from_le_bytes(bytes)))
+/// The event through which every file has been rendered.
+pub(super) struct Mark {
+    pub seq: Seq,
+    /// Of that event's hash, where it was noted.
+    hash: Option<Fingerprint>,
 }
 
-pub(super) fn set_rendered_through(folder: &Path, head: Seq) -> Result<()> {
-    let place = folder.join("rendered");
-    open_creating(&place)?.write_all_at(&head.0.to_le_bytes(), 0).at(&place)
+impl Mark {
+    pub fn fits(&self, hash: &str) -> bool {
+        self.hash.is_none_or(|noted| noted == Mark::fingerprint(self.seq, hash))
+    }
+
+    fn fingerprint(seq: Seq, hash: &str) -> Fingerprint {
+        Fingerprint(Fingerprint::of(hash.as_bytes()).0 << 64 | u128::from(seq.0))
+    }
+}
+
+/// The file holds the `seq` twice, and then a part of the hash. An earlier release rewrites only the first `seq`.
+pub(super) fn mark(folder: &Path) -> Mark {
+    let bytes = fs::read(folder.join("rendered")).unwrap_or_default();
+    let seq = Seq(bytes.first_chunk().map_or(0, |it| u64::from_le_bytes(*it)));
+    let hash = bytes.get(8..).and_then(<[u8]>::first_chunk).map(|it| Fingerprint(u128::from_le_bytes(*it)));
+    Mark { seq, hash: hash.filter(|hash| hash.0 as u64 == seq.0) }
+}
+
+pub(super) fn set_mark(folder: &Path, seq: Seq, hash: Option<&str>) -> Result<()> {
+    let (place, hash) = (folder.join("rendered"), hash.map(|hash| Mark::fingerprint(seq, hash)).unwrap_or_default());
+    let bytes = [&seq.0.to_le_bytes()[..], &hash.0.to_le_bytes()].concat();
+    open_creating(&place)?.write_all_at(&bytes, 0).at(&place)
 }
 
 /// The file for `name` in `folder`, locked. The wait is bounded, as its holder may have been stopped.

@@ -49,6 +49,8 @@ impl Files<'_> {
 
     /// Takes the edits in `scope` into the journal, in the order in which they were saved.
     pub fn take_in(&mut self, scope: Scope<'_>) {
+        let recovered = self.recover();
+        self.or_note(recovered);
         self.bring_back_queue();
         let (root, team) = (&self.workspace.root, &self.team);
         let shelved = matches!(scope, Scope::Work).then(|| Shelved::now(root)).filter(|it| !it.is_noted(&self.folder));

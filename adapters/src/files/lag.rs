@@ -17,7 +17,7 @@ impl Files<'_> {
         let touch = ledger.read(|state, _| slots::touched(state, &shown))?;
         let last = touch.map(|touch| if holds_texts { touch.changed.0 } else { touch.filled.0 });
         let last = last.filter(|last| self.pass.events.iter().all(|own| own.seq != *last));
-        Ok((last > Some(baseline::rendered_through(&self.folder))).then_some(shown))
+        Ok((last > Some(baseline::mark(&self.folder).seq)).then_some(shown))
     }
 
     pub(super) fn allow_for_lag(&self, kind: &Kind, save: &mut Save) -> Result<()> {

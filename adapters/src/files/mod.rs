@@ -3,6 +3,7 @@
 //! Agents save without locks, in place or by rename, and often from an old copy. So each file has a baseline that
 //! tells an edit from daicho's own rendering, and is replaced by an exchange that keeps the old file under watch.
 
+mod adoption;
 mod baseline;
 mod displaced;
 mod edits;
@@ -15,6 +16,8 @@ mod snapshot;
 mod vanished;
 mod watcher;
 
+pub(crate) use adoption::Found;
+pub use adoption::lost_events;
 pub(crate) use baseline::lock;
 pub(crate) use personas::order;
 pub use personas::run_folders;
@@ -24,7 +27,6 @@ pub use watcher::Watcher;
 
 use crate::dialects::{self, Kind};
 use crate::{Error, Result, Workspace};
-use baseline::Baseline;
 use daicho_journal::{AgentId, Event, Seq, Team};
 use daicho_projections::intake::Save;
 use std::{collections::BTreeSet, path::PathBuf};
@@ -56,7 +58,13 @@ pub struct Files<'a> {
     folder: PathBuf,
     /// Paths to render whether or not an event has changed them.
     revisit: BTreeSet<String>,
+    /// The journal is known to hold every event that the files were written from.
+    is_recovered: bool,
     pass: Pass,
+}
+
+fn folder(workspace: &Workspace) -> PathBuf {
+    workspace.private().join("files")
 }
 
 pub(crate) fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
@@ -74,8 +82,8 @@ pub(crate) fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Sav
 
 impl<'a> Files<'a> {
     pub fn new(workspace: &'a Workspace, team: Team) -> Files<'a> {
-        let folder = workspace.private().join("files");
-        Files { workspace, team, folder, revisit: BTreeSet::new(), pass: Pass::default() }
+        let folder = folder(workspace);
+        Files { workspace, team, folder, revisit: BTreeSet::new(), is_recovered: false, pass: Pass::default() }
     }
 
     fn or_note<T: Default>(&mut self, outcome: Result<T>) -> T {
@@ -115,10 +123,5 @@ impl<'a> Files<'a> {
         let paths = self.or_note(paths);
         self.revisit.extend(paths);
         self.publish()
-    }
-
-    /// Notes that a file is, as found, what the journal holds.
-    pub(crate) fn note_adopted(&self, path: &str, seen: &Snapshot) -> Result<()> {
-        Baseline::lock(&self.folder, path)?.settle(seen.fingerprint, Seq::default())
     }
 }

@@ -2,9 +2,9 @@
 
 use super::baseline::{self, Baseline, Fingerprint};
 use super::{Files, Pass, displaced, personas::Shelved};
-use crate::Result;
 use crate::dialects::{self, Kind};
 use crate::error::At;
+use crate::{Result, limits};
 use daicho_journal::Seq;
 use daicho_projections::roster;
 use daicho_projections::slots::{self, Slot};
@@ -32,6 +32,10 @@ impl Files<'_> {
             }
             if is_board {
                 wanted = dialects::BOARD.merge(seen.as_ref().map_or(&[], |seen| &seen.bytes), &wanted);
+            }
+            if wanted.len() as u64 > limits::FILE {
+                let cause = format!("it would be larger than {} MB, so it is left as it is", limits::FILE >> 20);
+                return Err(std::io::Error::other(cause)).at(&self.workspace.root.join(path));
             }
             let fingerprint = Fingerprint::of(&wanted);
             if seen.as_ref().is_some_and(|seen| seen.fingerprint == fingerprint) {
@@ -84,7 +88,8 @@ impl Files<'_> {
     }
 
     fn publish_once(&mut self) -> Result<()> {
-        let through = baseline::rendered_through(&self.folder);
+        self.recover()?;
+        let through = baseline::mark(&self.folder).seq;
         let (due, everything, head) = self.workspace.ledger.read(|state, head| {
             // A mark beyond the head is from another journal.
             let (touched, more) = slots::touched_since(state, if through > head { Seq::default() } else { through });
@@ -114,7 +119,9 @@ impl Files<'_> {
             self.or_note(rendered);
         }
         if failures == 0 && self.pass.failures.is_empty() && through != head {
-            baseline::set_rendered_through(&self.folder, head)?;
+            let ledger = &self.workspace.ledger;
+            let hash = if ledger.is_shared() { None } else { ledger.hash_of(head)? };
+            baseline::set_mark(&self.folder, head, hash.as_deref())?;
         }
         Ok(())
     }

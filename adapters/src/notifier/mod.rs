@@ -9,6 +9,7 @@ mod hints;
 mod process;
 mod shared;
 
+pub(crate) use process::stop_in;
 pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running, stop};
 
 use crate::agents::Profiles;

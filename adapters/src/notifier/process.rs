@@ -47,8 +47,11 @@ pub(super) fn claim(private: &Path, server: &str) -> Result<Option<File>> {
 
 /// It asks the lock and not the process table, so it also works inside a sandbox.
 pub fn is_running(workspace: &Workspace) -> bool {
-    File::open(workspace.private().join(LOCK))
-        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    is_held(&workspace.private())
+}
+
+fn is_held(private: &Path) -> bool {
+    File::open(private.join(LOCK)).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Whether this workspace has had a notifier and has none now.
@@ -58,7 +61,11 @@ pub fn has_stopped(workspace: &Workspace) -> bool {
 
 /// The running notifier's process id, and the socket of the tmux server that it serves.
 pub fn running(workspace: &Workspace) -> Option<(u32, String)> {
-    let note = fs::read_to_string(workspace.private().join(LOCK)).ok().filter(|_| is_running(workspace))?;
+    holder(&workspace.private())
+}
+
+fn holder(private: &Path) -> Option<(u32, String)> {
+    let note = fs::read_to_string(private.join(LOCK)).ok().filter(|_| is_held(private))?;
     let (pid, server) = note.trim_end().split_once(' ')?;
     Some((pid.parse().ok()?, server.into()))
 }
@@ -102,7 +109,11 @@ pub fn leave_terminal() {
 
 /// Ends the running notifier if it is the process `pid`, and says whether it did.
 pub fn stop(workspace: &Workspace, pid: u32) -> bool {
-    let is_it = || running(workspace).is_some_and(|(running, _)| running == pid);
+    stop_in(&workspace.private(), pid)
+}
+
+pub(crate) fn stop_in(private: &Path, pid: u32) -> bool {
+    let is_it = || holder(private).is_some_and(|(running, _)| running == pid);
     let target = i32::try_from(pid).ok().and_then(Pid::from_raw).filter(|_| is_it());
     target.is_some_and(|target| rustix::process::kill_process(target, Signal::TERM).is_ok())
         && (0..500).any(|_| {

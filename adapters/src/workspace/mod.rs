@@ -18,7 +18,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const PRIVATE: &str = ".daicho";
+pub(crate) const PRIVATE: &str = ".daicho";
 const JOURNAL: &str = ".daicho/journal.db";
 const CREATION_LOCK: &str = "creation.lock";
 
@@ -52,11 +52,16 @@ impl Workspace {
 
     /// Opens the workspace at or above `start`.
     pub fn find(start: &Path, phrases: Phrases) -> Result<Workspace> {
+        Workspace::open(&Workspace::locate(start)?, phrases)
+    }
+
+    /// The top folder of the workspace at or above `start`, whatever the state of its journal.
+    pub fn locate(start: &Path) -> Result<PathBuf> {
         let home = Workspace::home(start)?;
         let beside = start.canonicalize().at(start)?;
         for folder in home.ancestors().chain(beside.ancestors()) {
             if Workspace::exists(folder) {
-                return Workspace::open(folder, phrases);
+                return Ok(folder.to_owned());
             }
         }
         // Another user's workspace is not a missing one.

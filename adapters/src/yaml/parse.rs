@@ -168,7 +168,10 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
     let (mut parsed, mut stack, mut anchors) = (Parsed::default(), Vec::<Open>::new(), HashMap::<usize, Node>::new());
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| {
-            fault(error.marker().line(), error.marker().col() + 1, format!("it is not valid YAML: {}", error.info()))
+            // The scanner looks ahead through brackets, and so meets its own limit before ours is checked.
+            let too_deep = error.info().contains("recursion limit").then(|| allowance.depth(usize::MAX).err());
+            let cause = too_deep.flatten().unwrap_or_else(|| format!("it is not valid YAML: {}", error.info()));
+            fault(error.marker().line(), error.marker().col() + 1, cause)
         })?;
         let here = |cause: String| fault(span.start.line(), span.start.col() + 1, cause);
         let at = |value: Value| Node { value, line: span.start.line() as u32 };

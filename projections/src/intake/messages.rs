@@ -28,9 +28,11 @@ impl MessageClaim {
 fn free_identity(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> String {
     let id = message.identity();
     let known = inbox::entry(&turn.state, to, &id).and_then(|entry| turn.state.event(entry.seq));
-    // An id that daicho gave out is never reused, so there a changed text is only a changed copy.
+    // An id that daicho gave out is reused only after events are lost. Else a changed text is only a changed copy.
     let clashes = known.is_some_and(|known| {
-        known.source.is_some() && message.content.text.is_some() && known.content.text != message.content.text
+        (known.source.is_some() || turn.origin() == crate::Origin::Import)
+            && message.content.text.is_some()
+            && known.content.text != message.content.text
     });
     if clashes { MessageClaim { id: None, ..message.clone() }.identity() } else { id }
 }
