@@ -51,8 +51,13 @@ fn infer_runs(turn: &Turn<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
     let open = runs::open(state);
     let awaiting: Vec<Run> = open.iter().filter(|run| !run.is_approved(state)).cloned().collect();
     let unknown = plan.request.clone().filter(|id| runs::get(state, id).is_none());
+    let series = |id: &RunId| id.as_str().trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
     match (awaiting.as_slice(), unknown) {
         ([], Some(request)) => Ok(vec![request]),
+        // It is for a run that the journal lacks, and its verdict must not approve another.
+        ([first, ..], Some(request)) if turn.origin() == Origin::Import && series(&request) == series(&first.id) => {
+            Ok(vec![request])
+        }
         ([], None) if open.len() == 1 => Ok(ids(&open)),
         // A script or a file cannot be asked which it meant.
         ([_, ..], _) if turn.origin() != Origin::Command || turn.actor.via == Via::Shim => Ok(ids(&awaiting)),

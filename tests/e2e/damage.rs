@@ -164,6 +164,20 @@ fn a_restore_can_adopt_the_work_that_only_the_files_still_show() {
 }
 
 #[test]
+fn an_adopted_plan_approves_no_run_but_its_own() {
+    let team = Scratch::team();
+    team.run("run new First").ok();
+    let early = team.run("export").ok().out;
+    team.run("run new Second").ok();
+    team.pipe("plan submit - --for cmd_002 --as lead", b"plan").ok();
+    team.by("reviewer", "verdict plan_001.r1 ok").ok();
+    fs::remove_dir_all(team.path(".daicho")).unwrap();
+    team.pipe("restore --adopt -", early.as_bytes()).ok();
+    team.by("lead", "task create A --run cmd_001 --to worker1").refused("plan-approval");
+    team.by("lead", "task create B --run cmd_002 --to worker2").ok();
+}
+
+#[test]
 fn adopting_files_that_agree_with_the_export_appends_nothing() {
     let team = Scratch::team();
     work_on(&team);
