@@ -169,7 +169,7 @@ fn an_adopted_plan_approves_no_run_but_its_own() {
     team.run("run new First").ok();
     let early = team.run("export").ok().out;
     team.run("run new Second").ok();
-    team.pipe("plan submit - --for cmd_002 --as lead", b"plan").ok();
+    team.pipe("plan submit - --run cmd_002 --as lead", b"plan").ok();
     team.by("reviewer", "verdict plan_001.r1 ok").ok();
     fs::remove_dir_all(team.path(".daicho")).unwrap();
     team.pipe("restore --adopt -", early.as_bytes()).ok();
