@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Print the configuration that is in effect, with the preset filled in
     Show,

@@ -12,6 +12,7 @@ use serde_json::json;
 use std::time::Duration;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Run a command as evidence in a playbook's review. It exits 1 if the evidence fails
     Run {

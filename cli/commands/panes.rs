@@ -22,6 +22,7 @@ pub struct Notify {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum PaneAction {
     /// Print idle, draft, busy, dialog, exited or unknown for a `tmux capture-pane -e -p` file
     Classify {
@@ -48,6 +49,7 @@ pub enum PaneAction {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum AgentAction {
     /// Clear an agent's context once it is idle, then give it a prompt
     Reset {

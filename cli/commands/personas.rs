@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use std::path::Path;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// List the personas with their fitness and trust
     List,

@@ -12,6 +12,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum PlanAction {
     /// Send a plan, or its next revision, to the reviewer
     Submit {

@@ -12,6 +12,7 @@ use daicho_projections::{State, reviews, tasks};
 use serde_json::Value;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Open a run with a request, and wake the lead
     New {

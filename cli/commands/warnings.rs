@@ -8,6 +8,7 @@ use daicho_projections::warnings::{self, Alarm, WarningStatus};
 use daicho_projections::{Decided, Turn, roster, tasks};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Put a warning on a task
     Raise(Raise),
