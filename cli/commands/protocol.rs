@@ -53,7 +53,6 @@ pub struct Handoff {
 }
 
 #[derive(clap::Args)]
-#[command(about = None, long_about = None)]
 pub struct Profiling {
     /// Set a flag that gates go by, such as qa_review_required; may be repeated
     #[arg(long, value_delimiter = ',')]
