@@ -219,3 +219,18 @@ fn a_loss_is_noticed_even_if_other_events_have_taken_its_place() {
     team.run("inbox --as lead").ok().says("lost").says("other");
     team.assert_sound();
 }
+
+#[test]
+fn after_a_loss_every_dialects_files_agree_with_the_journal() {
+    for preset in ["team", "bank", "shogun", "agentteams", "tanebi"] {
+        let team = Scratch::with_preset(preset);
+        team.run("verify").ok();
+        let older = fs::read(team.path(JOURNAL)).unwrap();
+        for line in ["run new Flag", "task create Parse --as operator", "verify"] {
+            team.run(line).ok();
+        }
+        team.write(JOURNAL, older);
+        team.run("sync").ok().says("has lost its last events");
+        team.assert_sound();
+    }
+}

@@ -106,7 +106,12 @@ impl Files<'_> {
                 self.workspace.ledger.transact(Actor::system(), |turn| warnings::raise(turn, None, alarm))?;
             raised?;
             self.pass.events.extend(events);
-            self.revisit.extend(self.projected_paths()?);
+            for path in self.projected_paths()? {
+                if baseline::exists(&folder, &path) {
+                    Baseline::lock(&folder, &path)?.forget_rendering()?;
+                }
+                self.revisit.insert(path);
+            }
             baseline::set_mark(&self.folder, Seq::default(), None)?;
         }
         self.is_recovered = true;

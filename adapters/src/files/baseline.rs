@@ -149,6 +149,12 @@ impl Baseline {
         self.store()
     }
 
+    /// For when `rendered` names an event that is lost, and so says nothing of the one that has its `seq` now.
+    pub fn forget_rendering(&mut self) -> Result<()> {
+        self.rendered = Seq::default();
+        self.store()
+    }
+
     fn store(&self) -> Result<()> {
         let versions = self.versions.iter().flat_map(|version| version.0.to_le_bytes());
         let bytes: Vec<u8> = self.rendered.0.to_le_bytes().into_iter().chain(versions).collect();
