@@ -147,7 +147,8 @@ fn round(rng: &mut Rng, wanted: u64) -> BTreeMap<&'static str, u64> {
     });
     assert_eq!(team.run("sync").ok().err, "");
     team.assert_sound();
-    assert_eq!(stage.count("file.captured,warning.raised"), 0, "daicho took its own rendering for an edit");
+    let mistaken = team.events("--kind file.captured,warning.raised");
+    assert!(mistaken.is_empty(), "daicho took its own rendering for an edit: {mistaken:?}");
     let versions = seen.len();
     assert_whole(team, seen, &paths);
 
