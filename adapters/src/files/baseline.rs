@@ -135,17 +135,26 @@ impl Baseline {
     }
 
     /// Notes a version before it is written, so that after a crash neither it nor the old one looks like an edit.
-    pub fn expect(&mut self, next: Fingerprint) -> Result<()> {
+    /// The file may hold, as `present`, a version that an earlier crash left expected.
+    pub fn expect(&mut self, present: Option<Fingerprint>, next: Fingerprint) -> Result<()> {
+        if present == Some(self.versions[1]) {
+            self.advance(self.versions[1]);
+        }
         self.versions[1] = next;
         self.store()
     }
 
-    pub fn settle(&mut self, now: Fingerprint, rendered: Seq) -> Result<()> {
+    fn advance(&mut self, now: Fingerprint) {
         if self.versions[0] != now {
             self.versions[2..].rotate_right(1);
             self.versions[2] = self.versions[0];
         }
-        (self.versions[0], self.versions[1], self.rendered) = (now, Fingerprint::default(), rendered);
+        (self.versions[0], self.versions[1]) = (now, Fingerprint::default());
+    }
+
+    pub fn settle(&mut self, now: Fingerprint, rendered: Seq) -> Result<()> {
+        self.advance(now);
+        self.rendered = rendered;
         self.store()
     }
 
@@ -159,5 +168,23 @@ impl Baseline {
         let versions = self.versions.iter().flat_map(|version| version.0.to_le_bytes());
         let bytes: Vec<u8> = self.rendered.0.to_le_bytes().into_iter().chain(versions).collect();
         self.file.write_all_at(&bytes, 0).at(&self.place)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_known_after_one_crash_behind_an_exchange_and_another_before_the_next() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second, third] = [b"1", b"2", b"3"].map(|bytes| Fingerprint::of(bytes));
+        let baseline = || Baseline::lock(folder.path(), "file").unwrap();
+        baseline().settle(first, Seq(1)).unwrap();
+        baseline().expect(Some(first), second).unwrap();
+        baseline().expect(Some(second), third).unwrap();
+        let after = baseline();
+        assert_eq!([first, second, third].map(|version| after.is(version)), [false, true, true]);
+        assert!(after.has_been(first));
     }
 }

@@ -41,7 +41,7 @@ impl Files<'_> {
             if seen.as_ref().is_some_and(|seen| seen.fingerprint == fingerprint) {
                 return baseline.settle(fingerprint, head);
             }
-            baseline.expect(fingerprint)?;
+            baseline.expect(seen.as_ref().map(|seen| seen.fingerprint), fingerprint)?;
             let root = &self.workspace.root;
             let is_only_news = path.starts_with(dialects::tanebi::HISTORY) && Shelved::now(root).is_noted(&self.folder);
             let Some(displaced) = displaced::replace(&self.folder, &self.workspace.root, path, seen.as_ref(), &wanted)?
