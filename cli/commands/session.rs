@@ -105,7 +105,8 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
 
 pub fn down(context: &mut Context<'_>) -> Result<()> {
     let root = Workspace::locate(context.folder()?)?;
-    let (notifier, agents) = session::down(&Tmux::default(), &root, context.workspace().ok().as_ref())?;
+    let workspace = Workspace::open(&root, crate::data::PHRASES).ok();
+    let (notifier, agents) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
     let text = match (agents.len(), notifier) {
         (0, false) => "nothing that `daicho up` started is running".into(),
         (panes, false) => format!("closed {}", count(panes, "pane")),

@@ -2,6 +2,7 @@
 
 use crate::reviews::{self, Lane, Request, Subject};
 use crate::runs::{self, Run};
+use crate::state::Counter;
 use crate::turn::require_text;
 use crate::{Decided, Origin, State, Turn, roster};
 use daicho_journal::{Content, Fact, Role, RunId, Timestamp, Via};
@@ -51,11 +52,11 @@ fn infer_runs(turn: &Turn<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
     let open = runs::open(state);
     let awaiting: Vec<Run> = open.iter().filter(|run| !run.is_approved(state)).cloned().collect();
     let unknown = plan.request.clone().filter(|id| runs::get(state, id).is_none());
-    let series = |id: &RunId| id.as_str().trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
+    let same_series = |a: &RunId, b: &RunId| Counter::series(a.as_str()) == Counter::series(b.as_str());
     match (awaiting.as_slice(), unknown) {
         ([], Some(request)) => Ok(vec![request]),
         // It is for a run that the journal lacks, and its verdict must not approve another.
-        ([first, ..], Some(request)) if turn.origin() == Origin::Import && series(&request) == series(&first.id) => {
+        ([first, ..], Some(request)) if turn.origin() == Origin::Import && same_series(&request, &first.id) => {
             Ok(vec![request])
         }
         ([], None) if open.len() == 1 => Ok(ids(&open)),

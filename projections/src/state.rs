@@ -219,9 +219,13 @@ impl Stored for Counter {
 }
 
 impl Counter {
-    /// Notes an id such as `cmd_041`, in the series `cmd_`.
+    /// An id such as `cmd_041` is in the series `cmd_`.
+    pub(crate) fn series(id: &str) -> &str {
+        id.trim_end_matches(|c: char| c.is_ascii_digit())
+    }
+
     pub(crate) fn note(state: &mut State<'_>, table: &str, id: &str) {
-        let series = id.trim_end_matches(|c: char| c.is_ascii_digit());
+        let series = Counter::series(id);
         if let Ok(number) = id[series.len()..].parse::<u32>() {
             state.upsert(format_args!("{table} {series}"), |Counter(top)| *top = (*top).max(number.into()));
         }

@@ -101,7 +101,7 @@ impl Ledger {
             return Ok(Some(head));
         }
         if let Some(Cursor { seq, hash, .. }) = &cursor
-            && self.store.record(*seq)?.is_none_or(|record| record.hash != *hash)
+            && self.hash_of(*seq)?.as_ref() != Some(hash)
         {
             cursor = None;
         }

@@ -84,37 +84,38 @@ impl Files<'_> {
 
     /// If events are lost, takes back what daicho had written from them, before that is written over.
     pub(super) fn recover(&mut self) -> Result<()> {
-        if self.is_recovered || lost_events(self.workspace)?.is_none() {
-            self.is_recovered = true;
-            return Ok(());
-        }
-        let _alone = self.workspace.take_turn("recovery")?;
-        if let Some(loss) = lost_events(self.workspace)? {
-            let folder = self.folder.clone();
-            // Anything else is an edit, which the rules still judge.
-            self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;
-            let alarm = warnings::Alarm {
-                label: None,
-                level: Level::Warning,
-                code: warnings::EVENTS_LOST.into(),
-                source: AgentId::system(),
-                target: AgentId::operator(),
-                summary: format!("{loss}. What they still show was taken in again"),
-                original_at: None,
-            };
-            let (raised, events) =
-                self.workspace.ledger.transact(Actor::system(), |turn| warnings::raise(turn, None, alarm))?;
-            raised?;
-            self.pass.events.extend(events);
-            for path in self.projected_paths()? {
-                if baseline::exists(&folder, &path) {
-                    Baseline::lock(&folder, &path)?.forget_rendering()?;
-                }
-                self.revisit.insert(path);
-            }
-            baseline::set_mark(&self.folder, Seq::default(), None)?;
+        if !self.is_recovered && lost_events(self.workspace)?.is_some() {
+            let _alone = self.workspace.take_turn("recovery")?;
+            // Another process may have seen to it meanwhile.
+            lost_events(self.workspace)?.map_or(Ok(()), |loss| self.make_good(&loss))?;
         }
         self.is_recovered = true;
         Ok(())
+    }
+
+    fn make_good(&mut self, loss: &str) -> Result<()> {
+        let folder = self.folder.clone();
+        // Anything else is an edit, which the rules still judge.
+        self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;
+        let alarm = warnings::Alarm {
+            label: None,
+            level: Level::Warning,
+            code: warnings::EVENTS_LOST.into(),
+            source: AgentId::system(),
+            target: AgentId::operator(),
+            summary: format!("{loss}. What they still show was taken in again"),
+            original_at: None,
+        };
+        let (raised, events) =
+            self.workspace.ledger.transact(Actor::system(), |turn| warnings::raise(turn, None, alarm))?;
+        raised?;
+        self.pass.events.extend(events);
+        for path in self.projected_paths()? {
+            if baseline::exists(&folder, &path) {
+                Baseline::lock(&folder, &path)?.forget_rendering()?;
+            }
+            self.revisit.insert(path);
+        }
+        baseline::set_mark(&folder, Seq::default(), None)
     }
 }

@@ -75,31 +75,34 @@ pub(super) fn matches(folder: &Path, path: &str, seen: Fingerprint) -> bool {
 pub(super) struct Mark {
     pub seq: Seq,
     /// Of that event's hash, where it was noted.
-    hash: Option<Fingerprint>,
+    digest: Option<[u8; 8]>,
 }
 
 impl Mark {
     pub fn fits(&self, hash: &str) -> bool {
-        self.hash.is_none_or(|noted| noted == Mark::fingerprint(self.seq, hash))
+        self.digest.is_none_or(|noted| noted == Mark::digest(hash))
     }
 
-    fn fingerprint(seq: Seq, hash: &str) -> Fingerprint {
-        Fingerprint(Fingerprint::of(hash.as_bytes()).0 << 64 | u128::from(seq.0))
+    fn digest(hash: &str) -> [u8; 8] {
+        (Fingerprint::of(hash.as_bytes()).0 as u64).to_le_bytes()
     }
 }
 
-/// The file holds the `seq` twice, and then a part of the hash. An earlier release rewrites only the first `seq`.
+/// The file holds the `seq` twice, and then the digest. An earlier release rewrites only the first `seq`.
 pub(super) fn mark(folder: &Path) -> Mark {
     let bytes = fs::read(folder.join("rendered")).unwrap_or_default();
-    let seq = Seq(bytes.first_chunk().map_or(0, |it| u64::from_le_bytes(*it)));
-    let hash = bytes.get(8..).and_then(<[u8]>::first_chunk).map(|it| Fingerprint(u128::from_le_bytes(*it)));
-    Mark { seq, hash: hash.filter(|hash| hash.0 as u64 == seq.0) }
+    let (seq, digest) = match *bytes.as_chunks::<8>().0 {
+        [seq, again, digest, ..] if seq == again => (seq, Some(digest)),
+        [seq, ..] => (seq, None),
+        [] => Default::default(),
+    };
+    Mark { seq: Seq(u64::from_le_bytes(seq)), digest }
 }
 
 pub(super) fn set_mark(folder: &Path, seq: Seq, hash: Option<&str>) -> Result<()> {
-    let (place, hash) = (folder.join("rendered"), hash.map(|hash| Mark::fingerprint(seq, hash)).unwrap_or_default());
-    let bytes = [&seq.0.to_le_bytes()[..], &hash.0.to_le_bytes()].concat();
-    open_creating(&place)?.write_all_at(&bytes, 0).at(&place)
+    let (place, seq) = (folder.join("rendered"), seq.0.to_le_bytes());
+    let [again, digest] = hash.map(|hash| [seq, Mark::digest(hash)]).unwrap_or_default();
+    open_creating(&place)?.write_all_at([seq, again, digest].as_flattened(), 0).at(&place)
 }
 
 /// The file for `name` in `folder`, locked. The wait is bounded, as its holder may have been stopped.

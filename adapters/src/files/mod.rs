@@ -19,16 +19,17 @@ mod watcher;
 pub(crate) use adoption::Found;
 pub use adoption::lost_events;
 pub(crate) use baseline::lock;
-pub(crate) use personas::order;
 pub use personas::run_folders;
 pub use rebuild::{Difference, check, render_into};
-pub(crate) use snapshot::{Snapshot, managed, queue_files};
+pub(crate) use snapshot::{Snapshot, queue_files};
 pub use watcher::Watcher;
 
 use crate::dialects::{self, Kind};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{AgentId, Event, Seq, Team};
 use daicho_projections::intake::Save;
+use personas::order;
+use snapshot::managed;
 use std::{collections::BTreeSet, path::PathBuf};
 
 /// Which files a command depends on.
@@ -67,7 +68,7 @@ fn folder(workspace: &Workspace) -> PathBuf {
     workspace.private().join("files")
 }
 
-pub(crate) fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
+fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
     let reading = dialects::read(team, path, bytes, adopting);
     Save {
         path: path.into(),
