@@ -1,10 +1,11 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
+use crate::app::error::{CommandError, Result};
 use crate::commands::{
     archive, check, config, demo, evidence, files, hook, init, install, log, messages, panes, personas, playbooks,
-    prompt, proof, protocol, redact, replay, report, reviews, runs, serve, session, shim, status, tasks, warnings, why,
+    prompt, proof, protocol, redact, replay, report, reviews, runs, serve, session, status, tasks, warnings, why,
 };
-use crate::failure::{Failure, Result};
+use crate::shims;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
 
@@ -128,7 +129,7 @@ pub enum Command {
     Install(install::Action),
     /// What the wrappers of `install shims` run
     #[command(hide = true)]
-    Shim(shim::Args),
+    Shim(shims::Args),
     /// Answer an agent CLI's hook
     Hook(hook::Hook),
     /// Serve the agents' commands as MCP tools on standard input and output
@@ -183,11 +184,11 @@ fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
     // The system bounds a command line, but not the arguments of an MCP call.
-    if arguments.iter().any(|argument| argument.len() as u64 > daicho_adapters::limits::TEXT) {
-        return Err(crate::input::too_large("an argument"));
+    if arguments.iter().any(|argument| argument.len() as u64 > daicho_adapters::sys::limits::TEXT) {
+        return Err(crate::app::input::too_large("an argument"));
     }
     let escaped = arguments.iter().any(|argument| argument == "--");
-    let matches = Cli::command().try_get_matches_from(arguments).map_err(Failure::usage)?;
-    let Cli { globals, command } = Cli::from_arg_matches(&matches).map_err(Failure::usage)?;
+    let matches = Cli::command().try_get_matches_from(arguments).map_err(CommandError::usage)?;
+    let Cli { globals, command } = Cli::from_arg_matches(&matches).map_err(CommandError::usage)?;
     Ok(Invocation { globals, command, spelling: spell(&matches, escaped) })
 }

@@ -1,24 +1,14 @@
 //! The `daicho` program: arguments in, one line or one JSON value out. It holds no rule and no SQL.
 
+mod app;
 mod args;
-mod colour;
 mod commands;
-mod context;
-mod data;
-mod failure;
-mod following;
-mod identity;
-mod input;
-mod moments;
-mod outcome;
-mod page;
-mod progress;
-mod sentences;
-mod terminal;
-mod trail;
-mod views;
+mod output;
+mod shims;
+mod web;
 
-use context::Context;
+use app::context::Context;
+use output::{progress, terminal};
 use std::io::{self, BufWriter};
 use std::process::ExitCode;
 

@@ -2,17 +2,19 @@
 //! the ordinary tests run them on the cases that once did.
 
 #[allow(dead_code)]
-#[path = "../cli/data.rs"]
+#[path = "../cli/app/data.rs"]
 mod data;
 
 use daicho_adapters::agents::{Profiles, Screen};
-use daicho_adapters::dialects::{self, Reading, tanebi};
-use daicho_adapters::playbook::{Playbook, read_verdict};
-use daicho_adapters::secret::{MASK, Secret};
-use daicho_adapters::{check, store};
+use daicho_adapters::dialects::playbook::{Playbook, read_verdict};
+use daicho_adapters::dialects::{self, Reading, check, tanebi};
+use daicho_adapters::sync::secret::{MASK, Secret};
+use daicho_adapters::workspace::store;
 use daicho_journal::{Address, Record, Seq, Team};
+use daicho_projections::delivery;
+use daicho_projections::handoffs::Declaration;
 use daicho_projections::intake::Claim;
-use daicho_projections::{delivery, handoffs::Declaration, warnings::Finding};
+use daicho_projections::warnings::Finding;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;

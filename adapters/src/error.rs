@@ -10,9 +10,9 @@ use std::{
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Ledger(#[from] daicho_replay::Error),
+    Engine(#[from] daicho_replay::Error),
     #[error(transparent)]
-    Tmux(#[from] crate::tmux::Failure),
+    Tmux(#[from] crate::tmux::TmuxError),
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
 }
@@ -23,7 +23,7 @@ impl Error {
     /// What is wrong with the disk or the database, if that is the cause.
     pub fn trouble(&self) -> Trouble {
         match self {
-            Error::Ledger(daicho_replay::Error::Journal(daicho_journal::Error::Store { trouble, .. })) => *trouble,
+            Error::Engine(daicho_replay::Error::Journal(daicho_journal::Error::Store { trouble, .. })) => *trouble,
             Error::Io { cause, .. } => Trouble::of(cause),
             _ => Trouble::Other,
         }
@@ -37,13 +37,13 @@ impl Error {
 
 impl From<Rejection> for Error {
     fn from(rejection: Rejection) -> Error {
-        Error::Ledger(rejection.into())
+        Error::Engine(rejection.into())
     }
 }
 
 impl From<daicho_journal::Error> for Error {
     fn from(error: daicho_journal::Error) -> Error {
-        Error::Ledger(error.into())
+        Error::Engine(error.into())
     }
 }
 

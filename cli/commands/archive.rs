@@ -1,12 +1,17 @@
 //! `export` and `restore`.
 
 use super::log::write_envelope;
-use crate::context::{Context, remark_on};
-use crate::failure::{Failure, Result};
-use crate::{data, terminal};
-use daicho_adapters::{Error::Ledger, Workspace, setup};
-use daicho_journal::{Error::Store, Salvage, Trouble};
-use daicho_replay::{Error::Journal, Exported, export_salvaged};
+use crate::app::context::{Context, remark_on};
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use crate::output::terminal;
+use daicho_adapters::Error::Engine;
+use daicho_adapters::Workspace;
+use daicho_adapters::workspace::setup;
+use daicho_journal::Error::Store;
+use daicho_journal::{Salvage, Trouble};
+use daicho_replay::Error::Journal;
+use daicho_replay::{Exported, export_salvaged};
 use serde_json::json;
 use std::cell::Cell;
 use std::io::IsTerminal;
@@ -22,7 +27,7 @@ pub struct Restore {
 }
 
 /// Says that an export is not the whole journal, or that the database it came from must be replaced.
-fn shortfall(exported: &Exported, unusable: Option<String>) -> Failure {
+fn shortfall(exported: &Exported, unusable: Option<String>) -> CommandError {
     let Exported { through, last, fault, .. } = exported;
     let extent = match last.filter(|last| last >= through) {
         _ if through.0 == 0 => "no event could be exported".into(),
@@ -39,7 +44,7 @@ fn shortfall(exported: &Exported, unusable: Option<String>) -> Failure {
              daicho down; mv .daicho .daicho.damaged && daicho restore --adopt FILE"
         }
     };
-    Failure::new(1, "damaged_journal", message, hint)
+    CommandError::new(1, "damaged_journal", message, hint)
 }
 
 pub fn export(context: &mut Context<'_>) -> Result<()> {
@@ -49,8 +54,8 @@ pub fn export(context: &mut Context<'_>) -> Result<()> {
         has_begun.set(true);
         write_envelope(context.out, &record, to_terminal)
     };
-    let (exported, unusable) = match opened.and_then(|it| Ok(it.ledger.export(!to_terminal, &mut write)?)) {
-        Err(Ledger(Journal(Store { path, trouble, cause }))) if !has_begun.get() => {
+    let (exported, unusable) = match opened.and_then(|it| Ok(it.engine.export(!to_terminal, &mut write)?)) {
+        Err(Engine(Journal(Store { path, trouble, cause }))) if !has_begun.get() => {
             let exported = export_salvaged(&Salvage::open(&path)?, !to_terminal, &mut write)?;
             (exported, Some((trouble, format!("{}: {cause}", path.display()))))
         }
@@ -73,7 +78,7 @@ pub fn export(context: &mut Context<'_>) -> Result<()> {
         _ => {
             // Not as JSON, even if that is asked for: on standard output it would spoil the export.
             terminal::remark(&shortfall(&exported, unusable.map(|(_, cause)| cause)).to_text());
-            Err(Failure::already_told(1))
+            Err(CommandError::already_told(1))
         }
     }
 }

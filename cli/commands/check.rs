@@ -1,10 +1,10 @@
 //! `check`.
 
-use crate::context::Context;
-use crate::data;
-use crate::failure::{Failure, Result};
-use daicho_adapters::check::{self, Remark};
-use daicho_adapters::limits;
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use daicho_adapters::dialects::check::{self, Remark};
+use daicho_adapters::sys::limits;
 use daicho_journal::Level;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 fn remarks(context: &Context<'_>, path: &Path, strict: bool) -> Result<Vec<Remark>> {
-    let unreadable = |error| Failure::input("unreadable_file", format!("{}: {error}", path.display()), "");
+    let unreadable = |error| CommandError::input("unreadable_file", format!("{}: {error}", path.display()), "");
     let bytes = limits::read(context.reader(path)?, limits::FILE).map_err(unreadable)?;
     Ok(check::check(data::CATALOG, &context.locate(path), &bytes, strict)?)
 }
@@ -29,7 +29,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let (mut lines, mut entries, mut failed) = (Vec::new(), Vec::new(), false);
     for path in &args.files {
         // One file that cannot be read does not keep the others from being checked.
-        let unreadable = |failure: Failure| {
+        let unreadable = |failure: CommandError| {
             vec![Remark { rule: "file-unreadable".into(), severity: Level::Error, line: 1, message: failure.message }]
         };
         let (remarks, name) = (remarks(context, path, args.strict).unwrap_or_else(unreadable), path.display());
@@ -41,5 +41,5 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         entries.push(json!({"path": name.to_string(), "findings": remarks}));
     }
     context.reply(&lines.join("\n"), entries.into())?;
-    if failed { Err(Failure::already_told(1)) } else { Ok(()) }
+    if failed { Err(CommandError::already_told(1)) } else { Ok(()) }
 }

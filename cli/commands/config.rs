@@ -1,17 +1,16 @@
 //! `config …`.
 
-use crate::context::Context;
-use crate::data;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use daicho_adapters::{Workspace, config, files::Scope, setup, starters, store};
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use daicho_adapters::Workspace;
+use daicho_adapters::sync::Scope;
+use daicho_adapters::workspace::{config, setup, starters, store};
 use daicho_journal::{Content, Team};
-use daicho_projections::personas::settings::{Settings, imbalance};
-use daicho_projections::{
-    roster,
-    rules::{self, Rule},
-    stewardship,
-};
+use daicho_projections::personas::settings::{EvolutionSettings, imbalance};
+use daicho_projections::rules::{self, Rule};
+use daicho_projections::{roster, stewardship};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -47,7 +46,7 @@ pub enum Action {
 
 fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
     let missing = || {
-        Failure::input(
+        CommandError::input(
             "no_config",
             format!("{} is missing", config::FILE),
             "write it anew: daicho config show > daicho.yaml",
@@ -61,7 +60,7 @@ fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
 /// What to tell the user if `daicho.yaml` no longer says what is in effect.
 pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
     let same_text = |text: &str| {
-        workspace.ledger.read(|state, _| roster::configuration_text(state)).is_ok_and(|it| it.as_deref() == Some(text))
+        workspace.engine.read(|state, _| roster::configuration_text(state)).is_ok_and(|it| it.as_deref() == Some(text))
     };
     match on_disk(workspace, recorded) {
         Ok((team, text)) if team == *recorded || same_text(&text) => None,
@@ -111,7 +110,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Show => {
             let workspace = context.workspace()?;
             let team = workspace.team()?;
-            drift(&workspace, &team).inspect(|drift| crate::terminal::remark(&format!("warning: {drift}")));
+            drift(&workspace, &team).inspect(|drift| crate::output::terminal::remark(&format!("warning: {drift}")));
             let (text, json) = describe(&team);
             context.reply(&text, json)
         }
@@ -120,7 +119,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let text =
                 store::without_store(&context.read_file(&file.unwrap_or(seat.workspace.root.join(config::FILE)))?);
             let team = data::CATALOG.resolve(&text, &seat.team.timezone)?;
-            context.perform(&seat, Scope::Work, |turn| stewardship::propose(turn, team, &text))
+            context.perform(&seat, Scope::Work, |ctx| stewardship::propose(ctx, team, &text))
         }
         Action::Approve => {
             let seat = context.seat(Anonymous::Operator)?;
@@ -129,13 +128,13 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         }
         Action::Reject { reason } => {
             let reason = Content { text: reason, ..Content::NONE };
-            context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| stewardship::reject(turn, reason))
+            context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |ctx| stewardship::reject(ctx, reason))
         }
         Action::Instruct { text, role } => {
             let text = Content::text(context.text(text)?);
-            context.act(|turn| {
-                role.iter().try_for_each(|name| roster::find(&turn.team, name).map(drop))?;
-                stewardship::update_instructions(turn, role, Vec::new(), text)
+            context.act(|ctx| {
+                role.iter().try_for_each(|name| roster::find(&ctx.team, name).map(drop))?;
+                stewardship::update_instructions(ctx, role, Vec::new(), text)
             })
         }
         Action::Apply => {
@@ -144,10 +143,11 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let seat = context.seat(if guarded { Anonymous::Operator } else { Anonymous::OperatorOverHost })?;
             let (team, text) = on_disk(&seat.workspace, &seat.team)?;
             context.spelling.arguments.extend(text.as_bytes());
-            let settings = seat.workspace.ledger.read(|state, _| Settings::of(state, &team))?;
-            imbalance(settings.scoring.weights).inspect(|cause| crate::terminal::remark(&format!("warning: {cause}")));
-            context.perform(&seat, Scope::Work, |turn| roster::configure(turn, team, &text))?;
-            Ok(seat.around(Scope::Work, || starters::seed(&seat.workspace, data::CATALOG))?)
+            let settings = seat.workspace.engine.read(|state, _| EvolutionSettings::of(state, &team))?;
+            imbalance(settings.scoring.weights)
+                .inspect(|cause| crate::output::terminal::remark(&format!("warning: {cause}")));
+            context.perform(&seat, Scope::Work, |ctx| roster::configure(ctx, team, &text))?;
+            Ok(seat.with_synced_files(Scope::Work, || starters::seed(&seat.workspace, data::CATALOG))?)
         }
     }
 }

@@ -2,17 +2,17 @@
 //! They print paths and counts, never what a worker wrote, so that an orchestrator's context stays small.
 
 use super::personas::fitness_text;
-use crate::context::{Context, Seat};
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::terminal::{brief, count, table};
-use crate::{outcome, views};
+use crate::app::context::{Caller, Context};
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::app::{outcome, views};
+use crate::output::terminal::{brief, count, table};
 use daicho_adapters::dialects::Dialect;
 use daicho_adapters::dialects::tanebi::{self, File};
-use daicho_adapters::files::{self, Scope};
+use daicho_adapters::sync::{self, Scope};
 use daicho_journal::{Content, Decimal, Fact, RunId, Team, Timestamp};
 use daicho_projections::personas::grades::Figures;
-use daicho_projections::personas::settings::Settings;
+use daicho_projections::personas::settings::EvolutionSettings;
 use daicho_projections::personas::{choice, evolution, waves};
 use daicho_projections::{Decided, Origin, Rejection, State, captures, runs, tasks, warnings};
 use daicho_replay::Receipt;
@@ -27,15 +27,14 @@ pub fn run_named(typed: &str) -> &str {
 /// Opens a run after every one that has a folder, and gives its own folder where the team keeps one.
 pub fn open(
     context: &Context<'_>,
-    seat: &Seat,
+    seat: &Caller,
     id: Option<RunId>,
     request: Content,
 ) -> Result<(Receipt, Option<PathBuf>)> {
     let root = &seat.workspace.root;
-    let taken = files::run_folders(root, &seat.team);
-    let receipt = seat.around(Scope::Work, || {
-        context
-            .execute(seat, |turn| runs::new(turn, Some(id.map_or_else(|| runs::next_id(turn, &taken), Ok)?), request))
+    let taken = sync::run_folders(root, &seat.team);
+    let receipt = seat.with_synced_files(Scope::Work, || {
+        context.execute(seat, |ctx| runs::new(ctx, Some(id.map_or_else(|| runs::next_id(ctx, &taken), Ok)?), request))
     })?;
     let folder = receipt.events.iter().find_map(|event| match &event.fact {
         Fact::RunOpened { run, .. } if Dialect::of(&seat.team) == Dialect::Tanebi => {
@@ -113,7 +112,9 @@ pub fn ready(context: &mut Context<'_>, typed: &str, assign: bool) -> Result<()>
     let find = |state: &State<'_>| runs::find(state, run_named(typed)).map(|run| run.id);
     if assign {
         let seat = context.seat(Anonymous::Ask)?;
-        seat.around(Scope::Work, || context.execute(&seat, |turn| choice::assign_ready(turn, &find(&turn.state)?)))?;
+        seat.with_synced_files(Scope::Work, || {
+            context.execute(&seat, |ctx| choice::assign_ready(ctx, &find(&ctx.state)?))
+        })?;
     }
     context.show(|state, team| Ok(ready_tasks(state, team, &find(state)?)))
 }
@@ -189,7 +190,9 @@ fn evolved(state: &State<'_>, team: &Team, run: &RunId, receipt: &Receipt) -> (S
         ),
         Some(Origin::Import) => format!("{run} was already counted when it was adopted; nothing changed"),
         Some(_) => format!("{run} is already evolved; nothing changed"),
-        None if !Settings::of(state, team).enabled => "evolution is turned off in the settings; nothing changed".into(),
+        None if !EvolutionSettings::of(state, team).enabled => {
+            "evolution is turned off in the settings; nothing changed".into()
+        }
         None => format!("none of the results of {run} is by a known persona; nothing changed"),
     };
     if let Some(evolved) = evolution::of_run(state, run) {
@@ -215,19 +218,19 @@ fn evolved(state: &State<'_>, team: &Team, run: &RunId, receipt: &Receipt) -> (S
     ([Some(summary), troubles(state, run)].into_iter().flatten().collect::<Vec<_>>().join("\n"), json)
 }
 
-pub fn evolve(context: &mut Context<'_>, seat: &Seat, typed: &str) -> Result<()> {
+pub fn evolve(context: &mut Context<'_>, seat: &Caller, typed: &str) -> Result<()> {
     let typed = run_named(typed);
-    let receipt = seat.around(Scope::Work, || {
-        context.execute(seat, |turn| {
-            let run = runs::find(&turn.state, typed)?;
-            if evolution::of_run(&turn.state, &run.id).is_none() && seat.workspace.root.join(tanebi::CONFIG).exists() {
-                require_settings(&turn.state)?;
+    let receipt = seat.with_synced_files(Scope::Work, || {
+        context.execute(seat, |ctx| {
+            let run = runs::find(&ctx.state, typed)?;
+            if evolution::of_run(&ctx.state, &run.id).is_none() && seat.workspace.root.join(tanebi::CONFIG).exists() {
+                require_settings(&ctx.state)?;
             }
-            evolution::evolve(turn, &run)
+            evolution::evolve(ctx, &run)
         })
     })?;
     let describe =
         |state: &State<'_>, _| runs::find(state, typed).map(|run| evolved(state, &seat.team, &run.id, &receipt));
-    let (text, json) = seat.workspace.ledger.read(describe)?.map_err(Failure::from)?;
+    let (text, json) = seat.workspace.engine.read(describe)?.map_err(CommandError::from)?;
     context.confirm(&text, json)
 }

@@ -1,22 +1,22 @@
 //! `doctor`: everything that a team needs, checked, with a fix for each finding.
 
 use super::{config, panes};
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::terminal::{count, table};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::output::terminal::{count, table};
 use daicho_adapters::Workspace;
-use daicho_adapters::checkup::{self, Finding, Severity};
+use daicho_adapters::agents::doctor::{self, Finding, Severity};
 use serde_json::json;
 
 pub(super) const AFTER_A_LOSS: &str = "`daicho sync` takes in again what they still show";
 
-fn finding(check: &str, failure: Failure) -> Finding {
+fn finding(check: &str, failure: CommandError) -> Finding {
     Finding::error(check, failure.message, failure.hint)
 }
 
 fn journal(workspace: &Workspace) -> Result<Finding> {
-    let head = workspace.ledger.verify(None)?.head;
-    if let Some(loss) = daicho_adapters::files::lost_events(workspace)? {
+    let head = workspace.engine.verify(None)?.head;
+    if let Some(loss) = daicho_adapters::sync::lost_events(workspace)? {
         return Ok(Finding::error("journal", loss, AFTER_A_LOSS));
     }
     Ok(Finding::ok("journal", format!("{}, and the chain holds", count(head.seq.0 as usize, "event"))))
@@ -28,7 +28,7 @@ fn team(workspace: &Workspace) -> Result<Vec<Finding>> {
         Some(drift) => Finding::warning("configuration", drift, "`daicho config show` prints what is in effect"),
         None => Finding::ok("configuration", "daicho.yaml is in effect"),
     };
-    Ok([vec![configuration], checkup::panes_and_clis(workspace, &panes::profiles(&team)?)?].concat())
+    Ok([vec![configuration], doctor::panes_and_clis(workspace, &panes::profiles(&team)?)?].concat())
 }
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {
@@ -36,7 +36,7 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         Ok(workspace) => {
             let journal = journal(&workspace).unwrap_or_else(|failure| finding("journal", failure));
             let team = team(&workspace).unwrap_or_else(|failure| vec![finding("configuration", failure)]);
-            [vec![journal, checkup::file_system(&workspace)], Vec::from_iter(checkup::clock(&workspace)), team].concat()
+            [vec![journal, doctor::file_system(&workspace)], Vec::from_iter(doctor::clock(&workspace)), team].concat()
         }
         Err(failure) => vec![finding("workspace", failure)],
     };
@@ -53,6 +53,6 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         return Ok(());
     }
     let failure =
-        Failure::new(1, "unhealthy", format!("{} failed", count(errors, "check")), "each finding gives its fix");
-    Err(Failure { details: vec![("findings", json!(findings))], ..failure })
+        CommandError::new(1, "unhealthy", format!("{} failed", count(errors, "check")), "each finding gives its fix");
+    Err(CommandError { details: vec![("findings", json!(findings))], ..failure })
 }

@@ -1,10 +1,11 @@
 //! `evidence run`.
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::{outcome, terminal};
-use daicho_adapters::playbook::{self, Located};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::app::outcome;
+use crate::output::terminal;
+use daicho_adapters::dialects::playbook::{self, Located};
 use daicho_journal::{EvidenceKind, Fact};
 use daicho_projections::{UsedKey, playbooks};
 use daicho_replay::Command;
@@ -50,22 +51,22 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     let Action::Run { item, kind, token, expect_exit, timeout, command } = action;
     let (item, token, seat) =
         (Some(item).filter(|number| *number > 0), token.as_deref(), context.seat(Anonymous::Ask)?);
-    let ledger = &seat.workspace.ledger;
-    let is_repeat = |key: &String| ledger.read(|state, _| UsedKey::find(state, &seat.actor.name, key).is_some());
+    let engine = &seat.workspace.engine;
+    let is_repeat = |key: &String| engine.read(|state, _| UsedKey::find(state, &seat.actor.name, key).is_some());
     let receipt = if context.globals.key.as_ref().map(is_repeat).transpose()? == Some(true) {
         context.execute(&seat, |_| Ok(()))?
     } else {
         // Nothing is run for a caller who would be refused.
         let (mut path, mut opened) = Default::default();
-        ledger.execute(Command { name: &context.spelling.name, actor: seat.actor.clone(), key: None }, |turn| {
-            let round = playbooks::admit(turn, token)?;
+        engine.execute(Command { name: &context.spelling.name, actor: seat.actor.clone(), key: None }, |ctx| {
+            let round = playbooks::admit(ctx, token)?;
             (path, opened) = (round.playbook.clone(), round.opened.at);
             round.require_item(item)
         })?;
         let located = Located { top: Located::checkout(&seat.workspace, context.start())?, path };
         let trial =
             playbook::run_trial(&command, context.start(), timeout, opened, || located.survey(&seat.team, None))?;
-        context.execute(&seat, |turn| playbooks::record_evidence(turn, token, item, kind, expect_exit.into(), trial))?
+        context.execute(&seat, |ctx| playbooks::record_evidence(ctx, token, item, kind, expect_exit.into(), trial))?
     };
     let (line, mut json) = outcome::describe(&seat, &receipt);
     let (mut lines, mut failed) = (Vec::new(), false);
@@ -87,5 +88,5 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     }
     lines.push(line);
     context.reply(&lines.join("\n"), json)?;
-    if failed { Err(Failure::already_told(1)) } else { Ok(()) }
+    if failed { Err(CommandError::already_told(1)) } else { Ok(()) }
 }

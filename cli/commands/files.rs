@@ -1,11 +1,11 @@
 //! `sync` and `rebuild`.
 
-use crate::context::{Context, remark_on};
-use crate::failure::{Failure, Result};
-use crate::moments;
-use crate::terminal::count;
+use crate::app::context::{Context, remark_on};
+use crate::app::error::{CommandError, Result};
+use crate::output::terminal::count;
+use crate::output::times;
 use daicho_adapters::Workspace;
-use daicho_adapters::files::{self, Difference, Files, Pass};
+use daicho_adapters::sync::{self, Difference, Files, Pass};
 use daicho_journal::Fact;
 use serde_json::json;
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ fn conclude(context: &mut Context<'_>, mut pass: Pass) -> Result<()> {
     remark_on(&pass);
     if !failures.is_empty() {
         let causes: Vec<String> = failures.iter().map(ToString::to_string).collect();
-        return Err(Failure::new(
+        return Err(CommandError::new(
             1,
             "io",
             causes.join("\n"),
@@ -56,7 +56,7 @@ pub fn sync(context: &mut Context<'_>) -> Result<()> {
 }
 
 fn check(context: &mut Context<'_>, workspace: &Workspace) -> Result<()> {
-    let differences = files::check(workspace)?;
+    let differences = sync::check(workspace)?;
     if differences.is_empty() {
         return context
             .reply("the stored state and every file agree with the events", json!({"ok": true, "differences": []}));
@@ -71,8 +71,8 @@ fn check(context: &mut Context<'_>, workspace: &Workspace) -> Result<()> {
     let more = lines.len().checked_sub(NAMED + 1).map(|more| format!("\nand {} more", more + 1)).unwrap_or_default();
     let message = lines[..lines.len().min(NAMED)].join("\n") + &more;
     let failure =
-        Failure::new(1, "differs", message, "`daicho rebuild` takes in any edits, then restores state and files");
-    Err(Failure { details: vec![("differences", json!(lines))], ..failure })
+        CommandError::new(1, "differs", message, "`daicho rebuild` takes in any edits, then restores state and files");
+    Err(CommandError { details: vec![("differences", json!(lines))], ..failure })
 }
 
 pub fn rebuild(context: &mut Context<'_>, args: Rebuild) -> Result<()> {
@@ -81,19 +81,19 @@ pub fn rebuild(context: &mut Context<'_>, args: Rebuild) -> Result<()> {
         return check(context, &workspace);
     }
     let Some(out) = args.out else {
-        workspace.ledger.refold()?;
+        workspace.engine.refold()?;
         return conclude(context, Files::new(&workspace, workspace.team()?).rebuild());
     };
     let place = out.canonicalize().or_else(|_| std::path::absolute(&out))?;
     if place == workspace.root || place.starts_with(workspace.root.join("queue")) {
-        return Err(Failure::input(
+        return Err(CommandError::input(
             "usage",
             "`--out` names the workspace itself or its queue",
             "name another folder, or leave `--out` off",
         ));
     }
-    let at = args.at.map(|at| moments::locate(&workspace, &at)).transpose()?;
-    let written = files::render_into(&workspace, &out, at)?;
+    let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
+    let written = sync::render_into(&workspace, &out, at)?;
     let when = at.map(|seq| format!(" as of event {seq}")).unwrap_or_default();
     context.reply(
         &format!("wrote {} to {}{when}", count(written.len(), "file"), out.display()),

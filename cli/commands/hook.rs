@@ -1,11 +1,12 @@
 //! `hook`, which an agent CLI's hooks run.
 
 use super::panes;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::{identity, terminal};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity;
+use crate::output::terminal;
 use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, answer_hook};
-use daicho_adapters::files::{Files, Scope};
+use daicho_adapters::sync::{Files, Scope};
 use daicho_projections::{delivery, roster};
 use serde_json::Value;
 use std::io::{self, IsTerminal};
@@ -21,14 +22,14 @@ pub struct Hook {
 
 /// Only the first value is read, so a caller that keeps the pipe open holds nothing up.
 pub fn hook_input() -> Value {
-    let input = io::Read::take(io::stdin(), daicho_adapters::limits::TEXT);
+    let input = io::Read::take(io::stdin(), daicho_adapters::sys::limits::TEXT);
     let first = || serde_json::Deserializer::from_reader(io::BufReader::new(input)).into_iter::<Value>().next()?.ok();
     if io::stdin().is_terminal() { None } else { first() }.unwrap_or_default()
 }
 
 fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply> {
     let event = match &args.event {
-        Some(name) => Some(name.to_lowercase().parse().map_err(|cause| Failure::input("usage", cause, ""))?),
+        Some(name) => Some(name.to_lowercase().parse().map_err(|cause| CommandError::input("usage", cause, ""))?),
         None => HookEvent::of_input(input),
     };
     // Settings are shared with sessions that are no part of a team, and those must notice nothing.
@@ -39,7 +40,7 @@ fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply
     let agent = roster::find(&team, &name)?;
     let profiles = args.cli.as_ref().map(|_| panes::profiles(&team)).transpose()?;
     let format = |cli: &str| Some(profiles.as_ref()?.get(cli).ok()?.hooks.as_ref()?.format);
-    let seat = workspace.ledger.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
+    let seat = workspace.engine.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
     let caller = args.cli.as_deref().and_then(format).unwrap_or(HookFormat::Claude);
     // Copilot may also run the hooks in Claude Code's settings, and must not be answered twice.
     if caller == HookFormat::Claude && seat.and_then(|seat| format(&seat.cli)) == Some(HookFormat::Copilot) {

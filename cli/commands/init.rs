@@ -1,9 +1,11 @@
 //! `init`.
 
-use crate::context::Context;
-use crate::failure::Result;
-use crate::{data, sentences, terminal};
-use daicho_adapters::{Wishes, Workspace, setup};
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::Result;
+use crate::output::{sentences, terminal};
+use daicho_adapters::workspace::setup;
+use daicho_adapters::{InitOptions, Workspace};
 use daicho_journal::{AgentId, Fact};
 use serde_json::json;
 
@@ -25,7 +27,7 @@ fn agent(text: &str) -> std::result::Result<(AgentId, Option<String>), daicho_jo
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     std::fs::create_dir_all(context.start())?;
     let root = Workspace::home(context.start())?;
-    let made = setup::init(&root, data::CATALOG, &Wishes { preset: args.preset, agents: args.agents })?;
+    let made = setup::init(&root, data::CATALOG, &InitOptions { preset: args.preset, agents: args.agents })?;
     let (team, events) = (&made.team, made.events.as_deref().unwrap_or_default());
     let mut warnings = Vec::new();
     for event in events {

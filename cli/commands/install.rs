@@ -1,14 +1,15 @@
 //! `install`.
 
 use super::panes;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::{data, terminal};
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::output::terminal;
 use daicho_adapters::Workspace;
+use daicho_adapters::agents::install::instructions::{self, Choice};
+use daicho_adapters::agents::install::{self, FileUpdate, shims};
 use daicho_adapters::agents::wiring::{self, Part};
-use daicho_adapters::install::instructions::{self, Choice};
-use daicho_adapters::install::{self, Change, shims};
 use daicho_journal::Content;
 use daicho_projections::{delivery, stewardship};
 use serde_json::json;
@@ -49,14 +50,14 @@ pub struct Wire {
     cli: Option<String>,
 }
 
-fn report(context: &mut Context<'_>, changes: &[Change]) -> Result<()> {
+fn report(context: &mut Context<'_>, changes: &[FileUpdate]) -> Result<()> {
     let rows: Vec<_> = changes.iter().map(|change| [change.action.to_string(), change.path.clone()]).collect();
     let text = if rows.is_empty() { "nothing to do".into() } else { terminal::table(&rows) };
     context.reply(&text, json!(changes))
 }
 
 /// The update is recorded, and so checked, before any file changes.
-fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Change>> {
+fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<FileUpdate>> {
     let seat = context.seat(Anonymous::OperatorOverHost)?;
     let due = instructions::preview(&seat.workspace, data::CATALOG, choice)?;
     let paths: Vec<String> = due
@@ -65,8 +66,8 @@ fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Cha
         .map(|change| change.path)
         .collect();
     if !paths.is_empty() {
-        context.execute(&seat, |turn| {
-            stewardship::update_instructions(turn, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
+        context.execute(&seat, |ctx| {
+            stewardship::update_instructions(ctx, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
         })?;
     }
     Ok(instructions::install(&seat.workspace, data::CATALOG, choice)?)
@@ -76,7 +77,7 @@ fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Cha
 fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
     let team = workspace.team()?;
     let profiles = panes::profiles(&team)?;
-    let seats = workspace.ledger.read(|state, _| {
+    let seats = workspace.engine.read(|state, _| {
         team.agents
             .iter()
             .filter_map(|agent| delivery::seat(state, agent))
@@ -90,14 +91,14 @@ fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMa
         match plan(cli).and_then(|plan| plan.map(|plan| plan.apply().map(|()| plan)).transpose()) {
             Ok(Some(plan)) => *files.entry(plan.path().clone()).or_default() |= plan.is_needed(),
             Ok(None) => {}
-            Err(fault) => faults.push((cli, Failure::from(fault))),
+            Err(fault) => faults.push((cli, CommandError::from(fault))),
         }
     }
     let messages: Vec<&str> = faults.iter().map(|(_, fault)| fault.message.as_str()).collect();
     match faults.first() {
         Some((cli, first)) if only.is_none() => {
             let hint = format!("{} with `--cli {cli}`; the other CLIs are set up", first.hint);
-            Err(Failure::new(first.exit, first.code, messages.join("\n"), hint))
+            Err(CommandError::new(first.exit, first.code, messages.join("\n"), hint))
         }
         _ => faults.pop().map_or(Ok(files), |(_, fault)| Err(fault)),
     }

@@ -1,8 +1,11 @@
 //! `log`: the audit trail.
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::{colour::Brush, following::follow, moments, progress, terminal, trail::Trail};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::app::following::follow;
+use crate::output::colour::Styler;
+use crate::output::trail::Trail;
+use crate::output::{progress, terminal, times};
 use daicho_adapters::Workspace;
 use daicho_journal::{Fact, Record};
 use daicho_projections::{Zone, roster, runs, tasks};
@@ -44,16 +47,15 @@ pub fn write_envelope(out: &mut dyn Write, record: &Record, escaped: bool) -> da
 }
 
 fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
-    let time =
-        |text: &Option<String>, at_end| text.as_deref().map(|text| moments::time(text, zone, at_end)).transpose();
+    let time = |text: &Option<String>, at_end| text.as_deref().map(|text| times::time(text, zone, at_end)).transpose();
     // A full id needs no state, which a journal from a later release does not have.
     let task =
-        args.task.as_deref().map(|typed| match workspace.ledger.read(|state, _| tasks::find(state, typed, None)) {
-            Ok(found) => found.map(|task| task.id).map_err(Failure::from),
+        args.task.as_deref().map(|typed| match workspace.engine.read(|state, _| tasks::find(state, typed, None)) {
+            Ok(found) => found.map(|task| task.id).map_err(CommandError::from),
             Err(error) => typed.parse().map_err(|_| error.into()),
         });
-    let run = args.run.as_deref().map(|typed| match workspace.ledger.read(|state, _| runs::find(state, typed)) {
-        Ok(found) => found.map(|run| run.id).map_err(Failure::from),
+    let run = args.run.as_deref().map(|typed| match workspace.engine.read(|state, _| runs::find(state, typed)) {
+        Ok(found) => found.map(|run| run.id).map_err(CommandError::from),
         Err(error) => typed.parse().map_err(|_| error.into()),
     });
     Ok(Query {
@@ -73,11 +75,11 @@ fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
 fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
     let occurs = |query: Query| {
         let mut found = false;
-        workspace.ledger.search(&Query { limit: Some(1), ..query }, |_| {
+        workspace.engine.search(&Query { limit: Some(1), ..query }, |_| {
             found = true;
             Ok(())
         })?;
-        Ok::<bool, Failure>(found)
+        Ok::<bool, CommandError>(found)
     };
     let nouns = Fact::KINDS.iter().filter_map(|kind| kind.split('.').next());
     let known: Vec<&str> = Fact::KINDS.iter().copied().chain(nouns).collect();
@@ -87,7 +89,7 @@ fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
                 || format!("the kinds are {}", Fact::KINDS.join(", ")),
                 |kind| format!("did you mean `{kind}`?"),
             );
-            return Err(Failure::input("unknown_kind", format!("there is no event kind {kind:?}"), hint));
+            return Err(CommandError::input("unknown_kind", format!("there is no event kind {kind:?}"), hint));
         }
     }
     if let (Some(actor), Ok(team)) = (&query.actor, workspace.team())
@@ -104,16 +106,16 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
     // A journal from a later release has no team that can be read.
     let team = workspace.team().unwrap_or_default();
-    let mut trail = Trail::new(&team, workspace.ledger.head()?, Brush::for_stdout());
+    let mut trail = Trail::new(&team, workspace.engine.head()?, Styler::for_stdout());
     let mut query = query(&workspace, &args, &Zone::of(&team))?;
     check_names(&workspace, &query)?;
     let json = context.globals.json;
-    follow(&workspace.ledger, || {
-        if query.after.is_some() && query.after >= Some(workspace.ledger.head()?) {
+    follow(&workspace.engine, || {
+        if query.after.is_some() && query.after >= Some(workspace.engine.head()?) {
             return Ok(!workspace.journal().exists());
         }
         // What is printed before a connection is lost must not be printed again.
-        let head = workspace.ledger.search(&query.clone(), |record| {
+        let head = workspace.engine.search(&query.clone(), |record| {
             query.after = Some(record.seq);
             progress::clear();
             match json {

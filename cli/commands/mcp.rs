@@ -1,9 +1,9 @@
 //! `mcp`: the agent-side commands as tools. A tool's schema is read off the command's own arguments, and a call is
 //! parsed and run as that command is, so the two cannot drift apart.
 
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
 use crate::args::{self, Cli, Globals};
-use crate::context::Context;
-use crate::failure::{Failure, Result};
 use clap::{Arg, ArgAction, CommandFactory};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject, ListToolsResult,
@@ -91,7 +91,7 @@ impl Offer {
     fn spell(&self, mut given: JsonObject) -> Result<(Vec<String>, String)> {
         let bad = |message: String| {
             let names: Vec<String> = self.parameters().map(name_of).collect();
-            Failure::input("usage", message, format!("{} takes {}", self.name(), names.join(", ")))
+            CommandError::input("usage", message, format!("{} takes {}", self.name(), names.join(", ")))
         };
         let word = |name: &str, value: Value| match value {
             Value::String(text) => Ok(text),
@@ -182,7 +182,8 @@ impl ServerHandler for Server {
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let server = Server { globals: context.globals.clone(), offers: offers() };
-    let broken = |cause: String| Failure::new(1, "mcp", cause, "an MCP client starts this; see `daicho install mcp`");
+    let broken =
+        |cause: String| CommandError::new(1, "mcp", cause, "an MCP client starts this; see `daicho install mcp`");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let outcome = runtime.block_on(async {
         let service = server.serve(rmcp::transport::stdio()).await.map_err(|cause| broken(cause.to_string()))?;

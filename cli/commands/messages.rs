@@ -1,10 +1,11 @@
 //! `send` and `inbox`.
 
-use crate::context::{Context, Seat};
-use crate::failure::Result;
-use crate::identity::Anonymous;
-use crate::{following::follow, moments, terminal};
-use daicho_adapters::files::Scope;
+use crate::app::context::{Caller, Context};
+use crate::app::error::Result;
+use crate::app::following::follow;
+use crate::app::identity::Anonymous;
+use crate::output::{terminal, times};
+use daicho_adapters::sync::Scope;
 use daicho_journal::Fact;
 use daicho_projections::Zone;
 use daicho_projections::inbox::{self, Message};
@@ -44,12 +45,12 @@ pub fn send(context: &mut Context<'_>, args: Send) -> Result<()> {
     let text = context.text(args.text)?;
     let seat = context.seat(Anonymous::Ask)?;
     let own = Scope::WrittenBy(&seat.actor.name);
-    context.perform(&seat, own, |turn| inbox::send(turn, &args.to, &args.r#type, &text))?;
-    seat.workspace.ledger.leave_untidy();
+    context.perform(&seat, own, |ctx| inbox::send(ctx, &args.to, &args.r#type, &text))?;
+    seat.workspace.engine.leave_untidy();
     Ok(())
 }
 
-fn print(context: &mut Context<'_>, seat: &Seat, messages: &[Message]) -> Result<()> {
+fn print(context: &mut Context<'_>, seat: &Caller, messages: &[Message]) -> Result<()> {
     let zone = Zone::of(&seat.team);
     let text_of = |message: &Message| message.content.text.clone().unwrap_or_default();
     let letter = |it: &Message| {
@@ -57,7 +58,7 @@ fn print(context: &mut Context<'_>, seat: &Seat, messages: &[Message]) -> Result
             "{} from {}, {} ({}):\n{}",
             it.r#type,
             it.from,
-            moments::local(it.at, &zone),
+            times::local(it.at, &zone),
             it.id,
             terminal::indent(&text_of(it))
         )
@@ -70,8 +71,8 @@ fn print(context: &mut Context<'_>, seat: &Seat, messages: &[Message]) -> Result
     context.reply(&text, messages.iter().map(entry).collect())
 }
 
-fn unread(seat: &Seat) -> Result<Vec<Message>> {
-    Ok(seat.workspace.ledger.read(|state, _| inbox::unread(state, &seat.actor.name))?)
+fn unread(seat: &Caller) -> Result<Vec<Message>> {
+    Ok(seat.workspace.engine.read(|state, _| inbox::unread(state, &seat.actor.name))?)
 }
 
 fn ids(messages: Vec<Message>) -> Vec<String> {
@@ -79,15 +80,15 @@ fn ids(messages: Vec<Message>) -> Vec<String> {
 }
 
 /// Prints first and marks afterwards, so that a message nobody saw stays unread.
-fn read(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
+fn read(context: &mut Context<'_>, seat: &Caller) -> Result<()> {
     let _alone = seat.workspace.take_turn(&format!("inbox {}", seat.actor.name))?;
     let messages = unread(seat)?;
     print(context, seat, &messages)?;
     if messages.is_empty() {
         return Ok(());
     }
-    let marked = context.execute(seat, |turn| {
-        inbox::mark_read(turn, ids(messages));
+    let marked = context.execute(seat, |ctx| {
+        inbox::mark_read(ctx, ids(messages));
         Ok(())
     });
     if let Err(failure) = marked {
@@ -97,16 +98,16 @@ fn read(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
 }
 
 /// With a key the same messages can be asked for again, so they are marked first.
-fn read_with_key(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
-    let receipt = context.execute(seat, |turn| {
-        inbox::mark_read(turn, ids(inbox::unread(&turn.state, &seat.actor.name)));
+fn read_with_key(context: &mut Context<'_>, seat: &Caller) -> Result<()> {
+    let receipt = context.execute(seat, |ctx| {
+        inbox::mark_read(ctx, ids(inbox::unread(&ctx.state, &seat.actor.name)));
         Ok(())
     })?;
     let read = receipt.events.iter().flat_map(|event| match &event.fact {
         Fact::MessageRead { ids, .. } => ids.as_slice(),
         _ => &[],
     });
-    let messages = seat.workspace.ledger.read(|state, _| {
+    let messages = seat.workspace.engine.read(|state, _| {
         read.filter_map(|id| inbox::message(state, inbox::entry(state, &seat.actor.name, id)?.seq)).collect::<Vec<_>>()
     })?;
     print(context, seat, &messages)
@@ -115,11 +116,11 @@ fn read_with_key(context: &mut Context<'_>, seat: &Seat) -> Result<()> {
 pub fn inbox(context: &mut Context<'_>, args: Inbox) -> Result<()> {
     let seat = context.seat(Anonymous::Ask)?;
     let (start, own) = (Instant::now(), || Scope::WrittenBy(&seat.actor.name));
-    follow(&seat.workspace.ledger, || {
+    follow(&seat.workspace.engine, || {
         let is_late = args.wait.is_none_or(|wait| start.elapsed() >= wait);
-        Ok(is_late || !unread(&seat)?.is_empty() || !seat.around(own(), || unread(&seat))?.is_empty())
+        Ok(is_late || !unread(&seat)?.is_empty() || !seat.with_synced_files(own(), || unread(&seat))?.is_empty())
     })?;
-    seat.around(own(), || match (args.peek, &context.globals.key) {
+    seat.with_synced_files(own(), || match (args.peek, &context.globals.key) {
         (true, _) => print(context, &seat, &unread(&seat)?),
         (false, Some(_)) => read_with_key(context, &seat),
         (false, None) => read(context, &seat),

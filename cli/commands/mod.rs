@@ -3,7 +3,7 @@
 pub mod archive;
 pub mod check;
 pub mod config;
-mod cycle;
+pub mod cycle;
 pub mod demo;
 pub mod doctor;
 pub mod evidence;
@@ -28,15 +28,14 @@ pub mod reviews;
 pub mod runs;
 pub mod serve;
 pub mod session;
-pub mod shim;
 pub mod status;
 pub mod tasks;
 pub mod warnings;
 pub mod why;
 
+use crate::app::context::Context;
+use crate::app::error::Result;
 use crate::args::{Cli, Command};
-use crate::context::Context;
-use crate::failure::Result;
 use clap::CommandFactory;
 
 pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
@@ -77,7 +76,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Agent(action) => panes::agent(context, action),
         Command::Pane(action) => panes::pane(context, action),
         Command::Install(action) => install::run(context, action),
-        Command::Shim(args) => shim::run(context, args),
+        Command::Shim(args) => crate::shims::run(context, args),
         Command::Hook(args) => hook::run(context, args),
         Command::Mcp => mcp::run(context),
         Command::Doctor => doctor::run(context),

@@ -1,11 +1,12 @@
 //! `next`: what an agent owes, with all it needs to act on it.
 
-use crate::context::Context;
-use crate::failure::Result;
-use crate::identity::Anonymous;
-use crate::terminal::indent;
-use crate::views;
-use daicho_adapters::{dialects, files::Scope};
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::identity::Anonymous;
+use crate::app::views;
+use crate::output::terminal::indent;
+use daicho_adapters::dialects;
+use daicho_adapters::sync::Scope;
 use daicho_projections::obligations::{self, Duty, Obligation};
 use daicho_projections::{
     State, assignment, handoffs, playbooks, results, reviews, runs, stewardship, tasks, verdicts,
@@ -51,8 +52,8 @@ fn background(state: &State<'_>, owed: &Obligation) -> Vec<(&'static str, String
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
     let (team, me) = (&seat.team, &seat.actor.name);
-    seat.around(Scope::Work, || ());
-    let (text, json) = seat.workspace.ledger.read(|state, _| {
+    seat.with_synced_files(Scope::Work, || ());
+    let (text, json) = seat.workspace.engine.read(|state, _| {
         let (mut lines, mut entries) = (Vec::new(), Vec::new());
         for owed in obligations::owed_by(state, team, me) {
             let (file, background) =

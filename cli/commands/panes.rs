@@ -1,12 +1,15 @@
 //! `notify`, `pane` and `agent`: the notifier, and what it sees and does in one pane.
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::{data, terminal};
-use daicho_adapters::agents::{Profiles, Screen};
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::output::terminal;
+use daicho_adapters::Workspace;
+use daicho_adapters::agents::{Profiles, Screen, doctor};
 use daicho_adapters::notifier::{self, Ending, Presence};
-use daicho_adapters::{Workspace, checkup, files::Scope, setup};
+use daicho_adapters::sync::Scope;
+use daicho_adapters::workspace::setup;
 use daicho_journal::{Team, Timestamp};
 use daicho_projections::{resets, roster};
 use serde_json::json;
@@ -92,7 +95,7 @@ fn detach(context: &mut Context<'_>, workspace: &Workspace) -> Result<()> {
     let presence = notifier::ensure_running(workspace);
     if let Presence::Unavailable(cause) = presence {
         let hint = "start the team with `daicho up`, or run this where its tmux server can be reached";
-        return Err(Failure::new(1, "no_notifier", format!("the notifier was not started: {cause}"), hint));
+        return Err(CommandError::new(1, "no_notifier", format!("the notifier was not started: {cause}"), hint));
     }
     let (pid, started) = (notifier::running(workspace).map(|(pid, _)| pid), presence == Presence::Started);
     let text = if started { "started the notifier" } else { "a notifier is running already" };
@@ -141,7 +144,7 @@ fn list(context: &mut Context<'_>) -> Result<()> {
     let workspace = context.workspace()?;
     let mut rows = vec![["AGENT", "PANE", "CLI", "STATE", "HELD"].map(String::from)];
     let mut entries = Vec::new();
-    for (case, look) in checkup::looks(&workspace, &profiles(&workspace.team()?)?)? {
+    for (case, look) in doctor::looks(&workspace, &profiles(&workspace.team()?)?)? {
         let (pane, state) = (look.pane.as_ref().map(|pane| pane.id.as_str()), look.sight.reading);
         rows.push(
             [case.agent.as_str(), pane.unwrap_or("-"), &look.cli, state.as_str(), case.held().unwrap_or("-")]
@@ -165,19 +168,19 @@ pub fn agent(context: &mut Context<'_>, mut action: AgentAction) -> Result<()> {
         && let Some(program) = profiles.get(cli)?.missing_program(&seat.workspace.root)
     {
         let message = format!("`{program}` is not on PATH, so {agent} was left running");
-        return Err(Failure::input(
+        return Err(CommandError::input(
             "cli_not_installed",
             message,
             format!("install it, or set `clis.{cli}.launch` in daicho.yaml"),
         ));
     }
-    context.perform(&seat, Scope::Work, |turn| {
-        resets::require_authority(turn, &agent);
+    context.perform(&seat, Scope::Work, |ctx| {
+        resets::require_authority(ctx, &agent);
         let asked = match &action {
-            AgentAction::Reset { prompt, .. } => resets::request(turn, &agent, prompt.as_deref()),
-            AgentAction::Model { model, .. } => resets::switch_model(turn, &agent, model),
+            AgentAction::Reset { prompt, .. } => resets::request(ctx, &agent, prompt.as_deref()),
+            AgentAction::Model { model, .. } => resets::switch_model(ctx, &agent, model),
             AgentAction::Restart { cli, model, .. } => {
-                resets::restart(turn, &agent, cli.as_deref(), model.as_deref(), &profiles.names())
+                resets::restart(ctx, &agent, cli.as_deref(), model.as_deref(), &profiles.names())
             }
         };
         asked.map(drop)

@@ -1,12 +1,13 @@
 //! `persona …`.
 
 use super::replay;
-use crate::context::Context;
-use crate::data;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::terminal::{brief, indent, table};
-use daicho_adapters::{dialects::tanebi, files::Scope};
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::output::terminal::{brief, indent, table};
+use daicho_adapters::dialects::tanebi;
+use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Decimal, Risk};
 use daicho_projections::personas::{self, Persona, choice};
 use daicho_projections::{Rejection, State};
@@ -105,12 +106,12 @@ fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>) -> Result<
         Some(text) => text.into(),
         None => context.read_file(Path::new(source)).map_err(|failure| {
             let starters: Vec<&str> = data::CATALOG.personas.iter().map(|(name, _)| *name).collect();
-            Failure { hint: format!("{}, or a starter: {}", failure.hint, starters.join(", ")), ..failure }
+            CommandError { hint: format!("{}, or a starter: {}", failure.hint, starters.join(", ")), ..failure }
         })?,
     };
     let definition = tanebi::definition(&text, id)?;
     let file = tanebi::File::Persona(definition.id.clone()).to_string();
-    context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| personas::add(turn, definition, &file))
+    context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |ctx| personas::add(ctx, definition, &file))
 }
 
 /// The error for work that no persona can take.
@@ -139,8 +140,8 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         }),
         Action::Explain { persona } => replay::explain(context, &persona),
         Action::Add { source, id } => add(context, &source, id.as_ref()),
-        Action::Retire { persona } => context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |turn| {
-            personas::find(&turn.state, &persona).map(|persona| personas::retire(turn, &persona))
+        Action::Retire { persona } => context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |ctx| {
+            personas::find(&ctx.state, &persona).map(|persona| personas::retire(ctx, &persona))
         }),
     }
 }

@@ -1,14 +1,15 @@
 //! `playbook …`.
 
-use crate::context::{Context, Seat};
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::{outcome, terminal};
+use crate::app::context::{Caller, Context};
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::app::outcome;
+use crate::output::terminal;
+use daicho_adapters::dialects::playbook::{self, Located, Playbook};
 use daicho_adapters::dialects::words;
-use daicho_adapters::files::Scope;
-use daicho_adapters::playbook::{self, Located, Playbook};
+use daicho_adapters::sync::Scope;
 use daicho_journal::{Fact, Verdict, random_id};
-use daicho_projections::Turn;
+use daicho_projections::DecisionContext;
 use daicho_projections::playbooks::{self, Judgement, Objection};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -81,7 +82,7 @@ fn describe(playbook: &Playbook) -> Value {
 fn show(context: &mut Context<'_>, file: &Path) -> Result<()> {
     let playbook = Playbook::read(&context.read_file(file)?);
     if playbook.done_when.is_empty() && playbook.phases.is_empty() {
-        return Err(Failure::input(
+        return Err(CommandError::input(
             "not_a_playbook",
             format!("{} has no goal and no phase", file.display()),
             "a playbook has `## goal` and `## phases`",
@@ -102,7 +103,7 @@ fn show(context: &mut Context<'_>, file: &Path) -> Result<()> {
     context.reply(&lines.join("\n"), describe(&playbook))
 }
 
-fn open(context: &mut Context<'_>, file: &Path) -> Result<(Seat, Located, Playbook)> {
+fn open(context: &mut Context<'_>, file: &Path) -> Result<(Caller, Located, Playbook)> {
     // The command changes the file, so a repeat under the same key must not look like other arguments.
     let arguments = context.spelling.arguments.len();
     let playbook = Playbook::read(&context.read_file(file)?);
@@ -115,14 +116,14 @@ fn open(context: &mut Context<'_>, file: &Path) -> Result<(Seat, Located, Playbo
 fn review(context: &mut Context<'_>, file: &Path, reviewer: Option<&str>) -> Result<()> {
     let (seat, located, playbook) = open(context, file)?;
     let (path, token) = (&located.path, &random_id()?[..16]);
-    let decide = |turn: &mut Turn<'_>| {
-        playbooks::open_round(turn, &playbook.outline(path), reviewer, token, |reviewer, round| {
+    let decide = |ctx: &mut DecisionContext<'_>| {
+        playbooks::open_round(ctx, &playbook.outline(path), reviewer, token, |reviewer, round| {
             playbook::brief(&playbook, path, reviewer, round, token)
         })?;
-        playbooks::send_brief(turn, path);
+        playbooks::send_brief(ctx, path);
         Ok(())
     };
-    let receipt = seat.around(Scope::Work, || context.execute(&seat, decide))?;
+    let receipt = seat.with_synced_files(Scope::Work, || context.execute(&seat, decide))?;
     let (_, mut json) = outcome::describe(&seat, &receipt);
     let mut brief = "";
     for event in &receipt.events {
@@ -159,7 +160,7 @@ fn objections(args: &VerdictArgs) -> Vec<Objection> {
 fn mark(located: &Located, fact: &Fact) -> std::result::Result<(), String> {
     let Fact::PlaybookJudged { verdict, reopened, .. } = fact else { return Ok(()) };
     let text =
-        daicho_adapters::limits::read_text(&located.top.join(&located.path)).map_err(|error| error.to_string())?;
+        daicho_adapters::sys::limits::read_text(&located.top.join(&located.path)).map_err(|error| error.to_string())?;
     let playbook = Playbook::read(&text);
     let changed = match verdict {
         Verdict::Ok => playbook.marked_reviewed(&text).ok_or("it has no `## meta` block")?,
@@ -185,10 +186,10 @@ fn verdict(context: &mut Context<'_>, args: VerdictArgs) -> Result<()> {
     let classes =
         args.not_code.iter().map(|item| (*item, false)).chain(args.code.iter().map(|item| (*item, true))).collect();
     let judgement = Judgement { verdict, objections, classes, tree: located.tree(&seat.team, None)?, tree_without };
-    let decide = |turn: &mut Turn<'_>| {
-        playbooks::judge(turn, &playbook.outline(&located.path), args.token.as_deref(), judgement)
+    let decide = |ctx: &mut DecisionContext<'_>| {
+        playbooks::judge(ctx, &playbook.outline(&located.path), args.token.as_deref(), judgement)
     };
-    let receipt = seat.around(Scope::Work, || context.execute(&seat, decide))?;
+    let receipt = seat.with_synced_files(Scope::Work, || context.execute(&seat, decide))?;
     if let Err(cause) =
         receipt.events.iter().filter(|_| !receipt.repeated).try_for_each(|event| mark(&located, &event.fact))
     {
@@ -205,10 +206,10 @@ fn verdict(context: &mut Context<'_>, args: VerdictArgs) -> Result<()> {
 
 fn archive(context: &mut Context<'_>, file: &Path) -> Result<()> {
     let (seat, located, playbook) = open(context, file)?;
-    let except = seat.workspace.ledger.read(|state, _| playbooks::latest(state, &located.path)?.verdict_file)?;
+    let except = seat.workspace.engine.read(|state, _| playbooks::latest(state, &located.path)?.verdict_file)?;
     let (tree, to) = (located.tree(&seat.team, except.as_deref())?, located.archive_path());
-    let decide = |turn: &mut Turn<'_>| playbooks::archive(turn, &playbook.outline(&located.path), &tree, &to);
-    let receipt = seat.around(Scope::Work, || context.execute(&seat, decide))?;
+    let decide = |ctx: &mut DecisionContext<'_>| playbooks::archive(ctx, &playbook.outline(&located.path), &tree, &to);
+    let receipt = seat.with_synced_files(Scope::Work, || context.execute(&seat, decide))?;
     if let Err(cause) = located.move_to(&to) {
         terminal::remark(&format!(
             "warning: the archiving is recorded, but the file was not moved ({cause}); move it to {to}"

@@ -1,8 +1,8 @@
 //! `prompt`.
 
-use crate::context::Context;
-use crate::data;
-use crate::failure::Result;
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::Result;
 use daicho_adapters::dialects::tanebi::prompt::{Template, Values};
 use daicho_journal::Timestamp;
 use daicho_projections::personas::{self, choice};

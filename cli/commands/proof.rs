@@ -1,8 +1,8 @@
 //! `verify` and `checkpoint`.
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::terminal;
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::output::terminal;
 use daicho_journal::{Checkpoint, Departure, PublicKey, SecretKey};
 use serde_json::json;
 use std::fs::File;
@@ -34,8 +34,8 @@ pub struct Make {
     new_key: Option<PathBuf>,
 }
 
-impl From<Departure> for Failure {
-    fn from(departure: Departure) -> Failure {
+impl From<Departure> for CommandError {
+    fn from(departure: Departure) -> CommandError {
         let key = "check that the key is the signer's; until then do not trust this checkpoint";
         let (code, hint) = match departure {
             Departure::OtherJournal { .. } => ("other_journal", "check that the checkpoint is this workspace's"),
@@ -44,7 +44,7 @@ impl From<Departure> for Failure {
             Departure::Unsigned => ("bad_signature", "a signed one comes from: daicho checkpoint --sign KEYFILE"),
             Departure::Forged => ("bad_signature", key),
         };
-        Failure::new(1, code, departure.to_string(), hint)
+        CommandError::new(1, code, departure.to_string(), hint)
     }
 }
 
@@ -52,7 +52,7 @@ impl From<Departure> for Failure {
 fn load<T: FromStr<Err = String>>(context: &mut Context<'_>, path: &Path, what: &str, source: &str) -> Result<T> {
     context.read_file(path)?.parse().map_err(|cause| {
         let message = format!("{} is no {what}: {cause}", path.display());
-        Failure::input("bad_file", message, format!("a {what} comes from: daicho {source}"))
+        CommandError::input("bad_file", message, format!("a {what} comes from: daicho {source}"))
     })
 }
 
@@ -63,14 +63,14 @@ fn public_key(context: &mut Context<'_>, typed: &str) -> Result<PublicKey> {
     }
     typed.parse().map_err(|cause| {
         let message = format!("{:?} names no file, and is no public key: {cause}", terminal::brief(typed, 24));
-        Failure::input("bad_key", message, format!("a public key comes from: daicho {SOURCE}"))
+        CommandError::input("bad_key", message, format!("a public key comes from: daicho {SOURCE}"))
     })
 }
 
 pub fn verify(context: &mut Context<'_>, args: Verify) -> Result<()> {
     let sources = [args.file.as_deref(), args.checkpoint.as_deref(), args.public_key.as_deref().map(Path::new)];
     if sources.iter().filter(|source| **source == Some(Path::new("-"))).count() > 1 {
-        return Err(Failure::input("stdin_twice", "`-` is given twice", "only one of them can be standard input"));
+        return Err(CommandError::input("stdin_twice", "`-` is given twice", "only one of them can be standard input"));
     }
     let earlier: Option<Checkpoint> =
         args.checkpoint.map(|path| load(context, &path, "checkpoint", "checkpoint")).transpose()?;
@@ -82,8 +82,8 @@ pub fn verify(context: &mut Context<'_>, args: Verify) -> Result<()> {
         Some(file) => daicho_replay::verify_export(&mut context.reader(&file)?, length)?,
         None => {
             let workspace = context.workspace()?;
-            let proof = workspace.ledger.verify(length)?;
-            if let Some(loss) = daicho_adapters::files::lost_events(&workspace)? {
+            let proof = workspace.engine.verify(length)?;
+            if let Some(loss) = daicho_adapters::sync::lost_events(&workspace)? {
                 terminal::remark(&format!("warning: {loss}; {}", super::doctor::AFTER_A_LOSS));
             }
             proof
@@ -108,7 +108,7 @@ pub fn verify(context: &mut Context<'_>, args: Verify) -> Result<()> {
 fn new_key(context: &mut Context<'_>, path: &Path) -> Result<()> {
     let unusable = |cause: String| {
         let hint = "name a new file in a folder of your own, outside the workspace";
-        Failure::input("bad_key_file", format!("{}: {cause}", path.display()), hint)
+        CommandError::input("bad_key_file", format!("{}: {cause}", path.display()), hint)
     };
     let absolute = std::path::absolute(path).map_err(|error| unusable(error.to_string()))?;
     let folder = absolute.parent().unwrap_or(&absolute).canonicalize().map_err(|error| unusable(error.to_string()))?;
@@ -130,7 +130,7 @@ pub fn checkpoint(context: &mut Context<'_>, args: Make) -> Result<()> {
     }
     let key: Option<SecretKey> =
         args.sign.map(|path| load(context, &path, "secret key", "checkpoint --new-key KEYFILE")).transpose()?;
-    let mut checkpoint = Checkpoint::of(&context.workspace()?.ledger.verify(None)?);
+    let mut checkpoint = Checkpoint::of(&context.workspace()?.engine.verify(None)?);
     key.iter().for_each(|key| checkpoint.sign(key));
     let (text, head) = (checkpoint.to_string(), &checkpoint.head);
     let public_key = key.map(|key| key.public().to_string());

@@ -1,16 +1,16 @@
 //! `declare` and `handoff`, and the options with which a task gets its flags and notes.
 
-use crate::context::Context;
-use crate::failure::Result;
-use crate::identity::Anonymous;
-use crate::outcome;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::identity::Anonymous;
+use crate::app::outcome;
 use daicho_adapters::dialects::agentteams::STACK_KEYS;
-use daicho_adapters::files::Scope;
+use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Fact};
-use daicho_projections::dossiers::{self, Profile};
+use daicho_projections::dossiers::{self, TaskAnnotations};
 use daicho_projections::handoffs::{self, Declaration};
 use daicho_projections::tasks::{self, Status, Task};
-use daicho_projections::{Decided, Turn};
+use daicho_projections::{Decided, DecisionContext};
 
 #[derive(clap::Args)]
 pub struct Declare {
@@ -78,11 +78,11 @@ fn stack(text: &str) -> std::result::Result<[String; 3], &'static str> {
 }
 
 impl Profiling {
-    pub fn apply(self, turn: &mut Turn<'_>, task: &Task) -> Decided<()> {
-        let mut profile = Profile::of(&turn.state, &task.id);
+    pub fn apply(self, ctx: &mut DecisionContext<'_>, task: &Task) -> Decided<()> {
+        let mut profile = TaskAnnotations::of(&ctx.state, &task.id);
         let mut changes =
             self.flag.iter().map(|flag| (flag, true)).chain(self.no_flag.iter().map(|flag| (flag, false)));
-        changes.try_for_each(|(flag, on)| profile.set_flag(&turn.team, flag, on))?;
+        changes.try_for_each(|(flag, on)| profile.set_flag(&ctx.team, flag, on))?;
         let added: Vec<String> = self.adr.into_iter().filter(|name| !profile.adr_refs.contains(name)).collect();
         profile.adr_refs.extend(added);
         profile.content.text = self.notes.or(profile.content.text);
@@ -90,7 +90,7 @@ impl Profiling {
             profile.content.fields.retain(|(key, _)| !STACK_KEYS.contains(&key.as_str()));
             profile.content.fields.extend(STACK_KEYS.map(String::from).into_iter().zip(stack));
         }
-        dossiers::set_profile(turn, task, profile);
+        dossiers::set_profile(ctx, task, profile);
         Ok(())
     }
 }
@@ -98,22 +98,22 @@ impl Profiling {
 pub fn declare(context: &mut Context<'_>, args: Declare) -> Result<()> {
     let gist = Content { text: context.optional_text(args.text)?, title: args.title, ..Content::NONE };
     let seat = context.seat(Anonymous::Ask)?;
-    let decide = |turn: &mut Turn<'_>| {
+    let decide = |ctx: &mut DecisionContext<'_>| {
         let task = args
             .task
             .filter(|typed| typed != "N/A")
-            .map(|typed| tasks::find(&turn.state, &typed, Some(&turn.actor.name)))
+            .map(|typed| tasks::find(&ctx.state, &typed, Some(&ctx.actor.name)))
             .transpose()?;
-        handoffs::declare(turn, task.as_ref(), &args.action, (args.team, args.role), gist)
+        handoffs::declare(ctx, task.as_ref(), &args.action, (args.team, args.role), gist)
     };
-    let receipt = seat.around(Scope::Work, || context.execute(&seat, decide))?;
+    let receipt = seat.with_synced_files(Scope::Work, || context.execute(&seat, decide))?;
     let (_, mut json) = outcome::describe(&seat, &receipt);
     let mut lines = Vec::new();
     for event in &receipt.events {
         let Fact::DeclarationMade { team, role, task, action } = &event.fact else { continue };
         let titled = seat
             .workspace
-            .ledger
+            .engine
             .read(|state, _| Some(state.content(tasks::get(state, task.as_ref()?)?.described).headline().to_owned()))?;
         let title = titled.or(event.content.title.clone()).unwrap_or(action.clone());
         let declaration = Declaration {
@@ -132,8 +132,8 @@ pub fn declare(context: &mut Context<'_>, args: Declare) -> Result<()> {
 
 pub fn handoff(context: &mut Context<'_>, args: Handoff) -> Result<()> {
     let memo = context.text(args.memo)?;
-    context.act(|turn| {
-        let task = tasks::find(&turn.state, &args.task, Some(&turn.actor.name))?;
-        handoffs::hand_off(turn, &task, &args.to, &memo, &args.action, args.status)
+    context.act(|ctx| {
+        let task = tasks::find(&ctx.state, &args.task, Some(&ctx.actor.name))?;
+        handoffs::hand_off(ctx, &task, &args.to, &memo, &args.action, args.status)
     })
 }

@@ -1,11 +1,11 @@
 //! `redact`: erasing a leaked secret.
 
-use crate::context::{Context, remark_on};
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::terminal::count;
-use daicho_adapters::files::{Files, Scope};
-use daicho_adapters::secret::{MASK, Secret};
+use crate::app::context::{Context, remark_on};
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::output::terminal::count;
+use daicho_adapters::sync::secret::{MASK, Secret};
+use daicho_adapters::sync::{Files, Scope};
 use daicho_journal::Seq;
 use daicho_projections::roster;
 use daicho_replay::{Command, Exposure};
@@ -46,10 +46,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let secret = Secret::new(&context.text(args.matching)?)?;
     let mask = &|bytes: &[u8]| secret.mask(bytes);
     let seat = context.seat(Anonymous::OperatorOverHost)?;
-    let ledger = &seat.workspace.ledger;
+    let engine = &seat.workspace.engine;
     if let Err(refusal) = roster::require_operator(&seat.actor, "mask a text in the journal") {
         // Without the key, whose digest would be of the secret.
-        ledger.execute(Command { name: "redact", actor: seat.actor.clone(), key: None }, |_| Err(refusal))?;
+        engine.execute(Command { name: "redact", actor: seat.actor.clone(), key: None }, |_| Err(refusal))?;
     }
     let files = || Files::new(&seat.workspace, seat.team.clone());
     let holding = files().holding(mask)?;
@@ -58,7 +58,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         (places, json!({"masked": args.yes, "events": maskable, "files": holding, "sealed": sealed}))
     };
     if !args.yes {
-        let exposure = ledger.exposure(mask)?;
+        let exposure = engine.exposure(mask)?;
         let (places, json) = describe(&exposure);
         let sealed = if exposure.sealed.is_empty() { String::new() } else { format!("\n{}", stays(&exposure.sealed)) };
         return context
@@ -66,16 +66,16 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     }
 
     // An edit that holds the secret must be in the journal first, or it would be taken in unmasked afterwards.
-    seat.around(Scope::Everything, || ());
-    let exposure = ledger.redact(seat.actor.clone(), mask, &args.reason)?;
+    seat.with_synced_files(Scope::Everything, || ());
+    let exposure = engine.redact(seat.actor.clone(), mask, &args.reason)?;
     let pass = files().erase(mask);
     remark_on(&pass);
-    let is_scrubbed = ledger.scrub()?;
+    let is_scrubbed = engine.scrub()?;
     let (places, json) = describe(&exposure);
     let done = format!("replaced the text by {MASK} in {places}");
-    let unfinished = |code, what: &str, hint| Failure {
+    let unfinished = |code, what: &str, hint| CommandError {
         details: ["events", "files", "sealed"].map(|key| (key, json[key].clone())).into(),
-        ..Failure::new(1, code, format!("{done}, but {what}"), hint)
+        ..CommandError::new(1, code, format!("{done}, but {what}"), hint)
     };
     let left = files().holding(mask)?;
     let saved_again = pass
@@ -96,8 +96,8 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         return Err(unfinished("sealed", &stays(&exposure.sealed), "treat the secret as known, and change it"));
     }
     let own = seat.workspace.host().map(|host| host.id);
-    for host in ledger.hosts()?.all.iter().filter(|host| Some(&host.id) != own.as_ref()) {
-        crate::terminal::remark(&format!(
+    for host in engine.hosts()?.all.iter().filter(|host| Some(&host.id) != own.as_ref()) {
+        crate::output::terminal::remark(&format!(
             "warning: {} may keep it in {}; run this command there too",
             host.name, host.folder
         ));

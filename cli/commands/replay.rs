@@ -1,16 +1,17 @@
 //! `replay` and `persona explain`: fitness recomputed from the events.
 
 use super::personas::fitness_text;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::moments;
-use crate::terminal::{self, brief, count, indent, table};
-use daicho_adapters::files::Scope;
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::output::terminal::{self, brief, count, indent, table};
+use crate::output::times;
+use daicho_adapters::sync::Scope;
 use daicho_journal::{Decimal, Evolution, Grader, Scoring, Terms};
+use daicho_projections::personas::choice::UNTRIED;
 use daicho_projections::personas::fitness::{self, Score};
 use daicho_projections::personas::hindsight::{Reassignment, Standing};
-use daicho_projections::personas::{self, choice::UNTRIED, settings};
+use daicho_projections::personas::{self, settings};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -69,13 +70,13 @@ fn reassignments_text(moved: &[Reassignment<'_>]) -> String {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
-    let at = args.at.map(|at| moments::locate(&workspace, &at)).transpose()?;
+    let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
     args.weights.and_then(settings::imbalance).inspect(|cause| terminal::remark(&format!("warning: {cause}")));
     let names = Terms::<()>::NAMES.map(String::from);
     let weights =
         args.weights.into_iter().flat_map(|weights| names.clone().into_iter().zip(weights.to_array())).collect();
     let changes = Evolution { weights, window: args.window, quality: args.quality, ..Evolution::default() };
-    let hindsight = workspace.ledger.hindsight(at)?;
+    let hindsight = workspace.engine.hindsight(at)?;
     let (mut all, moved) = (hindsight.standings(&changes), hindsight.reassignments(&changes));
     all.sort_by(|a, b| b.score.fitness.get().total_cmp(&a.score.fitness.get()));
     let mut rows = vec![["PERSONA", "RECORDED", "REPLAYED", "CHANGE", "RANK", "RESULTS"].map(String::from)];
@@ -192,11 +193,11 @@ fn explanation(it: &Standing<'_>) -> (String, Value) {
 
 pub fn explain(context: &mut Context<'_>, typed: &str) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
-    seat.around(Scope::Work, || ());
-    let (persona, head) = seat.workspace.ledger.read(|state, head| (personas::find(state, typed), head))?;
-    let (id, hindsight) = (persona?.id, seat.workspace.ledger.hindsight(Some(head))?);
+    seat.with_synced_files(Scope::Work, || ());
+    let (persona, head) = seat.workspace.engine.read(|state, head| (personas::find(state, typed), head))?;
+    let (id, hindsight) = (persona?.id, seat.workspace.engine.hindsight(Some(head))?);
     let standings = hindsight.standings(&Evolution::default());
-    let damaged = || Failure::new(1, "damaged_state", format!("no event defines {id}"), "run `daicho rebuild`");
+    let damaged = || CommandError::new(1, "damaged_state", format!("no event defines {id}"), "run `daicho rebuild`");
     let (text, json) = explanation(standings.iter().find(|it| *it.persona == id).ok_or_else(damaged)?);
     context.reply(&text, json)
 }

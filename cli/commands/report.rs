@@ -1,12 +1,13 @@
 //! `report`: the audit page as one file, with the answers that a server would give embedded in it.
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::page::overview::{self, Replayed};
-use crate::page::{self, board::Excerpt, events};
-use crate::terminal::{self, count};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::output::terminal::{self, count};
+use crate::web::board::Excerpt;
+use crate::web::overview::{self, Replayed};
+use crate::web::{self, events};
 use daicho_journal::Seq;
-use daicho_replay::{History, Ledger};
+use daicho_replay::{Engine, History};
 use serde_json::{Map, Value, json};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ pub struct Args {
 }
 
 /// The stories that begin among `rows`, by id.
-fn stories(ledger: &Ledger, rows: &[Value]) -> Map<String, Value> {
+fn stories(engine: &Engine, rows: &[Value]) -> Map<String, Value> {
     let begun = rows.iter().rev().filter_map(|row| {
         let (noun, _) = ["run.opened", "run.implied", "plan.submitted", "task.created", "warning.raised"]
             .into_iter()
@@ -33,7 +34,7 @@ fn stories(ledger: &Ledger, rows: &[Value]) -> Map<String, Value> {
             .split_once('.')?;
         row["envelope"]["data"][noun].as_str()
     });
-    let tell = |id: &str| events::story(ledger, id).unwrap_or_else(|failure| failure.to_json());
+    let tell = |id: &str| events::story(engine, id).unwrap_or_else(|failure| failure.to_json());
     begun.take(STORIES).map(|id| (id.to_owned(), tell(id))).collect()
 }
 
@@ -56,19 +57,19 @@ fn write(path: &Path, html: &str) -> io::Result<()> {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
-    let (ledger, head) = (&workspace.ledger, workspace.ledger.head()?);
+    let (engine, head) = (&workspace.engine, workspace.engine.head()?);
     let (proof, low) = (overview::proof(&workspace), Seq(head.0.saturating_sub(args.last)));
-    let (history, failure) = History::until(ledger, head);
+    let (history, failure) = History::until(engine, head);
     let replayed = Replayed { reached: history.reached, failure: failure.map(|error| error.to_string()) };
-    let rows = events::between(ledger, low, head)?;
+    let rows = events::between(engine, low, head)?;
     let embedded = json!({
         "overview": overview::of(&workspace, head, proof.clone(), replayed),
         "floor": low,
-        "board": Excerpt::of(&history, low.next(), head).to_json(ledger)?,
-        "stories": stories(ledger, &rows),
+        "board": Excerpt::of(&history, low.next(), head).to_json(engine)?,
+        "stories": stories(engine, &rows),
         "events": rows,
     });
-    let html = page::document(Some(&embedded))?.html;
+    let html = web::document(Some(&embedded))?.html;
     if proof["ok"] != true {
         terminal::remark("warning: the journal does not verify, and the page says so; see `daicho verify`");
     }
@@ -78,7 +79,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let path = args.html.display();
     write(&args.html, &html).map_err(|error| {
         let hint = "name a file in a folder that exists and can be written, or `-` for standard output";
-        Failure::new(1, "io", format!("{path} cannot be written: {error}"), hint)
+        CommandError::new(1, "io", format!("{path} cannot be written: {error}"), hint)
     })?;
     let held = count(rows.len(), "event");
     let text = match low.0 {

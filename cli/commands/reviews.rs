@@ -1,10 +1,10 @@
 //! `plan submit` and `verdict`.
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
 use daicho_adapters::dialects::{self, words};
-use daicho_adapters::files::Scope;
+use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Verdict};
 use daicho_projections::verdicts::{self, Answer};
 use daicho_projections::{Zone, plans};
@@ -45,7 +45,7 @@ pub struct VerdictArgs {
 pub fn plan(context: &mut Context<'_>, action: PlanAction) -> Result<()> {
     let PlanAction::Submit { file, run, reviewer } = action;
     if file.is_none() && std::io::stdin().is_terminal() {
-        return Err(Failure::input(
+        return Err(CommandError::input(
             "usage",
             "no plan was given",
             "name its file, or pipe it in: daicho plan submit FILE",
@@ -56,13 +56,13 @@ pub fn plan(context: &mut Context<'_>, action: PlanAction) -> Result<()> {
     let seat = context.seat(Anonymous::Ask)?;
     let is_yaml = file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
     let plan = dialects::read_plan(&text, is_yaml, &Zone::of(&seat.team))?;
-    context.perform(&seat, Scope::Work, |turn| plans::submit(turn, plan, &run, reviewer.as_deref()))
+    context.perform(&seat, Scope::Work, |ctx| plans::submit(ctx, plan, &run, reviewer.as_deref()))
 }
 
 fn remarks(context: &mut Context<'_>, typed: Vec<String>) -> Result<Vec<String>> {
     let texts = typed.into_iter().map(|text| context.text(text)).collect::<Result<Vec<_>>>()?;
     if texts.iter().any(|text| text.trim().is_empty()) {
-        return Err(Failure::input(
+        return Err(CommandError::input(
             "empty_text",
             "a comment or suggestion is empty",
             "give it a text, or leave the option out",
@@ -78,5 +78,5 @@ pub fn verdict(context: &mut Context<'_>, args: VerdictArgs) -> Result<()> {
         ..Content::NONE
     };
     let answer = Answer { verdict: args.verdict, content, label: None, original_at: None };
-    context.act(|turn| verdicts::give(turn, &args.id, answer))
+    context.act(|ctx| verdicts::give(ctx, &args.id, answer))
 }

@@ -1,11 +1,11 @@
 //! `run …`.
 
 use super::cycle;
-use crate::context::Context;
-use crate::failure::Result;
-use crate::identity::Anonymous;
-use crate::terminal::{brief, count, indent, table};
-use crate::views;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::identity::Anonymous;
+use crate::app::views;
+use crate::output::terminal::{brief, count, indent, table};
 use daicho_journal::{Content, RunId};
 use daicho_projections::runs::{self, Run};
 use daicho_projections::{State, reviews, tasks};
@@ -112,7 +112,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Evolve { run } => cycle::evolve(context, &context.seat(Anonymous::Operator)?, &run),
         Action::Close { run, summary, cancel } => {
             let note = Content { text: context.optional_text(summary)?, ..Content::NONE };
-            context.act(|turn| runs::close(turn, &runs::find(&turn.state, &run)?, cancel, note))
+            context.act(|ctx| runs::close(ctx, &runs::find(&ctx.state, &run)?, cancel, note))
         }
     }
 }

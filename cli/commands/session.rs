@@ -1,16 +1,19 @@
 //! `up` and `down`.
 
 use super::panes;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::identity::Anonymous;
-use crate::terminal::{self, count};
-use daicho_adapters::install::Action;
-use daicho_adapters::install::instructions::{self, Choice};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::app::identity::Anonymous;
+use crate::output::terminal::{self, count};
+use daicho_adapters::Workspace;
+use daicho_adapters::agents::doctor;
+use daicho_adapters::agents::install::Action;
+use daicho_adapters::agents::install::instructions::{self, Choice};
 use daicho_adapters::notifier::Presence;
-use daicho_adapters::session::{self, Member, Session, Start};
-use daicho_adapters::{Workspace, checkup, files::Scope, tmux::Tmux};
-use daicho_projections::delivery::{Reading, Tuning};
+use daicho_adapters::sync::Scope;
+use daicho_adapters::tmux::Tmux;
+use daicho_adapters::tmux::session::{self, Member, Session, Start};
+use daicho_projections::delivery::{NotifierConfig, Reading};
 use daicho_projections::{Decided, roster};
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -36,7 +39,7 @@ fn fix(member: &Member) -> Option<String> {
             "`{program}` is not on PATH; install it, or give {agent} another `cli` in daicho.yaml and run `daicho config apply`"
         )),
         _ if member.ready => None,
-        _ => checkup::advice(agent.as_str(), cli, member.pane.as_deref().unwrap_or("?"), member.reading)
+        _ => doctor::advice(agent.as_str(), cli, member.pane.as_deref().unwrap_or("?"), member.reading)
             .or_else(|| Some("it gets its first prompt as soon as it is idle".into())),
     }
 }
@@ -50,13 +53,13 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
     let profiles = panes::profiles(&seat.team)?;
     let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&seat.team, name)).collect::<Decided<_>>()?;
-    seat.around(Scope::Work, || ());
+    seat.with_synced_files(Scope::Work, || ());
     super::config::drift(&seat.workspace, &seat.team).inspect(|drift| terminal::remark(&format!("warning: {drift}")));
-    let guides = instructions::install(&seat.workspace, crate::data::CATALOG, &Choice::default())?;
+    let guides = instructions::install(&seat.workspace, crate::app::data::CATALOG, &Choice::default())?;
     for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
         terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
     }
-    if seat.workspace.ledger.is_shared() && daicho_adapters::store::has_password_in_variable() {
+    if seat.workspace.engine.is_shared() && daicho_adapters::workspace::store::has_password_in_variable() {
         terminal::remark(
             "warning: the store's password is in a variable, which panes and MCP servers may not get; put it into ~/.pgpass",
         );
@@ -66,7 +69,7 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let (mut rows, mut agents) = (Vec::new(), Vec::new());
     for member in &up.members {
         let (launched, fix) = (member.start == Start::Launched, fix(member));
-        let attended = !args.unattended && !Tuning::of(&seat.team).unattended;
+        let attended = !args.unattended && !NotifierConfig::of(&seat.team).unattended;
         if launched && attended && profiles.get(&member.cli)?.asks_before_daicho() {
             terminal::remark(&format!(
                 "note: {0} cannot be told to allow just daicho, so {1} will ask you before each command; to change \
@@ -99,13 +102,14 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
         context.reply(&text, Value::Null)?;
     }
     let message = if failed == 0 { notifier } else { format!("{} did not come up", count(failed, "agent")) };
-    let failure = Failure::new(1, "not_up", message, "mend that and run `daicho up` again; it leaves the others alone");
-    Err(Failure { details: vec![("agents", agents)], ..failure })
+    let failure =
+        CommandError::new(1, "not_up", message, "mend that and run `daicho up` again; it leaves the others alone");
+    Err(CommandError { details: vec![("agents", agents)], ..failure })
 }
 
 pub fn down(context: &mut Context<'_>) -> Result<()> {
     let root = Workspace::locate(context.folder()?)?;
-    let workspace = Workspace::open(&root, crate::data::PHRASES).ok();
+    let workspace = Workspace::open(&root, crate::app::data::PHRASES).ok();
     let (notifier, agents) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
     let text = match (agents.len(), notifier) {
         (0, false) => "nothing that `daicho up` started is running".into(),

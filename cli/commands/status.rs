@@ -1,18 +1,20 @@
 //! `status`: who is doing what and waiting on whom, with what needs the human first.
 
 use super::config;
-use crate::colour::{Brush, Tone};
-use crate::context::{Context, remark_on};
-use crate::failure::Result;
-use crate::terminal::{brief, count, table};
-use crate::{following::follow, moments, views};
-use daicho_adapters::files::{Files, Scope};
+use crate::app::context::{Context, remark_on};
+use crate::app::error::Result;
+use crate::app::following::follow;
+use crate::app::views;
+use crate::output::colour::{Styler, Tone};
+use crate::output::terminal::{brief, count, table};
+use crate::output::times;
+use daicho_adapters::sync::{Files, Scope};
 use daicho_adapters::{Workspace, notifier};
 use daicho_journal::{AgentId, Seq, Team, Timestamp};
-use daicho_projections::delivery::Case;
+use daicho_projections::delivery::DeliveryInputs;
 use daicho_projections::obligations::{self, Duty, Obligation};
 use daicho_projections::{State, Zone, assignment, inbox, personas, roster, runs, tasks, warnings};
-use daicho_replay::{Host, Hosts};
+use daicho_replay::{Machine, Machines};
 use serde_json::{Value, json};
 
 /// How many of the operator's unread messages are quoted.
@@ -47,16 +49,16 @@ fn needs_human(state: &State<'_>, owed: &[Obligation], warnings: &[warnings::War
 }
 
 /// The hosts as a table and as JSON, and a line for each that has left its agents unattended.
-fn of_hosts(hosts: &Hosts) -> (String, Value, Vec<String>) {
-    let agents = |host: &Host| Vec::from_iter(host.agents.iter().map(AgentId::as_str)).join(", ");
-    let state = |host: &Host| match host.seen {
+fn of_hosts(hosts: &Machines) -> (String, Value, Vec<String>) {
+    let agents = |host: &Machine| Vec::from_iter(host.agents.iter().map(AgentId::as_str)).join(", ");
+    let state = |host: &Machine| match host.seen {
         None => "no notifier".into(),
-        Some(seen) if hosts.is_quiet(host) => format!("quiet for {}", moments::span(seen, hosts.now)),
+        Some(seen) if hosts.is_quiet(host) => format!("quiet for {}", times::span(seen, hosts.now)),
         Some(_) => "live".to_owned(),
     };
-    let row = |host: &Host| [host.name.clone(), host.folder.clone(), state(host), agents(host)];
-    let entry = |host: &Host| json!({"name": host.name, "folder": host.folder, "agents": host.agents, "seen": host.seen, "quiet": hosts.is_quiet(host)});
-    let alarm = |host: &Host| {
+    let row = |host: &Machine| [host.name.clone(), host.folder.clone(), state(host), agents(host)];
+    let entry = |host: &Machine| json!({"name": host.name, "folder": host.folder, "agents": host.agents, "seen": host.seen, "quiet": hosts.is_quiet(host)});
+    let alarm = |host: &Machine| {
         format!("{} has been {}, so nobody wakes {}; there, run: daicho up", host.name, state(host), agents(host))
     };
     let lost = hosts.all.iter().filter(|host| hosts.is_quiet(host) && !host.agents.is_empty());
@@ -67,13 +69,13 @@ fn of_hosts(hosts: &Hosts) -> (String, Value, Vec<String>) {
     )
 }
 
-fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>, hosts: &Hosts) -> (String, Value) {
+fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>, hosts: &Machines) -> (String, Value) {
     let team = roster::team(state);
     let (owed, warnings) = (obligations::all(state, &team), warnings::open(state));
     let (host_text, host_json, lost) = of_hosts(hosts);
     let human = [lost, needs_human(state, &owed, &warnings), Vec::from_iter(drift.clone())].concat();
     let mut rows = vec![["AGENT", "ROLE", "TASK", "UNREAD", "OWES"].map(String::from)];
-    let (mut agents, cases) = (Vec::new(), Case::all(state, &team));
+    let (mut agents, cases) = (Vec::new(), DeliveryInputs::all(state, &team));
     for agent in &team.agents {
         let own: Vec<&Obligation> = owed.iter().filter(|owed| owed.falls_to(&team, &agent.name)).collect();
         let line = assignment::line(state, &agent.name);
@@ -82,11 +84,11 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>,
         let debt = |owed: &&Obligation| {
             let waiting =
                 Some(&owed.to).filter(|to| **to != agent.name).map(|to| format!("for {to}, ")).unwrap_or_default();
-            format!("{} ({waiting}{})", views::duty(owed), moments::span(owed.since.at, now))
+            format!("{} ({waiting}{})", views::duty(owed), times::span(owed.since.at, now))
         };
         let mut debts: Vec<String> = own.iter().filter(|owed| owed.duty != Duty::Read).map(debt).collect();
         let case = cases.iter().find(|case| case.agent == agent.name);
-        let (held, stalled) = (case.and_then(Case::held), case.is_some_and(Case::is_stalled));
+        let (held, stalled) = (case.and_then(DeliveryInputs::held), case.is_some_and(DeliveryInputs::is_stalled));
         debts.extend(
             held.map(|reason| format!("[held: {reason}]")).into_iter().chain(stalled.then(|| "[stalled]".into())),
         );
@@ -104,15 +106,15 @@ fn describe(state: &State<'_>, head: Seq, now: Timestamp, drift: Option<String>,
         }));
     }
     let (runs, tasks) = (runs::open(state), tasks::open(state));
-    let brush = Brush::for_stdout();
+    let styler = Styler::for_stdout();
     let section = |tone: Tone, title: &str, body: String| {
         let lines: String = body.lines().map(|line| format!("\n  {line}")).collect();
-        (!body.is_empty()).then(|| brush.paint(tone, title) + &brush.paint(Tone::Plain, &lines))
+        (!body.is_empty()).then(|| styler.paint(tone, title) + &styler.paint(Tone::Plain, &lines))
     };
     let agent_table = table(&rows);
     let row = |(index, row): (usize, &str)| {
         let is_stuck = row.contains("[held: ") || row.contains("[stalled]");
-        brush.paint(
+        styler.paint(
             if index == 0 {
                 Tone::Faint
             } else if is_stuck {
@@ -164,8 +166,8 @@ fn present(workspace: &Workspace, team: Team) -> Result<(String, Value)> {
     let mut files = Files::new(workspace, team);
     files.take_in(Scope::Work);
     remark_on(&files.publish());
-    let hosts = workspace.ledger.hosts()?;
-    Ok(workspace.ledger.read(|state, head| describe(state, head, Timestamp::now(), drift, &hosts))?)
+    let hosts = workspace.engine.hosts()?;
+    Ok(workspace.engine.read(|state, head| describe(state, head, Timestamp::now(), drift, &hosts))?)
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
@@ -173,22 +175,24 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         let workspace = context.workspace()?;
         let then = |state: &State<'_>, seq| {
             let at = state.event(seq).map(|event| event.at).unwrap_or_default();
-            let (text, json) = describe(state, seq, at, None, &Hosts::default());
-            (format!("As of event {seq}, {}\n\n{text}", moments::local(at, &Zone::of(&roster::team(state)))), json)
+            let (text, json) = describe(state, seq, at, None, &Machines::default());
+            (format!("As of event {seq}, {}\n\n{text}", times::local(at, &Zone::of(&roster::team(state)))), json)
         };
-        let (text, json) = workspace.ledger.replay(Some(moments::locate(&workspace, &at)?), then)?;
+        let (text, json) = workspace.engine.replay(Some(times::locate(&workspace, &at)?), then)?;
         return context.reply_painted(&text, json);
     }
-    let seat = context.onlooker()?;
+    let seat = context.read_only()?;
     if !args.watch {
         let (text, json) = present(&seat.workspace, seat.team.clone())?;
         if notifier::has_stopped(&seat.workspace) && json["obligations"][0].is_object() {
-            crate::terminal::remark("warning: no notifier runs, so nobody is woken; start one: daicho notify --detach");
+            crate::output::terminal::remark(
+                "warning: no notifier runs, so nobody is woken; start one: daicho notify --detach",
+            );
         }
         return context.reply_painted(&text, json);
     }
     let mut last = String::new();
-    follow(&seat.workspace.ledger, || {
+    follow(&seat.workspace.engine, || {
         let (text, json) = present(&seat.workspace, seat.workspace.team()?)?;
         let text = screenful(&text).unwrap_or(text);
         if text != last {

@@ -1,17 +1,19 @@
 //! `task …`.
 
 use super::protocol::Profiling;
-use crate::context::Context;
-use crate::failure::Result;
-use crate::terminal::indent;
-use crate::views;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::views;
+use crate::output::terminal::indent;
 use daicho_adapters::dialects::{self, tanebi, words};
-use daicho_journal::{Content, Outcome, Pace, Quality, Risk, Stage, TaskName};
+use daicho_journal::{Content, GateStage, Outcome, Pace, Quality, Risk, TaskName};
 use daicho_projections::personas::grades::{FAILURE_REASON, Grade};
 use daicho_projections::personas::{self, waves};
 use daicho_projections::results::{self, Report};
 use daicho_projections::tasks::{self, Draft, Status, Task};
-use daicho_projections::{Decided, State, Turn, assignment, dependencies, gates, handoffs, roster, runs, warnings};
+use daicho_projections::{
+    Decided, DecisionContext, State, assignment, dependencies, gates, handoffs, roster, runs, warnings,
+};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -186,8 +188,8 @@ pub struct ReportArgs {
     failure_reason: Option<String>,
 }
 
-fn find(turn: &Turn<'_>, typed: &str) -> Decided<Task> {
-    tasks::find(&turn.state, typed, Some(&turn.actor.name))
+fn find(ctx: &DecisionContext<'_>, typed: &str) -> Decided<Task> {
+    tasks::find(&ctx.state, typed, Some(&ctx.actor.name))
 }
 
 /// Paths inside the workspace are made relative to it, so that one file has one name.
@@ -225,7 +227,9 @@ fn report(context: &mut Context<'_>, args: ReportArgs) -> Result<()> {
     };
     let graded = || {
         let (report, findings) = tanebi::read_report(&text)?;
-        findings.iter().for_each(|it| crate::terminal::remark(&format!("warning: line {}: {}", it.line, it.cause)));
+        findings
+            .iter()
+            .for_each(|it| crate::output::terminal::remark(&format!("warning: line {}: {}", it.line, it.cause)));
         Some(report)
     };
     let mut report = args.file.and_then(|_| graded().or_else(|| dialects::read_report(&text))).unwrap_or(plain);
@@ -241,23 +245,29 @@ fn report(context: &mut Context<'_>, args: ReportArgs) -> Result<()> {
     let persona = args.persona.or(persona.map(|id| id.to_string()));
     report.outcome = args.status.unwrap_or(report.outcome);
     report.outputs.extend(args.output);
-    context.act(|turn| {
-        report.grade.persona = persona.map(|typed| personas::find(&turn.state, &typed)).transpose()?.map(|it| it.id);
-        results::report(turn, &find(turn, &args.task)?, report)
+    context.act(|ctx| {
+        report.grade.persona = persona.map(|typed| personas::find(&ctx.state, &typed)).transpose()?.map(|it| it.id);
+        results::report(ctx, &find(ctx, &args.task)?, report)
     })
 }
 
-fn edit(turn: &mut Turn<'_>, typed: &str, text: Option<String>, details: Details, dropped: &[String]) -> Decided<()> {
-    let task = find(turn, typed)?;
-    let before = turn.state.content(task.described);
-    let depends_on = dependencies::change(&turn.state, &task, &details.depends_on, dropped)?;
+fn edit(
+    ctx: &mut DecisionContext<'_>,
+    typed: &str,
+    text: Option<String>,
+    details: Details,
+    dropped: &[String],
+) -> Decided<()> {
+    let task = find(ctx, typed)?;
+    let before = ctx.state.content(task.described);
+    let depends_on = dependencies::change(&ctx.state, &task, &details.depends_on, dropped)?;
     let outputs = if details.output.is_empty() { task.outputs.clone() } else { details.output };
     let content = match (text, details.title) {
         (None, None) => Content::NONE,
         (text, title) => Content { text: text.or(before.text), title: title.or(before.title), ..Content::NONE },
     };
-    tasks::edit(turn, &task, depends_on, outputs, content)?;
-    details.profiling.apply(turn, &task)
+    tasks::edit(ctx, &task, depends_on, outputs, content)?;
+    details.profiling.apply(ctx, &task)
 }
 
 fn show(state: &State<'_>, task: &Task) -> (String, Value) {
@@ -282,10 +292,13 @@ fn show(state: &State<'_>, task: &Task) -> (String, Value) {
             .map(|it| format!("{} handed it to {}:\n{}", it.from, it.to, indent(&it.memo))),
     );
     lines.extend(warnings::on_task(state, &task.id).iter().map(|warning| views::warning_text(state, warning)));
-    let unmet =
-        gates::blocking(state, &roster::team(state), task, Stage::Done).into_iter().filter(|_| task.status.is_live());
+    let unmet = gates::blocking(state, &roster::team(state), task, GateStage::Done)
+        .into_iter()
+        .filter(|_| task.status.is_live());
     lines.extend(
-        unmet.map(|breach| format!("before it is done ({}): {}; {}", breach.rule, breach.message, breach.hint)),
+        unmet.map(|violation| {
+            format!("before it is done ({}): {}; {}", violation.rule, violation.message, violation.hint)
+        }),
     );
     lines.extend(task.redone_as.as_ref().map(|newer| format!("redone as {newer}")));
     if let Some(it) = task.result.and_then(|seq| results::get(state, seq)) {
@@ -302,42 +315,42 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let details = relative(context, details)?;
             let content = Content { title: details.title, ..Content::text(context.text(text)?) };
             let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
-            context.act(|turn| {
-                let task = tasks::create(turn, draft)?;
-                details.profiling.apply(turn, &task)?;
+            context.act(|ctx| {
+                let task = tasks::create(ctx, draft)?;
+                details.profiling.apply(ctx, &task)?;
                 if wave.is_some() || domain.is_some() || risk.is_some() {
                     let (wave, risk) = (wave.unwrap_or(1), risk.unwrap_or(Risk::Low));
-                    waves::place(turn, &task.id, waves::Placement { wave, domain, risk, persona: None });
+                    waves::place(ctx, &task.id, waves::Placement { wave, domain, risk, persona: None });
                 }
-                to.map_or(Ok(()), |to| assignment::assign(turn, &task, &to))
+                to.map_or(Ok(()), |to| assignment::assign(ctx, &task, &to))
             })
         }
         Action::Assign { task, agent, to } => {
-            context.act(|turn| assignment::assign(turn, &find(turn, &task)?, &agent.or(to).unwrap_or_default()))
+            context.act(|ctx| assignment::assign(ctx, &find(ctx, &task)?, &agent.or(to).unwrap_or_default()))
         }
-        Action::Claim { task } => context.act(|turn| {
-            let task = task.map_or_else(|| assignment::next_to_claim(turn), |typed| find(turn, &typed))?;
-            assignment::claim(turn, &task)
+        Action::Claim { task } => context.act(|ctx| {
+            let task = task.map_or_else(|| assignment::next_to_claim(ctx), |typed| find(ctx, &typed))?;
+            assignment::claim(ctx, &task)
         }),
         Action::Report(args) => report(context, args),
         Action::Review { task, reviewer } => {
-            context.act(|turn| results::request_review(turn, &find(turn, &task)?, reviewer.as_deref()))
+            context.act(|ctx| results::request_review(ctx, &find(ctx, &task)?, reviewer.as_deref()))
         }
         Action::Edit { task, text, details, drop_dependency } => {
             let (text, details) = (context.optional_text(text)?, relative(context, details)?);
-            context.act(|turn| edit(turn, &task, text, details, &drop_dependency))
+            context.act(|ctx| edit(ctx, &task, text, details, &drop_dependency))
         }
         Action::Redo { task, text, to } => {
             let text = context.text(text)?;
-            context.act(|turn| tasks::redo(turn, &find(turn, &task)?, &text, to.as_deref()))
+            context.act(|ctx| tasks::redo(ctx, &find(ctx, &task)?, &text, to.as_deref()))
         }
         Action::Close { task, note: typed } => {
             let note = note(context, typed)?;
-            context.act(|turn| tasks::close(turn, &find(turn, &task)?, note))
+            context.act(|ctx| tasks::close(ctx, &find(ctx, &task)?, note))
         }
         Action::Cancel { task, reason } => {
             let reason = note(context, reason)?;
-            context.act(|turn| tasks::cancel(turn, &find(turn, &task)?, reason))
+            context.act(|ctx| tasks::cancel(ctx, &find(ctx, &task)?, reason))
         }
         Action::Show { task } => context.show(|state, _| Ok(show(state, &tasks::find(state, &task, None)?))),
         Action::List { run, status, assignee } => context.show(|state, team| {

@@ -1,11 +1,11 @@
 //! `warning …`.
 
-use crate::context::Context;
-use crate::failure::Result;
-use crate::views;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::views;
 use daicho_journal::{Content, Level};
 use daicho_projections::warnings::{self, Alarm, WarningStatus};
-use daicho_projections::{Decided, Turn, roster, tasks};
+use daicho_projections::{Decided, DecisionContext, roster, tasks};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -71,13 +71,13 @@ pub struct Raise {
     target: Option<String>,
 }
 
-fn raise(turn: &mut Turn<'_>, args: Raise, summary: String) -> Decided<()> {
-    let task = tasks::find(&turn.state, &args.task, Some(&turn.actor.name))?;
-    let agent = |name: Option<String>| name.map(|name| roster::find(&turn.team, &name)).transpose();
+fn raise(ctx: &mut DecisionContext<'_>, args: Raise, summary: String) -> Decided<()> {
+    let task = tasks::find(&ctx.state, &args.task, Some(&ctx.actor.name))?;
+    let agent = |name: Option<String>| name.map(|name| roster::find(&ctx.team, &name)).transpose();
     let source = agent(args.source)?.or(task.assignee).unwrap_or(task.assigner.clone());
     let (target, code) = (agent(args.target)?.unwrap_or(task.assigner), warnings::code(&args.code)?.into());
     warnings::raise(
-        turn,
+        ctx,
         Some(&task.id),
         Alarm { label: None, level: args.level, code, source, target, summary, original_at: None },
     )
@@ -88,19 +88,19 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
         Action::Raise(mut args) => {
             let summary = context.optional_text(args.text.take().or(args.summary.take()))?.unwrap_or_default();
-            context.act(|turn| raise(turn, args, summary))
+            context.act(|ctx| raise(ctx, args, summary))
         }
         Action::Triage { id, task, note } => {
             let note = Content { text: context.optional_text(note)?, ..Content::NONE };
-            context.act(|turn| {
+            context.act(|ctx| {
                 let remediation =
-                    task.iter().map(|typed| Ok(tasks::find(&turn.state, typed, None)?.id)).collect::<Decided<_>>()?;
-                warnings::triage(turn, &warnings::find(&turn.state, &id)?, remediation, note)
+                    task.iter().map(|typed| Ok(tasks::find(&ctx.state, typed, None)?.id)).collect::<Decided<_>>()?;
+                warnings::triage(ctx, &warnings::find(&ctx.state, &id)?, remediation, note)
             })
         }
         Action::Resolve { id, note } => {
             let note = Content { text: context.optional_text(note)?, ..Content::NONE };
-            context.act(|turn| warnings::resolve(turn, &warnings::find(&turn.state, &id)?, note))
+            context.act(|ctx| warnings::resolve(ctx, &warnings::find(&ctx.state, &id)?, note))
         }
         Action::List { all, status, task } => context.show(|state, _| {
             let task = task.map(|typed| tasks::find(state, &typed, None)).transpose()?.map(|task| task.id);

@@ -1,17 +1,19 @@
 //! `why`: the story of a run, task, plan or warning, and what holds it up now.
 
-use crate::colour::{Brush, Tone};
-use crate::context::Context;
-use crate::failure::Result;
-use crate::terminal::{indent, table};
-use crate::{moments, trail::Trail, views};
-use daicho_adapters::files::Scope;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::views;
+use crate::output::colour::{Styler, Tone};
+use crate::output::terminal::{indent, table};
+use crate::output::times;
+use crate::output::trail::Trail;
+use daicho_adapters::sync::Scope;
 use daicho_journal::{Role, Team, Timestamp, Verdict};
 use daicho_projections::obligations::{self, Obligation};
 use daicho_projections::obstacles::{self, Obstacle};
 use daicho_projections::tasks::{self, Status};
 use daicho_projections::{State, playbooks, reviews, runs, warnings};
-use daicho_replay::{Ledger, Topic, Wait, reviewed};
+use daicho_replay::{Engine, Topic, Wait, reviewed};
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
@@ -83,29 +85,29 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    let seat = context.onlooker()?;
-    seat.around(Scope::Work, || ());
-    let (text, json) = describe(&seat.workspace.ledger, &seat.team, &args.id, Brush::for_stdout())?;
+    let seat = context.read_only()?;
+    seat.with_synced_files(Scope::Work, || ());
+    let (text, json) = describe(&seat.workspace.engine, &seat.team, &args.id, Styler::for_stdout())?;
     context.reply_painted(&text, json)
 }
 
 /// The story of `id`, as text and as JSON.
-pub fn tell(ledger: &Ledger, team: &Team, id: &str) -> Result<(String, Value)> {
-    describe(ledger, team, id, Brush::default())
+pub fn tell(engine: &Engine, team: &Team, id: &str) -> Result<(String, Value)> {
+    describe(engine, team, id, Styler::default())
 }
 
-fn describe(ledger: &Ledger, team: &Team, id: &str, brush: Brush) -> Result<(String, Value)> {
-    let (topic, now) = (ledger.read(|state, _| Topic::find(state, id))??, Timestamp::now());
-    let story = ledger.story(&topic, &team.first(Role::Lead))?;
-    let Present { id, status, obstacles, owed } = ledger
+fn describe(engine: &Engine, team: &Team, id: &str, styler: Styler) -> Result<(String, Value)> {
+    let (topic, now) = (engine.read(|state, _| Topic::find(state, id))??, Timestamp::now());
+    let story = engine.story(&topic, &team.first(Role::Lead))?;
+    let Present { id, status, obstacles, owed } = engine
         .read(|state, _| present(state, team, &topic))?
         .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
 
-    let mut trail = Trail::new(team, story.records.last().map(|record| record.seq).unwrap_or_default(), brush);
+    let mut trail = Trail::new(team, story.records.last().map(|record| record.seq).unwrap_or_default(), styler);
     let (mut lines, mut events) =
-        (vec![brush.paint(Tone::Strong, &format!("{id} is {status}")), String::new()], Vec::new());
+        (vec![styler.paint(Tone::Strong, &format!("{id} is {status}")), String::new()], Vec::new());
     let section = |title: &str, body: &str| {
-        format!("\n{}\n{}", brush.paint(Tone::Strong, title), brush.paint(Tone::Plain, &indent(body)))
+        format!("\n{}\n{}", styler.paint(Tone::Strong, title), styler.paint(Tone::Plain, &indent(body)))
     };
     for record in &story.records {
         lines.push(trail.line(record)?);
@@ -113,7 +115,7 @@ fn describe(ledger: &Ledger, team: &Team, id: &str, brush: Brush) -> Result<(Str
     }
     let end = |wait: &Wait| wait.until.map_or(now, |(_, at)| at);
     let row = |wait: &Wait| {
-        let span = moments::span(wait.from.1, end(wait)) + if wait.until.is_none() { " so far" } else { "" };
+        let span = times::span(wait.from.1, end(wait)) + if wait.until.is_none() { " so far" } else { "" };
         [wait.agent.to_string(), wait.subject.clone(), span]
     };
     if !story.waits.is_empty() {

@@ -3,12 +3,14 @@
 
 // The program's presets and texts, of which this needs a part.
 #[allow(dead_code)]
-#[path = "../../cli/data.rs"]
+#[path = "../../cli/app/data.rs"]
 mod data;
 mod play;
 mod script;
 
-use daicho_adapters::{Wishes, Workspace, files::Files, setup};
+use daicho_adapters::sync::Files;
+use daicho_adapters::workspace::setup;
+use daicho_adapters::{InitOptions, Workspace};
 use daicho_journal::Timestamp;
 use play::Play;
 use std::{error::Error, fs, path::Path, process::ExitCode};
@@ -32,13 +34,13 @@ fn make(root: &Path, events: u64, seed: u64) -> Result<u64, Box<dyn Error>> {
         return Err(format!("{} is not empty", root.display()).into());
     }
     fs::write(root.join("daicho.yaml"), TEAM)?;
-    setup::init(root, data::CATALOG, &Wishes::default())?;
+    setup::init(root, data::CATALOG, &InitOptions::default())?;
     let workspace = Workspace::open(root, data::PHRASES)?;
-    let (ledger, history) = (&workspace.ledger, events.saturating_sub(FINALE));
+    let (engine, history) = (&workspace.engine, events.saturating_sub(FINALE));
     let mut dice = fastrand::Rng::with_seed(seed);
     let mut clock = Timestamp::now().utc() - play::PACE * u32::try_from(events + FINALE * 2)?;
-    while ledger.head()?.0 < history {
-        ledger.batch(|batch| {
+    while engine.head()?.0 < history {
+        engine.batch(|batch| {
             let until = history.min(batch.head().0 + EVENTS_PER_COMMIT);
             let mut play = Play { batch, dice: &mut dice, clock: &mut clock };
             while play.batch.head().0 < until {
@@ -48,10 +50,10 @@ fn make(root: &Path, events: u64, seed: u64) -> Result<u64, Box<dyn Error>> {
         })?;
     }
     let dice = &mut fastrand::Rng::with_seed(seed);
-    ledger.batch(|batch| script::open_work(&mut Play { batch, dice, clock: &mut clock }))?;
+    engine.batch(|batch| script::open_work(&mut Play { batch, dice, clock: &mut clock }))?;
     match Files::new(&workspace, workspace.team()?).rebuild().failures.pop() {
         Some(failure) => Err(failure.into()),
-        None => Ok(ledger.head()?.0),
+        None => Ok(engine.head()?.0),
     }
 }
 
@@ -86,9 +88,9 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             assert!(make(folder.path(), events, 1).unwrap().abs_diff(events) < 300);
             let workspace = Workspace::open(folder.path(), data::PHRASES).unwrap();
-            workspace.ledger.verify(None).unwrap();
-            assert_eq!(daicho_adapters::files::check(&workspace).unwrap(), []);
-            workspace.ledger.read(|state, _| Vec::from_iter(tasks::open(state).iter().map(|task| task.status))).unwrap()
+            workspace.engine.verify(None).unwrap();
+            assert_eq!(daicho_adapters::sync::check(&workspace).unwrap(), []);
+            workspace.engine.read(|state, _| Vec::from_iter(tasks::open(state).iter().map(|task| task.status))).unwrap()
         });
         assert_eq!((open_work[0].len(), &open_work[0]), (3, &open_work[1]));
     }

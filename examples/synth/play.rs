@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use daicho_journal::{Actor, AgentId, Content, Fact, Purpose, Seq, Via};
-use daicho_projections::{Decided, Rejection, Turn, inbox};
+use daicho_projections::{Decided, DecisionContext, Rejection, inbox};
 use daicho_replay::{Batch, Result};
 use std::{ops::Range, time::Duration};
 
@@ -32,8 +32,8 @@ impl Play<'_, '_> {
         Vec::from_iter((0..length).map(|_| words[self.dice.usize(..words.len())])).join(" ")
     }
 
-    fn append<T>(&mut self, actor: Actor, steps: impl FnOnce(&mut Turn<'_>) -> T) -> Result<T> {
-        let (outcome, events) = self.batch.try_command(actor, (*self.clock).into(), |turn| Ok(steps(turn)))?;
+    fn append<T>(&mut self, actor: Actor, steps: impl FnOnce(&mut DecisionContext<'_>) -> T) -> Result<T> {
+        let (outcome, events) = self.batch.try_command(actor, (*self.clock).into(), |ctx| Ok(steps(ctx)))?;
         *self.clock += PACE * events.len() as u32;
         Ok(outcome)
     }
@@ -43,12 +43,12 @@ impl Play<'_, '_> {
         &mut self,
         name: &str,
         command: &str,
-        decide: impl FnOnce(&mut Turn<'_>) -> Decided<T>,
+        decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<T>,
     ) -> Result<Decided<T>> {
-        self.append(Actor::new(agent(name)?, Via::Env), |turn| turn.attempt(command, decide))
+        self.append(Actor::new(agent(name)?, Via::Env), |ctx| ctx.atomically(command, decide))
     }
 
-    pub fn act<T>(&mut self, name: &str, decide: impl FnOnce(&mut Turn<'_>) -> Decided<T>) -> Result<T> {
+    pub fn act<T>(&mut self, name: &str, decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<T>) -> Result<T> {
         Ok(self.attempt(name, "synth", decide)??)
     }
 
@@ -57,20 +57,20 @@ impl Play<'_, '_> {
         let (agent, cause, purpose) = (agent(name)?, self.batch.head(), Purpose::Wake);
         let started = Fact::DeliveryStarted { agent: agent.clone(), purpose, cause, covers: cause.next() };
         let line = Content::text("It is your turn: run `daicho next`");
-        let delivery: Seq = self.append(Actor::system(), |turn| turn.emit(started, line))?;
+        let delivery: Seq = self.append(Actor::system(), |ctx| ctx.emit(started, line))?;
         let submitted = Fact::DeliverySubmitted { agent, purpose, delivery };
-        self.append(Actor::system(), |turn| turn.emit(submitted, Content::NONE)).map(drop)
+        self.append(Actor::system(), |ctx| ctx.emit(submitted, Content::NONE)).map(drop)
     }
 
     pub fn send(&mut self, from: &str, to: &str) -> Result<()> {
         let text = self.text(6..50);
-        self.act(from, |turn| inbox::send(turn, to, "note", &text))
+        self.act(from, |ctx| inbox::send(ctx, to, "note", &text))
     }
 
     pub fn read_inbox(&mut self, name: &str) -> Result<()> {
-        self.act(name, |turn| {
-            let ids = inbox::unread(&turn.state, &turn.me()).into_iter().map(|message| message.id).collect();
-            inbox::mark_read(turn, ids);
+        self.act(name, |ctx| {
+            let ids = inbox::unread(&ctx.state, &ctx.me()).into_iter().map(|message| message.id).collect();
+            inbox::mark_read(ctx, ids);
             Ok(())
         })
     }

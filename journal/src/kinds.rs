@@ -4,7 +4,7 @@
 //! change a fold needs a new kind.
 
 use crate::{AgentId, RunId, Seq, TaskId, Team, Timestamp};
-use crate::{Ending, Evolution, Pace, Profile, Quality, Risk, Scoring};
+use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
 use serde::{Deserialize, Serialize};
 
 macro_rules! kinds {
@@ -103,9 +103,9 @@ kinds! {
     "warning.triaged" => WarningTriaged { warning: String, task: Option<TaskId>, remediation: Vec<TaskId> }
     "warning.resolved" => WarningResolved { warning: String, task: Option<TaskId> }
 
-    "persona.defined" => PersonaDefined { persona: AgentId, profile: Profile, outdated: bool }
+    "persona.defined" => PersonaDefined { persona: AgentId, profile: PersonaProfile, outdated: bool }
     "persona.evolved" => PersonaEvolved {
-        persona: AgentId, run: RunId, tasks: u32, successes: u32, anti_patterns: u32, profile: Profile,
+        persona: AgentId, run: RunId, tasks: u32, successes: u32, anti_patterns: u32, profile: PersonaProfile,
     }
     "persona.retired" => PersonaRetired { persona: AgentId }
     "trust.changed" => TrustChanged { persona: AgentId, trust: u8 }

@@ -28,7 +28,7 @@ pub use redaction::Mask;
 pub use salvage::Salvage;
 pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
-pub use team::{Agent, Gate, Mode, Role, Stage, Team};
+pub use team::{Agent, Gate, GateStage, Mode, Role, Team};
 pub use time::Timestamp;
 pub use trouble::Trouble;
 pub use verify::{Fault, Hashes, Proof, Verifier};

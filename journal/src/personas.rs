@@ -68,7 +68,7 @@ impl<'de> Deserialize<'de> for Decimal {
 
 /// A persona's figures. Its name, its manner and its anti-patterns are content.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Profile {
+pub struct PersonaProfile {
     pub domains: Vec<Expertise>,
     pub risk_tolerance: Decimal,
     pub trust: u8,

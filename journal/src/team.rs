@@ -88,7 +88,7 @@ pub enum Mode {
 
 crate::words! {
     /// A status that gates guard.
-    Stage { InProgress = "in_progress", InReview = "in_review", Done = "done" }
+    GateStage { InProgress = "in_progress", InReview = "in_review", Done = "done" }
 }
 
 /// What a task with `flag` needs before it reaches `on` or any later stage. Its name is also that of its rule.
@@ -96,7 +96,7 @@ crate::words! {
 pub struct Gate {
     pub name: String,
     pub flag: String,
-    pub on: Stage,
+    pub on: GateStage,
     /// Each must have finished with the task. `team/*` is any one of a team.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<String>,

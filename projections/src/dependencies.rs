@@ -2,7 +2,7 @@
 
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
-use crate::{Breach, Decided, Origin, Rejection, State, Turn, assignment, inbox, roster, warnings};
+use crate::{Decided, DecisionContext, Origin, Rejection, State, Violation, assignment, inbox, roster, warnings};
 use daicho_journal::{Content, Fact, Mode, RunId, TaskId};
 use std::collections::BTreeSet;
 
@@ -79,71 +79,71 @@ fn leads_to(state: &State<'_>, from: &TaskId, goal: &TaskId) -> bool {
 }
 
 /// Checks those of `depends_on` that were not there `before`.
-pub(crate) fn check(turn: &mut Turn<'_>, id: &TaskId, depends_on: &[TaskId], before: &[TaskId]) {
+pub(crate) fn check(ctx: &mut DecisionContext<'_>, id: &TaskId, depends_on: &[TaskId], before: &[TaskId]) {
     for other in depends_on.iter().filter(|other| !before.contains(other)) {
-        let (message, hint) = if leads_to(&turn.state, other, id) {
+        let (message, hint) = if leads_to(&ctx.state, other, id) {
             (format!("{id} cannot depend on {other}: that makes a cycle"), format!("leave out {other}"))
-        } else if tasks::get(&turn.state, other).is_none() && turn.origin() != Origin::Import {
+        } else if tasks::get(&ctx.state, other).is_none() && ctx.origin() != Origin::Import {
             let hint = "create it first; `daicho task list` shows the tasks".to_owned();
             (format!("{id} cannot depend on {other}: there is no such task"), hint)
         } else {
             continue;
         };
-        turn.breach(Rule::Dependencies, |rule| Breach::new(rule, message, hint).on_task(id));
+        ctx.violation(Rule::Dependencies, |rule| Violation::new(rule, message, hint).on_task(id));
     }
 }
 
 /// Work on a task may start only when its prerequisites are done.
-pub(crate) fn check_start(turn: &mut Turn<'_>, task: &Task) {
-    if let Some(first) = unmet(&turn.state, task).first().filter(|_| !task.released) {
+pub(crate) fn check_start(ctx: &mut DecisionContext<'_>, task: &Task) {
+    if let Some(first) = unmet(&ctx.state, task).first().filter(|_| !task.released) {
         let message = format!("{} waits for {first}", task.id);
         let hint = "its assignee is woken when the last prerequisite is done";
-        turn.breach(Rule::Dependencies, |rule| Breach::new(rule, message, hint).on_task(&task.id));
+        ctx.violation(Rule::Dependencies, |rule| Violation::new(rule, message, hint).on_task(&task.id));
     }
 }
 
 /// Defers a task that has not been started, or lets a deferred one go, as its prerequisites now stand.
-pub(crate) fn reconsider(turn: &mut Turn<'_>, id: &TaskId) {
-    let Some(task) = tasks::get(&turn.state, id) else { return };
-    let mut unmet = unmet(&turn.state, &task);
-    if turn.origin() != Origin::Command && !task.deferred {
+pub(crate) fn reconsider(ctx: &mut DecisionContext<'_>, id: &TaskId) {
+    let Some(task) = tasks::get(&ctx.state, id) else { return };
+    let mut unmet = unmet(&ctx.state, &task);
+    if ctx.origin() != Origin::Command && !task.deferred {
         // A file may name a prerequisite that ended before the journal began.
-        unmet.retain(|other| tasks::get(&turn.state, other).is_some());
+        unmet.retain(|other| tasks::get(&ctx.state, other).is_some());
     }
     if task.deferred && unmet.is_empty() {
-        turn.follow(Fact::TaskUnblocked { task: task.id });
+        ctx.emit_as_system(Fact::TaskUnblocked { task: task.id });
     } else if task.status == Status::Assigned && !unmet.is_empty() {
-        turn.follow(Fact::TaskDeferred { task: task.id });
+        ctx.emit_as_system(Fact::TaskDeferred { task: task.id });
     }
-    assignment::settle(turn, task.assignee.as_ref());
+    assignment::settle(ctx, task.assignee.as_ref());
 }
 
 pub(crate) fn dependents(state: &State<'_>, id: &TaskId) -> Vec<Task> {
     tasks::open(state).into_iter().filter(|task| task.status.is_live() && task.depends_on.contains(id)).collect()
 }
 
-pub(crate) fn after_end(turn: &mut Turn<'_>, id: &TaskId, status: Status) {
-    if turn.origin() == Origin::Import {
+pub(crate) fn after_end(ctx: &mut DecisionContext<'_>, id: &TaskId, status: Status) {
+    if ctx.origin() == Origin::Import {
         return;
     }
-    for task in dependents(&turn.state, id) {
+    for task in dependents(&ctx.state, id) {
         if status != Status::Done {
-            let text = turn.say("prerequisite-ended", &[("task", &task.id), ("prerequisite", id), ("status", &status)]);
-            inbox::tell(turn, &task.assigner, "prerequisite_failed", Some(&task.id), text);
+            let text = ctx.say("prerequisite-ended", &[("task", &task.id), ("prerequisite", id), ("status", &status)]);
+            inbox::tell(ctx, &task.assigner, "prerequisite_failed", Some(&task.id), text);
         } else if task.deferred {
-            reconsider(turn, &task.id);
+            reconsider(ctx, &task.id);
         }
     }
 }
 
 /// Makes whatever waited for `old` wait for its redo.
-pub(crate) fn redirect(turn: &mut Turn<'_>, old: &TaskId, new: &TaskId) {
-    for task in dependents(&turn.state, old).into_iter().filter(|task| task.id != *new) {
+pub(crate) fn redirect(ctx: &mut DecisionContext<'_>, old: &TaskId, new: &TaskId) {
+    for task in dependents(&ctx.state, old).into_iter().filter(|task| task.id != *new) {
         let depends_on = task.depends_on.iter().map(|id| if id == old { new } else { id }).cloned().collect();
         let fact = Fact::TaskEdited { task: task.id.clone(), depends_on, outputs: task.outputs };
-        turn.speaking_as(daicho_journal::AgentId::system(), |turn| turn.emit(fact, Content::NONE));
+        ctx.speaking_as(daicho_journal::AgentId::system(), |ctx| ctx.emit(fact, Content::NONE));
         if !task.released {
-            reconsider(turn, &task.id);
+            reconsider(ctx, &task.id);
         }
     }
 }

@@ -3,13 +3,13 @@
 use crate::slots::{self, Shelf, Slot};
 use crate::state::Stored;
 use crate::tasks::Task;
-use crate::{Breach, Decided, Origin, Rejection, Stamp, State, Turn, gates, roster};
-use daicho_journal::{AgentId, Content, Event, Fact, Role, Seq, Stage, TaskId, Verdict};
+use crate::{Decided, DecisionContext, Origin, Rejection, Stamp, State, Violation, gates, roster};
+use daicho_journal::{AgentId, Content, Event, Fact, GateStage, Role, Seq, TaskId, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum TrailEntry {
     Handoff {
         seq: Seq,
         from: AgentId,
@@ -24,7 +24,7 @@ pub enum Step {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Dossier {
+pub struct TaskMetadata {
     /// Those that are set.
     pub flags: Vec<String>,
     pub adr_refs: Vec<String>,
@@ -33,7 +33,7 @@ pub struct Dossier {
     /// The event that holds its notes and target stack, and those that held them before.
     pub described: Option<Seq>,
     pub earlier: Vec<Seq>,
-    pub trail: Vec<Step>,
+    pub trail: Vec<TrailEntry>,
     pub warnings: Vec<String>,
     /// The file that it was read from, where each task has its own.
     pub file: Option<String>,
@@ -41,7 +41,7 @@ pub struct Dossier {
     pub changed: Option<Stamp>,
 }
 
-impl Stored for Dossier {
+impl Stored for TaskMetadata {
     const TABLE: &str = "dossier";
 }
 
@@ -52,7 +52,7 @@ impl Stored for Filed {
     const TABLE: &str = "filed";
 }
 
-pub fn get(state: &State<'_>, task: &TaskId) -> Dossier {
+pub fn get(state: &State<'_>, task: &TaskId) -> TaskMetadata {
     state.get(task).unwrap_or_default()
 }
 
@@ -61,10 +61,10 @@ pub fn filed_at(state: &State<'_>, path: &str) -> Option<TaskId> {
     state.get(path).map(|Filed(task)| task)
 }
 
-pub(crate) fn update(state: &mut State<'_>, event: &Event, task: &TaskId, change: impl FnOnce(&mut Dossier)) {
-    state.upsert(task, |dossier: &mut Dossier| {
-        change(dossier);
-        dossier.changed = Some(Stamp::of(event));
+pub(crate) fn update(state: &mut State<'_>, event: &Event, task: &TaskId, change: impl FnOnce(&mut TaskMetadata)) {
+    state.upsert(task, |metadata: &mut TaskMetadata| {
+        change(metadata);
+        metadata.changed = Some(Stamp::of(event));
     });
     slots::touch(state, event, Slot::Item(Shelf::Task, task.to_string()));
 }
@@ -72,23 +72,28 @@ pub(crate) fn update(state: &mut State<'_>, event: &Event, task: &TaskId, change
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     let (task, step) = match &event.fact {
         Fact::TaskProfiled { task, flags, adr_refs, noted } => {
-            return update(state, event, task, |dossier| {
-                (dossier.flags, dossier.adr_refs, dossier.noted) = (flags.clone(), adr_refs.clone(), noted.clone());
-                dossier.earlier.extend(dossier.described.replace(event.seq));
+            return update(state, event, task, |metadata| {
+                (metadata.flags, metadata.adr_refs, metadata.noted) = (flags.clone(), adr_refs.clone(), noted.clone());
+                metadata.earlier.extend(metadata.described.replace(event.seq));
             });
         }
         Fact::TaskFiled { task, path } => {
             state.put(path, &Filed(task.clone()));
-            return update(state, event, task, |dossier| dossier.file = Some(path.clone()));
+            return update(state, event, task, |metadata| metadata.file = Some(path.clone()));
         }
         Fact::HandoffMade { task, to, declared, amends, .. } => {
-            let step =
-                Step::Handoff { seq: event.seq, from: event.actor.name.clone(), to: to.clone(), declared: *declared };
-            return update(state, event, task, |dossier| {
-                let is_amended = |step: &&mut Step| matches!(step, Step::Handoff { seq, .. } if Some(*seq) == *amends);
-                match dossier.trail.iter_mut().find(is_amended) {
+            let step = TrailEntry::Handoff {
+                seq: event.seq,
+                from: event.actor.name.clone(),
+                to: to.clone(),
+                declared: *declared,
+            };
+            return update(state, event, task, |metadata| {
+                let is_amended =
+                    |step: &&mut TrailEntry| matches!(step, TrailEntry::Handoff { seq, .. } if Some(*seq) == *amends);
+                match metadata.trail.iter_mut().find(is_amended) {
                     Some(earlier) => *earlier = step,
-                    None => dossier.trail.push(step),
+                    None => metadata.trail.push(step),
                 }
             });
         }
@@ -97,20 +102,20 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             if !crate::reviews::get(state, review).is_some_and(|review| review.is_latest(state)) {
                 return;
             }
-            (task, Step::Approval(event.actor.name.clone()))
+            (task, TrailEntry::Approval(event.actor.name.clone()))
         }
-        Fact::VerdictGiven { task: Some(task), .. } | Fact::TaskReturned { task } => (task, Step::Rework),
-        Fact::TaskAssigned { task, assignee } => (task, Step::Assignment(assignee.clone())),
-        Fact::ResultReported { task, .. } => (task, Step::Result),
+        Fact::VerdictGiven { task: Some(task), .. } | Fact::TaskReturned { task } => (task, TrailEntry::Rework),
+        Fact::TaskAssigned { task, assignee } => (task, TrailEntry::Assignment(assignee.clone())),
+        Fact::ResultReported { task, .. } => (task, TrailEntry::Result),
         _ => return,
     };
-    update(state, event, task, |dossier| dossier.trail.push(step));
+    update(state, event, task, |metadata| metadata.trail.push(step));
 }
 
-impl Dossier {
+impl TaskMetadata {
     pub fn handoffs(&self) -> impl Iterator<Item = (Seq, &AgentId, &AgentId, bool)> {
         self.trail.iter().filter_map(|step| match step {
-            Step::Handoff { seq, from, to, declared } => Some((*seq, from, to, *declared)),
+            TrailEntry::Handoff { seq, from, to, declared } => Some((*seq, from, to, *declared)),
             _ => None,
         })
     }
@@ -126,17 +131,17 @@ impl Dossier {
 
 /// A task's flags, decision records, target stack and notes.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Profile {
+pub struct TaskAnnotations {
     pub flags: Vec<String>,
     pub adr_refs: Vec<String>,
     /// The notes as text, and the target stack and owner as fields.
     pub content: Content,
 }
 
-impl Profile {
-    pub fn of(state: &State<'_>, task: &TaskId) -> Profile {
-        let Dossier { flags, adr_refs, described, .. } = get(state, task);
-        Profile { flags, adr_refs, content: described.map(|seq| state.content(seq)).unwrap_or_default() }
+impl TaskAnnotations {
+    pub fn of(state: &State<'_>, task: &TaskId) -> TaskAnnotations {
+        let TaskMetadata { flags, adr_refs, described, .. } = get(state, task);
+        TaskAnnotations { flags, adr_refs, content: described.map(|seq| state.content(seq)).unwrap_or_default() }
     }
 
     /// Sets or clears a flag, which may be given without its `_required` or `_enabled`.
@@ -163,31 +168,31 @@ impl Profile {
 }
 
 /// Gives a new attempt the flags and records of the one before.
-pub(crate) fn inherit(turn: &mut Turn<'_>, old: &TaskId, new: &TaskId) {
-    let Dossier { flags, adr_refs, noted, described, .. } = get(&turn.state, old);
-    if let Some(content) = described.map(|seq| turn.state.content(seq)) {
-        turn.emit(Fact::TaskProfiled { task: new.clone(), flags, adr_refs, noted }, content);
+pub(crate) fn inherit(ctx: &mut DecisionContext<'_>, old: &TaskId, new: &TaskId) {
+    let TaskMetadata { flags, adr_refs, noted, described, .. } = get(&ctx.state, old);
+    if let Some(content) = described.map(|seq| ctx.state.content(seq)) {
+        ctx.emit(Fact::TaskProfiled { task: new.clone(), flags, adr_refs, noted }, content);
     }
 }
 
-pub fn set_profile(turn: &mut Turn<'_>, task: &Task, mut profile: Profile) {
+pub fn set_profile(ctx: &mut DecisionContext<'_>, task: &Task, mut profile: TaskAnnotations) {
     profile.flags.sort();
     profile.content.fields.sort();
-    let before = Profile::of(&turn.state, &task.id);
+    let before = TaskAnnotations::of(&ctx.state, &task.id);
     if profile == before {
         return;
     }
     // Whoever works on a task adds to its notes and records, but only its lead decides which gates it must pass.
     if profile.flags != before.flags {
-        roster::require_own_role(turn, &[Role::Lead, Role::Manager], "change a task's flags", |breach| {
-            breach.on_task(&task.id)
+        roster::require_own_role(ctx, &[Role::Lead, Role::Manager], "change a task's flags", |violation| {
+            violation.on_task(&task.id)
         });
     }
     // An edit of a file cannot show who made it, so it does not lift a gate from work that is under way.
-    let dossier = get(&turn.state, &task.id);
-    if turn.origin() == Origin::File && task.status.is_live() && dossier.handoffs().next().is_some() {
-        for (name, ..) in gates::unmet(&turn.team, task.id.as_str(), None, &dossier, Stage::Done) {
-            let Some(flag) = turn
+    let metadata = get(&ctx.state, &task.id);
+    if ctx.origin() == Origin::File && task.status.is_live() && metadata.handoffs().next().is_some() {
+        for (name, ..) in gates::unmet(&ctx.team, task.id.as_str(), None, &metadata, GateStage::Done) {
+            let Some(flag) = ctx
                 .team
                 .gates
                 .iter()
@@ -197,14 +202,14 @@ pub fn set_profile(turn: &mut Turn<'_>, task: &Task, mut profile: Profile) {
                 continue;
             };
             let hint = format!("if it does not apply, the lead says so: daicho task edit {} --no-flag {flag}", task.id);
-            turn.note(
-                Breach::new(&name, format!("an edit cannot clear {flag} while its gate is unmet"), hint)
+            ctx.note(
+                Violation::new(&name, format!("an edit cannot clear {flag} while its gate is unmet"), hint)
                     .on_task(&task.id),
             );
         }
     }
-    let Profile { flags, adr_refs, content } = profile;
-    let sought = turn.team.gates.iter().filter_map(|gate| gate.notes_contain.clone());
+    let TaskAnnotations { flags, adr_refs, content } = profile;
+    let sought = ctx.team.gates.iter().filter_map(|gate| gate.notes_contain.clone());
     let noted = sought.filter(|word| content.text.as_ref().is_some_and(|notes| notes.contains(word))).collect();
-    turn.emit(Fact::TaskProfiled { task: task.id.clone(), flags, adr_refs, noted }, content);
+    ctx.emit(Fact::TaskProfiled { task: task.id.clone(), flags, adr_refs, noted }, content);
 }

@@ -1,13 +1,13 @@
 //! Gates: what must be true before a task starts, goes to review or is done.
 //!
-//! [`Turn::emit`] runs [`check`] on every such transition, so no command or edit has a way round it.
+//! [`DecisionContext::emit`] runs [`check`] on every such transition, so no command or edit has a way round it.
 
-use crate::dossiers::{self, Dossier, Step};
+use crate::dossiers::{self, TaskMetadata, TrailEntry};
 use crate::rules::{self, Rule};
 use crate::tasks::{self, Task};
 use crate::warnings::{self, WarningStatus};
-use crate::{Breach, State, Turn, roster};
-use daicho_journal::{AgentId, Fact, Gate, Mode, Stage, TaskId, Team};
+use crate::{DecisionContext, State, Violation, roster};
+use daicho_journal::{AgentId, Fact, Gate, GateStage, Mode, TaskId, Team};
 
 /// Whether a name fits a pattern: `team/role`, `team/*`, or for an agent of the roster just `role`.
 pub fn fits(pattern: &str, name: &str) -> bool {
@@ -28,15 +28,16 @@ pub(crate) fn names(gate: &Gate, name: &AgentId) -> bool {
 
 /// Those who have finished with a task, by an `ok` or by handing it on. With `since_rework`, only those who have
 /// done so since the work last changed.
-fn finished<'a>(team: &Team, dossier: &'a Dossier, since_rework: bool) -> Vec<&'a AgentId> {
-    let checks = |name: &AgentId| team.gates.iter().any(|gate| dossier.flags.contains(&gate.flag) && names(gate, name));
+fn finished<'a>(team: &Team, metadata: &'a TaskMetadata, since_rework: bool) -> Vec<&'a AgentId> {
+    let checks =
+        |name: &AgentId| team.gates.iter().any(|gate| metadata.flags.contains(&gate.flag) && names(gate, name));
     let (mut finished, mut handed_on) = (Vec::new(), Vec::new());
     let (mut reported, mut objected) = (false, false);
-    for step in &dossier.trail {
+    for step in &metadata.trail {
         let works = |name: &AgentId| !roster::directs(team, name) && !checks(name);
         let works_again = |name: &AgentId| works(name) && handed_on.contains(&name);
         let reworked = match step {
-            Step::Handoff { from, to, .. } => {
+            TrailEntry::Handoff { from, to, .. } => {
                 let again = works_again(from) || works_again(to);
                 // Handing on a task that was sent back, and has not been worked on since, is not finishing it.
                 objected &= !works(from);
@@ -45,17 +46,17 @@ fn finished<'a>(team: &Team, dossier: &'a Dossier, since_rework: bool) -> Vec<&'
                 handed_on.push(from);
                 again
             }
-            Step::Assignment(to) => works_again(to),
-            Step::Approval(by) => {
+            TrailEntry::Assignment(to) => works_again(to),
+            TrailEntry::Approval(by) => {
                 finished.push(by);
                 objected = false;
                 false
             }
-            Step::Result => {
+            TrailEntry::Result => {
                 objected = false;
                 std::mem::replace(&mut reported, true)
             }
-            Step::Rework => {
+            TrailEntry::Rework => {
                 objected = true;
                 true
             }
@@ -72,16 +73,16 @@ pub fn unmet(
     team: &Team,
     task: &str,
     holder: Option<&AgentId>,
-    dossier: &Dossier,
-    stage: Stage,
+    metadata: &TaskMetadata,
+    stage: GateStage,
 ) -> Vec<(String, String, String)> {
     let mut unmet = Vec::new();
-    for gate in team.gates.iter().filter(|gate| dossier.flags.contains(&gate.flag) && gate.on <= stage) {
+    for gate in team.gates.iter().filter(|gate| metadata.flags.contains(&gate.flag) && gate.on <= stage) {
         // Those who must meet a gate have to be able to work on it.
-        if stage != Stage::Done && holder.is_some_and(|holder| names(gate, holder)) {
+        if stage != GateStage::Done && holder.is_some_and(|holder| names(gate, holder)) {
             continue;
         }
-        let finished = finished(team, dossier, gate.on != Stage::InProgress);
+        let finished = finished(team, metadata, gate.on != GateStage::InProgress);
         let missing: Vec<&str> = gate
             .roles
             .iter()
@@ -105,10 +106,10 @@ pub fn unmet(
             };
             lacks(format!("{} {verb} not finished with it since its latest rework", missing.join(" and ")), remedy);
         }
-        if gate.needs_adr && dossier.adr_refs.is_empty() {
+        if gate.needs_adr && metadata.adr_refs.is_empty() {
             lacks("it names no decision record".into(), format!("daicho task edit {task} --adr FILE"));
         }
-        if let Some(word) = gate.notes_contain.as_ref().filter(|word| !dossier.noted.contains(word)) {
+        if let Some(word) = gate.notes_contain.as_ref().filter(|word| !metadata.noted.contains(word)) {
             lacks(format!("its notes lack `{word}`"), format!("daicho task edit {task} --notes \"{word}: FINDINGS\""));
         }
     }
@@ -116,32 +117,32 @@ pub fn unmet(
 }
 
 /// Everything that stands between a task and `stage`, whatever each rule is set to.
-fn obstacles(state: &State<'_>, team: &Team, task: &Task, stage: Stage) -> Vec<Breach> {
-    let (id, dossier) = (&task.id, dossiers::get(state, &task.id));
+fn obstacles(state: &State<'_>, team: &Team, task: &Task, stage: GateStage) -> Vec<Violation> {
+    let (id, metadata) = (&task.id, dossiers::get(state, &task.id));
     let mut found = Vec::new();
-    if !dossier.handoffs().any(|(.., declared)| declared) {
+    if !metadata.handoffs().any(|(.., declared)| declared) {
         let hint = format!(
             "daicho handoff {id} --to {} --memo \"TEXT\"",
             task.assignee.as_ref().map_or("AGENT", AgentId::as_str)
         );
-        found.push(Breach::new(
+        found.push(Violation::new(
             Rule::DeclarationMissing.as_str(),
             format!("{id} cannot be {stage} without a declared handoff"),
             hint,
         ));
     }
     let mend = |warning: &warnings::Warning| format!("mend its cause, then: daicho warning resolve {}", warning.id);
-    for warning in warnings::on_task(state, id).iter().filter(|_| stage == Stage::Done) {
+    for warning in warnings::on_task(state, id).iter().filter(|_| stage == GateStage::Done) {
         if warning.status == WarningStatus::Open {
             let hint = format!("{}; or: daicho warning triage {} --task REMEDIATION_TASK", mend(warning), warning.id);
-            found.push(Breach::new(
+            found.push(Violation::new(
                 Rule::OpenWarning.as_str(),
                 format!("{id} has the open warning {}", warning.id),
                 hint,
             ));
         }
         if warning.is_unresolved_error() {
-            found.push(Breach::new(
+            found.push(Violation::new(
                 Rule::ErrorWarning.as_str(),
                 format!("{id} has the unresolved error {}", warning.id),
                 mend(warning),
@@ -152,28 +153,28 @@ fn obstacles(state: &State<'_>, team: &Team, task: &Task, stage: Stage) -> Vec<B
         let holds = |warning: &warnings::Warning| warning.is_unresolved_error() && !warning.remediation.contains(id);
         if let Some(warning) = warnings::on_task(state, other).into_iter().find(holds) {
             let message = format!("{id} depends on {other}, which has the unresolved error {}", warning.id);
-            found.push(Breach::new(Rule::ErrorWarning.as_str(), message, mend(&warning)));
+            found.push(Violation::new(Rule::ErrorWarning.as_str(), message, mend(&warning)));
         }
     }
-    let configured = unmet(team, id.as_str(), task.assignee.as_ref(), &dossier, stage);
-    found.extend(configured.into_iter().map(|(name, message, hint)| Breach::new(&name, message, hint)));
-    found.into_iter().map(|breach| breach.on_task(id)).collect()
+    let configured = unmet(team, id.as_str(), task.assignee.as_ref(), &metadata, stage);
+    found.extend(configured.into_iter().map(|(name, message, hint)| Violation::new(&name, message, hint)));
+    found.into_iter().map(|violation| violation.on_task(id)).collect()
 }
 
 /// What would have the transition refused.
-pub fn blocking(state: &State<'_>, team: &Team, task: &Task, stage: Stage) -> Vec<Breach> {
+pub fn blocking(state: &State<'_>, team: &Team, task: &Task, stage: GateStage) -> Vec<Violation> {
     let mut found = obstacles(state, team, task, stage);
-    found.retain(|breach| rules::mode_of(team, &breach.rule) == Mode::Refuse);
+    found.retain(|violation| rules::mode_of(team, &violation.rule) == Mode::Refuse);
     found
 }
 
-pub(crate) fn check(turn: &mut Turn<'_>, fact: &Fact) {
+pub(crate) fn check(ctx: &mut DecisionContext<'_>, fact: &Fact) {
     let (id, stage): (&TaskId, _) = match fact {
-        Fact::TaskStarted { task } => (task, Stage::InProgress),
-        Fact::TaskSubmitted { task } => (task, Stage::InReview),
-        Fact::TaskCompleted { task } => (task, Stage::Done),
+        Fact::TaskStarted { task } => (task, GateStage::InProgress),
+        Fact::TaskSubmitted { task } => (task, GateStage::InReview),
+        Fact::TaskCompleted { task } => (task, GateStage::Done),
         _ => return,
     };
-    let Some(task) = tasks::get(&turn.state, id) else { return };
-    obstacles(&turn.state, &turn.team, &task, stage).into_iter().for_each(|breach| turn.note(breach));
+    let Some(task) = tasks::get(&ctx.state, id) else { return };
+    obstacles(&ctx.state, &ctx.team, &task, stage).into_iter().for_each(|violation| ctx.note(violation));
 }

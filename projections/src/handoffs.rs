@@ -3,7 +3,7 @@
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
 use crate::turn::require_text;
-use crate::{Breach, Decided, Rejection, State, Turn, assignment, dependencies, reviews, roster};
+use crate::{Decided, DecisionContext, Rejection, State, Violation, assignment, dependencies, reviews, roster};
 use daicho_journal::{AgentId, Content, Fact, Role, Seq, TaskId, Timestamp};
 use std::fmt;
 
@@ -76,19 +76,19 @@ fn check_action(action: &str) -> Decided<()> {
     Ok(())
 }
 
-fn check(turn: &mut Turn<'_>, declaration: &Declaration, task: Option<&TaskId>) {
-    if let Some(message) = declaration.contradiction(&turn.actor.name, task.map(TaskId::name)) {
-        let hint = format!("the right one is: {}", Declaration::of(&turn.actor.name, task, &declaration.action));
-        turn.breach(Rule::DeclarationMismatch, |rule| Breach {
+fn check(ctx: &mut DecisionContext<'_>, declaration: &Declaration, task: Option<&TaskId>) {
+    if let Some(message) = declaration.contradiction(&ctx.actor.name, task.map(TaskId::name)) {
+        let hint = format!("the right one is: {}", Declaration::of(&ctx.actor.name, task, &declaration.action));
+        ctx.violation(Rule::DeclarationMismatch, |rule| Violation {
             task: task.cloned(),
-            ..Breach::new(rule, message, hint)
+            ..Violation::new(rule, message, hint)
         });
     }
 }
 
 /// Records a declaration. `team` and `role`, if given, must be the actor's own.
 pub fn declare(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     task: Option<&Task>,
     action: &str,
     claimed: (Option<String>, Option<String>),
@@ -96,12 +96,12 @@ pub fn declare(
 ) -> Decided<()> {
     check_action(action)?;
     let id = task.map(|task| &task.id);
-    let own = Declaration::of(&turn.actor.name, id, action);
+    let own = Declaration::of(&ctx.actor.name, id, action);
     let declaration =
         Declaration { team: claimed.0.unwrap_or(own.team.clone()), role: claimed.1.unwrap_or(own.role.clone()), ..own };
-    check(turn, &declaration, id);
+    check(ctx, &declaration, id);
     let Declaration { team, role, action, .. } = declaration;
-    turn.emit(Fact::DeclarationMade { team, role, task: id.cloned(), action }, gist);
+    ctx.emit(Fact::DeclarationMade { team, role, task: id.cloned(), action }, gist);
     Ok(())
 }
 
@@ -135,7 +135,7 @@ pub fn of_task(state: &State<'_>, task: &TaskId) -> Vec<Handoff> {
 
 /// Records a handoff by the actor, and moves nothing.
 pub(crate) fn record(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     task: &TaskId,
     to: AgentId,
     memo: String,
@@ -143,30 +143,30 @@ pub(crate) fn record(
     amends: Option<Seq>,
 ) {
     let declaration = Declaration::parse(&memo);
-    declaration.iter().for_each(|declaration| check(turn, declaration, Some(task)));
+    declaration.iter().for_each(|declaration| check(ctx, declaration, Some(task)));
     let fact = Fact::HandoffMade { task: task.clone(), to, declared: declaration.is_some(), amends, original_at };
-    turn.emit(fact, Content::text(memo));
+    ctx.emit(fact, Content::text(memo));
 }
 
 /// Puts a task into other hands. It keeps its status if it can be taken up at once.
-pub(crate) fn pass(turn: &mut Turn<'_>, task: &Task, to: &AgentId) {
+pub(crate) fn pass(ctx: &mut DecisionContext<'_>, task: &Task, to: &AgentId) {
     if task.assignee.as_ref() == Some(to) && task.released {
         return;
     }
-    turn.emit(Fact::TaskAssigned { task: task.id.clone(), assignee: to.clone() }, Content::NONE);
-    dependencies::reconsider(turn, &task.id);
-    assignment::settle(turn, task.assignee.as_ref());
+    ctx.emit(Fact::TaskAssigned { task: task.id.clone(), assignee: to.clone() }, Content::NONE);
+    dependencies::reconsider(ctx, &task.id);
+    assignment::settle(ctx, task.assignee.as_ref());
 }
 
 pub fn hand_off(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     task: &Task,
     to: &str,
     memo: &str,
     action: &str,
     status: Option<Status>,
 ) -> Decided<()> {
-    let (id, me, to) = (&task.id, turn.me(), roster::find(&turn.team, to)?);
+    let (id, me, to) = (&task.id, ctx.me(), roster::find(&ctx.team, to)?);
     require_text("the memo", Some(memo), "--memo \"WHAT THE NEXT ROLE NEEDS TO KNOW\"")?;
     check_action(action)?;
     task.require_live()?;
@@ -176,28 +176,28 @@ pub fn hand_off(
         return Err(Rejection::invalid("bad_declaration", "the memo starts with a malformed declaration", hint));
     }
     if task.assignee.as_ref().is_some_and(|holder| *holder != me) {
-        roster::require_role(turn, &[Role::Lead, Role::Manager], "hand off another's task", |breach| {
-            breach.on_task(id)
+        roster::require_role(ctx, &[Role::Lead, Role::Manager], "hand off another's task", |violation| {
+            violation.on_task(id)
         });
     } else if task.assignee.is_none() {
-        assignment::check_plan(turn, id);
+        assignment::check_plan(ctx, id);
     }
-    roster::check_route(turn, &to);
+    roster::check_route(ctx, &to);
     let memo = if Declaration::is_attempted(memo) { memo.to_owned() } else { format!("{own} | {memo}") };
-    record(turn, id, to.clone(), memo, None, None);
+    record(ctx, id, to.clone(), memo, None, None);
     if task.assignee.as_ref() != Some(&to) {
-        reviews::withdraw_for_task(turn, id);
-        reviews::advance(turn);
+        reviews::withdraw_for_task(ctx, id);
+        reviews::advance(ctx);
     }
-    pass(turn, task, &to);
-    let moved = tasks::find(&turn.state, id.as_str(), None)?;
-    let back_to_maker = crate::dossiers::get(&turn.state, id).maker(&turn.team) == Some(&to);
+    pass(ctx, task, &to);
+    let moved = tasks::find(&ctx.state, id.as_str(), None)?;
+    let back_to_maker = crate::dossiers::get(&ctx.state, id).maker(&ctx.team) == Some(&to);
     let kept = match task.status {
         Status::InReview if back_to_maker => Status::InProgress,
         status => status,
     };
     // A status that was only kept must not have the handoff refused: it may be on its way to meet a gate.
-    let allowed = |stage| crate::gates::blocking(&turn.state, &turn.team, &moved, stage).is_empty();
+    let allowed = |stage| crate::gates::blocking(&ctx.state, &ctx.team, &moved, stage).is_empty();
     let kept = Some(kept).filter(|kept| moved.released && kept.stage().is_some_and(allowed));
-    status.or(kept).map_or(Ok(()), |status| tasks::set_status(turn, &moved, status))
+    status.or(kept).map_or(Ok(()), |status| tasks::set_status(ctx, &moved, status))
 }

@@ -3,7 +3,7 @@
 use crate::slots::{self, Slot};
 use crate::state::Stored;
 use crate::turn::require_text;
-use crate::{Decided, Origin, Rejection, Stamp, State, Turn, assignment, roster};
+use crate::{Decided, DecisionContext, Origin, Rejection, Stamp, State, assignment, roster};
 use daicho_journal::{AgentId, Content, Event, Fact, Role, Seq, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -111,39 +111,38 @@ pub(crate) fn is_label(text: &str) -> bool {
     !text.trim().is_empty() && text.len() <= 200 && !text.contains(char::is_control)
 }
 
-pub(crate) fn new_id(turn: &Turn<'_>) -> String {
-    format!("msg_{}_{:08x}", turn.zone().local(turn.now).format("%Y%m%d_%H%M%S"), turn.next_seq().0)
+pub(crate) fn new_id(ctx: &DecisionContext<'_>) -> String {
+    format!("msg_{}_{:08x}", ctx.zone().local(ctx.now).format("%Y%m%d_%H%M%S"), ctx.next_seq().0)
 }
 
-pub fn send(turn: &mut Turn<'_>, to: &str, r#type: &str, text: &str) -> Decided<()> {
-    let to = roster::find(&turn.team, to)?;
+pub fn send(ctx: &mut DecisionContext<'_>, to: &str, r#type: &str, text: &str) -> Decided<()> {
+    let to = roster::find(&ctx.team, to)?;
     require_text("the message", Some(text), &format!("daicho send {to} \"TEXT\""))?;
     if !is_label(r#type) {
         let message = format!("{type:?} is not a message type");
         return Err(Rejection::invalid("bad_type", message, "use a short word, such as `--type note`"));
     }
-    roster::check_route(turn, &to);
-    let fact = Fact::MessageSent { id: new_id(turn), to, r#type: r#type.into(), task: None, original_at: None };
-    turn.emit(fact, Content::text(text));
+    roster::check_route(ctx, &to);
+    let fact = Fact::MessageSent { id: new_id(ctx), to, r#type: r#type.into(), task: None, original_at: None };
+    ctx.emit(fact, Content::text(text));
     Ok(())
 }
 
 /// A message from daicho itself. What `init` finds is history, and nobody is told of it.
-pub fn tell(turn: &mut Turn<'_>, to: &AgentId, r#type: &str, task: Option<&TaskId>, text: String) {
-    if turn.origin() == Origin::Import {
+pub fn tell(ctx: &mut DecisionContext<'_>, to: &AgentId, r#type: &str, task: Option<&TaskId>, text: String) {
+    if ctx.origin() == Origin::Import {
         return;
     }
     // What daicho would tell itself, of a task that it only inferred, is for the lead.
-    let stand_in = if to.is_system() { turn.team.first(Role::Lead) } else { AgentId::operator() };
-    let to = if turn.team.host_of(to).is_some() { to.clone() } else { stand_in };
-    let fact =
-        Fact::MessageSent { id: new_id(turn), to, r#type: r#type.into(), task: task.cloned(), original_at: None };
-    turn.speaking_as(AgentId::system(), |turn| turn.emit(fact, Content::text(text)));
+    let stand_in = if to.is_system() { ctx.team.first(Role::Lead) } else { AgentId::operator() };
+    let to = if ctx.team.host_of(to).is_some() { to.clone() } else { stand_in };
+    let fact = Fact::MessageSent { id: new_id(ctx), to, r#type: r#type.into(), task: task.cloned(), original_at: None };
+    ctx.speaking_as(AgentId::system(), |ctx| ctx.emit(fact, Content::text(text)));
 }
 
 /// Whether the actor has sent any message since it was last given a task or a message.
-pub fn has_spoken_since_asked(turn: &Turn<'_>) -> bool {
-    let (state, me) = (&turn.state, &turn.actor.name);
+pub fn has_spoken_since_asked(ctx: &DecisionContext<'_>) -> bool {
+    let (state, me) = (&ctx.state, &ctx.actor.name);
     let asked =
         get(state, me).map(|inbox| inbox.arrived.seq).max(assignment::shown(state, me).map(|task| task.created));
     let kept = state.scan::<Inbox>("").into_iter().flat_map(|inbox| [inbox.unread, inbox.read].concat());
@@ -151,10 +150,10 @@ pub fn has_spoken_since_asked(turn: &Turn<'_>) -> bool {
 }
 
 /// Marks those of `ids` as read that are in the actor's inbox and still unread.
-pub fn mark_read(turn: &mut Turn<'_>, mut ids: Vec<String>) {
-    let agent = turn.me();
-    ids.retain(|id| entry(&turn.state, &agent, id).is_some_and(|entry| !entry.read));
+pub fn mark_read(ctx: &mut DecisionContext<'_>, mut ids: Vec<String>) {
+    let agent = ctx.me();
+    ids.retain(|id| entry(&ctx.state, &agent, id).is_some_and(|entry| !entry.read));
     if !ids.is_empty() {
-        turn.emit(Fact::MessageRead { agent, ids }, Content::NONE);
+        ctx.emit(Fact::MessageRead { agent, ids }, Content::NONE);
     }
 }

@@ -36,5 +36,5 @@ mod zone;
 pub use fold::{STATE_VERSION, UsedKey, fold};
 pub use phrases::{Phrases, shorten};
 pub use state::{Origin, Source, Stamp, State};
-pub use turn::{Breach, Decided, Rejection, Turn};
+pub use turn::{Decided, DecisionContext, Rejection, Violation};
 pub use zone::Zone;

@@ -3,9 +3,9 @@
 //! A notice stands in for the wake-up of everything that the agent owes when it is posted, so nobody is woken twice
 //! for one step. Post it last, in the same transaction as the step.
 
-use crate::delivery::Bell;
+use crate::delivery::DeliveryState;
 use crate::turn::require_text;
-use crate::{Decided, Rejection, State, Turn, inbox};
+use crate::{Decided, DecisionContext, Rejection, State, inbox};
 use daicho_journal::{AgentId, Content, Fact, Seq, Team};
 
 /// Claude Code folds a paste of about 800 characters into a placeholder, which cannot be checked before Enter.
@@ -20,28 +20,28 @@ pub(crate) fn seated(team: &Team, name: &AgentId) -> Decided<AgentId> {
 }
 
 /// Queues `text` for `to`, and returns the event by which [`is_pending`] knows it.
-pub fn post(turn: &mut Turn<'_>, to: &AgentId, text: &str) -> Decided<Seq> {
-    let to = seated(&turn.team, to)?;
-    let content = typable(turn, &to, text)?;
-    Ok(turn.emit(Fact::NoticePosted { to }, content))
+pub fn post(ctx: &mut DecisionContext<'_>, to: &AgentId, text: &str) -> Decided<Seq> {
+    let to = seated(&ctx.team, to)?;
+    let content = typable(ctx, &to, text)?;
+    Ok(ctx.emit(Fact::NoticePosted { to }, content))
 }
 
 pub fn is_pending(state: &State<'_>, to: &AgentId, notice: Seq) -> bool {
-    Bell::of(state, to).errand(notice).is_some()
+    DeliveryState::of(state, to).errand(notice).is_some()
 }
 
 /// The content for a text that is to be typed. One that is too long goes to the inbox, and its start is typed.
-pub(crate) fn typable(turn: &mut Turn<'_>, to: &AgentId, text: &str) -> Decided<Content> {
+pub(crate) fn typable(ctx: &mut DecisionContext<'_>, to: &AgentId, text: &str) -> Decided<Content> {
     let line = one_line(text);
     require_text("the text to type", Some(&line), "\"Read your task file.\"")?;
     if line.chars().count() <= LONGEST {
         return Ok(Content::text(text));
     }
-    let id = inbox::new_id(turn);
+    let id = inbox::new_id(ctx);
     let message = Fact::MessageSent { id, to: to.clone(), r#type: "notice".into(), task: None, original_at: None };
-    turn.emit(message, Content::text(text));
+    ctx.emit(message, Content::text(text));
     let start = crate::shorten(&line, LONGEST / 3);
-    Ok(Content::text(turn.say("notice-cut", &[("start", &start)])))
+    Ok(Content::text(ctx.say("notice-cut", &[("start", &start)])))
 }
 
 /// The text without line breaks, control characters, or characters that hide or reorder others.

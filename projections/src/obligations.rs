@@ -8,7 +8,7 @@ use crate::stewardship::{self, Proposal};
 use crate::tasks::{self, Status, Task};
 use crate::warnings::{self, WarningStatus};
 use crate::{Origin, Stamp, State, assignment, dependencies, dossiers, gates, inbox, playbooks, roster};
-use daicho_journal::{AgentId, Mode, Role, Stage, Team, Verdict, words};
+use daicho_journal::{AgentId, GateStage, Mode, Role, Team, Verdict, words};
 
 words! {
     Duty {
@@ -68,7 +68,7 @@ impl Obligation {
     }
 }
 
-struct Ledger<'a> {
+struct Collector<'a> {
     state: &'a State<'a>,
     team: &'a Team,
     owed: Vec<Obligation>,
@@ -76,23 +76,23 @@ struct Ledger<'a> {
 
 /// Every obligation, oldest first.
 pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
-    let mut ledger = Ledger { state, team, owed: Vec::new() };
+    let mut collector = Collector { state, team, owed: Vec::new() };
     let tasks = tasks::open(state);
-    ledger.unread();
-    runs::open(state).iter().for_each(|run| ledger.run(run, &tasks));
-    tasks.iter().for_each(|task| ledger.task(task));
-    reviews::pending(state).iter().for_each(|review| ledger.review(review));
-    reviews::escalated(state).iter().for_each(|review| ledger.escalation(review));
-    ledger.protocol();
-    ledger.owed.sort_by_key(|obligation| obligation.since.seq);
-    ledger.owed
+    collector.unread();
+    runs::open(state).iter().for_each(|run| collector.run(run, &tasks));
+    tasks.iter().for_each(|task| collector.task(task));
+    reviews::pending(state).iter().for_each(|review| collector.review(review));
+    reviews::escalated(state).iter().for_each(|review| collector.escalation(review));
+    collector.protocol();
+    collector.owed.sort_by_key(|obligation| obligation.since.seq);
+    collector.owed
 }
 
 pub fn owed_by(state: &State<'_>, team: &Team, agent: &AgentId) -> Vec<Obligation> {
     all(state, team).into_iter().filter(|obligation| obligation.falls_to(team, agent)).collect()
 }
 
-impl Ledger<'_> {
+impl Collector<'_> {
     fn owe(
         &mut self,
         parties: (&AgentId, &AgentId),
@@ -267,18 +267,18 @@ impl Ledger<'_> {
 
     /// Whether a task is in the hands of someone who got it by a handoff and is not the one to report it.
     fn is_passing_through(&self, task: &Task) -> bool {
-        let dossier = dossiers::get(self.state, &task.id);
-        let reports = Rule::ResultReview.is_on(self.team) && dossier.maker(self.team) == task.assignee.as_ref();
+        let metadata = dossiers::get(self.state, &task.id);
+        let reports = Rule::ResultReview.is_on(self.team) && metadata.maker(self.team) == task.assignee.as_ref();
         task.released
             && !reports
-            && dossier.handoffs().last().is_some_and(|(_, _, to, _)| Some(to) == task.assignee.as_ref())
+            && metadata.handoffs().last().is_some_and(|(_, _, to, _)| Some(to) == task.assignee.as_ref())
     }
 
     /// The next step towards `done`: the remedy for the first gate that holds the task, or closing it.
     fn way_on(&self, task: &Task) -> String {
-        let first = gates::blocking(self.state, self.team, task, Stage::Done).into_iter().next();
-        let command =
-            first.and_then(|breach| Some(breach.hint.split_once("daicho ")?.1.split([',', ';']).next()?.to_owned()));
+        let first = gates::blocking(self.state, self.team, task, GateStage::Done).into_iter().next();
+        let command = first
+            .and_then(|violation| Some(violation.hint.split_once("daicho ")?.1.split([',', ';']).next()?.to_owned()));
         command.unwrap_or_else(|| format!("task close {}", task.id))
     }
 

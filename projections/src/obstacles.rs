@@ -4,7 +4,7 @@ use crate::personas::waves;
 use crate::reviews::{self, Progress, Review};
 use crate::tasks::{self, Status, Task};
 use crate::{State, assignment, dependencies, gates};
-use daicho_journal::{Stage, Team};
+use daicho_journal::{GateStage, Team};
 
 /// What holds something up, and the task or review that has to move first.
 pub type Obstacle = (String, Option<String>);
@@ -26,7 +26,7 @@ pub fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
         let earlier = tasks::of_run(state, &id.run()).into_iter().filter(is_earlier);
         found.extend(earlier.map(|other| behind("is in a later wave than", other)));
     }
-    let unmet = gates::blocking(state, team, task, Stage::Done);
+    let unmet = gates::blocking(state, team, task, GateStage::Done);
     found.extend(unmet.into_iter().map(|gate| (format!("{}: {}", gate.rule, gate.message), None)));
     found
 }

@@ -4,7 +4,7 @@ use crate::reviews::{self, Lane, Request, Subject};
 use crate::runs::{self, Run};
 use crate::state::Counter;
 use crate::turn::require_text;
-use crate::{Decided, Origin, State, Turn, roster};
+use crate::{Decided, DecisionContext, Origin, State, roster};
 use daicho_journal::{Content, Fact, Role, RunId, Timestamp, Via};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,11 +41,11 @@ pub(crate) fn mentioned_runs(state: &State<'_>, mentions: &[String]) -> Vec<Run>
 }
 
 /// The runs that a plan covers when its submitter names none.
-fn infer_runs(turn: &Turn<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
-    let state = &turn.state;
+fn infer_runs(ctx: &DecisionContext<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
+    let state = &ctx.state;
     let ids = |runs: &[Run]| runs.iter().map(|run| run.id.clone()).collect::<Vec<_>>();
     let mut mentioned = mentioned_runs(state, &plan.mentions);
-    mentioned.retain(|run| !run.status.has_ended() || turn.origin() == Origin::Import);
+    mentioned.retain(|run| !run.status.has_ended() || ctx.origin() == Origin::Import);
     if !mentioned.is_empty() {
         return Ok(ids(&mentioned));
     }
@@ -56,13 +56,13 @@ fn infer_runs(turn: &Turn<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
     match (awaiting.as_slice(), unknown) {
         ([], Some(request)) => Ok(vec![request]),
         // It is for a run that the journal lacks, and its verdict must not approve another.
-        ([first, ..], Some(request)) if turn.origin() == Origin::Import && same_series(&request, &first.id) => {
+        ([first, ..], Some(request)) if ctx.origin() == Origin::Import && same_series(&request, &first.id) => {
             Ok(vec![request])
         }
         ([], None) if open.len() == 1 => Ok(ids(&open)),
         // A script or a file cannot be asked which it meant.
-        ([_, ..], _) if turn.origin() != Origin::Command || turn.actor.via == Via::Shim => Ok(ids(&awaiting)),
-        ([], None) if turn.origin() != Origin::Command || turn.actor.via == Via::Shim => Ok(vec![RunId::adhoc()]),
+        ([_, ..], _) if ctx.origin() != Origin::Command || ctx.actor.via == Via::Shim => Ok(ids(&awaiting)),
+        ([], None) if ctx.origin() != Origin::Command || ctx.actor.via == Via::Shim => Ok(vec![RunId::adhoc()]),
         ([], None) => runs::only(&open).map(|run| vec![run]),
         ([first, rest @ ..], _) if first.review.is_some() && rest.iter().all(|run| run.review == first.review) => {
             Ok(ids(&awaiting))
@@ -71,43 +71,42 @@ fn infer_runs(turn: &Turn<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
     }
 }
 
-pub fn submit(turn: &mut Turn<'_>, plan: Plan, for_runs: &[String], reviewer: Option<&str>) -> Decided<()> {
+pub fn submit(ctx: &mut DecisionContext<'_>, plan: Plan, for_runs: &[String], reviewer: Option<&str>) -> Decided<()> {
     require_text("the plan", Some(&plan.text), "daicho plan submit FILE")?;
-    let reviewer = reviewer.map(|name| roster::find(&turn.team, name)).transpose()?;
-    let mut runs = if for_runs.is_empty() { infer_runs(turn, &plan)? } else { Vec::new() };
+    let reviewer = reviewer.map(|name| roster::find(&ctx.team, name)).transpose()?;
+    let mut runs = if for_runs.is_empty() { infer_runs(ctx, &plan)? } else { Vec::new() };
     for typed in for_runs {
-        let run = runs::find(&turn.state, typed)?;
+        let run = runs::find(&ctx.state, typed)?;
         run.require_open()?;
         runs.extend((!runs.contains(&run.id)).then_some(run.id));
     }
-    roster::require_role(turn, &[Role::Lead], "submit plans", |breach| breach.on_run(&runs[0]));
-    runs.iter().for_each(|run| runs::imply(turn, run));
-    let mut earlier: Vec<_> =
-        runs.iter().filter_map(|id| runs::get(&turn.state, id)?.plan_review(&turn.state)).collect();
+    roster::require_role(ctx, &[Role::Lead], "submit plans", |violation| violation.on_run(&runs[0]));
+    runs.iter().for_each(|run| runs::imply(ctx, run));
+    let mut earlier: Vec<_> = runs.iter().filter_map(|id| runs::get(&ctx.state, id)?.plan_review(&ctx.state)).collect();
     earlier.dedup_by(|a, b| a.id == b.id);
-    let id = earlier.first().map_or_else(|| reviews::new_plan_id(&turn.state), |review| review.subject.id().into());
-    earlier.iter().for_each(|review| reviews::check_round(turn, &review.subject));
+    let id = earlier.first().map_or_else(|| reviews::new_plan_id(&ctx.state), |review| review.subject.id().into());
+    earlier.iter().for_each(|review| reviews::check_round(ctx, &review.subject));
     let Plan { text, labels, digest, original_at, .. } = plan;
-    let revision = reviews::thread(&turn.state, &id).rounds + 1;
-    turn.emit(
+    let revision = reviews::thread(&ctx.state, &id).rounds + 1;
+    ctx.emit(
         Fact::PlanSubmitted { plan: id.clone(), revision, runs: runs.clone(), digest, original_at },
         Content::text(text),
     );
-    let by_file = turn.origin() != Origin::Command;
+    let by_file = ctx.origin() != Origin::Command;
     // A plan saved into the slot takes the place of the one that was there.
-    let displaced = reviews::shown_request(&turn.state, Lane::Plan).filter(|_| by_file);
+    let displaced = reviews::shown_request(&ctx.state, Lane::Plan).filter(|_| by_file);
     for review in earlier.iter().chain(&displaced) {
-        if let Some(review) = reviews::get(&turn.state, &review.id) {
-            reviews::withdraw(turn, &review);
+        if let Some(review) = reviews::get(&ctx.state, &review.id) {
+            reviews::withdraw(ctx, &review);
         }
     }
     let request =
-        Request { reviewer, runs: runs.clone(), labels, original_at, ..Request::new(Subject::Plan(id), turn.me()) };
-    let review = reviews::request(turn, request);
-    if let Some(review) = reviews::get(&turn.state, &review).filter(|_| by_file) {
-        reviews::start(turn, &review);
+        Request { reviewer, runs: runs.clone(), labels, original_at, ..Request::new(Subject::Plan(id), ctx.me()) };
+    let review = reviews::request(ctx, request);
+    if let Some(review) = reviews::get(&ctx.state, &review).filter(|_| by_file) {
+        reviews::start(ctx, &review);
     }
-    reviews::advance(turn);
-    runs.iter().for_each(|run| runs::start(turn, run));
+    reviews::advance(ctx);
+    runs.iter().for_each(|run| runs::start(ctx, run));
     Ok(())
 }

@@ -4,9 +4,9 @@
 //! A caller that waits polls [`progress`], and calls [`cancel`] when its time is up. The notifier presses Enter on a
 //! reset command only under the journal's write lock, so none is submitted after a cancellation has committed.
 
-use crate::delivery::{self, Bell, Errand, Stage};
+use crate::delivery::{self, DeliveryState, QueuedAction, ResetStage};
 use crate::state::Stored;
-use crate::{Decided, Rejection, State, Turn, notices, roster};
+use crate::{Decided, DecisionContext, Rejection, State, notices, roster};
 use daicho_journal::{AgentId, Content, Fact, ResetMethod, Role, Seq, Timestamp, words};
 use serde::{Deserialize, Serialize};
 
@@ -35,38 +35,40 @@ pub(crate) fn note_done(state: &mut State<'_>, reset: Seq) {
 }
 
 /// For a command that asks for a reset: workers and reviewers may ask only for their own.
-pub fn require_authority(turn: &mut Turn<'_>, agent: &AgentId) {
-    if turn.actor.process() != agent {
-        roster::require_role(turn, &[Role::Lead, Role::Manager], "reset another agent", |breach| breach);
+pub fn require_authority(ctx: &mut DecisionContext<'_>, agent: &AgentId) {
+    if ctx.actor.process() != agent {
+        roster::require_role(ctx, &[Role::Lead, Role::Manager], "reset another agent", |violation| violation);
     }
 }
 
 /// Cancels the resets that `stale` picks, except one whose line is in the composer now.
-fn drop_where(turn: &mut Turn<'_>, agent: &AgentId, stale: impl Fn(&Errand) -> bool) {
-    let bell = Bell::of(&turn.state, agent);
+fn drop_where(ctx: &mut DecisionContext<'_>, agent: &AgentId, stale: impl Fn(&QueuedAction) -> bool) {
+    let bell = DeliveryState::of(&ctx.state, agent);
     let in_flight = bell.typing.map(|line| line.cause);
     for errand in
         bell.errands.iter().filter(|errand| errand.method.is_some() && in_flight != Some(errand.seq) && stale(errand))
     {
-        turn.emit(Fact::ResetCancelled { agent: agent.clone(), reset: errand.seq }, Content::NONE);
+        ctx.emit(Fact::ResetCancelled { agent: agent.clone(), reset: errand.seq }, Content::NONE);
     }
 }
 
 /// For a launch, which is a reset in itself: drops those that wait and would change neither CLI nor model.
-pub fn drop_redundant(turn: &mut Turn<'_>, agent: &AgentId) {
-    drop_where(turn, agent, |errand| errand.stage == Stage::Waiting && errand.cli.is_none() && errand.model.is_none());
+pub fn drop_redundant(ctx: &mut DecisionContext<'_>, agent: &AgentId) {
+    drop_where(ctx, agent, |errand| {
+        errand.stage == ResetStage::Waiting && errand.cli.is_none() && errand.model.is_none()
+    });
 }
 
 fn ask(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     agent: &AgentId,
     method: ResetMethod,
     (cli, model): (Option<&str>, Option<&str>),
     follow_up: Option<&str>,
     expires: Option<Timestamp>,
 ) -> Decided<Seq> {
-    let agent = notices::seated(&turn.team, agent)?;
-    if turn.team.agent(&agent).is_some_and(|agent| delivery::is_front(&turn.team, agent)) {
+    let agent = notices::seated(&ctx.team, agent)?;
+    if ctx.team.agent(&agent).is_some_and(|agent| delivery::is_front(&ctx.team, agent)) {
         let message = format!("{agent} is the agent that a person talks to, and daicho never resets it");
         return Err(Rejection::invalid("front_pane", message, "type the command in its pane yourself"));
     }
@@ -80,52 +82,52 @@ fn ask(
         return Err(Rejection::invalid("bad_model", format!("{model:?} is not a model name"), hint));
     }
     let (cli, model) = (cli.map(String::from), model.map(String::from));
-    let content = follow_up.map(|text| notices::typable(turn, &agent, text)).transpose()?.unwrap_or_default();
+    let content = follow_up.map(|text| notices::typable(ctx, &agent, text)).transpose()?.unwrap_or_default();
     // Asking twice for the same thing, as a retry does, is one reset.
-    let same = Bell::of(&turn.state, &agent).errands.pop().filter(|last| {
-        (last.method, last.stage, &last.cli, &last.model) == (Some(method), Stage::Waiting, &cli, &model)
+    let same = DeliveryState::of(&ctx.state, &agent).errands.pop().filter(|last| {
+        (last.method, last.stage, &last.cli, &last.model) == (Some(method), ResetStage::Waiting, &cli, &model)
             && last.expires == expires
-            && turn.state.content(last.seq) == content
+            && ctx.state.content(last.seq) == content
     });
     // A later context reset would wipe the follow-up of one that still waits, and a restart brings its own greeting.
     let kept = same.as_ref().map(|errand| errand.seq);
-    drop_where(turn, &agent, |earlier| match (method, earlier.method) {
+    drop_where(ctx, &agent, |earlier| match (method, earlier.method) {
         _ if kept == Some(earlier.seq) => false,
-        (ResetMethod::Context, Some(ResetMethod::Context)) => earlier.stage == Stage::Waiting,
-        (ResetMethod::Restart, Some(ResetMethod::Restart | ResetMethod::Model)) => earlier.stage == Stage::Cleared,
+        (ResetMethod::Context, Some(ResetMethod::Context)) => earlier.stage == ResetStage::Waiting,
+        (ResetMethod::Restart, Some(ResetMethod::Restart | ResetMethod::Model)) => earlier.stage == ResetStage::Cleared,
         _ => false,
     });
     Ok(match same {
         Some(errand) => errand.seq,
-        None => turn.emit(Fact::ResetRequested { agent, method, cli, model, stalled_on: None, expires }, content),
+        None => ctx.emit(Fact::ResetRequested { agent, method, cli, model, stalled_on: None, expires }, content),
     })
 }
 
 /// Queues a context reset, and returns the event by which it is known. Without a `follow_up`, the agent is told who
 /// it is and what it owes. Either one stands in for the wake-up of what it owes now.
-pub fn request(turn: &mut Turn<'_>, agent: &AgentId, follow_up: Option<&str>) -> Decided<Seq> {
-    ask(turn, agent, ResetMethod::Context, (None, None), follow_up, None)
+pub fn request(ctx: &mut DecisionContext<'_>, agent: &AgentId, follow_up: Option<&str>) -> Decided<Seq> {
+    ask(ctx, agent, ResetMethod::Context, (None, None), follow_up, None)
 }
 
 /// Like [`request`], but the notifier calls it off after `patience`, even if the caller is no longer there to.
 pub fn request_within(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     agent: &AgentId,
     follow_up: &str,
     patience: std::time::Duration,
 ) -> Decided<Seq> {
     let end =
-        chrono::TimeDelta::from_std(patience.min(LONGEST_WAIT)).ok().map(|patience| (turn.now.utc() + patience).into());
-    ask(turn, agent, ResetMethod::Context, (None, None), Some(follow_up), end)
+        chrono::TimeDelta::from_std(patience.min(LONGEST_WAIT)).ok().map(|patience| (ctx.now.utc() + patience).into());
+    ask(ctx, agent, ResetMethod::Context, (None, None), Some(follow_up), end)
 }
 
-pub fn switch_model(turn: &mut Turn<'_>, agent: &AgentId, model: &str) -> Decided<Seq> {
-    ask(turn, agent, ResetMethod::Model, (None, Some(model)), None, None)
+pub fn switch_model(ctx: &mut DecisionContext<'_>, agent: &AgentId, model: &str) -> Decided<Seq> {
+    ask(ctx, agent, ResetMethod::Model, (None, Some(model)), None, None)
 }
 
 /// Queues a quit and a new launch, perhaps of another CLI, which must be one of the `known`.
 pub fn restart(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     agent: &AgentId,
     cli: Option<&str>,
     model: Option<&str>,
@@ -138,29 +140,29 @@ pub fn restart(
         };
         return Err(Rejection::invalid("unknown_cli", format!("there is no CLI profile named {cli:?}"), hint));
     }
-    ask(turn, agent, ResetMethod::Restart, (cli, model), None, None)
+    ask(ctx, agent, ResetMethod::Restart, (cli, model), None, None)
 }
 
 /// A reset on the notifier's own account.
-pub(crate) fn impose(turn: &mut Turn<'_>, agent: &AgentId, stalled_on: Option<Seq>) {
+pub(crate) fn impose(ctx: &mut DecisionContext<'_>, agent: &AgentId, stalled_on: Option<Seq>) {
     let (agent, method) = (agent.clone(), ResetMethod::Context);
-    turn.emit(Fact::ResetRequested { agent, method, cli: None, model: None, stalled_on, expires: None }, Content::NONE);
+    ctx.emit(Fact::ResetRequested { agent, method, cli: None, model: None, stalled_on, expires: None }, Content::NONE);
 }
 
 pub fn progress(state: &State<'_>, agent: &AgentId, reset: Seq) -> Progress {
-    match Bell::of(state, agent).errand(reset).map(|errand| errand.stage) {
-        Some(Stage::Waiting) => Progress::Waiting,
-        Some(Stage::Quit | Stage::Cleared) => Progress::Cleared,
+    match DeliveryState::of(state, agent).errand(reset).map(|errand| errand.stage) {
+        Some(ResetStage::Waiting) => Progress::Waiting,
+        Some(ResetStage::Quit | ResetStage::Cleared) => Progress::Cleared,
         None if state.get::<Finished>(reset).is_some() => Progress::Done,
-        Some(Stage::Withdrawn) | None => Progress::Cancelled,
+        Some(ResetStage::Withdrawn) | None => Progress::Cancelled,
     }
 }
 
 /// Calls a reset off unless it has happened, and says where it stands afterwards. If its Enter went out a moment
 /// before and is not confirmed yet, the answer is `Cancelled` and the agent still gets its follow-up.
-pub fn cancel(turn: &mut Turn<'_>, agent: &AgentId, reset: Seq) -> Progress {
-    if progress(&turn.state, agent, reset) == Progress::Waiting {
-        turn.emit(Fact::ResetCancelled { agent: agent.clone(), reset }, Content::NONE);
+pub fn cancel(ctx: &mut DecisionContext<'_>, agent: &AgentId, reset: Seq) -> Progress {
+    if progress(&ctx.state, agent, reset) == Progress::Waiting {
+        ctx.emit(Fact::ResetCancelled { agent: agent.clone(), reset }, Content::NONE);
     }
-    progress(&turn.state, agent, reset)
+    progress(&ctx.state, agent, reset)
 }

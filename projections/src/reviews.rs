@@ -3,7 +3,7 @@
 use crate::rules::Rule;
 use crate::slots::{self, Slot};
 use crate::state::{Counter, Stored};
-use crate::{Breach, Origin, Stamp, State, Turn, plans};
+use crate::{DecisionContext, Origin, Stamp, State, Violation, plans};
 use daicho_journal::{AgentId, Content, Event, Fact, Mode, Role, RunId, Seq, TaskId, Timestamp, Verdict, words};
 use serde::{Deserialize, Serialize};
 
@@ -268,11 +268,11 @@ impl Review {
             && label.is_none_or(is_label)
     }
 
-    pub(crate) fn about(&self, breach: Breach) -> Breach {
+    pub(crate) fn about(&self, violation: Violation) -> Violation {
         match (&self.subject, self.runs.first()) {
-            (Subject::Task(task), _) => breach.on_task(task),
-            (Subject::Plan(_), Some(run)) => breach.on_run(run),
-            (Subject::Plan(_), None) => breach,
+            (Subject::Task(task), _) => violation.on_task(task),
+            (Subject::Plan(_), Some(run)) => violation.on_run(run),
+            (Subject::Plan(_), None) => violation,
         }
     }
 }
@@ -340,31 +340,31 @@ impl Request {
 }
 
 /// Once the limit is reached, another round waits for the operator.
-pub(crate) fn check_round(turn: &mut Turn<'_>, subject: &Subject) {
-    let thread = thread(&turn.state, subject.id());
-    if let Some(review) = latest(&turn.state, subject.id()).filter(|_| thread.escalated) {
+pub(crate) fn check_round(ctx: &mut DecisionContext<'_>, subject: &Subject) {
+    let thread = thread(&ctx.state, subject.id());
+    if let Some(review) = latest(&ctx.state, subject.id()).filter(|_| thread.escalated) {
         let message = format!("{} has been sent back {} times, which is the limit", subject.id(), thread.rejections);
         let hint =
             format!("wait for the operator, who decides with: daicho verdict {} OK_OR_REVISE --as operator", review.id);
-        turn.breach(Rule::RoundLimit, |rule| review.about(Breach::new(rule, message, hint)));
+        ctx.violation(Rule::RoundLimit, |rule| review.about(Violation::new(rule, message, hint)));
     }
 }
 
 /// Opens the next round on a subject, in place of any that is unanswered. [`advance`] then starts it.
-pub(crate) fn request(turn: &mut Turn<'_>, request: Request) -> String {
+pub(crate) fn request(ctx: &mut DecisionContext<'_>, request: Request) -> String {
     let Request { subject, author, reviewer, runs, mut labels, original_at } = request;
-    let previous = latest(&turn.state, subject.id());
+    let previous = latest(&ctx.state, subject.id());
     if let Some(previous) = &previous {
-        withdraw(turn, previous);
+        withdraw(ctx, previous);
     }
-    let thread = thread(&turn.state, subject.id());
+    let thread = thread(&ctx.state, subject.id());
     let independent = |name: &&AgentId| **name != author && thread.authors.iter().all(|(other, _)| other != *name);
-    let earlier = previous.map(|previous| previous.reviewer).filter(|name| turn.team.host_of(name).is_some());
-    let candidates = earlier.iter().chain(turn.team.with_role(Role::Reviewer)).chain(turn.team.with_role(Role::Lead));
+    let earlier = previous.map(|previous| previous.reviewer).filter(|name| ctx.team.host_of(name).is_some());
+    let candidates = earlier.iter().chain(ctx.team.with_role(Role::Reviewer)).chain(ctx.team.with_role(Role::Lead));
     let usual = { candidates }.find(independent).cloned().unwrap_or_else(AgentId::operator);
     if let Some(named) = reviewer.as_ref().filter(|named| !independent(named)) {
         let message = format!("{named} cannot review {}, being an author of it", subject.id());
-        turn.breach(Rule::SelfReview, |rule| Breach::new(rule, message, "name another reviewer"));
+        ctx.violation(Rule::SelfReview, |rule| Violation::new(rule, message, "name another reviewer"));
     }
     let round = thread.rounds + 1;
     let id = id_of(subject.id(), round);
@@ -373,25 +373,25 @@ pub(crate) fn request(turn: &mut Turn<'_>, request: Request) -> String {
     let plan = task.is_none().then(|| subject.id().to_owned());
     let fact =
         Fact::ReviewRequested { review: id.clone(), plan, task, runs, round, author, reviewer, labels, original_at };
-    turn.emit(fact, Content::NONE);
+    ctx.emit(fact, Content::NONE);
     id
 }
 
-pub(crate) fn withdraw(turn: &mut Turn<'_>, review: &Review) {
+pub(crate) fn withdraw(ctx: &mut DecisionContext<'_>, review: &Review) {
     if review.is_pending() {
         let (task, runs) = (review.subject.task(), review.runs.clone());
-        turn.follow(Fact::ReviewWithdrawn { review: review.id.clone(), task, runs });
+        ctx.emit_as_system(Fact::ReviewWithdrawn { review: review.id.clone(), task, runs });
     }
 }
 
-pub(crate) fn withdraw_for_task(turn: &mut Turn<'_>, task: &TaskId) {
-    if let Some(review) = latest(&turn.state, task.as_str()) {
-        withdraw(turn, &review);
+pub(crate) fn withdraw_for_task(ctx: &mut DecisionContext<'_>, task: &TaskId) {
+    if let Some(review) = latest(&ctx.state, task.as_str()) {
+        withdraw(ctx, &review);
     }
 }
 
-pub(crate) fn start(turn: &mut Turn<'_>, review: &Review) {
-    turn.follow(Fact::ReviewStarted {
+pub(crate) fn start(ctx: &mut DecisionContext<'_>, review: &Review) {
+    ctx.emit_as_system(Fact::ReviewStarted {
         review: review.id.clone(),
         task: review.subject.task(),
         runs: review.runs.clone(),
@@ -399,22 +399,22 @@ pub(crate) fn start(turn: &mut Turn<'_>, review: &Review) {
 }
 
 /// Hands each free reviewer the next request of each lane.
-pub(crate) fn advance(turn: &mut Turn<'_>) {
-    if turn.origin() == Origin::Import {
+pub(crate) fn advance(ctx: &mut DecisionContext<'_>) {
+    if ctx.origin() == Origin::Import {
         return;
     }
     let (mut active, waiting): (Vec<Review>, _) =
-        pending(&turn.state).into_iter().partition(|review| review.progress == Progress::Active);
+        pending(&ctx.state).into_iter().partition(|review| review.progress == Progress::Active);
     for review in waiting {
-        let never_busy = review.reviewer.is_operator() || turn.team.is_persona(&review.reviewer);
+        let never_busy = review.reviewer.is_operator() || ctx.team.is_persona(&review.reviewer);
         if let Some(held) = active.iter().find(|other| review.shares_line_with(other)).filter(|_| !never_busy) {
-            if Rule::WaitInLine.mode(&turn.team) == Mode::Refuse {
+            if Rule::WaitInLine.mode(&ctx.team) == Mode::Refuse {
                 continue;
             }
             let message = format!("{} is handed {} while it still has {}", review.reviewer, review.id, held.id);
-            turn.breach(Rule::WaitInLine, |rule| review.about(Breach::new(rule, message, "")));
+            ctx.violation(Rule::WaitInLine, |rule| review.about(Violation::new(rule, message, "")));
         }
-        start(turn, &review);
+        start(ctx, &review);
         active.push(review);
     }
 }

@@ -3,7 +3,7 @@
 use crate::rules::{IDENTITY, Rule};
 use crate::slots::{self, Slot};
 use crate::state::Stored;
-use crate::{Breach, Decided, Origin, Rejection, State, Turn, stewardship};
+use crate::{Decided, DecisionContext, Origin, Rejection, State, Violation, stewardship};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Role, Seq, Team, Via};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -51,16 +51,16 @@ pub fn configuration_text(state: &State<'_>) -> Option<String> {
     state.content(state.get::<Configured>("")?.seq).text
 }
 
-pub fn configure(turn: &mut Turn<'_>, team: Team, text: &str) -> Decided<()> {
-    let unchanged = turn.state.get::<Configured>("").is_some_and(|configured| configured.team == team);
-    if unchanged && configuration_text(&turn.state).as_deref() == Some(text) {
+pub fn configure(ctx: &mut DecisionContext<'_>, team: Team, text: &str) -> Decided<()> {
+    let unchanged = ctx.state.get::<Configured>("").is_some_and(|configured| configured.team == team);
+    if unchanged && configuration_text(&ctx.state).as_deref() == Some(text) {
         return Ok(());
     }
-    if !turn.team.agents.is_empty() {
-        stewardship::check_change(turn, &team);
+    if !ctx.team.agents.is_empty() && !ctx.actor.name.is_system() {
+        stewardship::check_change(ctx, &team);
     }
-    turn.emit(Fact::TeamConfigured { team: Box::new(team) }, Content::text(text));
-    turn.team = Rc::new(self::team(&turn.state));
+    ctx.emit(Fact::TeamConfigured { team: Box::new(team) }, Content::text(text));
+    ctx.team = Rc::new(self::team(&ctx.state));
     Ok(())
 }
 
@@ -118,32 +118,42 @@ pub fn identify(
         }
         (Some(own), Some(name)) => {
             let message = format!("you are {}, who may not act as {name}", own.name);
-            let breach = Breach::new(IDENTITY, message, format!("drop `--as`, or ask {name} to run the command"));
-            Some((own, Some(Rejection::Refused(vec![breach]))))
+            let violation = Violation::new(IDENTITY, message, format!("drop `--as`, or ask {name} to run the command"));
+            Some((own, Some(Rejection::Refused(vec![violation]))))
         }
     })
 }
 
 /// The role that the actor has, by its own name or else through its host.
-pub(crate) fn has_role(turn: &Turn<'_>, roles: &[Role]) -> bool {
-    let agent = turn.team.agent(&turn.actor.name).or_else(|| turn.team.agent(turn.actor.process()));
-    turn.actor.name.is_operator() || agent.is_some_and(|agent| roles.contains(&agent.role))
+pub(crate) fn has_role(ctx: &DecisionContext<'_>, roles: &[Role]) -> bool {
+    let agent = ctx.team.agent(&ctx.actor.name).or_else(|| ctx.team.agent(ctx.actor.process()));
+    ctx.actor.name.is_operator() || agent.is_some_and(|agent| roles.contains(&agent.role))
 }
 
 /// Steps read from a file are credited to the role that writes it, so only commands are checked.
-pub(crate) fn require_role(turn: &mut Turn<'_>, roles: &[Role], deed: &str, about: impl FnOnce(Breach) -> Breach) {
-    if turn.origin() == Origin::Command && !has_role(turn, roles) {
-        let (me, other) = (turn.me(), roles.first().map_or_else(AgentId::operator, |role| turn.team.first(*role)));
+pub(crate) fn require_role(
+    ctx: &mut DecisionContext<'_>,
+    roles: &[Role],
+    deed: &str,
+    about: impl FnOnce(Violation) -> Violation,
+) {
+    if ctx.origin() == Origin::Command && !has_role(ctx, roles) {
+        let (me, other) = (ctx.me(), roles.first().map_or_else(AgentId::operator, |role| ctx.team.first(*role)));
         let hint = format!("ask {other}: daicho send {other} \"TEXT\"");
-        turn.breach(Rule::Authority, |rule| about(Breach::new(rule, format!("{me} may not {deed}"), hint)));
+        ctx.violation(Rule::Authority, |rule| about(Violation::new(rule, format!("{me} may not {deed}"), hint)));
     }
 }
 
 /// The same, but a persona does not borrow the role of its host.
-pub(crate) fn require_own_role(turn: &mut Turn<'_>, roles: &[Role], deed: &str, about: impl FnOnce(Breach) -> Breach) {
-    let host = turn.actor.host.take();
-    require_role(turn, roles, deed, about);
-    turn.actor.host = host;
+pub(crate) fn require_own_role(
+    ctx: &mut DecisionContext<'_>,
+    roles: &[Role],
+    deed: &str,
+    about: impl FnOnce(Violation) -> Violation,
+) {
+    let host = ctx.actor.host.take();
+    require_role(ctx, roles, deed, about);
+    ctx.actor.host = host;
 }
 
 /// For what no setting of a rule leaves to an agent.
@@ -152,7 +162,7 @@ pub fn require_operator(actor: &Actor, deed: &str) -> Decided<()> {
         return Ok(());
     }
     let (message, hint) = (format!("only the operator may {deed}"), "ask the human: daicho send operator \"TEXT\"");
-    Err(Rejection::Refused(vec![Breach::new(Rule::Authority.as_str(), message, hint)]))
+    Err(Rejection::Refused(vec![Violation::new(Rule::Authority.as_str(), message, hint)]))
 }
 
 /// Whether `name` directs the work, as opposed to doing or checking it.
@@ -160,14 +170,16 @@ pub fn directs(team: &Team, name: &AgentId) -> bool {
     name.is_operator() || team.agent(name).is_some_and(|agent| matches!(agent.role, Role::Lead | Role::Manager))
 }
 
-pub(crate) fn check_route(turn: &mut Turn<'_>, to: &AgentId) {
-    let team = Rc::clone(&turn.team);
-    let Some(sender) = team.host_of(&turn.actor.name) else { return };
+pub(crate) fn check_route(ctx: &mut DecisionContext<'_>, to: &AgentId) {
+    let team = Rc::clone(&ctx.team);
+    let Some(sender) = team.host_of(&ctx.actor.name) else { return };
     let Some(allowed) = &sender.may_message else { return };
     let Some(recipient) = team.host_of(to) else { return };
     let names = [to.as_str(), recipient.name.as_str(), recipient.role.as_str()];
     if recipient.name != sender.name && !allowed.iter().any(|entry| names.contains(&entry.as_str())) {
         let hint = format!("write to one of: {}", [allowed.as_slice(), &["operator".into()]].concat().join(", "));
-        turn.breach(Rule::Routing, |rule| Breach::new(rule, format!("{} may not message {to}", sender.name), hint));
+        ctx.violation(Rule::Routing, |rule| {
+            Violation::new(rule, format!("{} may not message {to}", sender.name), hint)
+        });
     }
 }

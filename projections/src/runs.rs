@@ -5,7 +5,7 @@ use crate::rules::Rule;
 use crate::slots::{self, Slot};
 use crate::state::{Counter, Stored};
 use crate::turn::require_text;
-use crate::{Breach, Decided, Origin, Rejection, Stamp, State, Turn, inbox, roster, tasks};
+use crate::{Decided, DecisionContext, Origin, Rejection, Stamp, State, Violation, inbox, roster, tasks};
 use daicho_journal::{AgentId, Content, Event, Fact, Role, RunId, Seq, Timestamp, Verdict, words};
 use serde::{Deserialize, Serialize};
 
@@ -181,79 +181,79 @@ pub(crate) fn only(candidates: &[Run]) -> Decided<RunId> {
 }
 
 /// Makes sure that a run exists for a task or plan to belong to.
-pub(crate) fn imply(turn: &mut Turn<'_>, run: &RunId) {
-    match get(&turn.state, run) {
-        None => turn.follow(Fact::RunImplied { run: run.clone() }),
+pub(crate) fn imply(ctx: &mut DecisionContext<'_>, run: &RunId) {
+    match get(&ctx.state, run) {
+        None => ctx.emit_as_system(Fact::RunImplied { run: run.clone() }),
         Some(adhoc) if *run == RunId::adhoc() && adhoc.status.has_ended() => {
-            turn.follow(Fact::RunStarted { run: run.clone() });
+            ctx.emit_as_system(Fact::RunStarted { run: run.clone() });
         }
         Some(_) => {}
     }
 }
 
 /// A command that works on a pending run starts it. A team that edits its files does that itself.
-pub(crate) fn start(turn: &mut Turn<'_>, run: &RunId) {
-    let pending = get(&turn.state, run).is_some_and(|run| run.status == RunStatus::Pending);
-    if pending && turn.origin() == Origin::Command {
-        turn.follow(Fact::RunStarted { run: run.clone() });
+pub(crate) fn start(ctx: &mut DecisionContext<'_>, run: &RunId) {
+    let pending = get(&ctx.state, run).is_some_and(|run| run.status == RunStatus::Pending);
+    if pending && ctx.origin() == Origin::Command {
+        ctx.emit_as_system(Fact::RunStarted { run: run.clone() });
     }
 }
 
 /// The next id of the team's series. `taken` are ids in use that the journal may not know.
-pub fn next_id(turn: &Turn<'_>, taken: &[String]) -> Decided<RunId> {
-    let date = turn.zone().local(turn.now).format("%Y%m%d").to_string();
-    let series = turn.team.run_ids.replace("{date}", &date).replace("{n}", "");
+pub fn next_id(ctx: &DecisionContext<'_>, taken: &[String]) -> Decided<RunId> {
+    let date = ctx.zone().local(ctx.now).format("%Y%m%d").to_string();
+    let series = ctx.team.run_ids.replace("{date}", &date).replace("{n}", "");
     let after = |id: &String| Some(u64::from(id.strip_prefix(&series)?.parse::<u32>().ok()?) + 1);
-    let number = taken.iter().filter_map(after).fold(Counter::next(&turn.state, Run::TABLE, &series), u64::max);
+    let number = taken.iter().filter_map(after).fold(Counter::next(&ctx.state, Run::TABLE, &series), u64::max);
     let id = format!("{series}{number:03}");
     id.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "mend `run_ids` in daicho.yaml"))
 }
 
-pub fn new(turn: &mut Turn<'_>, id: Option<RunId>, request: Content) -> Decided<()> {
+pub fn new(ctx: &mut DecisionContext<'_>, id: Option<RunId>, request: Content) -> Decided<()> {
     require_text("the request", request.text.as_deref(), "daicho run new \"TEXT\"")?;
-    let run = id.map_or_else(|| next_id(turn, &[]), Ok)?;
-    if get(&turn.state, &run).is_some() {
+    let run = id.map_or_else(|| next_id(ctx, &[]), Ok)?;
+    if get(&ctx.state, &run).is_some() {
         return Err(Rejection::invalid("run_exists", format!("run {run} exists"), "leave out `--id` to get a new one"));
     }
-    turn.emit(Fact::RunOpened { run, original_at: None }, request);
+    ctx.emit(Fact::RunOpened { run, original_at: None }, request);
     Ok(())
 }
 
 /// Ends a run as done or cancelled, and with it whatever of it is still open.
-pub fn close(turn: &mut Turn<'_>, run: &Run, cancel: bool, note: Content) -> Decided<()> {
+pub fn close(ctx: &mut DecisionContext<'_>, run: &Run, cancel: bool, note: Content) -> Decided<()> {
     run.require_open()?;
     let id = &run.id;
-    if turn.me() != run.opened.by {
-        roster::require_role(turn, &[Role::Lead, Role::Manager], "close a run", |breach| breach.on_run(id));
+    if ctx.me() != run.opened.by {
+        roster::require_role(ctx, &[Role::Lead, Role::Manager], "close a run", |violation| violation.on_run(id));
     }
-    let open: Vec<_> = tasks::open(&turn.state).into_iter().filter(|task| task.id.run() == *id).collect();
+    let open: Vec<_> = tasks::open(&ctx.state).into_iter().filter(|task| task.id.run() == *id).collect();
     let fact = if cancel { Fact::RunCancelled { run: id.clone() } } else { Fact::RunClosed { run: id.clone() } };
-    if turn.origin() == Origin::Import {
-        turn.emit(fact, note);
+    if ctx.origin() == Origin::Import {
+        ctx.emit(fact, note);
         return Ok(());
     }
     let live: Vec<&str> = open.iter().filter(|task| task.status.is_live()).map(|task| task.id.as_str()).collect();
     if !cancel && !live.is_empty() {
         let message = format!("run {id} still has open tasks: {}", live.join(", "));
         let hint = format!("let them end, or give the run up: daicho run close {id} --cancel");
-        turn.breach(Rule::OpenTasks, |rule| Breach::new(rule, message, hint).on_run(id));
+        ctx.violation(Rule::OpenTasks, |rule| Violation::new(rule, message, hint).on_run(id));
     }
     let summary = note.text.clone().unwrap_or_default();
-    turn.emit(fact, note);
-    turn.speaking_as(AgentId::system(), |turn| {
-        tasks::cancel_all(turn, open.iter().filter(|task| task.status.is_live()), None);
-        if let Some(review) = run.plan_review(&turn.state)
-            && review.runs.iter().all(|run| get(&turn.state, run).is_none_or(|run| run.status.has_ended()))
+    ctx.emit(fact, note);
+    ctx.speaking_as(AgentId::system(), |ctx| {
+        tasks::cancel_all(ctx, open.iter().filter(|task| task.status.is_live()), None);
+        if let Some(review) = run.plan_review(&ctx.state)
+            && review.runs.iter().all(|run| get(&ctx.state, run).is_none_or(|run| run.status.has_ended()))
         {
-            reviews::withdraw(turn, &review);
-            reviews::advance(turn);
+            reviews::withdraw(ctx, &review);
+            reviews::advance(ctx);
         }
     });
-    open.iter().for_each(|task| tasks::tell_of_cancellation(turn, task));
-    if turn.origin() == Origin::Command && run.request.is_some() && run.opened.by != turn.me() {
+    open.iter().for_each(|task| tasks::tell_of_cancellation(ctx, task));
+    if ctx.origin() == Origin::Command && run.request.is_some() && run.opened.by != ctx.me() {
         let phrase = if cancel { "run-cancelled" } else { "run-closed" };
-        let text = turn.say(phrase, &[("run", id), ("by", &turn.me()), ("summary", &summary)]);
-        inbox::tell(turn, &run.opened.by, "run_closed", None, text.trim_end().into());
+        let text = ctx.say(phrase, &[("run", id), ("by", &ctx.me()), ("summary", &summary)]);
+        inbox::tell(ctx, &run.opened.by, "run_closed", None, text.trim_end().into());
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::reviews::Lane;
 use crate::state::Stored;
-use crate::{Origin, Stamp, State, Turn};
+use crate::{DecisionContext, Origin, Stamp, State};
 use daicho_journal::{AgentId, Content, Event, Fact, Seq, SlotKind};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeSet, fmt};
@@ -54,9 +54,9 @@ impl fmt::Display for Slot {
 
 /// An event that changed a slot, and the capture it came from.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Change(pub Seq, Option<Seq>);
+pub struct SlotChange(pub Seq, Option<Seq>);
 
-impl Change {
+impl SlotChange {
     /// Whether the file captured at `capture` cannot have known of this change.
     pub fn outdates(self, capture: Seq) -> bool {
         self.0 > capture && self.1 != Some(capture)
@@ -67,9 +67,9 @@ impl Change {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Touch {
     pub slot: Slot,
-    pub changed: Change,
+    pub changed: SlotChange,
     /// When the slot last got another occupant.
-    pub filled: Change,
+    pub filled: SlotChange,
 }
 
 impl Stored for Touch {
@@ -119,7 +119,7 @@ pub fn touched_since(state: &State<'_>, seq: Seq) -> (Vec<Touch>, bool) {
 
 fn note(state: &mut State<'_>, event: &Event, slot: Slot, fills: bool) {
     if Stamp::of(event).origin != Origin::Import {
-        let changed = Change(event.seq, event.source);
+        let changed = SlotChange(event.seq, event.source);
         let filled = if fills { changed } else { touched(state, &slot).map(|touch| touch.filled).unwrap_or_default() };
         if !matches!(slot, Slot::Item(..)) {
             return state.put(slot.to_string(), &Touch { slot, changed, filled });
@@ -157,7 +157,7 @@ pub(crate) fn cleared(fact: &Fact) -> Option<Slot> {
     })
 }
 
-pub(crate) fn clear(turn: &mut Turn<'_>, slot: &Slot) {
+pub(crate) fn clear(ctx: &mut DecisionContext<'_>, slot: &Slot) {
     let (slot, agent) = match slot {
         Slot::Task(agent) => (SlotKind::Task, Some(agent.clone())),
         Slot::Report(agent) => (SlotKind::Report, Some(agent.clone())),
@@ -167,7 +167,7 @@ pub(crate) fn clear(turn: &mut Turn<'_>, slot: &Slot) {
         Slot::Verdict(Lane::Result) => (SlotKind::ResultVerdict, None),
         Slot::Team | Slot::Texts | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => return,
     };
-    turn.emit(Fact::SlotCleared { slot, agent }, Content::NONE);
+    ctx.emit(Fact::SlotCleared { slot, agent }, Content::NONE);
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {

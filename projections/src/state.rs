@@ -36,8 +36,8 @@ impl<T: Stored> Held for T {
 }
 
 /// `None` marks a removed key.
-type Change = Option<Box<dyn Held>>;
-type Changes = BTreeMap<String, Change>;
+type PendingWrite = Option<Box<dyn Held>>;
+type Changes = BTreeMap<String, PendingWrite>;
 
 fn key_of<T: Stored>(id: impl Display) -> String {
     let mut key = String::with_capacity(64);
@@ -47,7 +47,7 @@ fn key_of<T: Stored>(id: impl Display) -> String {
     key
 }
 
-fn copy_of<T: Stored>(change: &Change) -> Option<T> {
+fn copy_of<T: Stored>(change: &PendingWrite) -> Option<T> {
     (change.as_deref()? as &dyn Any).downcast_ref().cloned()
 }
 
@@ -56,7 +56,7 @@ pub struct State<'a> {
     source: &'a dyn Source,
     changes: Changes,
     /// Kept only while a decision runs, so that a refused one leaves no trace.
-    undo: Option<Vec<(String, Option<Change>)>>,
+    undo: Option<Vec<(String, Option<PendingWrite>)>>,
     /// The keys that `undo` has had since the latest mark, and so needs no further version of.
     saved: BTreeSet<String>,
     pub(crate) fresh: Vec<Event>,
@@ -111,7 +111,7 @@ impl<'a> State<'a> {
         found.into_values().flatten().collect()
     }
 
-    fn set(&mut self, key: String, change: Change) {
+    fn set(&mut self, key: String, change: PendingWrite) {
         match &mut self.undo {
             Some(undo) if self.saved.insert(key.clone()) => undo.push((key.clone(), self.changes.insert(key, change))),
             _ => drop(self.changes.insert(key, change)),

@@ -3,7 +3,7 @@
 use crate::rules::Rule;
 use crate::state::Stored;
 use crate::turn::require_text;
-use crate::{Breach, Decided, Rejection, Stamp, State, Turn, gates, roster};
+use crate::{Decided, DecisionContext, Rejection, Stamp, State, Violation, gates, roster};
 use daicho_journal::{AgentId, Content, Event, Fact, Role, Seq, Team};
 use serde::{Deserialize, Serialize};
 
@@ -50,11 +50,11 @@ fn require_proposal(state: &State<'_>) -> Decided<Proposal> {
     })
 }
 
-fn require_steward(turn: &mut Turn<'_>, rule: Rule, steward: &str, deed: &str, command: &str) {
-    let me = turn.me();
+fn require_steward(ctx: &mut DecisionContext<'_>, rule: Rule, steward: &str, deed: &str, command: &str) {
+    let me = ctx.me();
     if !me.is_operator() && !gates::fits(steward, me.as_str()) {
-        turn.breach(rule, |rule| {
-            Breach::new(
+        ctx.violation(rule, |rule| {
+            Violation::new(
                 rule,
                 format!("only {steward} may {deed}, not {me}"),
                 format!("daicho {command} --as {steward}"),
@@ -63,65 +63,67 @@ fn require_steward(turn: &mut Turn<'_>, rule: Rule, steward: &str, deed: &str, c
     }
 }
 
-pub fn propose(turn: &mut Turn<'_>, team: Team, text: &str) -> Decided<()> {
-    if *turn.team == team {
+pub fn propose(ctx: &mut DecisionContext<'_>, team: Team, text: &str) -> Decided<()> {
+    if *ctx.team == team {
         return Err(Rejection::invalid(
             "no_change",
             "the proposal changes nothing",
             "edit daicho.yaml first, or name another file",
         ));
     }
-    require_steward(turn, Rule::ConfigApproval, PROPOSER, "propose a change of rules", "config propose");
-    turn.emit(Fact::ConfigProposed { team: Box::new(team) }, Content::text(text));
+    require_steward(ctx, Rule::ConfigApproval, PROPOSER, "propose a change of rules", "config propose");
+    ctx.emit(Fact::ConfigProposed { team: Box::new(team) }, Content::text(text));
     Ok(())
 }
 
-fn require_approver(turn: &mut Turn<'_>, proposal: &Proposal) {
-    roster::require_own_role(turn, &[Role::Lead, Role::Manager], "decide on a change of rules", |breach| breach);
-    let me = turn.me();
+fn require_approver(ctx: &mut DecisionContext<'_>, proposal: &Proposal) {
+    roster::require_own_role(ctx, &[Role::Lead, Role::Manager], "decide on a change of rules", |violation| violation);
+    let me = ctx.me();
     if proposal.made.by == me && !me.is_operator() {
-        turn.breach(Rule::SelfReview, |rule| {
-            Breach::new(rule, format!("{me} cannot decide on its own proposal"), "ask the operator")
+        ctx.violation(Rule::SelfReview, |rule| {
+            Violation::new(rule, format!("{me} cannot decide on its own proposal"), "ask the operator")
         });
     }
 }
 
 /// Whether the actor may put `team` into effect.
-pub(crate) fn check_change(turn: &mut Turn<'_>, team: &Team) {
-    if let Some(proposal) = proposal(&turn.state).filter(|proposal| proposal.team == *team) {
-        return require_approver(turn, &proposal);
+pub(crate) fn check_change(ctx: &mut DecisionContext<'_>, team: &Team) {
+    if let Some(proposal) = proposal(&ctx.state).filter(|proposal| proposal.team == *team) {
+        return require_approver(ctx, &proposal);
     }
-    if !Rule::ConfigApproval.is_on(&turn.team) {
-        return roster::require_role(turn, &[Role::Manager], "change the team's rules", |breach| breach);
+    if !Rule::ConfigApproval.is_on(&ctx.team) {
+        return roster::require_role(ctx, &[Role::Manager], "change the team's rules", |violation| violation);
     }
-    roster::require_own_role(turn, &[Role::Lead, Role::Manager], "change the team's configuration", |breach| breach);
+    roster::require_own_role(ctx, &[Role::Lead, Role::Manager], "change the team's configuration", |violation| {
+        violation
+    });
     let rules = |team: &Team| (team.rules.clone(), team.other_rules, team.review_rounds, team.gates.clone());
-    if rules(team) != rules(&turn.team) && !turn.actor.name.is_operator() {
+    if rules(team) != rules(&ctx.team) && !ctx.actor.name.is_operator() {
         let hint = format!(
             "daicho config propose --as {PROPOSER}, and then: daicho config approve. The human may add `--as operator`"
         );
-        turn.breach(Rule::ConfigApproval, |rule| {
-            Breach::new(rule, "this change of rules has not been proposed".into(), hint)
+        ctx.violation(Rule::ConfigApproval, |rule| {
+            Violation::new(rule, "this change of rules has not been proposed".into(), hint)
         });
     }
 }
 
-pub fn approve(turn: &mut Turn<'_>) -> Decided<()> {
-    let proposal = require_proposal(&turn.state)?;
-    let text = turn.state.content(proposal.made.seq).text.unwrap_or_default();
-    roster::configure(turn, proposal.team, &text)
+pub fn approve(ctx: &mut DecisionContext<'_>) -> Decided<()> {
+    let proposal = require_proposal(&ctx.state)?;
+    let text = ctx.state.content(proposal.made.seq).text.unwrap_or_default();
+    roster::configure(ctx, proposal.team, &text)
 }
 
-pub fn reject(turn: &mut Turn<'_>, reason: Content) -> Decided<()> {
-    let proposal = require_proposal(&turn.state)?;
-    require_approver(turn, &proposal);
-    turn.emit(Fact::ConfigRejected { proposal: proposal.made.seq }, reason);
+pub fn reject(ctx: &mut DecisionContext<'_>, reason: Content) -> Decided<()> {
+    let proposal = require_proposal(&ctx.state)?;
+    require_approver(ctx, &proposal);
+    ctx.emit(Fact::ConfigRejected { proposal: proposal.made.seq }, reason);
     Ok(())
 }
 
 /// Records an update of instructions: in the files at `paths`, or with none, a standing text that `next` shows.
 pub fn update_instructions(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     roles: Vec<String>,
     paths: Vec<String>,
     content: Content,
@@ -130,18 +132,18 @@ pub fn update_instructions(
         require_text("the instruction", content.text.as_deref(), "daicho config instruct --role ROLE \"TEXT\"")?;
     }
     require_steward(
-        turn,
+        ctx,
         Rule::InstructionUpdates,
         INSTRUCTOR,
         "update instructions",
         "config instruct --role ROLE \"TEXT\"",
     );
-    if roles.is_empty() && !turn.actor.name.is_operator() {
-        turn.breach(Rule::InstructionUpdates, |rule| {
-            Breach::new(rule, "an update of instructions must name its roles".into(), "add `--role ROLE`")
+    if roles.is_empty() && !ctx.actor.name.is_operator() {
+        ctx.violation(Rule::InstructionUpdates, |rule| {
+            Violation::new(rule, "an update of instructions must name its roles".into(), "add `--role ROLE`")
         });
     }
-    turn.emit(Fact::InstructionsUpdated { roles, paths }, content);
+    ctx.emit(Fact::InstructionsUpdated { roles, paths }, content);
     Ok(())
 }
 

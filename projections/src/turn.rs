@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 /// A rule that a command breaks.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Breach {
+pub struct Violation {
     pub rule: String,
     pub message: String,
     /// How to go on, with the exact command where there is one.
@@ -16,17 +16,17 @@ pub struct Breach {
     pub(crate) run: Option<RunId>,
 }
 
-impl Breach {
-    pub(crate) fn new(rule: &str, message: String, hint: impl Into<String>) -> Breach {
-        Breach { rule: rule.into(), message, hint: hint.into(), task: None, run: None }
+impl Violation {
+    pub(crate) fn new(rule: &str, message: String, hint: impl Into<String>) -> Violation {
+        Violation { rule: rule.into(), message, hint: hint.into(), task: None, run: None }
     }
 
-    pub(crate) fn on_task(self, task: &TaskId) -> Breach {
-        Breach { task: Some(task.clone()), ..self }
+    pub(crate) fn on_task(self, task: &TaskId) -> Violation {
+        Violation { task: Some(task.clone()), ..self }
     }
 
-    pub(crate) fn on_run(self, run: &RunId) -> Breach {
-        Breach { run: Some(run.clone()), ..self }
+    pub(crate) fn on_run(self, run: &RunId) -> Violation {
+        Violation { run: Some(run.clone()), ..self }
     }
 
     fn sentence(&self) -> String {
@@ -40,8 +40,8 @@ pub enum Rejection {
     #[error("{message}; {hint}")]
     Invalid { code: &'static str, message: String, hint: String },
     /// Broken rules, which leave a `rule.refused` event.
-    #[error("{}", .0.iter().map(Breach::sentence).collect::<Vec<_>>().join("\n"))]
-    Refused(Vec<Breach>),
+    #[error("{}", .0.iter().map(Violation::sentence).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Violation>),
 }
 
 impl Rejection {
@@ -52,7 +52,7 @@ impl Rejection {
 
 pub type Decided<T> = Result<T, Rejection>;
 
-pub struct Turn<'a> {
+pub struct DecisionContext<'a> {
     pub state: State<'a>,
     pub team: Rc<Team>,
     pub actor: Actor,
@@ -63,13 +63,13 @@ pub struct Turn<'a> {
     pub(crate) source: Option<Seq>,
     head: Seq,
     phrases: Phrases,
-    refusals: Vec<Breach>,
+    refusals: Vec<Violation>,
 }
 
-impl<'a> Turn<'a> {
-    pub fn new(state: State<'a>, head: Seq, actor: Actor, now: Timestamp, phrases: Phrases) -> Turn<'a> {
+impl<'a> DecisionContext<'a> {
+    pub fn new(state: State<'a>, head: Seq, actor: Actor, now: Timestamp, phrases: Phrases) -> DecisionContext<'a> {
         let team = Rc::new(roster::team(&state));
-        Turn { state, team, actor, now, key: None, source: None, head, phrases, refusals: Vec::new() }
+        DecisionContext { state, team, actor, now, key: None, source: None, head, phrases, refusals: Vec::new() }
     }
 
     pub fn next_seq(&self) -> Seq {
@@ -124,37 +124,37 @@ impl<'a> Turn<'a> {
     }
 
     /// Emits what follows by itself from the command, in daicho's own name.
-    pub(crate) fn follow(&mut self, fact: Fact) {
-        self.speaking_as(AgentId::system(), |turn| turn.emit(fact, Content::NONE));
+    pub(crate) fn emit_as_system(&mut self, fact: Fact) {
+        self.speaking_as(AgentId::system(), |ctx| ctx.emit(fact, Content::NONE));
     }
 
     /// Notes a broken rule and lets the decision go on, so that a refusal can list every broken rule at once.
-    pub(crate) fn breach(&mut self, rule: Rule, describe: impl FnOnce(&'static str) -> Breach) {
+    pub(crate) fn violation(&mut self, rule: Rule, describe: impl FnOnce(&'static str) -> Violation) {
         self.note(describe(rule.as_str()));
     }
 
-    pub(crate) fn note(&mut self, breach: Breach) {
-        match rules::mode_of(&self.team, &breach.rule) {
+    pub(crate) fn note(&mut self, violation: Violation) {
+        match rules::mode_of(&self.team, &violation.rule) {
             Mode::Off => {}
             // One command can pass several stages, and meet the same gate at each.
-            Mode::Refuse if self.refusals.contains(&breach) => {}
-            Mode::Refuse if self.origin() != Origin::Import => self.refusals.push(breach),
+            Mode::Refuse if self.refusals.contains(&violation) => {}
+            Mode::Refuse if self.origin() != Origin::Import => self.refusals.push(violation),
             Mode::Refuse | Mode::Warn => {
-                let Breach { rule, message, task, run, .. } = breach;
+                let Violation { rule, message, task, run, .. } = violation;
                 self.emit(Fact::RuleWarned { rule, task, run }, Content::text(message));
             }
         }
     }
 
     /// Runs a decision as all or nothing. A refusal leaves only its `rule.refused` event.
-    pub fn attempt<T>(&mut self, command: &str, decide: impl FnOnce(&mut Self) -> Decided<T>) -> Decided<T> {
+    pub fn atomically<T>(&mut self, command: &str, decide: impl FnOnce(&mut Self) -> Decided<T>) -> Decided<T> {
         let mark = self.state.mark();
         let outcome = decide(self);
-        let mut breaches = std::mem::take(&mut self.refusals);
+        let mut violations = std::mem::take(&mut self.refusals);
         match outcome {
-            Ok(value) if breaches.is_empty() => return Ok(value),
+            Ok(value) if violations.is_empty() => return Ok(value),
             Ok(_) => {}
-            Err(Rejection::Refused(more)) => breaches.extend(more),
+            Err(Rejection::Refused(more)) => violations.extend(more),
             Err(invalid) => {
                 self.state.return_to(&mark);
                 return Err(invalid);
@@ -162,13 +162,13 @@ impl<'a> Turn<'a> {
         }
         self.state.return_to(&mark);
         self.key = None;
-        let mut rules: Vec<String> = breaches.iter().map(|breach| breach.rule.clone()).collect();
+        let mut rules: Vec<String> = violations.iter().map(|violation| violation.rule.clone()).collect();
         rules.dedup();
-        let mut task = breaches.iter().find_map(|breach| breach.task.clone());
+        let mut task = violations.iter().find_map(|violation| violation.task.clone());
         // A task whose creation is refused has no id: the next task will get it.
         let unborn = task.take_if(|task| tasks::get(&self.state, task).is_none());
-        let run = breaches.iter().find_map(|breach| breach.run.clone()).or(unborn.map(|task| task.run()));
-        let refusal = Rejection::Refused(breaches);
+        let run = violations.iter().find_map(|violation| violation.run.clone()).or(unborn.map(|task| task.run()));
+        let refusal = Rejection::Refused(violations);
         self.emit(Fact::RuleRefused { rules, command: command.into(), task, run }, Content::text(refusal.to_string()));
         Err(refusal)
     }

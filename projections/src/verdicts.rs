@@ -1,13 +1,14 @@
 //! Verdicts. Each answers exactly one revision, and never its author's own.
 
-use crate::dossiers::{self, Step};
+use crate::dossiers::{self, TrailEntry};
 use crate::reviews::{self, Lane, Progress, Request, Review, Subject};
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
 use crate::{
-    Breach, Decided, Origin, Rejection, State, Turn, assignment, gates, handoffs, inbox, results, roster, runs,
+    Decided, DecisionContext, Origin, Rejection, State, Violation, assignment, gates, handoffs, inbox, results, roster,
+    runs,
 };
-use daicho_journal::{AgentId, Content, Fact, Role, Stage, Timestamp, Verdict, Via};
+use daicho_journal::{AgentId, Content, Fact, GateStage, Role, Timestamp, Verdict, Via};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -36,8 +37,8 @@ pub fn on(state: &State<'_>, review: &Review) -> Option<Given> {
 }
 
 /// The review that an id means, and whether the id names its very revision.
-fn find(turn: &mut Turn<'_>, typed: &str) -> Decided<(Review, bool)> {
-    let state = &turn.state;
+fn find(ctx: &mut DecisionContext<'_>, typed: &str) -> Decided<(Review, bool)> {
+    let state = &ctx.state;
     if let Some(review) = reviews::get(state, typed) {
         return Ok((review, true));
     }
@@ -52,12 +53,12 @@ fn find(turn: &mut Turn<'_>, typed: &str) -> Decided<(Review, bool)> {
     let task = tasks::find(state, typed, None);
     let of_task = task.as_ref().ok().and_then(|task| reviews::latest(state, task.id.as_str()));
     let general: Vec<Review> = [reviews::latest(state, typed), of_run(), of_task].into_iter().flatten().collect();
-    let unreviewed = task.as_ref().ok().filter(|task| has_unreviewed_result(state, task) || invites(turn, task));
+    let unreviewed = task.as_ref().ok().filter(|task| has_unreviewed_result(state, task) || invites(ctx, task));
     if let Some(review) = general.iter().find(|review| review.is_pending()) {
         return Ok((review.clone(), false));
     }
     if let Some(task) = unreviewed {
-        return open_round(turn, task).map(|review| (review, true));
+        return open_round(ctx, task).map(|review| (review, true));
     }
     if let Some(review) = general.into_iter().next() {
         return Ok((review, false));
@@ -72,23 +73,25 @@ fn find(turn: &mut Turn<'_>, typed: &str) -> Decided<(Review, bool)> {
         Some(first) => format!("these await a verdict: {}; as in: daicho verdict {first} ok", waiting.join(", ")),
         None => "nothing awaits a verdict".to_owned(),
     };
-    let breach = |message| Breach::new(Rule::VerdictRevision.as_str(), message, hint);
+    let violation = |message| Violation::new(Rule::VerdictRevision.as_str(), message, hint);
     Err(match task {
         Err(ambiguous @ Rejection::Invalid { code: "ambiguous_task", .. }) => ambiguous,
-        Ok(task) => Rejection::Refused(vec![breach(format!("task {} has no result yet", task.id)).on_task(&task.id)]),
-        Err(_) => Rejection::Refused(vec![breach(format!("nothing was submitted under the id {typed:?}"))]),
+        Ok(task) => {
+            Rejection::Refused(vec![violation(format!("task {} has no result yet", task.id)).on_task(&task.id)])
+        }
+        Err(_) => Rejection::Refused(vec![violation(format!("nothing was submitted under the id {typed:?}"))]),
     })
 }
 
 /// Whether the actor may add a verdict of its own: to a task that others have approved and gates still hold, or to
 /// one that was handed to it.
-fn invites(turn: &Turn<'_>, task: &Task) -> bool {
-    let (me, latest) = (&turn.actor.name, reviews::latest(&turn.state, task.id.as_str()));
-    let dossier = dossiers::get(&turn.state, &task.id);
-    let said_so = dossier.trail.last() == Some(&Step::Approval(me.clone()));
+fn invites(ctx: &DecisionContext<'_>, task: &Task) -> bool {
+    let (me, latest) = (&ctx.actor.name, reviews::latest(&ctx.state, task.id.as_str()));
+    let metadata = dossiers::get(&ctx.state, &task.id);
+    let said_so = metadata.trail.last() == Some(&TrailEntry::Approval(me.clone()));
     let approved =
         task.status == Status::InReview && latest.is_some_and(|review| review.verdict() == Some(Verdict::Ok));
-    task.status.is_live() && !said_so && (approved || dossier.handoffs().next().is_some())
+    task.status.is_live() && !said_so && (approved || metadata.handoffs().next().is_some())
 }
 
 pub(crate) fn has_unreviewed_result(state: &State<'_>, task: &Task) -> bool {
@@ -99,27 +102,27 @@ pub(crate) fn has_unreviewed_result(state: &State<'_>, task: &Task) -> bool {
 }
 
 /// Opens a round for a verdict that nobody asked for.
-pub(crate) fn open_round(turn: &mut Turn<'_>, task: &Task) -> Decided<Review> {
-    let request = Request::new(Subject::Task(task.id.clone()), results::author(turn, task));
-    let id = turn.speaking_as(AgentId::system(), |turn| reviews::request(turn, request));
-    reviews::get(&turn.state, &id).ok_or_else(|| Rejection::invalid("unknown_review", id, "see: daicho next"))
+pub(crate) fn open_round(ctx: &mut DecisionContext<'_>, task: &Task) -> Decided<Review> {
+    let request = Request::new(Subject::Task(task.id.clone()), results::author(ctx, task));
+    let id = ctx.speaking_as(AgentId::system(), |ctx| reviews::request(ctx, request));
+    reviews::get(&ctx.state, &id).ok_or_else(|| Rejection::invalid("unknown_review", id, "see: daicho next"))
 }
 
 /// A verdict on whatever `typed` names: a revision, a plan, a run, a task, or an id from the submitted document.
-pub fn give(turn: &mut Turn<'_>, typed: &str, answer: Answer) -> Decided<()> {
-    let (review, exact) = find(turn, typed)?;
+pub fn give(ctx: &mut DecisionContext<'_>, typed: &str, answer: Answer) -> Decided<()> {
+    let (review, exact) = find(ctx, typed)?;
     if !exact && review.displaced && review.is_pending() {
         let message =
             format!("{typed} was replaced while it awaited a verdict, so the id does not say which revision you read");
         let hint = format!("read the latest, then: daicho verdict {} {}", review.id, answer.verdict);
-        turn.breach(Rule::VerdictRevision, |rule| review.about(Breach::new(rule, message, hint)));
+        ctx.violation(Rule::VerdictRevision, |rule| review.about(Violation::new(rule, message, hint)));
     }
-    answer_review(turn, &review, answer)
+    answer_review(ctx, &review, answer)
 }
 
 /// A verdict from a script, which says whether it is on a plan or a result and echoes the ids of the request.
-pub fn give_in_lane(turn: &mut Turn<'_>, lane: Lane, task: Option<&str>, answer: Answer) -> Decided<()> {
-    let state = &turn.state;
+pub fn give_in_lane(ctx: &mut DecisionContext<'_>, lane: Lane, task: Option<&str>, answer: Answer) -> Decided<()> {
+    let state = &ctx.state;
     let earlier = answer.label.iter().flat_map(|label| [reviews::get(state, label), reviews::labelled(state, label)]);
     let shown = reviews::shown_request(state, lane);
     let current = shown.iter().filter(|review| review.is_pending()).cloned().chain(reviews::pending(state));
@@ -138,109 +141,109 @@ pub fn give_in_lane(turn: &mut Turn<'_>, lane: Lane, task: Option<&str>, answer:
             }
             None => "nothing awaits a verdict".to_owned(),
         };
-        return Err(Rejection::Refused(vec![Breach::new(Rule::VerdictRevision.as_str(), message, hint)]));
+        return Err(Rejection::Refused(vec![Violation::new(Rule::VerdictRevision.as_str(), message, hint)]));
     };
-    answer_review(turn, &review, answer)
+    answer_review(ctx, &review, answer)
 }
 
-fn check_revision(turn: &mut Turn<'_>, review: &Review, escalated: bool) {
+fn check_revision(ctx: &mut DecisionContext<'_>, review: &Review, escalated: bool) {
     let id = &review.id;
-    let latest = reviews::latest(&turn.state, review.subject.id()).filter(|latest| latest.id != *id);
+    let latest = reviews::latest(&ctx.state, review.subject.id()).filter(|latest| latest.id != *id);
     let (message, hint) = match (latest, review.progress) {
         (Some(latest), _) => {
             let hint = format!("read that one, then: daicho verdict {} OK_OR_REVISE", latest.id);
             (format!("{id} has been replaced by {}", latest.id), hint)
         }
         (None, Progress::Withdrawn) => (format!("{id} was withdrawn"), "see what you owe: daicho next".into()),
-        (None, Progress::Answered(..)) if escalated && turn.me().is_operator() => return,
+        (None, Progress::Answered(..)) if escalated && ctx.me().is_operator() => return,
         (None, Progress::Answered(verdict, _)) => {
             (format!("{id} already got `{verdict}`"), format!("wait until {} submits a revision", review.author))
         }
         (None, Progress::Waiting | Progress::Active) => return,
     };
-    turn.breach(Rule::VerdictRevision, |rule| review.about(Breach::new(rule, message, hint)));
+    ctx.violation(Rule::VerdictRevision, |rule| review.about(Violation::new(rule, message, hint)));
 }
 
-pub(crate) fn answer_review(turn: &mut Turn<'_>, review: &Review, answer: Answer) -> Decided<()> {
+pub(crate) fn answer_review(ctx: &mut DecisionContext<'_>, review: &Review, answer: Answer) -> Decided<()> {
     let Answer { verdict, content, label, original_at } = answer;
-    let (me, thread) = (turn.me(), reviews::thread(&turn.state, review.subject.id()));
-    check_revision(turn, review, thread.escalated);
-    let task = review.subject.task().and_then(|id| tasks::get(&turn.state, &id));
-    let dossier = task.as_ref().map(|task| dossiers::get(&turn.state, &task.id)).unwrap_or_default();
-    let handed = dossier.handoffs().next().is_some();
+    let (me, thread) = (ctx.me(), reviews::thread(&ctx.state, review.subject.id()));
+    check_revision(ctx, review, thread.escalated);
+    let task = review.subject.task().and_then(|id| tasks::get(&ctx.state, &id));
+    let metadata = task.as_ref().map(|task| dossiers::get(&ctx.state, &task.id)).unwrap_or_default();
+    let handed = metadata.handoffs().next().is_some();
     let assigned = if handed {
-        dossier.maker(&turn.team) == Some(&me)
+        metadata.maker(&ctx.team) == Some(&me)
     } else {
         task.as_ref().is_some_and(|task| task.assignee.as_ref() == Some(&me))
     };
-    let keeps_gate = turn.team.gates.iter().any(|gate| dossier.flags.contains(&gate.flag) && gates::names(gate, &me));
+    let keeps_gate = ctx.team.gates.iter().any(|gate| metadata.flags.contains(&gate.flag) && gates::names(gate, &me));
     if me == review.author || assigned || thread.authors.iter().any(|(author, _)| *author == me) {
         let message = format!("{me} cannot review {}, which is its own work", review.id);
         let hint = format!("wait for {}", review.reviewer);
-        turn.breach(Rule::SelfReview, |rule| review.about(Breach::new(rule, message, hint)));
-    } else if me != review.reviewer && !turn.team.is_persona(&me) && !keeps_gate {
-        roster::require_role(turn, &[Role::Reviewer], "give verdicts", |breach| review.about(breach));
+        ctx.violation(Rule::SelfReview, |rule| review.about(Violation::new(rule, message, hint)));
+    } else if me != review.reviewer && !ctx.team.is_persona(&me) && !keeps_gate {
+        roster::require_role(ctx, &[Role::Reviewer], "give verdicts", |violation| review.about(violation));
     }
-    let author_host = turn.team.host_of(&review.author).map(|agent| &agent.name);
+    let author_host = ctx.team.host_of(&review.author).map(|agent| &agent.name);
     let mut hosts = thread.authors.iter().map(|(_, host)| host).chain(author_host);
-    let shared_host = hosts.any(|host| host == turn.actor.process());
+    let shared_host = hosts.any(|host| host == ctx.actor.process());
     let (id, runs) = (review.id.clone(), review.runs.clone());
     let label = label.filter(|label| inbox::is_label(label));
     let fact =
         Fact::VerdictGiven { review: id, task: review.subject.task(), runs, verdict, shared_host, label, original_at };
-    turn.emit(fact, content);
-    if review.is_latest(&turn.state) && review.progress != Progress::Withdrawn {
+    ctx.emit(fact, content);
+    if review.is_latest(&ctx.state) && review.progress != Progress::Withdrawn {
         if let Some(task) = task.filter(|task| task.result == review.submission) {
-            turn.speaking_as(AgentId::system(), |turn| move_task(turn, &task, verdict));
+            ctx.speaking_as(AgentId::system(), |ctx| move_task(ctx, &task, verdict));
         }
-        check_limit(turn, review);
+        check_limit(ctx, review);
     }
-    reviews::advance(turn);
+    reviews::advance(ctx);
     Ok(())
 }
 
-fn move_task(turn: &mut Turn<'_>, task: &Task, verdict: Verdict) {
-    let maker = dossiers::get(&turn.state, &task.id).maker(&turn.team).cloned();
-    let reported = task.result.is_some() || turn.origin() != Origin::Command;
+fn move_task(ctx: &mut DecisionContext<'_>, task: &Task, verdict: Verdict) {
+    let maker = dossiers::get(&ctx.state, &task.id).maker(&ctx.team).cloned();
+    let reported = task.result.is_some() || ctx.origin() != Origin::Command;
     match (verdict, task.status) {
         // The verdict stands, and the task stays where it is until it has a result and has passed its gates.
-        (Verdict::Ok, _) if !reported || !gates::blocking(&turn.state, &turn.team, task, Stage::Done).is_empty() => {}
+        (Verdict::Ok, _) if !reported || !gates::blocking(&ctx.state, &ctx.team, task, GateStage::Done).is_empty() => {}
         (Verdict::Revise, status) if status.is_live() && maker.is_some() => {
-            turn.follow(Fact::TaskReturned { task: task.id.clone() });
-            maker.iter().for_each(|maker| handoffs::pass(turn, task, maker));
+            ctx.emit_as_system(Fact::TaskReturned { task: task.id.clone() });
+            maker.iter().for_each(|maker| handoffs::pass(ctx, task, maker));
             let resumes = |task: &Task| {
-                task.released && gates::blocking(&turn.state, &turn.team, task, Stage::InProgress).is_empty()
+                task.released && gates::blocking(&ctx.state, &ctx.team, task, GateStage::InProgress).is_empty()
             };
-            if tasks::get(&turn.state, &task.id).is_some_and(|task| resumes(&task)) {
-                turn.follow(Fact::TaskStarted { task: task.id.clone() });
+            if tasks::get(&ctx.state, &task.id).is_some_and(|task| resumes(&task)) {
+                ctx.emit_as_system(Fact::TaskStarted { task: task.id.clone() });
             }
         }
         (Verdict::Ok, Status::InReview | Status::Assigned | Status::InProgress) => {
-            tasks::end(turn, task, Status::Done, Content::NONE);
+            tasks::end(ctx, task, Status::Done, Content::NONE);
         }
-        (Verdict::Revise, Status::InReview) if Rule::ResultReview.is_on(&turn.team) => {
-            turn.follow(Fact::TaskReturned { task: task.id.clone() });
-            assignment::settle(turn, task.assignee.as_ref());
+        (Verdict::Revise, Status::InReview) if Rule::ResultReview.is_on(&ctx.team) => {
+            ctx.emit_as_system(Fact::TaskReturned { task: task.id.clone() });
+            assignment::settle(ctx, task.assignee.as_ref());
         }
         // Its assignee has moved on, so it is for the assigner to have it redone.
-        (Verdict::Revise, Status::InReview | Status::Done) => tasks::end(turn, task, Status::Failed, Content::NONE),
+        (Verdict::Revise, Status::InReview | Status::Done) => tasks::end(ctx, task, Status::Failed, Content::NONE),
         _ => {}
     }
 }
 
-fn check_limit(turn: &mut Turn<'_>, review: &Review) {
-    let rounds = reviews::thread(&turn.state, review.subject.id()).rejections;
-    if rounds < turn.team.review_rounds || !Rule::RoundLimit.is_on(&turn.team) || turn.origin() == Origin::Import {
+fn check_limit(ctx: &mut DecisionContext<'_>, review: &Review) {
+    let rounds = reviews::thread(&ctx.state, review.subject.id()).rejections;
+    if rounds < ctx.team.review_rounds || !Rule::RoundLimit.is_on(&ctx.team) || ctx.origin() == Origin::Import {
         return;
     }
     let task = review.subject.task();
-    turn.follow(Fact::ReviewEscalated {
+    ctx.emit_as_system(Fact::ReviewEscalated {
         review: review.id.clone(),
         task: task.clone(),
         runs: review.runs.clone(),
         rounds,
     });
     let text =
-        turn.say("round-limit", &[("subject", &review.subject.id()), ("review", &review.id), ("rounds", &rounds)]);
-    inbox::tell(turn, &AgentId::operator(), "escalation", task.as_ref(), text);
+        ctx.say("round-limit", &[("subject", &review.subject.id()), ("review", &review.id), ("rounds", &rounds)]);
+    inbox::tell(ctx, &AgentId::operator(), "escalation", task.as_ref(), text);
 }

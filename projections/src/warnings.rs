@@ -2,7 +2,7 @@
 
 use crate::state::{Counter, Stored};
 use crate::turn::require_text;
-use crate::{Decided, Origin, Rejection, Stamp, State, Turn, dependencies, dossiers, inbox, roster};
+use crate::{Decided, DecisionContext, Origin, Rejection, Stamp, State, dependencies, dossiers, inbox, roster};
 use daicho_journal::{AgentId, Content, Event, Fact, Level, Role, TaskId, Timestamp, words};
 use serde::{Deserialize, Serialize};
 
@@ -100,7 +100,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             Counter::note(state, Warning::TABLE, id);
             return task
                 .iter()
-                .for_each(|task| dossiers::update(state, event, task, |dossier| dossier.warnings.push(id.clone())));
+                .for_each(|task| dossiers::update(state, event, task, |metadata| metadata.warnings.push(id.clone())));
         }
         Fact::WarningTriaged { warning, remediation, .. } => (warning, WarningStatus::Triaged, remediation.as_slice()),
         Fact::WarningResolved { warning, .. } => (warning, WarningStatus::Resolved, [].as_slice()),
@@ -177,16 +177,21 @@ pub fn code(typed: &str) -> Decided<&'static str> {
     })
 }
 
-fn emit_alarm(turn: &mut Turn<'_>, task: Option<&TaskId>, alarm: Alarm, place: Option<(&str, u32, u32)>) -> String {
+fn emit_alarm(
+    ctx: &mut DecisionContext<'_>,
+    task: Option<&TaskId>,
+    alarm: Alarm,
+    place: Option<(&str, u32, u32)>,
+) -> String {
     let Alarm { label, level, code, source, target, summary, original_at } = alarm;
-    let next = Counter::next(&turn.state, Warning::TABLE, "W-");
-    let siblings = task.map(|task| on_task(&turn.state, task)).unwrap_or_default();
+    let next = Counter::next(&ctx.state, Warning::TABLE, "W-");
+    let siblings = task.map(|task| on_task(&ctx.state, task)).unwrap_or_default();
     let mut ids = (next..).map(|number| format!("W-{number:03}"));
-    let own = label.clone().filter(|label| label.starts_with("W-") && turn.state.get::<Warning>(label).is_none());
+    let own = label.clone().filter(|label| label.starts_with("W-") && ctx.state.get::<Warning>(label).is_none());
     let id = own.or_else(|| ids.find(|id| siblings.iter().all(|other| other.name() != id))).unwrap_or_default();
     let (path, line, column) = (place.map(|it| it.0.into()), place.map(|it| it.1), place.map(|it| it.2));
     let (label, task) = (label.filter(|label| *label != id), task.cloned());
-    turn.emit(
+    ctx.emit(
         Fact::WarningRaised {
             warning: id.clone(),
             label,
@@ -206,21 +211,21 @@ fn emit_alarm(turn: &mut Turn<'_>, task: Option<&TaskId>, alarm: Alarm, place: O
 }
 
 /// An error holds up, or stops holding up, the tasks that depend on its own.
-fn reconsider_dependents(turn: &mut Turn<'_>, task: Option<&TaskId>) {
-    if let Some(task) = task.filter(|_| turn.origin() != Origin::Import) {
-        dependencies::dependents(&turn.state, task).iter().for_each(|other| dependencies::reconsider(turn, &other.id));
+fn reconsider_dependents(ctx: &mut DecisionContext<'_>, task: Option<&TaskId>) {
+    if let Some(task) = task.filter(|_| ctx.origin() != Origin::Import) {
+        dependencies::dependents(&ctx.state, task).iter().for_each(|other| dependencies::reconsider(ctx, &other.id));
     }
 }
 
-pub fn raise(turn: &mut Turn<'_>, task: Option<&TaskId>, alarm: Alarm) -> Decided<Warning> {
+pub fn raise(ctx: &mut DecisionContext<'_>, task: Option<&TaskId>, alarm: Alarm) -> Decided<Warning> {
     require_text(
         "the summary",
         Some(&alarm.summary),
         "daicho warning raise --task TASK --code CODE \"WHAT IS WRONG\"",
     )?;
-    let id = emit_alarm(turn, task, alarm, None);
-    reconsider_dependents(turn, task);
-    find(&turn.state, &id)
+    let id = emit_alarm(ctx, task, alarm, None);
+    reconsider_dependents(ctx, task);
+    find(&ctx.state, &id)
 }
 
 fn require_unresolved(warning: &Warning) -> Decided<()> {
@@ -231,43 +236,48 @@ fn require_unresolved(warning: &Warning) -> Decided<()> {
     Ok(())
 }
 
-pub fn triage(turn: &mut Turn<'_>, warning: &Warning, remediation: Vec<TaskId>, note: Content) -> Decided<()> {
+pub fn triage(
+    ctx: &mut DecisionContext<'_>,
+    warning: &Warning,
+    remediation: Vec<TaskId>,
+    note: Content,
+) -> Decided<()> {
     require_unresolved(warning)?;
-    let about = |breach: crate::Breach| crate::Breach { task: warning.task.clone(), ..breach };
-    roster::require_role(turn, &[Role::Lead, Role::Manager], "triage warnings", about);
+    let about = |violation: crate::Violation| crate::Violation { task: warning.task.clone(), ..violation };
+    roster::require_role(ctx, &[Role::Lead, Role::Manager], "triage warnings", about);
     let added = remediation.into_iter().filter(|task| !warning.remediation.contains(task));
     let remediation = warning.remediation.iter().cloned().chain(added).collect();
-    turn.emit(Fact::WarningTriaged { warning: warning.id.clone(), task: warning.task.clone(), remediation }, note);
-    reconsider_dependents(turn, warning.task.as_ref());
+    ctx.emit(Fact::WarningTriaged { warning: warning.id.clone(), task: warning.task.clone(), remediation }, note);
+    reconsider_dependents(ctx, warning.task.as_ref());
     Ok(())
 }
 
-pub fn resolve(turn: &mut Turn<'_>, warning: &Warning, note: Content) -> Decided<()> {
+pub fn resolve(ctx: &mut DecisionContext<'_>, warning: &Warning, note: Content) -> Decided<()> {
     require_unresolved(warning)?;
-    if turn.me() != warning.raised.by {
-        let about = |breach: crate::Breach| crate::Breach { task: warning.task.clone(), ..breach };
-        roster::require_role(turn, &[Role::Lead, Role::Manager, Role::Reviewer], "resolve another's warning", about);
+    if ctx.me() != warning.raised.by {
+        let about = |violation: crate::Violation| crate::Violation { task: warning.task.clone(), ..violation };
+        roster::require_role(ctx, &[Role::Lead, Role::Manager, Role::Reviewer], "resolve another's warning", about);
     }
-    turn.emit(Fact::WarningResolved { warning: warning.id.clone(), task: warning.task.clone() }, note);
-    reconsider_dependents(turn, warning.task.as_ref());
+    ctx.emit(Fact::WarningResolved { warning: warning.id.clone(), task: warning.task.clone() }, note);
+    reconsider_dependents(ctx, warning.task.as_ref());
     Ok(())
 }
 
 /// Brings a file's open warnings in line with what is wrong with it now: one per cause, each told once to `author`.
 /// They are on the task that the file is about, if it is about one.
-pub fn report_on_file(turn: &mut Turn<'_>, path: &str, author: &AgentId, findings: &[Finding]) {
+pub fn report_on_file(ctx: &mut DecisionContext<'_>, path: &str, author: &AgentId, findings: &[Finding]) {
     // Each comes with a message. The rest follow as these are mended.
     const MOST_PER_FILE: usize = 100;
     let mut standing = Vec::new();
-    for warning in open(&turn.state).into_iter().filter(|warning| warning.path.as_deref() == Some(path)) {
-        let cause = turn.state.content(warning.raised.seq).text.unwrap_or_default();
+    for warning in open(&ctx.state).into_iter().filter(|warning| warning.path.as_deref() == Some(path)) {
+        let cause = ctx.state.content(warning.raised.seq).text.unwrap_or_default();
         if findings.iter().any(|finding| finding.cause == cause) {
             standing.push(cause);
         } else {
-            turn.follow(Fact::WarningResolved { warning: warning.id, task: warning.task });
+            ctx.emit_as_system(Fact::WarningResolved { warning: warning.id, task: warning.task });
         }
     }
-    let task = dossiers::filed_at(&turn.state, path);
+    let task = dossiers::filed_at(&ctx.state, path);
     for Finding { code, line, column, cause } in findings {
         if standing.len() >= MOST_PER_FILE || standing.contains(cause) {
             continue;
@@ -283,10 +293,8 @@ pub fn report_on_file(turn: &mut Turn<'_>, path: &str, author: &AgentId, finding
             summary,
             original_at: None,
         };
-        turn.speaking_as(AgentId::system(), |turn| {
-            emit_alarm(turn, task.as_ref(), alarm, Some((path, *line, *column)))
-        });
-        let text = turn.say("file-warning", &[("path", &path), ("line", line), ("column", column), ("cause", cause)]);
-        inbox::tell(turn, author, "warning", task.as_ref(), text);
+        ctx.speaking_as(AgentId::system(), |ctx| emit_alarm(ctx, task.as_ref(), alarm, Some((path, *line, *column))));
+        let text = ctx.say("file-warning", &[("path", &path), ("line", line), ("column", column), ("cause", cause)]);
+        inbox::tell(ctx, author, "warning", task.as_ref(), text);
     }
 }

@@ -1,29 +1,19 @@
 //! Runs the projections over the journal: executes a command, keeps the stored state current, replays, and
 //! answers audit queries. It knows no dialect and no tmux.
 
-mod audit;
-mod doubt;
-mod export;
-mod fitness;
-mod history;
-mod hosts;
-mod ledger;
-mod progress;
-mod redaction;
-mod sources;
-mod story;
+mod engine;
+mod query;
 mod transfer;
-mod verification;
 
-pub use audit::{Moment, Query};
-pub use export::{Exported, export_salvaged};
-pub use history::{Card, Historian, History, Span};
-pub use hosts::{Host, Hosts};
-pub use ledger::{Batch, Command, Ledger, Receipt};
-pub use progress::{Progress, report_progress_to};
-pub use redaction::Exposure;
-pub use story::{Story, Topic, Wait, reviewed};
-pub use transfer::{Restored, restore, verify_export};
+pub use engine::machines::{Machine, Machines};
+pub use engine::progress::{Progress, report_progress_to};
+pub use engine::redaction::Exposure;
+pub use engine::{Batch, Command, Engine, Receipt};
+pub use query::audit::{Moment, Query};
+pub use query::history::{Card, Historian, History, Span};
+pub use query::story::{Story, Topic, Wait, reviewed};
+pub use transfer::export::{Exported, export_salvaged};
+pub use transfer::restore::{Restored, restore, verify_export};
 
 use daicho_journal::Fault;
 use daicho_projections::Rejection;

@@ -1,13 +1,13 @@
 //! `demo`, and the workspace that it leaves.
 
 use crate::harness::{Scratch, tree};
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use std::fs;
 
 #[test]
 fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
     // A server with a pane of the same name, which the demo must leave alone.
-    let (bystander, _) = Stage::with_worker("");
+    let (bystander, _) = TmuxFixture::with_worker("");
     let scratch = Scratch::empty();
     let played = bystander.by("worker1", &format!("demo --dir {}", scratch.root.display())).ok();
     played

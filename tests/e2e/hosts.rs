@@ -3,7 +3,7 @@
 use crate::cluster::Cluster;
 use crate::harness::{Scratch, wait_until};
 use crate::properties::PHRASES;
-use crate::stage::{Notifier, Stage};
+use crate::stage::{Notifier, TmuxFixture};
 use daicho_adapters::Workspace;
 use daicho_journal::{Actor, Timestamp, Via};
 use daicho_projections::inbox;
@@ -12,17 +12,17 @@ use std::time::Duration;
 
 const AGENTS: [&str; 3] = ["lead", "reviewer", "worker1"];
 
-fn two_hosts(cluster: &Cluster, more: &str) -> [Stage; 2] {
-    [(); 2].map(|()| Stage::new(&AGENTS, &format!("store: {}\n{more}", cluster.url(""))))
+fn two_hosts(cluster: &Cluster, more: &str) -> [TmuxFixture; 2] {
+    [(); 2].map(|()| TmuxFixture::new(&AGENTS, &format!("store: {}\n{more}", cluster.url(""))))
 }
 
-fn host(stage: &Stage) -> Value {
+fn host(stage: &TmuxFixture) -> Value {
     let hosts = stage.json("status")["hosts"].as_array().unwrap().clone();
     hosts.into_iter().find(|host| host["folder"] == stage.root.to_str().unwrap()).unwrap()
 }
 
 #[track_caller]
-fn await_agents(stage: &Stage, agents: &[&str]) {
+fn await_agents(stage: &TmuxFixture, agents: &[&str]) {
     wait_until("the host has its agents", || host(stage)["agents"] == json!(agents));
 }
 
@@ -140,11 +140,11 @@ fn clocks_that_disagree_change_no_order() {
     let cluster = Cluster::new("");
     let team = Scratch::on(&cluster.url(""));
     team.run("init").ok();
-    let (ledger, now) = (Workspace::open(&team.root, PHRASES).unwrap().ledger, Timestamp::now().utc());
+    let (engine, now) = (Workspace::open(&team.root, PHRASES).unwrap().engine, Timestamp::now().utc());
     let day = Duration::from_secs(86_400);
     for (text, at) in [("one", now + day), ("two", now - day), ("three", now)] {
         let actor = Actor::new("lead".parse().unwrap(), Via::Env);
-        ledger
+        engine
             .batch(|batch| batch.try_command(actor, at.into(), |turn| Ok(inbox::send(turn, "worker1", "note", text)?)))
             .unwrap();
     }

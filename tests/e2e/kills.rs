@@ -4,7 +4,7 @@
 //! though not how the system schedules them.
 
 use crate::harness::{Scratch, wait_until};
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use fastrand::Rng;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::process::ExitStatusExt;
@@ -130,7 +130,7 @@ fn stored(team: &Scratch) -> BTreeMap<String, usize> {
 
 /// One workspace's share of the kills. Returns its counts by name.
 fn round(rng: &mut Rng, wanted: u64) -> BTreeMap<&'static str, u64> {
-    let stage = Stage::new(&AGENTS, "rules: {plan-approval: off}");
+    let stage = TmuxFixture::new(&AGENTS, "rules: {plan-approval: off}");
     stage.open("worker1");
     let (team, tally) = (&stage.scratch, &Tally::default());
     let mut paths = AGENTS.map(|agent| format!("queue/inbox/{agent}.yaml")).to_vec();

@@ -1,7 +1,7 @@
 //! A clock that was set back, and a queue folder that was deleted.
 
 use crate::harness::{Scratch, tree, wait_until};
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use serde_json::Value;
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
@@ -31,7 +31,7 @@ fn set_clock_back(team: &Scratch) {
 
 #[test]
 fn after_the_clock_is_set_back_order_holds_edits_count_and_panes_are_woken() {
-    let (stage, _) = Stage::with_worker("rules: {plan-approval: off, result-review: off}");
+    let (stage, _) = TmuxFixture::with_worker("rules: {plan-approval: off, result-review: off}");
     let notifier = stage.notifier();
     stage.by("lead", "send worker1 before").ok();
     stage.await_lines("worker1", 1);
@@ -80,7 +80,7 @@ fn the_next_command_brings_a_deleted_queue_back_whole_and_says_so() {
 
 #[test]
 fn the_notifier_brings_a_deleted_queue_back_and_goes_on_waking() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let _notifier = stage.notifier();
     stage.send("worker1");
     stage.await_lines("worker1", 1);

@@ -1,7 +1,7 @@
 //! Wake-ups on real tmux: each arrives once, and none does harm.
 
 use crate::harness::{Ran, wait_until};
-use crate::stage::{Stage, typed};
+use crate::stage::{TmuxFixture, typed};
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -10,7 +10,7 @@ const WAKE: &str = "daicho: unread messages: 1 (queue/inbox/worker1.yaml). Run `
 
 #[test]
 fn a_message_wakes_an_idle_pane_with_one_line_that_does_not_carry_its_text() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let _notifier = stage.notifier();
     stage.send("worker1");
     stage.await_lines("worker1", 1);
@@ -27,7 +27,7 @@ fn a_message_wakes_an_idle_pane_with_one_line_that_does_not_carry_its_text() {
 
 #[test]
 fn a_japanese_wake_up_wraps_in_a_narrow_pane_and_is_still_recognised() {
-    let (stage, pane) = Stage::with_worker("language: ja");
+    let (stage, pane) = TmuxFixture::with_worker("language: ja");
     stage.tmux(&format!("resize-window -t {pane} -x 41"));
     stage.order("worker1", json!({}));
     let _notifier = stage.notifier();
@@ -37,7 +37,7 @@ fn a_japanese_wake_up_wraps_in_a_narrow_pane_and_is_still_recognised() {
 
 #[test]
 fn a_swallowed_enter_is_pressed_again_and_nothing_is_recorded_as_submitted_before_it_is() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     stage.order("worker1", json!({"swallow": 1000}));
     let _notifier = stage.notifier();
     stage.send("worker1");
@@ -50,7 +50,7 @@ fn a_swallowed_enter_is_pressed_again_and_nothing_is_recorded_as_submitted_befor
 
 #[test]
 fn a_tmux_failure_is_recorded_and_the_message_stays_pending() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     stage.write("broken", "");
     let _notifier =
         stage.notifier_behind("case $* in *paste-buffer*) [ -e broken ] && echo no memory >&2 && exit 1;; esac");
@@ -64,7 +64,7 @@ fn a_tmux_failure_is_recorded_and_the_message_stays_pending() {
 
 #[test]
 fn a_paste_that_is_lost_gets_no_enter_and_is_tried_again() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     stage.order("worker1", json!({"deaf": true}));
     let _notifier = stage.notifier();
     stage.send("worker1");
@@ -76,7 +76,7 @@ fn a_paste_that_is_lost_gets_no_enter_and_is_tried_again() {
 
 #[test]
 fn no_byte_is_sent_while_a_person_has_half_a_line_typed() {
-    let (stage, pane) = Stage::with_worker("notifier: {alert_after_secs: 1}");
+    let (stage, pane) = TmuxFixture::with_worker("notifier: {alert_after_secs: 1}");
     stage.tmux(&format!("send-keys -l -t {pane} half"));
     wait_until("the draft is there", || stage.run("pane list").out.contains("draft"));
     let _notifier = stage.notifier();
@@ -90,7 +90,7 @@ fn no_byte_is_sent_while_a_person_has_half_a_line_typed() {
 
 #[test]
 fn a_dim_suggestion_and_old_talk_of_working_are_idle() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     stage.order("worker1", json!({"suggest": "run the tests", "history": "Working… (esc to interrupt)"}));
     let _notifier = stage.notifier();
     stage.send("worker1");
@@ -99,7 +99,7 @@ fn a_dim_suggestion_and_old_talk_of_working_are_idle() {
 
 #[test]
 fn a_busy_pane_too_narrow_for_its_marker_holds() {
-    let (stage, pane) = Stage::with_worker("");
+    let (stage, pane) = TmuxFixture::with_worker("");
     stage.tmux(&format!("resize-window -t {pane} -x 34"));
     stage.order("worker1", json!({"mode": "busy", "footer": "⏵⏵ bypass permissions on"}));
     assert!(stage.tmux(&format!("capture-pane -p -t {pane}")).ends_with("· esc …"));
@@ -111,7 +111,7 @@ fn a_busy_pane_too_narrow_for_its_marker_holds() {
 
 #[test]
 fn a_dialog_gets_no_key_even_if_it_opens_between_paste_and_enter() {
-    let (stage, _) = Stage::with_worker("notifier: {alert_after_secs: 1}");
+    let (stage, _) = TmuxFixture::with_worker("notifier: {alert_after_secs: 1}");
     stage.order("worker1", json!({"mode": "dialog"}));
     let _notifier = stage.notifier();
     stage.send("worker1");
@@ -133,7 +133,7 @@ fn a_dialog_gets_no_key_even_if_it_opens_between_paste_and_enter() {
 
 #[test]
 fn nothing_is_typed_into_the_shell_that_an_agent_exited_to() {
-    let stage = Stage::new(
+    let stage = TmuxFixture::new(
         &["lead", "worker1"],
         "notifier: {alert_command: 'echo $DAICHO_ALERT_AGENT $DAICHO_ALERT_REASON >told'}",
     );
@@ -154,7 +154,7 @@ fn nothing_is_typed_into_the_shell_that_an_agent_exited_to() {
 
 #[test]
 fn an_unknown_screen_holds_and_the_operator_learns_how_to_mend_the_profile() {
-    let (stage, pane) = Stage::with_worker("notifier: {alert_after_secs: 1}");
+    let (stage, pane) = TmuxFixture::with_worker("notifier: {alert_after_secs: 1}");
     stage.order("worker1", json!({"mode": "strange"}));
     let _notifier = stage.notifier();
     stage.send("worker1");
@@ -164,7 +164,7 @@ fn an_unknown_screen_holds_and_the_operator_learns_how_to_mend_the_profile() {
 
 #[test]
 fn the_tag_is_followed_through_splits_and_swaps_and_a_doubled_one_holds() {
-    let (stage, worker) = Stage::with_worker("");
+    let (stage, worker) = TmuxFixture::with_worker("");
     let lead = stage.open("lead");
     stage.tmux(&format!("set-option -p -u -t {lead} @agent_id ; set-option -p -t {lead} @agent_role lead"));
     let _notifier = stage.notifier();
@@ -181,7 +181,7 @@ fn the_tag_is_followed_through_splits_and_swaps_and_a_doubled_one_holds() {
 
 #[test]
 fn the_notifier_ends_with_its_server_and_a_recurring_pane_id_gets_nothing() {
-    let (stage, pane) = Stage::with_worker("");
+    let (stage, pane) = TmuxFixture::with_worker("");
     let mut notifier = stage.notifier();
     wait_until("it runs", || stage.path(".daicho/panes").exists());
     stage.tmux("kill-server");
@@ -198,7 +198,7 @@ fn the_notifier_ends_with_its_server_and_a_recurring_pane_id_gets_nothing() {
 
 #[test]
 fn the_notifier_ends_with_its_workspace() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let mut notifier = stage.notifier();
     wait_until("it runs", || stage.path(".daicho/panes").exists());
     fs::rename(stage.path(".daicho"), stage.path("gone")).unwrap();
@@ -207,8 +207,8 @@ fn the_notifier_ends_with_its_workspace() {
 
 #[test]
 fn two_workspaces_on_one_server_wake_only_their_own_panes() {
-    let (theirs, _) = Stage::with_worker("");
-    let ours = Stage::new(&["lead", "worker1"], "");
+    let (theirs, _) = TmuxFixture::with_worker("");
+    let ours = TmuxFixture::new(&["lead", "worker1"], "");
     let server = format!("{},0,0", theirs.tmux("display-message -p #{socket_path}"));
     Ran::from(ours.command("notify --detach").env("TMUX", &server).output().unwrap()).ok();
     ours.send("worker1");
@@ -222,7 +222,7 @@ fn two_workspaces_on_one_server_wake_only_their_own_panes() {
 
 #[test]
 fn copy_mode_holds_and_one_whole_line_follows() {
-    let (stage, pane) = Stage::with_worker("");
+    let (stage, pane) = TmuxFixture::with_worker("");
     stage.tmux(&format!("copy-mode -t {pane}"));
     let _notifier = stage.notifier();
     stage.send("worker1");
@@ -235,7 +235,7 @@ fn copy_mode_holds_and_one_whole_line_follows() {
 
 #[test]
 fn copy_mode_entered_just_before_enter_loses_nothing() {
-    let (stage, pane) = Stage::with_worker("");
+    let (stage, pane) = TmuxFixture::with_worker("");
     let script = format!("case $* in *Enter*) mkdir once 2>/dev/null && $tmux copy-mode -t {pane};; esac");
     let _notifier = stage.notifier_behind(&script);
     stage.send("worker1");
@@ -247,7 +247,8 @@ fn copy_mode_entered_just_before_enter_loses_nothing() {
 
 #[test]
 fn a_silent_tool_call_raises_an_alert_and_gets_no_key_while_others_are_still_woken() {
-    let (stage, _) = Stage::with_worker("preset: shogun\nnotifier: {remind_after_secs: 1, busy_alert_after_secs: 4}");
+    let (stage, _) =
+        TmuxFixture::with_worker("preset: shogun\nnotifier: {remind_after_secs: 1, busy_alert_after_secs: 4}");
     stage.order("worker1", json!({"mode": "busy"}));
     stage.open("lead");
     stage.order("lead", json!({"run": "daicho inbox"}));
@@ -262,7 +263,7 @@ fn a_silent_tool_call_raises_an_alert_and_gets_no_key_while_others_are_still_wok
 
 #[test]
 fn of_two_notifiers_one_runs() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let mut both = [stage.notifier(), stage.notifier()];
     wait_until("one has given way", || {
         both.iter_mut().any(|it| it.0.try_wait().unwrap().is_some_and(|exit| exit.success()))
@@ -274,7 +275,7 @@ fn of_two_notifiers_one_runs() {
 
 #[test]
 fn without_file_events_the_poll_delivers_what_came_before_and_after_the_start() {
-    let (stage, _) = Stage::with_worker("notifier: {file_events: false}");
+    let (stage, _) = TmuxFixture::with_worker("notifier: {file_events: false}");
     stage.order("worker1", json!({"run": "daicho inbox"}));
     stage.send("worker1");
     assert_eq!(stage.json("notify --detach")["started"], true);
@@ -285,7 +286,7 @@ fn without_file_events_the_poll_delivers_what_came_before_and_after_the_start() 
 
 #[test]
 fn the_notifier_takes_in_edited_files() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let _notifier = stage.notifier();
     stage.send("worker1");
     stage.await_lines("worker1", 1);
@@ -295,7 +296,7 @@ fn the_notifier_takes_in_edited_files() {
 
 #[test]
 fn a_caller_that_cannot_reach_tmux_is_still_known_by_its_pane_and_delivered_for() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let lead = stage.open("lead");
     let server = stage.tmux("display-message -p #{socket_path},#{pid},0");
     let _notifier = stage.notifier();
@@ -320,7 +321,7 @@ fn a_caller_that_cannot_reach_tmux_is_still_known_by_its_pane_and_delivered_for(
 #[test]
 fn a_journal_that_cannot_be_written_is_named_with_the_cause() {
     use std::os::unix::{fs::MetadataExt, process::CommandExt};
-    let stage = Stage::new(&["lead", "worker1"], "");
+    let stage = TmuxFixture::new(&["lead", "worker1"], "");
     let set = |path: &str, mode| fs::set_permissions(stage.path(path), fs::Permissions::from_mode(mode)).unwrap();
     assert!(stage.program("cp").args([crate::harness::BINARY, "copy"]).status().unwrap().success());
     [("", 0o755), (".daicho/journal.db", 0o444), (".daicho", 0o555)]
@@ -337,7 +338,7 @@ fn a_journal_that_cannot_be_written_is_named_with_the_cause() {
 
 #[test]
 fn a_stalled_agent_is_reminded_with_the_command_and_then_the_operator_is_told() {
-    let stage = Stage::new(&["lead", "reviewer"], "notifier: {remind_after_secs: 1}");
+    let stage = TmuxFixture::new(&["lead", "reviewer"], "notifier: {remind_after_secs: 1}");
     stage.open("lead");
     let _notifier = stage.notifier();
     stage.run("run new 'Build it'").ok();
@@ -351,7 +352,7 @@ fn a_stalled_agent_is_reminded_with_the_command_and_then_the_operator_is_told() 
 
 #[test]
 fn a_watched_manager_gets_a_tmux_message_and_a_watched_lead_its_keys() {
-    let stage = Stage::new(&["shogun", "karo"], "preset: shogun");
+    let stage = TmuxFixture::new(&["shogun", "karo"], "preset: shogun");
     let (shogun, karo) = (stage.open("shogun"), stage.open("karo"));
     // A client inside another pane is somebody looking.
     let watch = |pane: &str| {

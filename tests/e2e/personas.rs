@@ -1,7 +1,7 @@
 //! Personas: the five steps of a run, selection, prompts, scripts, adoption and bad input.
 
 use crate::harness::{Scratch, tree};
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use serde_json::{Value, json};
 use std::fs;
 
@@ -404,8 +404,10 @@ fn ready_tasks_go_to_the_agents_that_have_their_personas() {
 
 #[test]
 fn a_team_in_panes_is_woken_wave_by_wave_and_evolves() {
-    let stage =
-        Stage::new(&["lead", "worker1", "worker2"], "dialect: tanebi\nrules: {plan-approval: off, result-review: off}");
+    let stage = TmuxFixture::new(
+        &["lead", "worker1", "worker2"],
+        "dialect: tanebi\nrules: {plan-approval: off, result-review: off}",
+    );
     stage.edit("daicho.yaml", "worker1: {", "worker1: {persona: ann, ");
     stage.edit("daicho.yaml", "worker2: {", "worker2: {persona: bob, ");
     stage.run("config apply").ok();

@@ -2,13 +2,15 @@
 
 use crate::backend::{Backend, on_both};
 use crate::harness::{Scratch, tree};
-use daicho_adapters::files::{self, Files};
+use daicho_adapters::sync::{self, Files};
 use daicho_adapters::{Workspace, dialects};
 use daicho_journal::{Actor, Content, Event, Fact, Outcome, TaskId, Verdict, Via};
 use daicho_projections::results::{self, Report};
 use daicho_projections::tasks::{self, Draft, Status};
 use daicho_projections::verdicts::{self, Answer};
-use daicho_projections::{Decided, Phrases, Turn, Zone, assignment, dependencies, inbox, plans, reviews, runs};
+use daicho_projections::{
+    Decided, DecisionContext, Phrases, Zone, assignment, dependencies, inbox, plans, reviews, runs,
+};
 use daicho_replay::{Command, verify_export};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -43,7 +45,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step.prop_map(|(kind, stranger, a, b)| Step { kind, stranger, a, b }), 40..70)
 }
 
-fn decide(turn: &mut Turn<'_>, Step { kind, stranger, a, b }: Step) -> Decided<()> {
+fn decide(turn: &mut DecisionContext<'_>, Step { kind, stranger, a, b }: Step) -> Decided<()> {
     fn pick<T: Clone>(items: &[T], index: usize) -> Option<T> {
         items.get(index % items.len().max(1)).cloned()
     }
@@ -197,7 +199,7 @@ impl Referee {
 
 /// What must hold between any two commands.
 fn assert_at_rest(workspace: &Workspace) {
-    let (live, pending) = workspace.ledger.read(|state, _| (tasks::all(state), reviews::pending(state))).unwrap();
+    let (live, pending) = workspace.engine.read(|state, _| (tasks::all(state), reviews::pending(state))).unwrap();
     let is_done = |id: &TaskId| live.iter().any(|task| task.id == *id && task.status == Status::Done);
     let live: Vec<_> = live.iter().filter(|task| task.status.is_live()).collect();
     let outputs: Vec<_> = live.iter().flat_map(|task| &task.outputs).collect();
@@ -231,7 +233,7 @@ fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backen
         let (workspace, mut referee) = (Workspace::open(&team.root, PHRASES).unwrap(), Referee::default());
         for step in steps {
             let command = Command { name: "random", actor: Actor::new("lead".parse().unwrap(), Via::Env), key: None };
-            match workspace.ledger.execute(command, |turn| decide(turn, step)) {
+            match workspace.engine.execute(command, |turn| decide(turn, step)) {
                 Ok(receipt) => receipt.events.iter().for_each(|event| {
                     referee.see(event);
                     kinds.borrow_mut().insert(event.fact.kind());
@@ -239,7 +241,7 @@ fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backen
                 Err(error) => assert!(matches!(error, daicho_replay::Error::Rejected(_)), "{error}"),
             }
             assert!(Files::new(&workspace, workspace.team().unwrap()).publish().failures.is_empty());
-            assert_eq!(files::check(&workspace).unwrap(), []);
+            assert_eq!(sync::check(&workspace).unwrap(), []);
             assert_at_rest(&workspace);
         }
         let copy = Scratch::empty();

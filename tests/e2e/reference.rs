@@ -2,7 +2,7 @@
 
 use crate::docs::pages;
 use crate::harness::{Scratch, tree};
-use daicho_projections::delivery::Tuning;
+use daicho_projections::delivery::NotifierConfig;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 use std::{fs, path::Path};
@@ -190,7 +190,7 @@ fn the_configuration_reference_has_the_keys_that_are_accepted_and_no_others() {
 
 #[test]
 fn the_notifiers_defaults_are_those_given() {
-    let defaults = serde_json::json!(Tuning::default());
+    let defaults = serde_json::json!(NotifierConfig::default());
     for row in rows("`notifier`") {
         let given = row[1].split(';').next().unwrap().trim_matches('`').replace("none", "\"\"");
         assert_eq!(defaults[row[0].trim_matches('`')].to_string(), given, "{row:?}");

@@ -1,12 +1,12 @@
 //! Resets, model switches and restarts, asked for by command or by shogun's control messages.
 
 use crate::harness::{Scratch, wait_until};
-use crate::stage::{Stage, typed};
+use crate::stage::{TmuxFixture, typed};
 use serde_json::json;
 
 #[test]
 fn a_reset_waits_for_idle_and_its_follow_up_is_typed_literally() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     stage.order("worker1", json!({"mode": "busy"}));
     for _ in 0..2 {
         stage.pipe("agent reset worker1 --prompt -", b"-t Enter; $(id) #{pane_id}\n\x1b[201~\x03 end;").ok();
@@ -22,7 +22,7 @@ fn a_reset_waits_for_idle_and_its_follow_up_is_typed_literally() {
 fn a_notifier_killed_at_any_key_loses_nothing_and_resets_once() {
     // Each wrapper kills its notifier before or after the call that pastes, or that presses Enter.
     for (call, then) in [("paste-buffer", "true"), ("paste-buffer", r#"$tmux "$@""#), ("Enter", r#"$tmux "$@""#)] {
-        let (stage, _) = Stage::with_worker("preset: shogun");
+        let (stage, _) = TmuxFixture::with_worker("preset: shogun");
         stage.order("worker1", json!({"run": "daicho inbox"}));
         let mut first = stage.notifier_behind(&format!("case $* in *{call}*) {then}; kill -9 $PPID; exit;; esac"));
         stage.by("lead", "send worker1 go --type task_assigned").ok();
@@ -40,7 +40,7 @@ fn a_notifier_killed_at_any_key_loses_nothing_and_resets_once() {
 
 #[test]
 fn a_batch_with_a_clear_command_gets_one_reset_even_if_it_finds_the_worker_busy() {
-    let (stage, _) = Stage::with_worker("preset: shogun");
+    let (stage, _) = TmuxFixture::with_worker("preset: shogun");
     stage.order("worker1", json!({"mode": "busy"}));
     let _notifier = stage.notifier();
     for order in ["task_assigned", "clear_command", "task_assigned"] {
@@ -56,7 +56,7 @@ fn a_batch_with_a_clear_command_gets_one_reset_even_if_it_finds_the_worker_busy(
 
 #[test]
 fn control_messages_are_ordinary_ones_unless_the_team_turns_them_on() {
-    let (stage, _) = Stage::with_worker("");
+    let (stage, _) = TmuxFixture::with_worker("");
     let _notifier = stage.notifier();
     stage.by("lead", "send worker1 go --type clear_command").ok();
     assert!(stage.await_lines("worker1", 1)[0].contains("unread messages: 1"));
@@ -64,7 +64,7 @@ fn control_messages_are_ordinary_ones_unless_the_team_turns_them_on() {
 
 #[test]
 fn a_model_switch_relaunches_in_the_same_shell_and_outlasts_a_restart() {
-    let stage = Stage::new(&["lead", "worker1"], "preset: shogun");
+    let stage = TmuxFixture::new(&["lead", "worker1"], "preset: shogun");
     stage.open_in_shell("worker1");
     let _notifier = stage.notifier();
     stage.by("lead", "send worker1 '/model haiku' --type model_switch").ok();
@@ -81,7 +81,7 @@ fn a_model_switch_relaunches_in_the_same_shell_and_outlasts_a_restart() {
 
 #[test]
 fn a_profile_can_type_its_model_switch_and_reset_by_relaunching() {
-    let stage = Stage::new(&["lead", "worker1"], "    reset: relaunch\n    switch_model: /use {model}");
+    let stage = TmuxFixture::new(&["lead", "worker1"], "    reset: relaunch\n    switch_model: /use {model}");
     stage.run("up").ok();
     stage.run("agent model worker1 haiku").ok();
     stage.run("agent reset worker1 --prompt next").ok();
@@ -92,7 +92,7 @@ fn a_profile_can_type_its_model_switch_and_reset_by_relaunching() {
 
 #[test]
 fn a_stalled_worker_is_reset_once_before_the_operator_is_told() {
-    let (stage, _) = Stage::with_worker("notifier: {remind_after_secs: 1, reminders: 1}");
+    let (stage, _) = TmuxFixture::with_worker("notifier: {remind_after_secs: 1, reminders: 1}");
     let _notifier = stage.notifier();
     stage.send("worker1");
     stage.await_alert("ignored its reminders");
@@ -116,7 +116,7 @@ fn a_reset_that_may_not_be_is_refused_and_one_without_tmux_says_that_it_is_queue
 
 #[test]
 fn a_clear_command_is_dropped_once_the_busy_worker_has_read_the_task_behind_it() {
-    let (stage, _) = Stage::with_worker("preset: shogun");
+    let (stage, _) = TmuxFixture::with_worker("preset: shogun");
     stage.order("worker1", json!({"mode": "busy"}));
     let _notifier = stage.notifier();
     stage.by("lead", "send worker1 go --type clear_command").ok();
@@ -131,7 +131,7 @@ fn a_clear_command_is_dropped_once_the_busy_worker_has_read_the_task_behind_it()
 
 #[test]
 fn an_order_from_a_worker_breaks_the_authority_rule() {
-    let stage = Stage::new(&["shogun", "karo", "ashigaru1"], "preset: shogun");
+    let stage = TmuxFixture::new(&["shogun", "karo", "ashigaru1"], "preset: shogun");
     stage.open("karo");
     let _notifier = stage.notifier();
     stage.by("ashigaru1", "send karo x --type clear_command").ok();
@@ -143,7 +143,7 @@ fn an_order_from_a_worker_breaks_the_authority_rule() {
 #[test]
 fn a_restart_never_quits_for_a_missing_cli_and_a_later_one_revives_a_dead_pane() {
     let more = "  absent: {like: codex, launch: no-such-cli}\n  quitter: {like: kimi, launch: 'false'}\npreset: shogun";
-    let stage = Stage::new(&["lead", "worker1"], more);
+    let stage = TmuxFixture::new(&["lead", "worker1"], more);
     stage.run("up").ok();
     stage.run("agent restart worker1 --cli absent").exits(2).says("not on PATH");
     stage.by("lead", "send worker1 --type cli_restart -- '--type absent'").ok();
@@ -157,7 +157,7 @@ fn a_restart_never_quits_for_a_missing_cli_and_a_later_one_revives_a_dead_pane()
 
 #[test]
 fn a_later_reset_replaces_a_waiting_one_and_a_fresh_launch_counts_as_it() {
-    let stage = Stage::new(&["lead", "worker1"], "");
+    let stage = TmuxFixture::new(&["lead", "worker1"], "");
     stage.run("agent reset worker1 --prompt first").ok();
     stage.run("agent reset worker1 --prompt second").ok();
     assert_eq!(stage.count("reset.cancelled"), 1);

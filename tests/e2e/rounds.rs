@@ -3,7 +3,7 @@
 
 use crate::harness::wait_until;
 use crate::shims::ON_RESULT;
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use serde_json::json;
 
 /// `tell` is how BANK's agents notify each other where no script does it.
@@ -20,12 +20,12 @@ plan() { printf 'plan_review_request:\n  request_id: req_001\n  objective: %s\n'
 "#;
 
 /// Gives each agent its steps, starts the round with `opening`, and waits for the last step of all.
-fn play(preset: &str, steps: &[(&str, &str)], opening: &str) -> Stage {
+fn play(preset: &str, steps: &[(&str, &str)], opening: &str) -> TmuxFixture {
     let mut agents: Vec<&str> = steps.iter().map(|(agent, _)| *agent).collect();
     agents.extend((preset == "shogun").then_some("shogun"));
     agents.sort();
     agents.dedup();
-    let stage = Stage::new(&agents, &format!("preset: {preset}"));
+    let stage = TmuxFixture::new(&agents, &format!("preset: {preset}"));
     stage.run("install shims").ok();
     for (index, (agent, step)) in steps.iter().enumerate() {
         stage.write(&format!("steps/{agent}/{index:02}"), format!("{PRELUDE}{step}\ntouch taken-{index}\n"));
@@ -57,7 +57,7 @@ fn play(preset: &str, steps: &[(&str, &str)], opening: &str) -> Stage {
     stage
 }
 
-fn story(stage: &Stage) -> Vec<String> {
+fn story(stage: &TmuxFixture) -> Vec<String> {
     let events = stage.events("--kind run.opened,run.closed,plan,verdict,result,task.assigned");
     let line = |event: &serde_json::Value| {
         let details = ["task", "verdict", "outcome"]
@@ -68,7 +68,7 @@ fn story(stage: &Stage) -> Vec<String> {
     events.iter().map(line).collect()
 }
 
-fn clears(stage: &Stage, agent: &str) -> usize {
+fn clears(stage: &TmuxFixture, agent: &str) -> usize {
     stage.submitted(agent).iter().filter(|line| *line == "/clear").count()
 }
 

@@ -1,7 +1,7 @@
 //! `up`, `down` and `doctor`.
 
 use crate::harness::{Scratch, wait_until};
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use serde_json::{Value, json};
 
 fn field(report: &Value, key: &str) -> Value {
@@ -11,7 +11,7 @@ fn field(report: &Value, key: &str) -> Value {
 #[test]
 fn up_starts_the_team_repairs_what_is_missing_and_down_ends_only_that() {
     let names = ["lead", "reviewer", "worker1", "worker2", "worker3", "worker4"];
-    let stage = Stage::new(&names, "");
+    let stage = TmuxFixture::new(&names, "");
     let adopted = stage.open("worker4");
     let up = stage.json("up");
     assert_eq!(field(&up, "launched"), json!([true, true, true, true, true, false]));
@@ -46,7 +46,7 @@ fn up_starts_the_team_repairs_what_is_missing_and_down_ends_only_that() {
 
 #[test]
 fn down_needs_no_journal() {
-    let stage = Stage::new(&["lead"], "");
+    let stage = TmuxFixture::new(&["lead"], "");
     stage.run("up").ok();
     stage.write("damaged", "not a database");
     std::fs::rename(stage.path("damaged"), stage.path(".daicho/journal.db")).unwrap();
@@ -58,7 +58,7 @@ fn down_needs_no_journal() {
 
 #[test]
 fn a_start_up_dialog_is_left_for_the_person_and_the_prompt_is_typed_afterwards() {
-    let stage = Stage::new(&["lead"], "    prompt_args: []");
+    let stage = TmuxFixture::new(&["lead"], "    prompt_args: []");
     stage.write("lead.json", r#"{"mode": "dialog"}"#);
     stage.run("run new 'Build it'").ok();
     stage.run("up").ok().says("answer the dialog in pane %0").says("tmux attach -t daicho-");
@@ -70,7 +70,7 @@ fn a_start_up_dialog_is_left_for_the_person_and_the_prompt_is_typed_afterwards()
 
 #[test]
 fn a_cli_that_is_missing_or_exits_at_once_fails_up_and_stops_no_other() {
-    let stage = Stage::new(
+    let stage = TmuxFixture::new(
         &["lead", "worker1", "worker2"],
         "  absent: {like: kimi, launch: no-such-cli}\n  quitter: {like: codex, launch: 'false'}",
     );
@@ -88,7 +88,7 @@ fn a_cli_that_is_missing_or_exits_at_once_fails_up_and_stops_no_other() {
 
 #[test]
 fn up_types_nothing_into_an_agent_that_runs_under_a_wrapper_script() {
-    let stage = Stage::new(&["lead"], "");
+    let stage = TmuxFixture::new(&["lead"], "");
     let pane = stage.tmux(&format!("new-session -d -P -F #{{pane_id}} sh -c '{}; true'", stage.stand_in("lead")));
     stage.tmux(&format!("set-option -p -t {pane} @agent_id lead"));
     stage.order("lead", json!({}));
@@ -98,7 +98,7 @@ fn up_types_nothing_into_an_agent_that_runs_under_a_wrapper_script() {
 
 #[test]
 fn doctor_gives_a_fix_for_each_finding() {
-    let stage = Stage::new(&["lead"], "  old: {like: claude, launch: [python3], version: '0.1'}");
+    let stage = TmuxFixture::new(&["lead"], "  old: {like: claude, launch: [python3], version: '0.1'}");
     stage.edit("daicho.yaml", "{cli: stand-in}", "{cli: old}");
     stage.run("doctor").exits(1).says("daicho.yaml differs");
     stage.run("config apply").ok();

@@ -1,7 +1,7 @@
 //! The wrappers: the old scripts' flags, outputs and exit codes.
 
 use crate::harness::{Ran, Scratch, feed, wait_until, words};
-use crate::stage::{Notifier, Stage};
+use crate::stage::{Notifier, TmuxFixture};
 use serde_json::json;
 use std::process::Stdio;
 
@@ -153,7 +153,7 @@ fn the_stop_hook_blocks_on_unread_messages_and_relays_last_words_once() {
 
 #[test]
 fn the_watchers_stay_alive_and_share_one_notifier() {
-    let stage = Stage::new(&["karo", "ashigaru1"], "preset: shogun");
+    let stage = TmuxFixture::new(&["karo", "ashigaru1"], "preset: shogun");
     stage.run("install shims").ok();
     let pane = stage.open("karo");
     let watch = |agent: &str| {
@@ -176,7 +176,7 @@ fn the_watchers_stay_alive_and_share_one_notifier() {
 
 #[test]
 fn a_clear_that_times_out_never_comes_later() {
-    let stage = Stage::new(&["senior", "junior1"], "preset: bank");
+    let stage = TmuxFixture::new(&["senior", "junior1"], "preset: bank");
     stage.run("install shims").ok();
     let pane = stage.open("junior1");
     stage.order("junior1", json!({"mode": "busy"}));
@@ -195,7 +195,7 @@ fn a_clear_that_times_out_never_comes_later() {
 
 #[test]
 fn a_clear_expires_even_if_its_script_is_killed() {
-    let stage = Stage::new(&["senior", "junior1"], "preset: bank");
+    let stage = TmuxFixture::new(&["senior", "junior1"], "preset: bank");
     stage.run("install shims").ok();
     let pane = stage.open("junior1");
     stage.order("junior1", json!({"mode": "busy"}));

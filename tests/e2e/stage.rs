@@ -17,7 +17,7 @@ pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
     Ran::from(asked).ok().out.trim().into()
 });
 
-pub struct Stage {
+pub struct TmuxFixture {
     pub scratch: Scratch,
     serial: Cell<u32>,
 }
@@ -32,14 +32,14 @@ impl Drop for Notifier {
     }
 }
 
-impl Deref for Stage {
+impl Deref for TmuxFixture {
     type Target = Scratch;
     fn deref(&self) -> &Scratch {
         &self.scratch
     }
 }
 
-impl Drop for Stage {
+impl Drop for TmuxFixture {
     fn drop(&mut self) {
         if std::thread::panicking() {
             println!("{}", self.run("log").out);
@@ -54,15 +54,15 @@ pub fn typed(line: &str) -> String {
     format!("\x1b[200~{line}\x1b[201~\r")
 }
 
-impl Stage {
-    pub fn empty() -> Stage {
-        Stage { scratch: Scratch::empty(), serial: Cell::new(0) }
+impl TmuxFixture {
+    pub fn empty() -> TmuxFixture {
+        TmuxFixture { scratch: Scratch::empty(), serial: Cell::new(0) }
     }
 
     /// `agents` run the stand-in, under Claude Code's profile. `more` is the rest of `daicho.yaml`, which may begin
     /// with further keys of that profile.
-    pub fn new(agents: &[&str], more: &str) -> Stage {
-        let stage = Stage::empty();
+    pub fn new(agents: &[&str], more: &str) -> TmuxFixture {
+        let stage = TmuxFixture::empty();
         let roster: String = agents.iter().map(|agent| format!("  {agent}: {{cli: stand-in}}\n")).collect();
         let launch = json!([*PYTHON, STAND_IN, stage.root]);
         let profile = format!(
@@ -74,8 +74,8 @@ impl Stage {
     }
 
     /// A lead and a worker, of whom the worker has a pane. Returns the pane too.
-    pub fn with_worker(more: &str) -> (Stage, String) {
-        let stage = Stage::new(&["lead", "worker1"], more);
+    pub fn with_worker(more: &str) -> (TmuxFixture, String) {
+        let stage = TmuxFixture::new(&["lead", "worker1"], more);
         let pane = stage.open("worker1");
         (stage, pane)
     }

@@ -3,10 +3,10 @@
 use crate::harness::{Scratch, wait_until};
 use crate::properties::{PHRASES, runner};
 use daicho_adapters::Workspace;
-use daicho_adapters::files::{self, Files, Scope};
+use daicho_adapters::sync::{self, Files, Scope};
 use daicho_journal::{Actor, Content, Via};
 use daicho_projections::tasks::{self, Draft, Status};
-use daicho_projections::{Decided, Turn, assignment, inbox};
+use daicho_projections::{Decided, DecisionContext, assignment, inbox};
 use daicho_replay::Command;
 use proptest::prelude::*;
 use std::collections::BTreeSet;
@@ -159,11 +159,11 @@ struct Promised {
     done: BTreeSet<String>,
 }
 
-fn command(workspace: &Workspace, decide: impl FnOnce(&mut Turn<'_>) -> Decided<()>) {
+fn command(workspace: &Workspace, decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>) {
     let mut files = Files::new(workspace, workspace.team().unwrap());
     files.take_in(Scope::Work);
     let actor = Actor::new("karo".parse().unwrap(), Via::Env);
-    workspace.ledger.execute(Command { name: "test", actor, key: None }, decide).unwrap();
+    workspace.engine.execute(Command { name: "test", actor, key: None }, decide).unwrap();
     assert!(files.publish().failures.is_empty());
 }
 
@@ -198,7 +198,7 @@ fn no_acknowledged_fact_is_lost_among_stale_and_half_written_saves() {
                 }
                 3 => {
                     let held = workspace
-                        .ledger
+                        .engine
                         .read(|state, _| assignment::shown(state, &"ashigaru1".parse().unwrap()))
                         .unwrap();
                     if let Some(task) = held.filter(|task| task.released) {
@@ -233,12 +233,12 @@ fn no_acknowledged_fact_is_lost_among_stale_and_half_written_saves() {
         }
         sync(&workspace);
         prop_assert_eq!(sync(&workspace), 0);
-        prop_assert_eq!(files::check(&workspace).unwrap(), []);
+        prop_assert_eq!(sync::check(&workspace).unwrap(), []);
         let sent = team.events("--kind message.sent");
         let own: Vec<_> = sent.iter().filter(|event| event["actor"] != "daicho").collect();
         prop_assert_eq!(own.len(), promised.messages);
         let karo = "karo".parse().unwrap();
-        let holds = workspace.ledger.read(|state, _| {
+        let holds = workspace.engine.read(|state, _| {
             for event in own {
                 let (id, odd) = (
                     event["data"]["id"].as_str().unwrap(),

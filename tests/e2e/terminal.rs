@@ -1,7 +1,7 @@
 //! What output does on a terminal and in a pipe.
 
 use crate::harness::{Ran, Scratch, wait_until};
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use serde_json::json;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +9,7 @@ use std::process::Stdio;
 use unicode_width::UnicodeWidthStr;
 
 /// What a shell line shows in a pane, with its colours.
-fn on_screen(stage: &Stage, line: &str) -> String {
+fn on_screen(stage: &TmuxFixture, line: &str) -> String {
     let pane = stage.tmux(&format!("new-session -d -P -F #{{pane_id}} -x 200 -y 60 '{line}; echo ENDED; exec cat'"));
     wait_until(line, || stage.tmux(&format!("capture-pane -p -t {pane}")).contains("ENDED"));
     stage.tmux(&format!("capture-pane -e -p -t {pane}"))
@@ -17,7 +17,7 @@ fn on_screen(stage: &Stage, line: &str) -> String {
 
 #[test]
 fn colour_is_for_a_terminal_that_wants_it() {
-    let stage = Stage::new(&["lead", "worker1"], "");
+    let stage = TmuxFixture::new(&["lead", "worker1"], "");
     stage.run("run new Build").ok();
     for command in ["log", "status", "why cmd_001"] {
         assert!(on_screen(&stage, &format!("daicho {command}")).contains('\x1b'), "{command}");
@@ -30,7 +30,7 @@ fn colour_is_for_a_terminal_that_wants_it() {
 
 #[test]
 fn long_work_shows_progress() {
-    let stage = Stage::new(&["lead", "worker1"], "");
+    let stage = TmuxFixture::new(&["lead", "worker1"], "");
     Ran::from(stage.program("mkfifo").arg("export").output().unwrap()).ok();
     let pane = stage.tmux("new-session -d -P -F #{pane_id} 'daicho verify --file - < export'");
     let mut export = std::fs::File::options().write(true).open(stage.path("export")).unwrap();
@@ -86,7 +86,7 @@ fn the_private_folder_is_private_and_ignored() {
 
 #[test]
 fn a_watched_status_keeps_its_top_in_a_small_pane() {
-    let stage = Stage::new(&["lead", "worker1", "worker2", "worker3"], "");
+    let stage = TmuxFixture::new(&["lead", "worker1", "worker2", "worker3"], "");
     stage.by("lead", &format!("send operator '{}'", "help ".repeat(30))).ok();
     let pane = stage.tmux("new-session -d -P -F #{pane_id} -x 40 -y 6 'daicho status --watch'");
     wait_until("the table is shown", || stage.tmux(&format!("capture-pane -p -t {pane}")).contains("AGENT"));

@@ -6,7 +6,7 @@ use crate::harness::{Ran, Scratch, wait_until};
 use crate::playbooks::PLAYBOOK;
 use crate::postgres::{PASSWORD, add_agent_role};
 use crate::reference::{assert_known, spans};
-use crate::stage::{Notifier, PYTHON, STAND_IN, Stage};
+use crate::stage::{Notifier, PYTHON, STAND_IN, TmuxFixture};
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::process::Command;
@@ -31,7 +31,7 @@ fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
 }
 
 struct Reader {
-    stage: Stage,
+    stage: TmuxFixture,
     lines: VecDeque<String>,
     /// The earlier lines that changed the shell's folder or variables.
     shell: String,
@@ -40,7 +40,7 @@ struct Reader {
 impl Reader {
     /// In `~/your-project`, where every agent CLI is a stand-in.
     fn of(name: &str) -> Reader {
-        let (stage, text) = (Stage::empty(), page(name));
+        let (stage, text) = (TmuxFixture::empty(), page(name));
         let lines = blocks(&text, "sh").concat().lines().filter(|line| !line.is_empty()).map(String::from).collect();
         let start = format!("STAND_IN_CLI=${{0##*/}} exec '{}' '{STAND_IN}' \"$HOME\" \"$@\"", *PYTHON);
         stage.write("stand-in", format!("#!/bin/sh\n[ \"$1\" = --version ] && echo 1.0.0 && exit\n{start}\n"));

@@ -1,7 +1,7 @@
 //! `why`.
 
 use crate::harness::Scratch;
-use crate::stage::Stage;
+use crate::stage::TmuxFixture;
 use serde_json::{Value, json};
 
 fn column(story: &Value, list: &str, key: &str) -> Vec<String> {
@@ -84,7 +84,7 @@ fn gates_and_warnings_say_what_holds_a_task_up() {
 
 #[test]
 fn a_story_has_the_wake_ups_of_its_own_agents() {
-    let stage = Stage::new(&["lead", "worker1", "worker2"], "rules: {plan-approval: off}");
+    let stage = TmuxFixture::new(&["lead", "worker1", "worker2"], "rules: {plan-approval: off}");
     ["worker1", "worker2"].iter().for_each(|agent| drop(stage.open(agent)));
     let _notifier = stage.notifier();
     stage.by("lead", "task create First --to worker1").ok();

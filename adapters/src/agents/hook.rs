@@ -3,7 +3,7 @@
 use super::{HookFormat, turns};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId, Via, words};
-use daicho_projections::delivery::{Case, hooks};
+use daicho_projections::delivery::{DeliveryInputs, hooks};
 use serde_json::{Value, json};
 
 words! {
@@ -68,8 +68,8 @@ pub fn answer_hook(workspace: &Workspace, agent: &AgentId, event: HookEvent, for
     if !greets && event != HookEvent::Stop {
         return Ok(HookReply::Nothing);
     }
-    let (text, _) = workspace.ledger.transact(Actor::new(agent.clone(), Via::Hook), |turn| {
-        let case = Case::of(&turn.state, &turn.team, agent)?;
+    let (text, _) = workspace.engine.transact(Actor::new(agent.clone(), Via::Hook), |turn| {
+        let case = DeliveryInputs::of(&turn.state, &turn.team, agent)?;
         if greets {
             Some(hooks::on_start(turn, &case, dialects::path))
         } else {

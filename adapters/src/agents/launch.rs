@@ -1,9 +1,9 @@
 //! Starting an agent's program in a pane.
 
-use super::Profile;
-use crate::tmux::{Failure, Keys, Pane, Tmux, literal};
+use super::CliProfile;
+use crate::tmux::{Keys, Pane, Tmux, TmuxError, literal};
 use daicho_journal::AgentId;
-use daicho_projections::delivery::Seat;
+use daicho_projections::delivery::RunningCli;
 use std::{
     env,
     os::unix::fs::PermissionsExt,
@@ -31,7 +31,7 @@ pub(crate) fn search_path() -> String {
     }
 }
 
-impl Profile {
+impl CliProfile {
     /// The program that it launches, if that cannot be found.
     pub fn missing_program(&self, root: &Path) -> Option<&str> {
         self.launch.first().map(String::as_str).filter(|program| locate(program, root).is_none())
@@ -41,8 +41,8 @@ impl Profile {
 pub(crate) struct Launch<'a> {
     pub root: &'a Path,
     pub agent: &'a AgentId,
-    pub seat: &'a Seat,
-    pub profile: &'a Profile,
+    pub seat: &'a RunningCli,
+    pub profile: &'a CliProfile,
     pub unattended: bool,
     pub prompt: Option<&'a str>,
 }
@@ -55,7 +55,7 @@ impl Launch<'_> {
         ["env".to_owned()].into_iter().chain(variables).chain(command).collect()
     }
 
-    fn label(&self, tmux: &Tmux, id: &str) -> Result<(), Failure> {
+    fn label(&self, tmux: &Tmux, id: &str) -> Result<(), TmuxError> {
         let model = self.seat.model.as_deref().unwrap_or_default();
         let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.seat.cli];
         tmux.run(&[&cli, &["set-option", "-p", "-t", id, "@model_name", model]]).map(drop)
@@ -63,7 +63,7 @@ impl Launch<'_> {
 
     /// Makes the program the pane's own process, in place of whatever is there. No shell stands in between, so tmux
     /// reports the program's name, and its exit leaves a dead pane that takes no keys.
-    pub fn respawn(&self, tmux: &Tmux, id: &str, mark: &str) -> Result<(), Failure> {
+    pub fn respawn(&self, tmux: &Tmux, id: &str, mark: &str) -> Result<(), TmuxError> {
         self.label(tmux, id)?;
         let (folder, words) = (literal(&self.root.to_string_lossy()), self.words(Some(search_path())));
         let respawn: Vec<&str> = ["respawn-pane", "-k", "-t", id, "-c", &folder]
@@ -74,13 +74,13 @@ impl Launch<'_> {
     }
 
     /// Starts the program again where it has exited. A shell is kept, and with it the environment it was given.
-    pub fn again(&self, tmux: &Tmux, pane: &Pane, mark: &str) -> Result<(), Failure> {
+    pub fn again(&self, tmux: &Tmux, pane: &Pane, mark: &str) -> Result<(), TmuxError> {
         if pane.dead {
             return self.respawn(tmux, &pane.id, mark);
         }
         let words = self.words(None);
         let line =
-            shlex::try_join(words.iter().map(String::as_str)).map_err(|cause| Failure::Refused(cause.to_string()))?;
+            shlex::try_join(words.iter().map(String::as_str)).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
         self.label(tmux, &pane.id)?;
         Keys { tmux, pane }.run_in_shell(&line, mark)
     }

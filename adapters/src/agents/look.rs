@@ -1,15 +1,15 @@
 //! One look at an agent's pane.
 
 use super::{Profiles, Screen, turns};
-use crate::tmux::{Failure, Found, Pane, Panes, Tmux};
+use crate::tmux::{Found, Pane, Panes, Tmux, TmuxError};
 use daicho_journal::AgentId;
-use daicho_projections::delivery::{Reading, Sight};
+use daicho_projections::delivery::{PaneObservation, Reading};
 use std::path::Path;
 
 #[derive(Clone, Debug)]
 pub struct Look {
     /// Without its mark, which only the notifier can read.
-    pub sight: Sight,
+    pub sight: PaneObservation,
     pub pane: Option<Pane>,
     /// The profile that the screen was read with.
     pub cli: String,
@@ -19,7 +19,7 @@ pub struct Look {
 
 impl Look {
     pub(crate) fn blind(reading: Reading, cli: &str) -> Look {
-        Look { sight: Sight::of(reading), pane: None, cli: cli.into(), wrapped: false }
+        Look { sight: PaneObservation::of(reading), pane: None, cli: cli.into(), wrapped: false }
     }
 
     /// `cli` is what the agent should be running. A launcher's `@agent_cli` option overrules it.
@@ -30,7 +30,7 @@ impl Look {
         profiles: &Profiles,
         agent: &AgentId,
         cli: &str,
-    ) -> Result<Look, Failure> {
+    ) -> Result<Look, TmuxError> {
         let (pane, capture) = match panes.of(agent) {
             Found::One(pane) => tmux.capture(&pane.id)?,
             Found::None => return Ok(Look::blind(Reading::Missing, cli)),
@@ -61,7 +61,7 @@ impl Look {
             Reading::Idle if turns::has_just_begun(private, agent) => Reading::Busy,
             reading => reading,
         };
-        let sight = Sight {
+        let sight = PaneObservation {
             reading,
             composer: verdict.composer,
             mark: None,

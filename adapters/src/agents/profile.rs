@@ -1,6 +1,6 @@
 //! What daicho knows of each agent CLI. It is data: the shipped profiles, with `clis:` of `daicho.yaml` laid over.
 
-use crate::config::{self, Catalog};
+use crate::workspace::config::{self, Catalog};
 use crate::{Error, Result};
 use daicho_journal::Team;
 use daicho_projections::delivery::Commands;
@@ -84,7 +84,7 @@ pub struct Wiring<Format> {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Profile {
+pub struct CliProfile {
     /// The release whose screens the markers describe.
     pub version: Option<String>,
     pub launch: Vec<String>,
@@ -133,7 +133,7 @@ fn one_second() -> u32 {
     1_000
 }
 
-impl Profile {
+impl CliProfile {
     pub fn commands(&self) -> Commands {
         let typed = |command: &Option<String>| command.clone().filter(|command| command != RELAUNCH);
         Commands {
@@ -164,7 +164,7 @@ impl Profile {
         [self.launch.as_slice(), &model, permissions, &prompt].concat()
     }
 
-    fn check(self) -> std::result::Result<Profile, String> {
+    fn check(self) -> std::result::Result<CliProfile, String> {
         let commands = [self.reset.as_ref(), self.switch_model.as_ref(), Some(&self.exit)];
         if self.launch.first().is_none_or(|program| program.trim().is_empty()) {
             Err("`launch` names no program".into())
@@ -190,7 +190,7 @@ fn lay_over(base: &mut Value, own: &Value) {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Profiles(BTreeMap<String, Profile>);
+pub struct Profiles(BTreeMap<String, CliProfile>);
 
 impl Profiles {
     pub const SECTION: &str = "clis";
@@ -217,7 +217,7 @@ impl Profiles {
             all.insert(name.clone(), profile);
         }
         let profiles = all.into_iter().map(|(name, value)| {
-            let profile = Profile::deserialize(value).map_err(|cause| cause.to_string()).and_then(Profile::check);
+            let profile = CliProfile::deserialize(value).map_err(|cause| cause.to_string()).and_then(CliProfile::check);
             let profile = profile.map_err(|cause| config::bad(format!("`clis.{name}`: {cause}")))?;
             Ok((name, profile))
         });
@@ -228,7 +228,7 @@ impl Profiles {
         self.0.keys().map(String::as_str).collect()
     }
 
-    pub fn get(&self, name: &str) -> Result<&Profile> {
+    pub fn get(&self, name: &str) -> Result<&CliProfile> {
         self.0.get(name).ok_or_else(|| {
             let names = self.names();
             let guess = daicho_projections::roster::closest(name, names.iter().copied());

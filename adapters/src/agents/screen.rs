@@ -1,7 +1,7 @@
 //! Reading a pane's screen. Only a composer that is positively recognised, empty and free of markers is idle.
 
 use super::cells::{self, Cell, Row};
-use super::profile::{Composer, Marker, Markers, Profile};
+use super::profile::{CliProfile, Composer, Marker, Markers};
 use daicho_projections::delivery::Reading;
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ pub struct Screen<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
+pub struct Classification {
     pub reading: Reading,
     pub composer: Option<String>,
 }
@@ -110,10 +110,10 @@ fn looks_like_shell_prompt(rows: &[Row]) -> bool {
     before.is_some_and(|before| !last.starts_with(' ') && (!last.ends_with('%') || !before.ends_with(char::is_numeric)))
 }
 
-impl Profile {
-    pub fn classify(&self, screen: Screen<'_>) -> Verdict {
+impl CliProfile {
+    pub fn classify(&self, screen: Screen<'_>) -> Classification {
         let rows = cells::rows(screen.capture);
-        let blind = |reading| Verdict { reading, composer: None };
+        let blind = |reading| Classification { reading, composer: None };
         if screen.command.map_or_else(|| looks_like_shell_prompt(&rows), is_shell) {
             return blind(Reading::Exited);
         }
@@ -145,6 +145,6 @@ impl Profile {
             () if buried || shows(&self.unknown) => Reading::Unknown,
             () => Reading::Idle,
         };
-        Verdict { reading, composer: Some(text) }
+        Classification { reading, composer: Some(text) }
     }
 }

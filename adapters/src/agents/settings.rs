@@ -66,25 +66,25 @@ impl Json {
 }
 
 /// A settings file as it is, and as it should be.
-pub(super) struct Settings {
+pub(super) struct CliSettingsFile {
     pub path: PathBuf,
     before: String,
     text: String,
 }
 
-impl Settings {
+impl CliSettingsFile {
     /// `file` is from `root`, or from the home folder if it starts with `~/`.
-    pub fn read(root: &Path, file: &str) -> Result<Settings> {
+    pub fn read(root: &Path, file: &str) -> Result<CliSettingsFile> {
         let path = match (file.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
             (Some(_), None) => return Err(Error::invalid("no_home", format!("{file} has no home folder"), "set HOME")),
             (None, _) => root.join(file),
         };
-        let text = match crate::limits::read_text(&path) {
+        let text = match crate::sys::limits::read_text(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
             read => read.at(&path)?,
         };
-        Ok(Settings { path, before: text.clone(), text })
+        Ok(CliSettingsFile { path, before: text.clone(), text })
     }
 
     pub fn text(&self) -> &str {
@@ -138,6 +138,6 @@ impl Settings {
     /// Replaces the file in one step, through a symlink and with its mode.
     pub fn save(&self) -> Result<()> {
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        if self.is_changed() { crate::whole::write(&path, self.text.as_bytes(), None) } else { Ok(()) }
+        if self.is_changed() { crate::sys::atomic_write::write(&path, self.text.as_bytes(), None) } else { Ok(()) }
     }
 }

@@ -1,7 +1,7 @@
 //! Registering daicho in the CLIs' settings: its hooks and its MCP server.
 
-use super::settings::{Json, Settings};
-use super::{HookEvent, HookFormat, McpFormat, Profile, locate};
+use super::settings::{CliSettingsFile, Json};
+use super::{CliProfile, HookEvent, HookFormat, McpFormat, locate};
 use crate::Result;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub enum Part {
 }
 
 /// The edit that one part needs in one CLI's settings.
-pub struct Plan(Settings);
+pub struct Plan(CliSettingsFile);
 
 impl Plan {
     pub fn path(&self) -> &PathBuf {
@@ -43,7 +43,7 @@ fn is_ours(text: &str, event: HookEvent) -> bool {
     text.contains("daicho") && text.contains(&format!(" hook {event}"))
 }
 
-fn add_hooks(settings: &mut Settings, cli: &str, format: HookFormat, wrapped: bool) -> Result<()> {
+fn add_hooks(settings: &mut CliSettingsFile, cli: &str, format: HookFormat, wrapped: bool) -> Result<()> {
     for &event in HookEvent::ALL {
         let words = [&program(), "hook", event.as_str(), "--cli", cli];
         let (name, command) = (event.name(format), shlex::try_join(words).unwrap_or_default());
@@ -71,7 +71,7 @@ fn add_hooks(settings: &mut Settings, cli: &str, format: HookFormat, wrapped: bo
     Ok(())
 }
 
-fn add_server(settings: &mut Settings, format: McpFormat) -> Result<()> {
+fn add_server(settings: &mut CliSettingsFile, format: McpFormat) -> Result<()> {
     match format {
         McpFormat::Json => settings.edit_json(|json| {
             let server = json!({"command": program(), "args": ["mcp"]});
@@ -93,17 +93,17 @@ fn add_server(settings: &mut Settings, format: McpFormat) -> Result<()> {
 }
 
 /// What it takes to have `part` in the settings of the CLI named `cli`. `None` if its profile has no such part.
-pub fn plan(root: &Path, cli: &str, profile: &Profile, part: Part) -> Result<Option<Plan>> {
+pub fn plan(root: &Path, cli: &str, profile: &CliProfile, part: Part) -> Result<Option<Plan>> {
     let mut settings;
     match (part, &profile.hooks, &profile.mcp) {
         (Part::Hooks, Some(hooks), _) => {
-            settings = Settings::read(root, &hooks.file)?;
-            let local = crate::limits::read_text(&settings.path.with_extension("local.json")).unwrap_or_default();
+            settings = CliSettingsFile::read(root, &hooks.file)?;
+            let local = crate::sys::limits::read_text(&settings.path.with_extension("local.json")).unwrap_or_default();
             let wrapped = settings.text().contains(WRAPPED_STOP) || local.contains(WRAPPED_STOP);
             add_hooks(&mut settings, cli, hooks.format, wrapped)?;
         }
         (Part::Mcp, _, Some(mcp)) => {
-            settings = Settings::read(root, &mcp.file)?;
+            settings = CliSettingsFile::read(root, &mcp.file)?;
             add_server(&mut settings, mcp.format)?;
         }
         _ => return Ok(None),

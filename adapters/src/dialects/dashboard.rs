@@ -1,7 +1,9 @@
 //! `dashboard.md`, in BANK's or shogun's layout. daicho keeps to a marked block, and the rest is the team's.
 
-use super::{Dialect, projection::View, report::SKILL};
-use crate::blocks::Block;
+use super::Dialect;
+use super::projection::View;
+use super::report::SKILL;
+use crate::sys::marked_block::Block;
 use daicho_journal::{AgentId, Role};
 use daicho_projections::obligations::{self, Duty};
 use daicho_projections::slots::{Slot, touched};

@@ -1,8 +1,9 @@
 //! `queue/inbox/AGENT.yaml`.
 
-use super::{Reading, projection::View, words};
-use crate::limits;
-use crate::yaml::{self, Lists, Node, emit};
+use super::projection::View;
+use super::yaml::{self, Lists, Node, emit};
+use super::{Reading, words};
+use crate::sys::limits;
 use daicho_journal::{AgentId, Content};
 use daicho_projections::inbox::{self, READ_KEPT};
 use daicho_projections::intake::{Claim, MessageClaim};

@@ -1,8 +1,10 @@
 //! Dialects: which files a team keeps, and how their words map onto the model. They hold no rule.
 
 pub mod agentteams;
+pub mod check;
 mod dashboard;
 mod inbox;
+pub mod playbook;
 mod projection;
 mod reading;
 mod report;
@@ -11,6 +13,7 @@ mod runs;
 pub mod tanebi;
 mod task;
 pub mod words;
+pub(crate) mod yaml;
 
 pub(crate) use dashboard::BOARD;
 pub(crate) use projection::{capture_content, project, projected_paths};

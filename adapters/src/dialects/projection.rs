@@ -1,17 +1,13 @@
 //! From the state to a file's bytes. What an agent wrote stands as written until a later event changes it.
 
+use super::yaml::{self, Lists, Node, emit};
 use super::{Dialect, Kind, agentteams, dashboard, inbox, path, paths, report, review, runs, slots, tanebi, task};
-use crate::yaml::{self, Lists, Node, emit};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use daicho_journal::{Content, Role, Seq, Team};
+use daicho_projections::captures::{self, Captured};
+use daicho_projections::reviews::Lane;
 use daicho_projections::slots::{Shelf, Slot, touched};
-use daicho_projections::{
-    Phrases, State, Zone,
-    captures::{self, Captured},
-    dossiers,
-    reviews::Lane,
-    tasks,
-};
+use daicho_projections::{Phrases, State, Zone, dossiers, tasks};
 use std::collections::BTreeSet;
 
 /// What a renderer works from.

@@ -1,10 +1,13 @@
 //! From a file's bytes to what it claims, together with whatever is wrong with it.
 
+use super::yaml::{self, Node};
 use super::{Kind, agentteams, inbox, report, review, runs, tanebi, task, words};
-use crate::yaml::{self, Node};
 use daicho_journal::{Team, Timestamp};
+use daicho_projections::Zone;
+use daicho_projections::intake::Claim;
+use daicho_projections::reviews::Lane;
+use daicho_projections::slots::Slot;
 use daicho_projections::warnings::{Finding, REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH};
-use daicho_projections::{Zone, intake::Claim, reviews::Lane, slots::Slot};
 
 #[derive(Debug)]
 pub struct Reading {

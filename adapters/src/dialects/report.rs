@@ -1,11 +1,15 @@
 //! `queue/reports/AGENT_report.yaml`, which for a reviewer may also hold a verdict.
 
-use super::{Dialect, Reading, projection::View, task::task_ref, words};
-use crate::yaml::{self, Node};
+use super::projection::View;
+use super::task::task_ref;
+use super::yaml::{self, Node};
+use super::{Dialect, Reading, words};
 use daicho_journal::{AgentId, Content, Outcome, TaskName};
+use daicho_projections::assignment;
 use daicho_projections::intake::{Claim, ResultClaim, TaskRef, VerdictClaim};
 use daicho_projections::results::{self, Report};
-use daicho_projections::{assignment, slots::Slot, verdicts::Answer};
+use daicho_projections::slots::Slot;
+use daicho_projections::verdicts::Answer;
 
 /// The name of the content field that holds a skill a worker proposes.
 pub(super) const SKILL: &str = "skill_candidate";

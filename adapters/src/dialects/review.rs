@@ -1,13 +1,17 @@
 //! The four files under `queue/review/`: a request and a response for plans, and the same for results.
 
-use super::{Reading, projection::View, report, task::task_ref, words};
-use crate::yaml::{self, Lists, Node, emit};
+use super::projection::View;
+use super::task::task_ref;
+use super::yaml::{self, Lists, Node, emit};
+use super::{Reading, report, words};
 use crate::{Error, Result};
 use daicho_journal::{Content, Via};
 use daicho_projections::intake::{Claim, ReviewClaim, VerdictClaim};
+use daicho_projections::plans::Plan;
 use daicho_projections::reviews::{self, Lane, Review};
+use daicho_projections::slots::Slot;
 use daicho_projections::verdicts::{self, Answer};
-use daicho_projections::{Zone, plans::Plan, results, slots::Slot};
+use daicho_projections::{Zone, results};
 
 const PLAN_REQUEST: &str = "plan_review_request";
 /// Content fields of a verdict that are keys of the response itself, not aspects under `comments`.

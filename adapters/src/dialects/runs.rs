@@ -1,7 +1,8 @@
 //! The list of requests: BANK's `manager_to_senior.yaml`, which has no statuses, and shogun's `shogun_to_karo.yaml`.
 
-use super::{Dialect, Reading, projection::View, words};
-use crate::yaml::{self, Lists, Node, Value, emit};
+use super::projection::View;
+use super::yaml::{self, Lists, Node, Value, emit};
+use super::{Dialect, Reading, words};
 use daicho_journal::{Content, RunId, Seq, Team};
 use daicho_projections::intake::{Claim, RunClaim};
 use daicho_projections::runs::{self, Run};

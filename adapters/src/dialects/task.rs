@@ -1,11 +1,13 @@
 //! `queue/tasks/AGENT.yaml`.
 
-use super::{Dialect, Reading, projection::View, words};
-use crate::yaml::{Node, Value};
+use super::projection::View;
+use super::yaml::{Node, Value};
+use super::{Dialect, Reading, words};
 use daicho_journal::{AgentId, Content, TaskId};
 use daicho_projections::intake::{CHECKS, Claim, TaskClaim, TaskRef};
+use daicho_projections::slots::Slot;
 use daicho_projections::tasks::{Status, Task};
-use daicho_projections::{assignment, dependencies, slots::Slot};
+use daicho_projections::{assignment, dependencies};
 
 const FEEDBACK: &str = "review_feedback";
 

@@ -2,13 +2,13 @@
 
 use super::{Post, locked};
 use crate::agents::{Launch, Look, Profiles};
-use crate::files::Files;
-use crate::tmux::{Failure, Keys, run_bounded};
+use crate::sync::Files;
+use crate::tmux::{Keys, TmuxError, run_bounded};
 use crate::{Result, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
-use daicho_projections::delivery::policy::{self, Step};
-use daicho_projections::delivery::{self, Alert, Case, Memory, Reading};
-use daicho_projections::{Turn, roster};
+use daicho_projections::delivery::policy::{self, DeliveryStep};
+use daicho_projections::delivery::{self, Alert, DeliveryInputs, Memory, Reading};
+use daicho_projections::{DecisionContext, roster};
 use std::{process::Command, sync::Arc, time::Duration};
 use tokio::{sync::Notify, time::timeout};
 
@@ -54,7 +54,7 @@ impl Courier {
         format!("j{}-{seq}", self.post.journal_id)
     }
 
-    fn look(&self, case: &Case, profiles: &Profiles) -> Look {
+    fn look(&self, case: &DeliveryInputs, profiles: &Profiles) -> Look {
         let Post { tmux, root, private, .. } = &*self.post;
         let look =
             tmux.panes(root).and_then(|panes| Look::at(tmux, &panes, private, profiles, &self.agent, &case.seat.cli));
@@ -74,7 +74,7 @@ impl Courier {
     fn takes_charge(&self) -> Result<bool> {
         let workspace = locked(&self.post.workspace);
         let is_ours = workspace.sees_to(&self.agent)?;
-        if is_ours && workspace.ledger.is_shared() {
+        if is_ours && workspace.engine.is_shared() {
             Files::new(&workspace, workspace.team()?).publish();
         }
         Ok(is_ours)
@@ -82,8 +82,9 @@ impl Courier {
 
     /// Does one step, and says how long to wait for the next. `None` is until the journal changes.
     fn round(&mut self) -> Result<Option<Duration>> {
-        let case =
-            locked(&self.post.workspace).ledger.read(|state, _| Case::of(state, &roster::team(state), &self.agent))?;
+        let case = locked(&self.post.workspace)
+            .engine
+            .read(|state, _| DeliveryInputs::of(state, &roster::team(state), &self.agent))?;
         let Some(case) = case else { return Ok(None) };
         match policy::next_look(&case, Timestamp::now()) {
             Some(Duration::ZERO) => {}
@@ -98,32 +99,39 @@ impl Courier {
         self.memory.see(look.sight.reading, looked);
         let step = policy::decide(&case, &look.sight, &self.memory, looked);
         let step = self.unless_it_strands(step, &case, &look, &profiles);
-        if let Step::Wait(wait) = step {
+        if let DeliveryStep::Wait(wait) = step {
             return Ok(Some(wait));
         }
-        if matches!(step, Step::Enter(_) | Step::Erase(_) | Step::Escape) && !case.is_resetting() {
+        if matches!(step, DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape)
+            && !case.is_resetting()
+        {
             let pressed = self.act(&step, &case, &look, &profiles);
             return self.after_keys(pressed, &case);
         }
-        let (outcome, events) = self.if_still(&case, |turn, case| {
+        let (outcome, events) = self.if_still(&case, |ctx, case| {
             // Waiting for the write lock can take long enough for the pane to change.
-            if turn.now.since(looked) > policy::FRESH && step.touches_pane() {
+            if ctx.now.since(looked) > policy::FRESH && step.touches_pane() {
                 return None;
             }
             let acted = self.act(&step, case, &look, &profiles);
             let pane = look.pane.as_ref().map_or("?", |pane| &pane.id);
             let alert =
-                acted.is_ok().then(|| delivery::record(turn, case, &step, pane, &profiles.names(), dialects::path));
+                acted.is_ok().then(|| delivery::record(ctx, case, &step, pane, &profiles.names(), dialects::path));
             Some((acted, alert.flatten()))
         })?;
         let Some((acted, alert)) = outcome.flatten() else { return Ok(Some(Duration::ZERO)) };
         match step {
-            Step::Enter(_) | Step::Erase(_) | Step::Escape => return self.after_keys(acted, &case),
-            Step::Launch { .. } => acted.or_else(|cause| self.note_failure(&cause))?,
-            Step::Type(..) => self.paste(&events, &look, &case, &profiles, looked)?,
+            DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape => {
+                return self.after_keys(acted, &case);
+            }
+            DeliveryStep::Launch { .. } => acted.or_else(|cause| self.note_failure(&cause))?,
+            DeliveryStep::Type(..) => self.paste(&events, &look, &case, &profiles, looked)?,
             _ => {}
         }
-        if matches!(step, Step::Type(..) | Step::Confirm | Step::Fail(_) | Step::Launch { .. }) {
+        if matches!(
+            step,
+            DeliveryStep::Type(..) | DeliveryStep::Confirm | DeliveryStep::Fail(_) | DeliveryStep::Launch { .. }
+        ) {
             self.memory.turn_over();
         }
         alert.iter().for_each(|alert| self.pass_on(alert, &case, &look));
@@ -131,42 +139,55 @@ impl Courier {
     }
 
     /// A program is not quit if the one to follow it cannot be found. A pane's own shell may find the same one again.
-    fn unless_it_strands(&self, step: Step, case: &Case, look: &Look, profiles: &Profiles) -> Step {
+    fn unless_it_strands(
+        &self,
+        step: DeliveryStep,
+        case: &DeliveryInputs,
+        look: &Look,
+        profiles: &Profiles,
+    ) -> DeliveryStep {
         let has_shell = look.pane.as_ref().is_some_and(|pane| pane.up.is_empty());
-        let checked = matches!(step, Step::Type(Purpose::Exit, _)) && !(has_shell && case.next_cli() == look.cli);
+        let checked =
+            matches!(step, DeliveryStep::Type(Purpose::Exit, _)) && !(has_shell && case.next_cli() == look.cli);
         let next = checked.then(|| profiles.get(case.next_cli()).ok()).flatten();
         let Some(program) = next.and_then(|profile| profile.missing_program(&self.post.root)) else { return step };
         self.post.complain(format!("{} was not restarted, as `{program}` is not on PATH", self.agent));
-        Step::CallOff(case.cause())
+        DeliveryStep::CallOff(case.cause())
     }
 
     /// Runs `steps` under the write lock, unless the case or its host has changed since it was decided.
     fn if_still<T>(
         &self,
-        case: &Case,
-        steps: impl FnOnce(&mut Turn<'_>, &Case) -> T,
+        case: &DeliveryInputs,
+        steps: impl FnOnce(&mut DecisionContext<'_>, &DeliveryInputs) -> T,
     ) -> Result<(Option<T>, Vec<Event>)> {
         let workspace = locked(&self.post.workspace);
-        Ok(workspace.ledger.transact(Actor::system(), |turn| {
+        Ok(workspace.engine.transact(Actor::system(), |ctx| {
             let is_ours = workspace.sees_to(&self.agent).unwrap_or(false);
-            let current = Case::of(&turn.state, &turn.team, &self.agent).filter(|_| is_ours);
-            current.filter(|current| current.calls_for_the_same_as(case)).map(|current| steps(turn, &current))
+            let current = DeliveryInputs::of(&ctx.state, &ctx.team, &self.agent).filter(|_| is_ours);
+            current.filter(|current| current.calls_for_the_same_as(case)).map(|current| steps(ctx, &current))
         })?)
     }
 
     /// The part of a step that happens in the pane before anything is recorded.
-    fn act(&self, step: &Step, case: &Case, look: &Look, profiles: &Profiles) -> std::result::Result<(), Failure> {
+    fn act(
+        &self,
+        step: &DeliveryStep,
+        case: &DeliveryInputs,
+        look: &Look,
+        profiles: &Profiles,
+    ) -> std::result::Result<(), TmuxError> {
         let Some(pane) = &look.pane else { return Ok(()) };
         let keys = Keys { tmux: &self.post.tmux, pane };
         match step {
-            Step::Enter(delivery) => keys.enter(&self.mark(*delivery)),
-            Step::Erase(characters) => keys.erase(*characters),
-            Step::Escape => keys.escape(),
-            Step::Launch { started: false, .. } if look.wrapped => {
-                Err(Failure::Refused("a program is running under the pane's shell".into()))
+            DeliveryStep::Enter(delivery) => keys.enter(&self.mark(*delivery)),
+            DeliveryStep::Erase(characters) => keys.erase(*characters),
+            DeliveryStep::Escape => keys.escape(),
+            DeliveryStep::Launch { started: false, .. } if look.wrapped => {
+                Err(TmuxError::Refused("a program is running under the pane's shell".into()))
             }
-            Step::Launch { reset, seat, started: false } => {
-                let profile = profiles.get(&seat.cli).map_err(|cause| Failure::Refused(cause.to_string()))?;
+            DeliveryStep::Launch { reset, seat, started: false } => {
+                let profile = profiles.get(&seat.cli).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
                 let unattended = case.tuning.unattended || pane.up == "unattended";
                 let launch =
                     Launch { root: &self.post.root, agent: &self.agent, seat, profile, unattended, prompt: None };
@@ -177,13 +198,24 @@ impl Courier {
     }
 
     /// A key that failed may have gone out all the same, so the line stays in flight and the next look decides.
-    fn after_keys(&mut self, pressed: std::result::Result<(), Failure>, case: &Case) -> Result<Option<Duration>> {
+    fn after_keys(
+        &mut self,
+        pressed: std::result::Result<(), TmuxError>,
+        case: &DeliveryInputs,
+    ) -> Result<Option<Duration>> {
         self.memory.press(Timestamp::now());
         pressed.unwrap_or_else(|problem| self.post.complain(format!("{}: {problem}", case.agent)));
         Ok(Some(Duration::from_millis(5)))
     }
 
-    fn paste(&self, events: &[Event], look: &Look, case: &Case, profiles: &Profiles, looked: Timestamp) -> Result<()> {
+    fn paste(
+        &self,
+        events: &[Event],
+        look: &Look,
+        case: &DeliveryInputs,
+        profiles: &Profiles,
+        looked: Timestamp,
+    ) -> Result<()> {
         let started = events.iter().find(|event| matches!(event.fact, Fact::DeliveryStarted { .. }));
         // A slow disk can make the look too old to type on.
         let again = (Timestamp::now().since(looked) > policy::FRESH).then(|| self.look(case, profiles));
@@ -192,21 +224,21 @@ impl Courier {
             (Some(text), Some(pane)) if look.sight.reading == Reading::Idle => {
                 Keys { tmux: &self.post.tmux, pane }.paste(text)
             }
-            _ => Err(Failure::Refused("the pane changed just before the paste".into())),
+            _ => Err(TmuxError::Refused("the pane changed just before the paste".into())),
         };
         pasted.or_else(|cause| self.note_failure(&cause))
     }
 
-    fn note_failure(&self, cause: &Failure) -> Result<()> {
-        locked(&self.post.workspace).ledger.transact(Actor::system(), |turn| {
-            Case::of(&turn.state, &turn.team, &self.agent)
-                .inspect(|case| delivery::fail(turn, case, &cause.to_string()));
+    fn note_failure(&self, cause: &TmuxError) -> Result<()> {
+        locked(&self.post.workspace).engine.transact(Actor::system(), |ctx| {
+            DeliveryInputs::of(&ctx.state, &ctx.team, &self.agent)
+                .inspect(|case| delivery::fail(ctx, case, &cause.to_string()));
         })?;
         Ok(())
     }
 
     /// The alert is in the journal already; these ways of telling the operator are best effort.
-    fn pass_on(&self, alert: &Alert, case: &Case, look: &Look) {
+    fn pass_on(&self, alert: &Alert, case: &DeliveryInputs, look: &Look) {
         let Post { tmux, root, report, .. } = &*self.post;
         let panes = tmux.panes(root).unwrap_or_default();
         let sessions: Vec<&str> = match &look.pane {

@@ -13,14 +13,14 @@ pub(crate) use process::stop_in;
 pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running, stop};
 
 use crate::agents::Profiles;
-use crate::config::Catalog;
 use crate::error::At;
-use crate::files::Watcher;
-use crate::tmux::{self, Failure, Found, Tmux};
+use crate::sync::Watcher;
+use crate::tmux::{self, Found, Tmux, TmuxError};
+use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
 use courier::Courier;
 use daicho_journal::{AgentId, Fact, Seq, Team};
-use daicho_projections::delivery::{Case, Tuning};
+use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
 use daicho_projections::roster;
 use hints::Hints;
 use std::{
@@ -89,18 +89,18 @@ struct Dispatcher {
     catalog: Catalog,
     head: Seq,
     team: Team,
-    couriers: BTreeMap<AgentId, (Case, Arc<Notify>, AbortHandle)>,
+    couriers: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
 }
 
 impl Dispatcher {
     fn catch_up(&mut self) -> Result<()> {
         let workspace = locked(&self.post.workspace);
-        if workspace.ledger.head()? == self.head {
+        if workspace.engine.head()? == self.head {
             return Ok(());
         }
-        let (head, cases, team) = workspace.ledger.read(|state, head| {
+        let (head, cases, team) = workspace.engine.read(|state, head| {
             let team = roster::team(state);
-            (head, Case::all(state, &team), team)
+            (head, DeliveryInputs::all(state, &team), team)
         })?;
         drop(workspace);
         if team != self.team {
@@ -181,7 +181,7 @@ async fn roll_call(post: Arc<Post>) {
                 post.attend(&panes).unwrap_or_else(|problem| post.complain(problem));
             })
         });
-        if let Ok(Err(Failure::NoServer)) = call.await {
+        if let Ok(Err(TmuxError::NoServer)) = call.await {
             return;
         }
         tokio::time::sleep(ROLL_CALL).await;
@@ -194,12 +194,12 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
     let (root, private, tmux) = (workspace.root.clone(), workspace.private(), Tmux::default());
     let server = tmux.run(&[&["display-message", "-p", "#{socket_path}"]])?;
     let Some(_lock) = process::claim(&private, server.trim())? else { return Ok(Ending::AlreadyRunning) };
-    let journal_id = match workspace.ledger.read(|state, _| state.event(Seq(1)).map(|event| event.fact))? {
+    let journal_id = match workspace.engine.read(|state, _| state.event(Seq(1)).map(|event| event.fact))? {
         Some(Fact::JournalCreated { id }) => id.chars().filter(char::is_ascii_alphanumeric).take(12).collect(),
         _ => String::new(),
     };
     let (tuning, hints, files) =
-        (Tuning::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog.phrases)?);
+        (NotifierConfig::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog.phrases)?);
     let _watch = tuning.file_events.then(|| hints.watch(&root, &private));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.trim()));

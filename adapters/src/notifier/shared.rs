@@ -16,14 +16,14 @@ impl Post {
         let Some(host) = workspace.host() else { return Ok(()) };
         let agents = workspace.team()?.agents.into_iter().map(|agent| agent.name);
         let here: Vec<AgentId> = agents.filter(|agent| panes.of(agent) != Found::None).collect();
-        Ok(workspace.ledger.attend(host, Some(&here)).map(drop)?)
+        Ok(workspace.engine.attend(host, Some(&here)).map(drop)?)
     }
 }
 
 /// Turns the server's notifications into hints, for as long as the notifier runs. It needs a connection of its own.
 pub(super) fn listen(post: Weak<Post>, workspace: Workspace, hints: Hints) {
     while post.strong_count() > 0 {
-        match workspace.ledger.wait(Duration::from_secs(1)) {
+        match workspace.engine.wait(Duration::from_secs(1)) {
             Ok(true) => [&hints.journal, &hints.files].into_iter().for_each(|hint| hint.notify_one()),
             Ok(false) => {}
             Err(_) => std::thread::sleep(AFTER_TROUBLE),

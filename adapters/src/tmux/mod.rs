@@ -3,6 +3,7 @@
 mod bindings;
 mod keys;
 mod panes;
+pub mod session;
 
 pub(crate) use bindings::remember;
 pub use bindings::{agent_of_pane, agent_of_this_pane};
@@ -18,7 +19,7 @@ use std::{
 };
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum TmuxError {
     #[error("tmux is not installed, or not on PATH")]
     NotInstalled,
     #[error("no tmux server is running")]
@@ -65,11 +66,11 @@ impl Tmux {
     }
 
     /// Runs tmux commands in one call, which no other client's command comes between, and returns what they print.
-    pub fn run(&self, commands: &[&[&str]]) -> Result<String, Failure> {
+    pub fn run(&self, commands: &[&[&str]]) -> Result<String, TmuxError> {
         self.feed(commands, "")
     }
 
-    fn feed(&self, commands: &[&[&str]], input: &str) -> Result<String, Failure> {
+    fn feed(&self, commands: &[&[&str]], input: &str) -> Result<String, TmuxError> {
         let mut tmux = self.command();
         for (n, words) in commands.iter().enumerate() {
             // tmux ends a command at any argument that ends in a semicolon.
@@ -78,21 +79,21 @@ impl Tmux {
             tmux.args((n > 0).then_some(";")).args(words);
         }
         let output = run_bounded(&mut tmux, input.as_bytes(), PATIENCE).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => Failure::NotInstalled,
-            _ => Failure::Refused(cause.to_string()),
+            io::ErrorKind::NotFound => TmuxError::NotInstalled,
+            _ => TmuxError::Refused(cause.to_string()),
         })?;
         let complaint = String::from_utf8_lossy(&output.stderr).trim().to_owned();
         let gone = ["no server running", "No such file or directory)", "Connection refused)", "server exited"];
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false if gone.iter().any(|sign| complaint.contains(sign)) => Err(Failure::NoServer),
-            false if complaint.is_empty() => Err(Failure::Refused(output.status.to_string())),
-            false => Err(Failure::Refused(complaint)),
+            false if gone.iter().any(|sign| complaint.contains(sign)) => Err(TmuxError::NoServer),
+            false if complaint.is_empty() => Err(TmuxError::Refused(output.status.to_string())),
+            false => Err(TmuxError::Refused(complaint)),
         }
     }
 
     /// Shows a line for five seconds to everyone attached to one of `sessions`.
-    pub(crate) fn announce(&self, sessions: &[&str], text: &str) -> Result<(), Failure> {
+    pub(crate) fn announce(&self, sessions: &[&str], text: &str) -> Result<(), TmuxError> {
         let text = literal(text).replace('%', "%%");
         let clients = self.run(&[&["list-clients", "-F", "#{session_id} #{client_name}"]])?;
         let mut clients =

@@ -1,6 +1,6 @@
 //! Which pane is whose. A pane is known by its `@agent_id` or `@agent_role` option, never by its index.
 
-use super::{Failure, Tmux};
+use super::{Tmux, TmuxError};
 use crate::Workspace;
 use daicho_journal::AgentId;
 use std::path::{Path, PathBuf};
@@ -156,16 +156,16 @@ impl Panes {
 
 impl Tmux {
     /// The panes of the workspace at `root`, as they are now.
-    pub fn panes(&self, root: &Path) -> Result<Panes, Failure> {
+    pub fn panes(&self, root: &Path) -> Result<Panes, TmuxError> {
         let listing = self.run(&[&["list-panes", "-a", "-F", &FIELDS.join(APART)]])?;
         Ok(Panes::sort_out(listing.lines().filter_map(Pane::parse).collect(), root))
     }
 
     /// A pane's state and its screen, taken at the same instant.
-    pub(crate) fn capture(&self, id: &str) -> Result<(Pane, String), Failure> {
+    pub(crate) fn capture(&self, id: &str) -> Result<(Pane, String), TmuxError> {
         let state = ["display-message", "-p", "-t", id, &FIELDS.join(APART)];
         let output = self.run(&[&state, &["capture-pane", "-p", "-e", "-t", id]])?;
         let parsed = output.split_once('\n').and_then(|(state, screen)| Some((Pane::parse(state)?, screen.to_owned())));
-        parsed.filter(|(pane, _)| pane.id == id).ok_or_else(|| Failure::Refused(format!("pane {id} is gone")))
+        parsed.filter(|(pane, _)| pane.id == id).ok_or_else(|| TmuxError::Refused(format!("pane {id} is gone")))
     }
 }

@@ -1,12 +1,12 @@
 //! Giving a folder its journal. It appears whole or not at all, and only once.
 
+use super::store::{self, Choice, Membership};
 use super::{CREATION_LOCK, JOURNAL, PRIVATE, Workspace, disk, is_made};
 use crate::Result;
 use crate::error::At;
-use crate::store::{self, Choice, Membership};
 use daicho_journal::{Address, Postgres, Sqlite, Store, random_id};
 use daicho_projections::Phrases;
-use daicho_replay::Ledger;
+use daicho_replay::Engine;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -22,7 +22,7 @@ pub(crate) enum Made<T> {
 
 impl Workspace {
     fn unfinished(root: &Path, store: impl Store + 'static, phrases: Phrases) -> Workspace {
-        Workspace { root: root.to_owned(), ledger: Ledger::new(Box::new(store), phrases), membership: None }
+        Workspace { root: root.to_owned(), engine: Engine::new(Box::new(store), phrases), membership: None }
     }
 
     /// Lets `fill` write the first events. A journal that is found instead is joined if the caller `may_join`.
@@ -84,22 +84,22 @@ impl Workspace {
         may_join: bool,
         fill: impl FnOnce(&Workspace) -> Result<T>,
     ) -> Result<Made<T>> {
-        let made = match self.ledger.origin()?.is_none().then(|| fill(&self)) {
+        let made = match self.engine.origin()?.is_none().then(|| fill(&self)) {
             Some(Ok(filled)) => Made::Filled(filled),
             // Unless another host was quicker.
-            Some(Err(error)) if !self.ledger.origin().is_ok_and(|origin| origin.is_some()) => return Err(error),
+            Some(Err(error)) if !self.engine.origin().is_ok_and(|origin| origin.is_some()) => return Err(error),
             _ if may_join => Made::Found,
             _ => return Ok(Made::Found),
         };
         let membership = self.membership.insert(Membership {
             given: given.settings(),
             settings: address.settings(),
-            origin: self.ledger.origin()?.unwrap_or_default(),
+            origin: self.engine.origin()?.unwrap_or_default(),
             host_id: random_id()?,
             host_name: store::host_name(),
         });
         // A role that may only read is not listed as a host.
-        let _ = self.ledger.attend(membership.host(&self.root), None);
+        let _ = self.engine.attend(membership.host(&self.root), None);
         membership.write(&self.root).map(|()| made)
     }
 }

@@ -1,18 +1,23 @@
 //! Finding and opening a workspace: a folder whose `.daicho/` holds a journal, or says where it is.
 
+pub mod config;
 mod creation;
+pub(crate) mod detect;
 mod disk;
+pub mod setup;
+pub mod starters;
+pub mod store;
 
 pub(crate) use creation::Made;
 pub(crate) use disk::Disk;
 pub use disk::outlive_size_limit;
 
 use crate::error::At;
-use crate::store::{self, Choice, MEMBERSHIP, Membership};
+use crate::workspace::store::{Choice, MEMBERSHIP, Membership};
 use crate::{Error, Result};
 use daicho_journal::{AgentId, Postgres, Sqlite, Store, Team};
 use daicho_projections::{Phrases, roster};
-use daicho_replay::{Host, Ledger};
+use daicho_replay::{Engine, Machine};
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
@@ -24,7 +29,7 @@ const CREATION_LOCK: &str = "creation.lock";
 
 pub struct Workspace {
     pub root: PathBuf,
-    pub ledger: Ledger,
+    pub engine: Engine,
     membership: Option<Membership>,
 }
 
@@ -93,29 +98,29 @@ impl Workspace {
             (Some(membership), Some(Choice::Postgres(asked))) => Box::new(shared(membership, Some(asked))?),
             (membership, Some(_)) => return Err(store::elsewhere(membership.is_some())),
         };
-        Ok(Workspace { root: root.to_owned(), ledger: Ledger::new(store, phrases), membership })
+        Ok(Workspace { root: root.to_owned(), engine: Engine::new(store, phrases), membership })
     }
 
     /// This host, if others can share the journal.
-    pub fn host(&self) -> Option<Host> {
+    pub fn host(&self) -> Option<Machine> {
         self.membership.as_ref().map(|membership| membership.host(&self.root))
     }
 
     /// Whether an agent's pane is driven by another host.
-    pub fn is_elsewhere(&self, agent: &AgentId) -> Result<Option<Host>> {
+    pub fn is_elsewhere(&self, agent: &AgentId) -> Result<Option<Machine>> {
         let Some(own) = self.host() else { return Ok(None) };
-        Ok(self.ledger.hosts()?.holder(agent).filter(|host| host.id != own.id).cloned())
+        Ok(self.engine.hosts()?.holder(agent).filter(|host| host.id != own.id).cloned())
     }
 
     /// Whether this host's notifier is the one to see to an agent.
     pub(crate) fn sees_to(&self, agent: &AgentId) -> Result<bool> {
         let Some(own) = self.host() else { return Ok(true) };
-        Ok(self.ledger.hosts()?.falls_to(agent, &own.id))
+        Ok(self.engine.hosts()?.falls_to(agent, &own.id))
     }
 
     /// Tells the other hosts that this one drives no pane.
     pub(crate) fn stand_down(&self) -> Result<()> {
-        self.host().map_or(Ok(()), |host| Ok(self.ledger.attend(host, None).map(drop)?))
+        self.host().map_or(Ok(()), |host| Ok(self.engine.attend(host, None).map(drop)?))
     }
 
     /// The folder that belongs to this host and is never shared.
@@ -125,7 +130,7 @@ impl Workspace {
 
     /// Waits until no other process on this host is doing `what`. The turn ends when the file is dropped.
     pub fn take_turn(&self, what: &str) -> Result<File> {
-        crate::files::lock(&self.private().join("turns"), what)
+        crate::sync::lock(&self.private().join("turns"), what)
     }
 
     /// The file that is the journal, or that stands for it on this host.
@@ -134,6 +139,6 @@ impl Workspace {
     }
 
     pub fn team(&self) -> Result<Team> {
-        Ok(self.ledger.read(|state, _| roster::team(state))?)
+        Ok(self.engine.read(|state, _| roster::team(state))?)
     }
 }

@@ -2,12 +2,15 @@
 
 mod stand_in;
 
-use crate::colour::Brush;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::trail::Trail;
-use crate::{data, terminal};
-use daicho_adapters::{Workspace, config, store, tmux::Tmux};
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, Result};
+use crate::output::colour::Styler;
+use crate::output::terminal;
+use crate::output::trail::Trail;
+use daicho_adapters::Workspace;
+use daicho_adapters::tmux::Tmux;
+use daicho_adapters::workspace::{config, store};
 use daicho_journal::{Fact, Seq};
 use daicho_replay::Query;
 use serde_json::json;
@@ -48,19 +51,19 @@ fn scene(heading: &str) -> impl Iterator<Item = &'static str> {
 }
 
 /// The private server, which ends when this is dropped.
-struct Stage {
+struct DemoWorkspace {
     root: PathBuf,
     tmux: Tmux,
     /// Holds the socket, and `daicho` under that name whatever this program's file is called.
     private: tempfile::TempDir,
 }
 
-impl Stage {
-    fn new(root: PathBuf) -> Result<Stage> {
+impl DemoWorkspace {
+    fn new(root: PathBuf) -> Result<DemoWorkspace> {
         // A socket's path must be short, which that of a user's own temporary folder may not be.
         let private = tempfile::tempdir_in("/tmp").or_else(|_| tempfile::tempdir())?;
         std::os::unix::fs::symlink(env::current_exe()?, private.path().join("daicho"))?;
-        let stage = Stage { root, tmux: Tmux { socket: Some(private.path().join("tmux")) }, private };
+        let stage = DemoWorkspace { root, tmux: Tmux { socket: Some(private.path().join("tmux")) }, private };
         // If the demo is killed, this pane takes the server down, and the notifier goes with it.
         let watch = format!("while kill -0 {}; do sleep 1; done; tmux kill-server", std::process::id());
         stage
@@ -87,12 +90,12 @@ impl Stage {
         }
     }
 
-    fn failure(&self, message: String) -> Failure {
-        Failure::new(1, "demo", message, format!("see `daicho -C {} log`", self.root.display()))
+    fn failure(&self, message: String) -> CommandError {
+        CommandError::new(1, "demo", message, format!("see `daicho -C {} log`", self.root.display()))
     }
 }
 
-impl Drop for Stage {
+impl Drop for DemoWorkspace {
     fn drop(&mut self) {
         let _ = self.daicho(&["down"]);
         let _ = self.tmux.run(&[&["kill-server"]]);
@@ -106,7 +109,7 @@ fn scratch_folder(context: &Context<'_>, wish: Option<&Path>) -> Result<PathBuf>
     // In a linked git worktree, the journal would be the main checkout's.
     if fs::read_dir(&folder)?.next().is_some() || Workspace::home(&folder)? != folder.canonicalize()? {
         let message = format!("{} is not empty, or is in a linked git worktree", folder.display());
-        return Err(Failure::input("bad_folder", message, "name a new folder, or leave out `--dir`"));
+        return Err(CommandError::input("bad_folder", message, "name a new folder, or leave out `--dir`"));
     }
     Ok(folder.canonicalize()?)
 }
@@ -116,17 +119,17 @@ fn say(context: &mut Context<'_>, text: &str) -> Result<()> {
 }
 
 /// Prints events as they are appended, until the run is closed.
-fn follow(context: &mut Context<'_>, stage: &Stage, began: Instant) -> Result<()> {
+fn follow(context: &mut Context<'_>, stage: &DemoWorkspace, began: Instant) -> Result<()> {
     let workspace = Workspace::open(&stage.root, data::PHRASES)?;
     let (mut head, mut closed) = (Seq::default(), false);
-    let mut trail = Trail::new(&workspace.team()?, head, Brush::for_stdout());
+    let mut trail = Trail::new(&workspace.team()?, head, Styler::for_stdout());
     while !closed {
         if began.elapsed() > PATIENCE {
             return Err(stage.failure(format!("the stand-ins got stuck:\n{}", stage.daicho(&["pane", "list"])?)));
         }
         std::thread::sleep(Duration::from_millis(50));
         let mut lines = Vec::new();
-        head = workspace.ledger.search(&Query { after: Some(head), ..Query::default() }, |record| {
+        head = workspace.engine.search(&Query { after: Some(head), ..Query::default() }, |record| {
             closed |= matches!(record.event()?.fact, Fact::RunClosed { .. });
             lines.push(trail.line(&record)?);
             Ok(())
@@ -164,7 +167,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             .into());
     }
     let began = Instant::now();
-    let stage = Stage::new(scratch_folder(context, args.dir.as_deref())?)?;
+    let stage = DemoWorkspace::new(scratch_folder(context, args.dir.as_deref())?)?;
     let folder = stage.root.display().to_string();
     say(
         context,

@@ -1,7 +1,7 @@
 //! The program in each of the demo's panes: a composer like an agent CLI's, with a script in place of a model.
 
 use super::scene;
-use crate::terminal;
+use crate::output::terminal;
 use rustix::termios::{self, OptionalActions};
 use serde_json::Value;
 use std::io::{self, Read, Write};

@@ -1,10 +1,10 @@
 //! What the server keeps between requests: idle connections, and the outcome of the two jobs that read the whole
 //! journal. None of it is a text, and no transaction outlasts a job, so nothing stands in the way of `redact`.
 
-use crate::data;
-use crate::failure::Result;
-use crate::page::board::Excerpt;
-use crate::page::overview::{self, Replayed};
+use crate::app::data;
+use crate::app::error::Result;
+use crate::web::board::Excerpt;
+use crate::web::overview::{self, Replayed};
 use daicho_adapters::Workspace;
 use daicho_journal::Seq;
 use daicho_replay::{Historian, History, Query};
@@ -20,7 +20,7 @@ const POLL: Duration = Duration::from_millis(100);
 const REST: u32 = 20;
 const LEAST_REST: Duration = Duration::from_secs(1);
 
-pub struct Desk {
+pub struct ServerCache {
     root: PathBuf,
     readers: Mutex<Vec<Workspace>>,
     history: Mutex<History>,
@@ -34,11 +34,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Desk {
+impl ServerCache {
     /// Starts both jobs, and waits for neither.
-    pub fn open(workspace: Workspace) -> Result<Arc<Desk>> {
+    pub fn open(workspace: Workspace) -> Result<Arc<ServerCache>> {
         let (watched, watchers) = sync_channel(1);
-        let desk = Arc::new(Desk {
+        let desk = Arc::new(ServerCache {
             root: workspace.root.clone(),
             readers: Mutex::default(),
             history: Mutex::default(),
@@ -70,7 +70,7 @@ impl Desk {
     }
 
     fn keep_replaying(&self, workspace: &Workspace) {
-        let (mut historian, mut reached) = (Historian::new(&workspace.ledger), Seq::default());
+        let (mut historian, mut reached) = (Historian::new(&workspace.engine), Seq::default());
         let failure = loop {
             match historian.advance(&self.history) {
                 Ok(seq) if seq == reached => thread::sleep(POLL),
@@ -94,10 +94,10 @@ impl Desk {
     pub fn overview(&self, workspace: &Workspace, seen: Seq) -> Result<Value> {
         // If the channel is full, it has been said already.
         let _ = self.watched.try_send(());
-        let (head, mut masked) = (workspace.ledger.head()?, false);
+        let (head, mut masked) = (workspace.engine.head()?, false);
         if Seq::default() < seen && seen < head {
             let query = Query { after: Some(seen), kinds: vec!["content.redacted".into()], ..Query::default() };
-            let searched = workspace.ledger.search(&query, |_| {
+            let searched = workspace.engine.search(&query, |_| {
                 masked = true;
                 Ok(())
             });

@@ -2,9 +2,10 @@
 
 mod desk;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::page::{self, board::Excerpt, events};
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+use crate::web::board::Excerpt;
+use crate::web::{self, events};
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -13,7 +14,7 @@ use axum::{Router, routing::get};
 use daicho_adapters::Workspace;
 use daicho_journal::{Seq, digest};
 use daicho_replay::History;
-use desk::Desk;
+use desk::ServerCache;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::net::{Ipv4Addr, TcpListener};
@@ -89,48 +90,51 @@ fn respond(answer: Result<Value>) -> Response {
 }
 
 /// A store blocks, so it is never called on the runtime's thread.
-async fn answer(desk: Arc<Desk>, work: impl FnOnce(&Desk, &Workspace) -> Result<Value> + Send + 'static) -> Response {
+async fn answer(
+    desk: Arc<ServerCache>,
+    work: impl FnOnce(&ServerCache, &Workspace) -> Result<Value> + Send + 'static,
+) -> Response {
     let answered = tokio::task::spawn_blocking(move || desk.with_reader(|workspace| work(&desk, workspace))).await;
     respond(answered.unwrap_or_else(|error| Err(std::io::Error::from(error).into())))
 }
 
 async fn document() -> Response {
-    match page::document(None) {
+    match web::document(None) {
         Ok(page) => ([(header::CONTENT_SECURITY_POLICY, page.policy)], Html(page.html)).into_response(),
         Err(error) => respond(Err(error.into())),
     }
 }
 
-async fn overview(State(desk): State<Arc<Desk>>, Query(Moment { at }): Query<Moment>) -> Response {
+async fn overview(State(desk): State<Arc<ServerCache>>, Query(Moment { at }): Query<Moment>) -> Response {
     answer(desk, move |desk, workspace| desk.overview(workspace, at)).await
 }
 
-async fn board(State(desk): State<Arc<Desk>>, Query(Moment { at }): Query<Moment>) -> Response {
-    answer(desk, move |desk, workspace| desk.excerpt(at).to_json(&workspace.ledger)).await
+async fn board(State(desk): State<Arc<ServerCache>>, Query(Moment { at }): Query<Moment>) -> Response {
+    answer(desk, move |desk, workspace| desk.excerpt(at).to_json(&workspace.engine)).await
 }
 
 /// The latest board, for as long as the replay has not got there.
-async fn present(State(desk): State<Arc<Desk>>, Query(Moment { at }): Query<Moment>) -> Response {
-    answer(desk, move |_, Workspace { ledger, .. }| Excerpt::of(&History::present(ledger, at)?, at, at).to_json(ledger))
+async fn present(State(desk): State<Arc<ServerCache>>, Query(Moment { at }): Query<Moment>) -> Response {
+    answer(desk, move |_, Workspace { engine, .. }| Excerpt::of(&History::present(engine, at)?, at, at).to_json(engine))
         .await
 }
 
-async fn timeline(State(desk): State<Arc<Desk>>, Query(wanted): Query<events::Wanted>) -> Response {
-    answer(desk, move |_, workspace| events::page(&workspace.ledger, wanted)).await
+async fn timeline(State(desk): State<Arc<ServerCache>>, Query(wanted): Query<events::Wanted>) -> Response {
+    answer(desk, move |_, workspace| events::page(&workspace.engine, wanted)).await
 }
 
-async fn story(State(desk): State<Arc<Desk>>, Query(Topic { id }): Query<Topic>) -> Response {
-    answer(desk, move |_, workspace| events::story(&workspace.ledger, &id)).await
+async fn story(State(desk): State<Arc<ServerCache>>, Query(Topic { id }): Query<Topic>) -> Response {
+    answer(desk, move |_, workspace| events::story(&workspace.engine, &id)).await
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let (workspace, port) = (context.workspace()?, args.port.unwrap_or(0));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
         let hint = "name another with `--port N`, or leave it out for any free one";
-        Failure::new(1, "port", format!("port {port} cannot be used: {error}"), hint)
+        CommandError::new(1, "port", format!("port {port} cannot be used: {error}"), hint)
     })?;
     listener.set_nonblocking(true)?;
-    let (desk, token) = (Desk::open(workspace)?, daicho_journal::random_id()?);
+    let (desk, token) = (ServerCache::open(workspace)?, daicho_journal::random_id()?);
     let url = format!("http://{}/?token={token}", listener.local_addr()?);
     let routes = Router::new()
         .route("/", get(document))

@@ -35,11 +35,11 @@ const CONNECT_SECONDS: u64 = 5;
 const LARGEST_PASSWORD_FILE: u64 = 8 << 20;
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
-pub type Settings = BTreeMap<String, String>;
+pub type ConnectionParams = BTreeMap<String, String>;
 
 /// It has no `Debug`, and prints without its password.
 #[derive(Clone, Default)]
-pub struct Address(Settings);
+pub struct Address(ConnectionParams);
 
 fn bad(cause: impl Into<String>) -> Error {
     Error::Address(cause.into())
@@ -80,7 +80,7 @@ impl Address {
         let parts = [("user", user), ("password", password), ("host", host), ("port", port), ("dbname", dbname)];
         let pairs =
             query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or_default());
-        let mut settings = Settings::new();
+        let mut settings = ConnectionParams::new();
         for (key, value) in parts.into_iter().chain(pairs) {
             if SETTINGS.iter().all(|(known, _)| *known != key) {
                 return Err(bad(format!("it has a parameter other than {}", SETTINGS.map(|(key, _)| key).join(", "))));
@@ -91,7 +91,7 @@ impl Address {
     }
 
     /// Fills in what is not set from the environment, and what is still not set from `fallback`.
-    pub fn completed(mut self, fallback: &Settings) -> Result<Address> {
+    pub fn completed(mut self, fallback: &ConnectionParams) -> Result<Address> {
         for (key, variable) in SETTINGS {
             let found = env::var(variable).ok().filter(|value| !value.is_empty()).or(fallback.get(key).cloned());
             if let Some(value) = found {
@@ -110,12 +110,12 @@ impl Address {
         self
     }
 
-    pub fn from_settings(settings: Settings) -> Address {
+    pub fn from_settings(settings: ConnectionParams) -> Address {
         Address(settings)
     }
 
     /// All but the password.
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> ConnectionParams {
         self.0.iter().filter(|(key, _)| *key != "password").map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 

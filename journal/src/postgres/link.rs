@@ -57,9 +57,9 @@ fn bounded<T>(
 }
 
 /// Can be dropped anywhere, even inside another runtime or with a name lookup stuck.
-struct Motor(Option<Runtime>, Option<JoinHandle<()>>);
+struct RuntimeGuard(Option<Runtime>, Option<JoinHandle<()>>);
 
-impl Drop for Motor {
+impl Drop for RuntimeGuard {
     fn drop(&mut self) {
         let Some(runtime) = self.0.take() else { return };
         // Saying goodbye keeps a complaint out of the server's log.
@@ -75,7 +75,7 @@ pub(super) struct Link {
     client: Client,
     /// A statement is prepared when it is used for the second time.
     statements: HashMap<String, Option<Statement>>,
-    motor: Motor,
+    motor: RuntimeGuard,
     news: Arc<Notify>,
     pub is_listening: bool,
 }
@@ -84,7 +84,7 @@ impl Link {
     pub fn open(address: &Address) -> Result<Link, Trouble> {
         let (mode, tls) = tls::of(address).map_err(|cause| Trouble::Refused(None, cause))?;
         let runtime = Builder::new_current_thread().enable_all().build();
-        let mut motor = Motor(None, None);
+        let mut motor = RuntimeGuard(None, None);
         let runtime = motor.0.insert(runtime.map_err(|cause| Trouble::Lost(cause.to_string()))?);
         let connect = |mode| bounded(runtime, address.patience(), address.config().ssl_mode(mode).connect(tls.clone()));
         let (client, mut connection) = match connect(mode) {

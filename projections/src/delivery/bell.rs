@@ -1,43 +1,43 @@
 //! The fold: for each agent, what has been typed, what waits to be, and how far the escalation has got.
 
-use super::Seat;
+use super::RunningCli;
 use crate::state::Stored;
 use crate::{State, resets, roster};
 use daicho_journal::{AgentId, Event, Fact, Purpose, ResetMethod, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Bell {
+pub(crate) struct DeliveryState {
     /// The agent has been told of every obligation up to here.
     pub covered: Seq,
     /// The operator has been told that it ignores those up to here.
     pub abandoned: Seq,
     /// Notices and resets, in the order in which they were asked for.
-    pub errands: Vec<Errand>,
+    pub errands: Vec<QueuedAction>,
     pub typing: Option<Typing>,
     /// The last line that was submitted.
     pub last: Option<Typing>,
     pub launched: Option<Timestamp>,
     pub last_reset: Option<Timestamp>,
-    pub failure: Option<Failure>,
+    pub failure: Option<FailedDelivery>,
     pub held: Option<Held>,
-    pub ladder: Option<Ladder>,
+    pub ladder: Option<Escalation>,
     /// What the stop hook last kept the agent going for, and how often.
     pub hooked: (Seq, u32),
     /// What runs in the pane, and what was configured when it was launched.
-    pub switched: Option<(Seat, Seat)>,
+    pub switched: Option<(RunningCli, RunningCli)>,
 }
 
-impl Stored for Bell {
+impl Stored for DeliveryState {
     const TABLE: &str = "bell";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Errand {
+pub(crate) struct QueuedAction {
     pub seq: Seq,
     /// `None` for a notice.
     pub method: Option<ResetMethod>,
-    pub stage: Stage,
+    pub stage: ResetStage,
     pub cli: Option<String>,
     pub model: Option<String>,
     /// The messages that the agent has read by itself while this reset was waiting.
@@ -49,7 +49,7 @@ pub(crate) struct Errand {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Stage {
+pub(crate) enum ResetStage {
     Waiting,
     /// Cancelled while its command was in the composer.
     Withdrawn,
@@ -69,7 +69,7 @@ pub(crate) struct Typing {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Failure {
+pub(crate) struct FailedDelivery {
     pub delivery: Seq,
     pub at: Timestamp,
     pub in_a_row: u32,
@@ -87,35 +87,35 @@ pub(crate) struct Held {
 
 /// The escalation for the oldest thing that an agent owes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Ladder {
+pub(crate) struct Escalation {
     pub cause: Seq,
     pub at: Timestamp,
     pub reminders: u32,
     pub reset: bool,
 }
 
-impl Errand {
-    fn new(seq: Seq, method: Option<ResetMethod>, stage: Stage) -> Errand {
-        Errand { seq, method, stage, cli: None, model: None, read: Vec::new(), expires: None }
+impl QueuedAction {
+    fn new(seq: Seq, method: Option<ResetMethod>, stage: ResetStage) -> QueuedAction {
+        QueuedAction { seq, method, stage, cli: None, model: None, read: Vec::new(), expires: None }
     }
 }
 
-impl Bell {
-    pub(crate) fn of(state: &State<'_>, agent: &AgentId) -> Bell {
+impl DeliveryState {
+    pub(crate) fn of(state: &State<'_>, agent: &AgentId) -> DeliveryState {
         state.get(agent).unwrap_or_default()
     }
 
-    pub(crate) fn errand(&self, seq: Seq) -> Option<&Errand> {
+    pub(crate) fn errand(&self, seq: Seq) -> Option<&QueuedAction> {
         self.errands.iter().find(|errand| errand.seq == seq)
     }
 
-    fn advance(&mut self, seq: Seq, stage: Stage) {
+    fn advance(&mut self, seq: Seq, stage: ResetStage) {
         self.errands.iter_mut().filter(|errand| errand.seq == seq).for_each(|errand| errand.stage = stage);
     }
 
-    fn climb(&mut self, cause: Seq, at: Timestamp) -> &mut Ladder {
+    fn climb(&mut self, cause: Seq, at: Timestamp) -> &mut Escalation {
         self.ladder.take_if(|ladder| ladder.cause != cause);
-        self.ladder.get_or_insert(Ladder { cause, at, reminders: 0, reset: false })
+        self.ladder.get_or_insert(Escalation { cause, at, reminders: 0, reset: false })
     }
 
     fn hold(&mut self, cause: Seq, reason: &str, since: Timestamp) -> &mut Held {
@@ -128,18 +128,18 @@ impl Bell {
     /// Forgets the line in flight, and with it a reset that was cancelled meanwhile.
     fn drop_line(&mut self) {
         self.typing = None;
-        self.errands.retain(|errand| errand.stage != Stage::Withdrawn);
+        self.errands.retain(|errand| errand.stage != ResetStage::Withdrawn);
     }
 
-    fn switch(&mut self, state: &State<'_>, agent: &AgentId, change: impl FnOnce(&mut Seat)) {
-        let Some(configured) = roster::team(state).agent(agent).and_then(Seat::configured) else { return };
+    fn switch(&mut self, state: &State<'_>, agent: &AgentId, change: impl FnOnce(&mut RunningCli)) {
+        let Some(configured) = roster::team(state).agent(agent).and_then(RunningCli::configured) else { return };
         let mut running = self.seat(configured.clone());
         change(&mut running);
         self.switched = Some((running, configured));
     }
 
     /// A switch lasts until the agent's configuration changes.
-    pub(crate) fn seat(&self, configured: Seat) -> Seat {
+    pub(crate) fn seat(&self, configured: RunningCli) -> RunningCli {
         self.switched.clone().filter(|(_, then)| *then == configured).map_or(configured, |(running, _)| running)
     }
 
@@ -151,12 +151,12 @@ impl Bell {
                 (ladder.at, ladder.reminders) = (line.at, ladder.reminders + 1);
             }
             Purpose::Notice => self.errands.retain(|errand| errand.seq != line.cause),
-            Purpose::Exit => self.advance(line.cause, Stage::Quit),
+            Purpose::Exit => self.advance(line.cause, ResetStage::Quit),
             Purpose::Reset => {
                 if let Some(model) = self.errand(line.cause).and_then(|errand| errand.model.clone()) {
                     self.switch(state, agent, |seat| seat.model = Some(model));
                 }
-                self.advance(line.cause, Stage::Cleared);
+                self.advance(line.cause, ResetStage::Cleared);
             }
             Purpose::FollowUp => {
                 self.errands.retain(|errand| errand.seq != line.cause);
@@ -171,25 +171,26 @@ impl Bell {
     fn launch(&mut self, event: &Event, reset: Option<Seq>, prompted: bool) {
         self.drop_line();
         (self.launched, self.failure, self.held, self.ladder) = (Some(event.at), None, None, None);
-        for errand in self.errands.iter_mut().filter(|errand| errand.stage == Stage::Quit || Some(errand.seq) == reset)
+        for errand in
+            self.errands.iter_mut().filter(|errand| errand.stage == ResetStage::Quit || Some(errand.seq) == reset)
         {
-            errand.stage = Stage::Cleared;
+            errand.stage = ResetStage::Cleared;
         }
         if prompted {
             (self.covered, self.abandoned) = (event.seq, Seq::default());
-        } else if !self.errands.iter().any(|errand| errand.stage == Stage::Cleared) {
-            self.errands.insert(0, Errand::new(event.seq, Some(ResetMethod::Restart), Stage::Cleared));
+        } else if !self.errands.iter().any(|errand| errand.stage == ResetStage::Cleared) {
+            self.errands.insert(0, QueuedAction::new(event.seq, Some(ResetMethod::Restart), ResetStage::Cleared));
         }
     }
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     if let Fact::MessageRead { agent, ids } = &event.fact
-        && let Some(mut bell) = state.get::<Bell>(agent)
+        && let Some(mut bell) = state.get::<DeliveryState>(agent)
         && let Some(reset) = bell
             .errands
             .iter_mut()
-            .find(|errand| errand.method == Some(ResetMethod::Context) && errand.stage == Stage::Waiting)
+            .find(|errand| errand.method == Some(ResetMethod::Context) && errand.stage == ResetStage::Waiting)
     {
         reset.read.extend(ids.iter().cloned());
         state.put(agent, &bell);
@@ -208,22 +209,27 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     else {
         return;
     };
-    let (mut bell, seq, at) = (Bell::of(state, agent), event.seq, event.at);
+    let (mut bell, seq, at) = (DeliveryState::of(state, agent), event.seq, event.at);
     match event.fact.clone() {
-        Fact::NoticePosted { .. } => bell.errands.push(Errand::new(seq, None, Stage::Waiting)),
+        Fact::NoticePosted { .. } => bell.errands.push(QueuedAction::new(seq, None, ResetStage::Waiting)),
         Fact::ResetRequested { method, cli, model, stalled_on, expires, .. } => {
-            bell.errands.push(Errand { cli, model, expires, ..Errand::new(seq, Some(method), Stage::Waiting) });
+            bell.errands.push(QueuedAction {
+                cli,
+                model,
+                expires,
+                ..QueuedAction::new(seq, Some(method), ResetStage::Waiting)
+            });
             bell.last_reset = Some(at);
             if let Some(cause) = stalled_on {
                 bell.climb(cause, at).reset = true;
             }
         }
         Fact::ResetCancelled { reset, .. } if bell.typing.as_ref().is_some_and(|line| line.cause == reset) => {
-            bell.advance(reset, Stage::Withdrawn);
+            bell.advance(reset, ResetStage::Withdrawn);
         }
         Fact::ResetCancelled { reset, .. } => bell.errands.retain(|errand| errand.seq != reset),
         Fact::AgentLaunched { cli, model, reset, prompted, .. } => {
-            bell.switch(state, agent, |seat| *seat = Seat { cli, model });
+            bell.switch(state, agent, |seat| *seat = RunningCli { cli, model });
             bell.launch(event, reset, prompted);
         }
         Fact::DeliveryStarted { purpose, cause, covers, .. } => {
@@ -237,7 +243,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         Fact::DeliveryFailed { delivery, .. } => {
             bell.drop_line();
             let in_a_row = bell.failure.map_or(0, |failure| failure.in_a_row) + 1;
-            bell.failure = Some(Failure { delivery, at, in_a_row });
+            bell.failure = Some(FailedDelivery { delivery, at, in_a_row });
         }
         Fact::DeliveryHeld { reason, cause, .. } => drop(bell.hold(cause, &reason, at)),
         Fact::DeliveryEscalated { reason, cause, .. } => bell.hold(cause, &reason, at).told.push(reason),

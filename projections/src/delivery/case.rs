@@ -1,6 +1,6 @@
 //! Everything in the journal that bears on one agent's pane.
 
-use super::{Bell, Stage, Tuning, controls};
+use super::{DeliveryState, NotifierConfig, ResetStage, controls};
 use crate::obligations::{self, Duty, Obligation};
 use crate::{State, inbox};
 use daicho_journal::{Agent, AgentId, Role, Seq, Team, Timestamp};
@@ -8,20 +8,20 @@ use serde::{Deserialize, Serialize};
 
 /// What runs in an agent's pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct RunningCli {
     pub cli: String,
     pub model: Option<String>,
 }
 
-impl Seat {
-    pub fn configured(agent: &Agent) -> Option<Seat> {
-        Some(Seat { cli: agent.cli.clone()?, model: agent.model.clone() })
+impl RunningCli {
+    pub fn configured(agent: &Agent) -> Option<RunningCli> {
+        Some(RunningCli { cli: agent.cli.clone()?, model: agent.model.clone() })
     }
 }
 
 /// The configured CLI and model, or those it was switched to since. `None` for an agent without a pane.
-pub fn seat(state: &State<'_>, agent: &Agent) -> Option<Seat> {
-    Seat::configured(agent).map(|configured| Bell::of(state, &agent.name).seat(configured))
+pub fn seat(state: &State<'_>, agent: &Agent) -> Option<RunningCli> {
+    RunningCli::configured(agent).map(|configured| DeliveryState::of(state, &agent.name).seat(configured))
 }
 
 /// Whether a person talks to this agent: a manager, or the lead of a team that has none.
@@ -38,13 +38,13 @@ pub(super) struct Owed {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Case {
+pub struct DeliveryInputs {
     pub agent: AgentId,
-    pub seat: Seat,
-    pub tuning: Tuning,
+    pub seat: RunningCli,
+    pub tuning: NotifierConfig,
     pub(super) role: Role,
     pub(super) front: bool,
-    pub(super) bell: Bell,
+    pub(super) bell: DeliveryState,
     pub(super) owed: Vec<Owed>,
     /// The line in flight, or else the last one that failed, which may still turn up in the composer.
     pub(super) text: Option<String>,
@@ -56,20 +56,32 @@ pub struct Case {
     pub(super) overtaken: bool,
 }
 
-impl Case {
+impl DeliveryInputs {
     /// One for each agent that has a pane.
-    pub fn all(state: &State<'_>, team: &Team) -> Vec<Case> {
-        let (owed, tuning) = (obligations::all(state, team), Tuning::of(team));
-        team.agents.iter().filter_map(|agent| Case::gather(state, team, agent, &owed, &tuning)).collect()
+    pub fn all(state: &State<'_>, team: &Team) -> Vec<DeliveryInputs> {
+        let (owed, tuning) = (obligations::all(state, team), NotifierConfig::of(team));
+        team.agents.iter().filter_map(|agent| DeliveryInputs::gather(state, team, agent, &owed, &tuning)).collect()
     }
 
-    pub fn of(state: &State<'_>, team: &Team, agent: &AgentId) -> Option<Case> {
-        Case::gather(state, team, team.agent(agent)?, &obligations::all(state, team), &Tuning::of(team))
+    pub fn of(state: &State<'_>, team: &Team, agent: &AgentId) -> Option<DeliveryInputs> {
+        DeliveryInputs::gather(
+            state,
+            team,
+            team.agent(agent)?,
+            &obligations::all(state, team),
+            &NotifierConfig::of(team),
+        )
     }
 
-    fn gather(state: &State<'_>, team: &Team, agent: &Agent, all: &[Obligation], tuning: &Tuning) -> Option<Case> {
-        let bell = Bell::of(state, &agent.name);
-        let seat = bell.seat(Seat::configured(agent)?);
+    fn gather(
+        state: &State<'_>,
+        team: &Team,
+        agent: &Agent,
+        all: &[Obligation],
+        tuning: &NotifierConfig,
+    ) -> Option<DeliveryInputs> {
+        let bell = DeliveryState::of(state, &agent.name);
+        let seat = bell.seat(RunningCli::configured(agent)?);
         let own = all.iter().filter(|obligation| obligation.falls_to(team, &agent.name));
         let owed = own.map(|obligation| {
             let unread = (obligation.duty == Duty::Read).then(|| inbox::get(state, &obligation.agent)).flatten();
@@ -80,7 +92,7 @@ impl Case {
         let line = bell.typing.as_ref().map(|line| line.seq).or(bell.failure.as_ref().map(|failure| failure.delivery));
         let (controls, batch) =
             if tuning.control_messages { controls::unread(state, &agent.name) } else { Default::default() };
-        Some(Case {
+        Some(DeliveryInputs {
             agent: agent.name.clone(),
             seat,
             tuning: tuning.clone(),
@@ -118,7 +130,8 @@ impl Case {
     }
 
     pub(super) fn awaits_reset(&self) -> bool {
-        let waiting = self.bell.errands.iter().any(|errand| errand.method.is_some() && errand.stage != Stage::Cleared);
+        let waiting =
+            self.bell.errands.iter().any(|errand| errand.method.is_some() && errand.stage != ResetStage::Cleared);
         waiting || self.new_batch || !self.controls.is_empty()
     }
 
@@ -128,14 +141,14 @@ impl Case {
     }
 
     /// Whether a step that was decided for `earlier` still stands. Further messages change only what a wake-up says.
-    pub fn calls_for_the_same_as(&self, earlier: &Case) -> bool {
-        let outline = |case: &Case| (case.has_news(), case.oldest(), case.new_batch, case.front);
+    pub fn calls_for_the_same_as(&self, earlier: &DeliveryInputs) -> bool {
+        let outline = |case: &DeliveryInputs| (case.has_news(), case.oldest(), case.new_batch, case.front);
         (&self.bell, &self.controls, outline(self)) == (&earlier.bell, &earlier.controls, outline(earlier))
     }
 
     /// Whether a new context has yet to get its first prompt.
     pub fn awaits_prompt(&self) -> bool {
-        self.bell.errands.iter().any(|errand| errand.stage == Stage::Cleared)
+        self.bell.errands.iter().any(|errand| errand.stage == ResetStage::Cleared)
     }
 
     /// The CLI that the next restart is to launch.

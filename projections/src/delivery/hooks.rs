@@ -1,22 +1,22 @@
 //! What an agent is told through its CLI's hooks, which reach it without any typing.
 
-use super::Case;
+use super::DeliveryInputs;
 use super::lines::{self, Paths};
 use crate::obligations::Duty;
-use crate::{Turn, inbox, notices};
+use crate::{DecisionContext, inbox, notices};
 use daicho_journal::{Content, Fact, Role};
 
 const PREVIEWS: usize = 5;
 const PREVIEW_LENGTH: usize = 80;
 
 /// Each obligation with its command, and the start of the first unread messages.
-fn account(turn: &Turn<'_>, case: &Case, paths: Paths) -> String {
+fn account(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
     let mut text = String::new();
     for owed in case.owed.iter().map(|owed| &owed.obligation) {
-        text += &format!("\n- {}: `{}`", lines::matter(turn, owed, paths), owed.command);
-        let inbox = (owed.duty == Duty::Read).then(|| inbox::get(&turn.state, &owed.agent)).flatten();
+        text += &format!("\n- {}: `{}`", lines::matter(ctx, owed, paths), owed.command);
+        let inbox = (owed.duty == Duty::Read).then(|| inbox::get(&ctx.state, &owed.agent)).flatten();
         let unread = inbox.iter().flat_map(|inbox| &inbox.unread).take(PREVIEWS);
-        for message in unread.filter_map(|seq| inbox::message(&turn.state, *seq)) {
+        for message in unread.filter_map(|seq| inbox::message(&ctx.state, *seq)) {
             let start: String = message.content.text.unwrap_or_default().chars().take(PREVIEW_LENGTH).collect();
             text += &format!("\n  [{}/{}] {}", message.from, message.r#type, notices::one_line(&start));
         }
@@ -25,7 +25,7 @@ fn account(turn: &Turn<'_>, case: &Case, paths: Paths) -> String {
 }
 
 /// Why the agent may not stop yet, if it may not. It is kept going only a few times for the same thing.
-pub fn on_stop(turn: &mut Turn<'_>, case: &Case, paths: Paths) -> Option<String> {
+pub fn on_stop(ctx: &mut DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> Option<String> {
     let (oldest, _) = case.oldest()?;
     // What is new gets its own allowance, but a stream of messages that nobody reads does not.
     let cause = case.owed.iter().map(|owed| owed.began.0).max().unwrap_or(oldest);
@@ -36,13 +36,13 @@ pub fn on_stop(turn: &mut Turn<'_>, case: &Case, paths: Paths) -> Option<String>
     if must_stop || left_alone || times >= case.tuning.stop_hook_limit {
         return None;
     }
-    turn.emit(Fact::DeliveryHooked { agent: case.agent.clone(), cause }, Content::NONE);
-    Some(turn.say("hook-stop", &[("agent", &case.agent)]) + &account(turn, case, paths))
+    ctx.emit(Fact::DeliveryHooked { agent: case.agent.clone(), cause }, Content::NONE);
+    Some(ctx.say("hook-stop", &[("agent", &case.agent)]) + &account(ctx, case, paths))
 }
 
 /// Who the agent is and what it owes, for a context that has just begun.
-pub fn on_start(turn: &Turn<'_>, case: &Case, paths: Paths) -> String {
-    let who = turn.say("greeting", &[("agent", &case.agent), ("role", &case.role.as_str())]);
-    let rest = turn.say(if case.owed.is_empty() { "greeting-free" } else { "hook-start" }, &[]);
-    format!("{who} {rest}{}", account(turn, case, paths))
+pub fn on_start(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
+    let who = ctx.say("greeting", &[("agent", &case.agent), ("role", &case.role.as_str())]);
+    let rest = ctx.say(if case.owed.is_empty() { "greeting-free" } else { "hook-start" }, &[]);
+    format!("{who} {rest}{}", account(ctx, case, paths))
 }

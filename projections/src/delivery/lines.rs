@@ -1,51 +1,55 @@
 //! The one-line texts that are typed. They say what to read and what to run, and never carry a message's text.
 
-use super::Case;
+use super::DeliveryInputs;
 use crate::obligations::{Duty, Obligation};
 use crate::slots::Slot;
-use crate::{Turn, notices};
+use crate::{DecisionContext, notices};
 use daicho_journal::Team;
 
 /// The file that shows a slot in the team's dialect, if there is one.
 pub type Paths = fn(&Team, &Slot) -> Option<String>;
 
 /// What is owed and where to read about it, such as "task cmd_001/T1 is yours (queue/tasks/worker1.yaml)".
-pub(super) fn matter(turn: &Turn<'_>, obligation: &Obligation, paths: Paths) -> String {
-    let what = turn.say(&format!("owes-{}", obligation.duty), &[("subject", &obligation.subject)]);
-    match obligation.slot.as_ref().and_then(|slot| paths(&turn.team, slot)) {
+pub(super) fn matter(ctx: &DecisionContext<'_>, obligation: &Obligation, paths: Paths) -> String {
+    let what = ctx.say(&format!("owes-{}", obligation.duty), &[("subject", &obligation.subject)]);
+    match obligation.slot.as_ref().and_then(|slot| paths(&ctx.team, slot)) {
         Some(path) => format!("{what} ({path})"),
         None => what,
     }
 }
 
 /// The newest of `owed` that is work, and the newest inbox, with the commands that show them.
-fn summary<'a>(turn: &Turn<'_>, owed: impl Iterator<Item = &'a Obligation>, paths: Paths) -> Option<(String, String)> {
+fn summary<'a>(
+    ctx: &DecisionContext<'_>,
+    owed: impl Iterator<Item = &'a Obligation>,
+    paths: Paths,
+) -> Option<(String, String)> {
     let (mail, work): (Vec<&Obligation>, Vec<&Obligation>) = owed.partition(|owed| owed.duty == Duty::Read);
     let matters: Vec<String> =
-        mail.last().into_iter().chain(work.last()).map(|owed| matter(turn, owed, paths)).collect();
+        mail.last().into_iter().chain(work.last()).map(|owed| matter(ctx, owed, paths)).collect();
     let commands = mail.last().map(|owed| owed.command.as_str()).into_iter().chain(work.last().map(|_| "daicho next"));
     let commands: Vec<String> = commands.map(|command| format!("`{command}`")).collect();
     (!matters.is_empty()).then(|| (matters.join("; "), commands.join(", ")))
 }
 
-pub(super) fn wake(turn: &Turn<'_>, case: &Case, paths: Paths) -> String {
+pub(super) fn wake(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
     let news = case.owed.iter().map(|owed| &owed.obligation).filter(|owed| owed.since.seq > case.bell.covered);
-    let (what, commands) = summary(turn, news, paths).unwrap_or_default();
-    notices::safe_line(&turn.say("wake", &[("what", &what), ("commands", &commands)]))
+    let (what, commands) = summary(ctx, news, paths).unwrap_or_default();
+    notices::safe_line(&ctx.say("wake", &[("what", &what), ("commands", &commands)]))
 }
 
-pub(super) fn reminder(turn: &Turn<'_>, case: &Case, paths: Paths) -> String {
+pub(super) fn reminder(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
     let oldest = case.owed.iter().find(|owed| Some(owed.began) == case.oldest()).map(|owed| &owed.obligation);
-    let (what, command) = oldest.map(|owed| (matter(turn, owed, paths), owed.command.as_str())).unwrap_or_default();
-    notices::safe_line(&turn.say("reminder", &[("what", &what), ("command", &command)]))
+    let (what, command) = oldest.map(|owed| (matter(ctx, owed, paths), owed.command.as_str())).unwrap_or_default();
+    notices::safe_line(&ctx.say("reminder", &[("what", &what), ("command", &command)]))
 }
 
 /// The first prompt of a new context: who the agent is, and what it owes.
-pub fn greeting(turn: &Turn<'_>, case: &Case, paths: Paths) -> String {
-    let who = turn.say("greeting", &[("agent", &case.agent), ("role", &case.role.as_str())]);
-    let rest = match summary(turn, case.owed.iter().map(|owed| &owed.obligation), paths) {
-        Some((what, commands)) => turn.say("greeting-owes", &[("what", &what), ("commands", &commands)]),
-        None => turn.say("greeting-free", &[]),
+pub fn greeting(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
+    let who = ctx.say("greeting", &[("agent", &case.agent), ("role", &case.role.as_str())]);
+    let rest = match summary(ctx, case.owed.iter().map(|owed| &owed.obligation), paths) {
+        Some((what, commands)) => ctx.say("greeting-owes", &[("what", &what), ("commands", &commands)]),
+        None => ctx.say("greeting-free", &[]),
     };
     notices::safe_line(&format!("{who} {rest}"))
 }

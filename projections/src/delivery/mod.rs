@@ -1,7 +1,7 @@
 //! Getting an agent's attention: what is pending for it, what has been typed, and what to do next.
 //!
 //! Typed is not received. A message is settled only by being read and an obligation only by being met, so a
-//! [`Case`] stays open until then, and [`policy::decide`] climbs from wake-up to reminder to reset to the operator.
+//! [`DeliveryInputs`] stays open until then, and [`policy::decide`] climbs from wake-up to reminder to reset to the operator.
 
 mod bell;
 mod case;
@@ -15,8 +15,8 @@ mod sight;
 mod simulation;
 mod tuning;
 
-pub(crate) use bell::{Bell, Errand, Stage, fold};
-pub use case::{Case, Seat, is_front, seat};
+pub(crate) use bell::{DeliveryState, QueuedAction, ResetStage, fold};
+pub use case::{DeliveryInputs, RunningCli, is_front, seat};
 pub use record::{Alert, fail, launched, record};
-pub use sight::{Commands, Memory, Reading, Sight};
-pub use tuning::Tuning;
+pub use sight::{Commands, Memory, PaneObservation, Reading};
+pub use tuning::NotifierConfig;

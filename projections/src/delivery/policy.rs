@@ -2,13 +2,13 @@
 //!
 //! Text goes only into an idle, empty composer, and Enter only onto a composer that holds our own line.
 
-use super::bell::{Ladder, Typing};
-use super::{Case, Errand, Memory, Reading, Seat, Sight, Stage};
+use super::bell::{Escalation, Typing};
+use super::{DeliveryInputs, Memory, PaneObservation, QueuedAction, Reading, ResetStage, RunningCli};
 use daicho_journal::{Purpose, ResetMethod, Role, Seq, Timestamp};
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum DeliveryStep {
     /// Look again after this long, or when the journal changes.
     Wait(Duration),
     /// Turn the unread control messages into resets.
@@ -25,7 +25,7 @@ pub enum Step {
     /// Start the program again, and mark the pane with this reset. `started` says that it has been already.
     Launch {
         reset: Seq,
-        seat: Seat,
+        seat: RunningCli,
         started: bool,
     },
     Confirm,
@@ -41,10 +41,17 @@ pub enum Step {
     Abandon,
 }
 
-impl Step {
+impl DeliveryStep {
     /// Whether it sends anything to the pane, which it may do only while the look is [`FRESH`].
     pub fn touches_pane(&self) -> bool {
-        matches!(self, Step::Type(..) | Step::Enter(_) | Step::Erase(_) | Step::Escape | Step::Launch { .. })
+        matches!(
+            self,
+            DeliveryStep::Type(..)
+                | DeliveryStep::Enter(_)
+                | DeliveryStep::Erase(_)
+                | DeliveryStep::Escape
+                | DeliveryStep::Launch { .. }
+        )
     }
 }
 
@@ -78,19 +85,19 @@ fn elapsed(now: Timestamp, then: Timestamp) -> Duration {
 }
 
 /// How long an agent must have sat idle to count as stalled.
-fn idle_grace(case: &Case) -> Duration {
+fn idle_grace(case: &DeliveryInputs) -> Duration {
     (secs(case.tuning.remind_after_secs) / 8).min(ms(10_000))
 }
 
-fn ladder(case: &Case) -> Option<Ladder> {
+fn ladder(case: &DeliveryInputs) -> Option<Escalation> {
     let (cause, began) = case.oldest()?;
     let told = case.bell.last.as_ref().map(|line| line.at).max(case.bell.launched);
-    let fresh = Ladder { cause, at: told.map_or(began, |told| told.max(began)), reminders: 0, reset: false };
+    let fresh = Escalation { cause, at: told.map_or(began, |told| told.max(began)), reminders: 0, reset: false };
     Some(case.bell.ladder.clone().filter(|ladder| ladder.cause == cause).unwrap_or(fresh))
 }
 
 /// How long until the pane needs a look. `None` if nothing is pending, so that an idle team costs nothing.
-pub fn next_look(case: &Case, now: Timestamp) -> Option<Duration> {
+pub fn next_look(case: &DeliveryInputs, now: Timestamp) -> Option<Duration> {
     if case.is_urgent() {
         return Some(Duration::ZERO);
     }
@@ -99,24 +106,25 @@ pub fn next_look(case: &Case, now: Timestamp) -> Option<Duration> {
 }
 
 /// `memory` has already seen `sight`.
-pub fn decide(case: &Case, sight: &Sight, memory: &Memory, now: Timestamp) -> Step {
+pub fn decide(case: &DeliveryInputs, sight: &PaneObservation, memory: &Memory, now: Timestamp) -> DeliveryStep {
     let moment = Moment { case, sight, memory, now };
-    let has_expired = |errand: &&Errand| errand.stage == Stage::Waiting && errand.expires.is_some_and(|end| end <= now);
+    let has_expired =
+        |errand: &&QueuedAction| errand.stage == ResetStage::Waiting && errand.expires.is_some_and(|end| end <= now);
     if let Some(errand) = case.bell.errands.iter().find(has_expired) {
-        return Step::CallOff(errand.seq);
+        return DeliveryStep::CallOff(errand.seq);
     }
     match (next_look(case, now), &case.bell.typing) {
-        (None, _) => Step::Wait(ms(1_000)),
-        (Some(wait), _) if !wait.is_zero() => Step::Wait(wait),
-        _ if !case.controls.is_empty() => Step::Obey,
+        (None, _) => DeliveryStep::Wait(ms(1_000)),
+        (Some(wait), _) if !wait.is_zero() => DeliveryStep::Wait(wait),
+        _ if !case.controls.is_empty() => DeliveryStep::Obey,
         (_, Some(line)) => moment.finish(line),
         (_, None) => moment.begin(),
     }
 }
 
 struct Moment<'a> {
-    case: &'a Case,
-    sight: &'a Sight,
+    case: &'a DeliveryInputs,
+    sight: &'a PaneObservation,
     memory: &'a Memory,
     now: Timestamp,
 }
@@ -131,14 +139,14 @@ impl Moment<'_> {
         self.memory.presses() >= MOST_PRESSES && self.memory.last_press().is_some_and(|at| self.since(at) < STUCK_PAUSE)
     }
 
-    fn hold(&self, reason: Reading) -> Step {
+    fn hold(&self, reason: Reading) -> DeliveryStep {
         let (tuning, steady) = (&self.case.tuning, self.memory.steady());
         // A reminder is in no hurry, and most of the time a working agent has one due.
         let slowest = if self.case.is_urgent() { ms(500) } else { ms(4_000) };
-        let look_again = Step::Wait((steady / 10).clamp(ms(100), slowest));
+        let look_again = DeliveryStep::Wait((steady / 10).clamp(ms(100), slowest));
         let held = self.case.bell.held.as_ref().filter(|held| held.cause == self.case.cause());
         let Some(held) = held.filter(|held| held.reason == reason.as_str()) else {
-            return if steady < FLICKER { look_again } else { Step::Hold(reason) };
+            return if steady < FLICKER { look_again } else { DeliveryStep::Hold(reason) };
         };
         let starting = self.case.bell.launched.is_some_and(|at| self.since(at) < STARTS);
         let patience = match reason {
@@ -150,16 +158,16 @@ impl Moment<'_> {
         // A pane that goes back and forth between reasons is never steady, and must still be reported once.
         let longest = secs(tuning.busy_alert_after_secs.max(tuning.alert_after_secs));
         let overdue = steady >= patience || (held.told.is_empty() && self.since(held.since) >= longest);
-        if overdue && !held.told.contains(&held.reason) { Step::Alert(reason) } else { look_again }
+        if overdue && !held.told.contains(&held.reason) { DeliveryStep::Alert(reason) } else { look_again }
     }
 
     /// Sees a pasted line through. After a crash this is where the next notifier picks up.
-    fn finish(&self, line: &Typing) -> Step {
+    fn finish(&self, line: &Typing) -> DeliveryStep {
         let (sight, age) = (self.sight, self.since(line.at));
         let text = self.case.text.as_deref().unwrap_or_default();
         let entered = sight.mark == Some(line.seq);
-        let withdrawn = self.case.bell.errand(line.cause).is_some_and(|errand| errand.stage == Stage::Withdrawn);
-        let soon = Step::Wait((age / 8).clamp(ms(5), ms(200)));
+        let withdrawn = self.case.bell.errand(line.cause).is_some_and(|errand| errand.stage == ResetStage::Withdrawn);
+        let soon = DeliveryStep::Wait((age / 8).clamp(ms(5), ms(200)));
         let waited = self.memory.last_press().map_or(self.memory.steady(), |at| self.since(at));
         let key_is_due = (self.memory.presses() == 0 && !entered)
             || waited >= ENTER_TAKES * self.memory.presses().clamp(1, MOST_PRESSES);
@@ -167,15 +175,17 @@ impl Moment<'_> {
             Reading::Draft if sight.holds(text) => match () {
                 () if !key_is_due => soon,
                 () if self.is_stuck() => self.hold(Reading::Stuck),
-                () if withdrawn => Step::Erase(text.chars().count()),
+                () if withdrawn => DeliveryStep::Erase(text.chars().count()),
                 // Claude Code shows no busy marker while it holds text, so a command that has sat there is retyped.
-                () if is_command(line.purpose) && !entered && age > PASTE_SHOWS => Step::Erase(text.chars().count()),
-                () => Step::Enter(line.seq),
+                () if is_command(line.purpose) && !entered && age > PASTE_SHOWS => {
+                    DeliveryStep::Erase(text.chars().count())
+                }
+                () => DeliveryStep::Enter(line.seq),
             },
-            Reading::Exited if entered && line.purpose == Purpose::Exit => Step::Confirm,
-            Reading::Exited if age > PASTE_SHOWS => Step::Fail("the program exited"),
-            Reading::Idle | Reading::Busy | Reading::Draft if entered && !sight.contains(text) => Step::Confirm,
-            Reading::Idle if age > PASTE_SHOWS => Step::Fail("the line is not in the composer"),
+            Reading::Exited if entered && line.purpose == Purpose::Exit => DeliveryStep::Confirm,
+            Reading::Exited if age > PASTE_SHOWS => DeliveryStep::Fail("the program exited"),
+            Reading::Idle | Reading::Busy | Reading::Draft if entered && !sight.contains(text) => DeliveryStep::Confirm,
+            Reading::Idle if age > PASTE_SHOWS => DeliveryStep::Fail("the line is not in the composer"),
             Reading::Idle => soon,
             _ if age < FLICKER * 5 => soon,
             reason => self.hold(reason),
@@ -194,26 +204,26 @@ impl Moment<'_> {
         last.map_or(Duration::ZERO, |at| settle.saturating_sub(self.since(at)))
     }
 
-    fn begin(&self) -> Step {
+    fn begin(&self) -> DeliveryStep {
         let (case, sight) = (self.case, self.sight);
         let errand = case.bell.errands.first();
-        if let Some(reset) = errand.filter(|errand| case.overtaken && errand.stage == Stage::Waiting) {
-            return Step::Skip(reset.seq);
+        if let Some(reset) = errand.filter(|errand| case.overtaken && errand.stage == ResetStage::Waiting) {
+            return DeliveryStep::Skip(reset.seq);
         }
         // Nothing can be typed into a program that has exited, so a restart need not wait its turn.
-        let out_of_turn = |errand: &&Errand| sight.reading == Reading::Exited || sight.mark == Some(errand.seq);
+        let out_of_turn = |errand: &&QueuedAction| sight.reading == Reading::Exited || sight.mark == Some(errand.seq);
         let mut restarts = errand.into_iter().chain(case.bell.errands.iter().filter(out_of_turn));
         if let Some(step) = restarts.find_map(|errand| self.relaunch(errand)) {
             return step;
         }
         if !self.unsettled().is_zero() {
-            return Step::Wait(self.unsettled());
+            return DeliveryStep::Wait(self.unsettled());
         }
         if let Some(stray) = case.text.as_deref().filter(|text| sight.reading == Reading::Draft && sight.holds(text)) {
             return match self.memory.last_press() {
                 _ if self.is_stuck() => self.hold(Reading::Stuck),
-                Some(at) if self.since(at) < ENTER_TAKES => Step::Wait(FLICKER),
-                _ => Step::Erase(stray.chars().count()),
+                Some(at) if self.since(at) < ENTER_TAKES => DeliveryStep::Wait(FLICKER),
+                _ => DeliveryStep::Erase(stray.chars().count()),
             };
         }
         if sight.reading != Reading::Idle {
@@ -227,23 +237,23 @@ impl Moment<'_> {
             match pause.saturating_sub(self.since(failure.at)) {
                 Duration::ZERO => {}
                 _ if failure.in_a_row >= FAILURES_TOLD => return self.hold(Reading::Stuck),
-                rest => return Step::Wait(rest),
+                rest => return DeliveryStep::Wait(rest),
             }
         }
         match errand {
             Some(errand) => self.run(errand),
-            None if case.new_batch => self.once_calm(Step::Reset(None)),
-            None if case.has_news() => Step::Type(Purpose::Wake, None),
+            None if case.new_batch => self.once_calm(DeliveryStep::Reset(None)),
+            None if case.has_news() => DeliveryStep::Type(Purpose::Wake, None),
             None => self.escalate(),
         }
     }
 
-    fn once_calm(&self, step: Step) -> Step {
-        if self.memory.steady() < CALM { Step::Wait(FLICKER) } else { step }
+    fn once_calm(&self, step: DeliveryStep) -> DeliveryStep {
+        if self.memory.steady() < CALM { DeliveryStep::Wait(FLICKER) } else { step }
     }
 
     /// The command that does the reset, if the program has one.
-    fn command(&self, errand: &Errand) -> Option<String> {
+    fn command(&self, errand: &QueuedAction) -> Option<String> {
         let commands = &self.sight.commands;
         match errand.method? {
             ResetMethod::Context => commands.reset.clone(),
@@ -252,19 +262,19 @@ impl Moment<'_> {
         }
     }
 
-    fn relaunch(&self, errand: &Errand) -> Option<Step> {
-        let asked = errand.stage == Stage::Waiting && errand.method == Some(ResetMethod::Restart);
-        if !asked && errand.stage != Stage::Quit {
+    fn relaunch(&self, errand: &QueuedAction) -> Option<DeliveryStep> {
+        let asked = errand.stage == ResetStage::Waiting && errand.method == Some(ResetMethod::Restart);
+        if !asked && errand.stage != ResetStage::Quit {
             return None;
         }
         let started = self.sight.mark == Some(errand.seq);
         let cli = errand.cli.clone().unwrap_or_else(|| self.case.seat.cli.clone());
         // The old model means nothing to another CLI.
         let model = errand.model.clone().or(self.case.seat.model.clone().filter(|_| cli == self.case.seat.cli));
-        let launch = Step::Launch { reset: errand.seq, seat: Seat { cli, model }, started };
+        let launch = DeliveryStep::Launch { reset: errand.seq, seat: RunningCli { cli, model }, started };
         match self.sight.reading {
             _ if started => Some(launch),
-            Reading::Exited if self.memory.steady() < CALM => Some(Step::Wait(FLICKER)),
+            Reading::Exited if self.memory.steady() < CALM => Some(DeliveryStep::Wait(FLICKER)),
             Reading::Exited
                 if self.case.bell.failure.as_ref().is_some_and(|failure| self.since(failure.at) < QUITS) =>
             {
@@ -272,42 +282,42 @@ impl Moment<'_> {
             }
             Reading::Exited => Some(launch),
             _ if asked => None,
-            Reading::Idle if self.memory.steady() > QUITS => Some(Step::CallOff(errand.seq)),
-            Reading::Idle => Some(Step::Wait(FLICKER)),
+            Reading::Idle if self.memory.steady() > QUITS => Some(DeliveryStep::CallOff(errand.seq)),
+            Reading::Idle => Some(DeliveryStep::Wait(FLICKER)),
             reason => Some(self.hold(reason)),
         }
     }
 
-    fn run(&self, errand: &Errand) -> Step {
+    fn run(&self, errand: &QueuedAction) -> DeliveryStep {
         match (errand.method, errand.stage, self.command(errand)) {
-            (None, ..) => Step::Type(Purpose::Notice, None),
-            (_, Stage::Cleared, _) => self.once_calm(Step::Type(Purpose::FollowUp, None)),
+            (None, ..) => DeliveryStep::Type(Purpose::Notice, None),
+            (_, ResetStage::Cleared, _) => self.once_calm(DeliveryStep::Type(Purpose::FollowUp, None)),
             // The roster may have changed since the reset was asked for.
-            _ if self.case.front => Step::CallOff(errand.seq),
-            (_, _, Some(command)) => self.once_calm(Step::Type(Purpose::Reset, Some(command))),
-            (_, _, None) => self.once_calm(Step::Type(Purpose::Exit, Some(self.sight.commands.exit.clone()))),
+            _ if self.case.front => DeliveryStep::CallOff(errand.seq),
+            (_, _, Some(command)) => self.once_calm(DeliveryStep::Type(Purpose::Reset, Some(command))),
+            (_, _, None) => self.once_calm(DeliveryStep::Type(Purpose::Exit, Some(self.sight.commands.exit.clone()))),
         }
     }
 
     /// The agent sits idle on something that it has been told of, or should know.
-    fn escalate(&self) -> Step {
+    fn escalate(&self) -> DeliveryStep {
         let (case, tuning) = (self.case, &self.case.tuning);
         let rest = idle_grace(case).max(CALM).saturating_sub(self.memory.steady());
         let Some(ladder) = ladder(case).filter(|_| rest.is_zero()) else {
-            return Step::Wait(rest.clamp(FLICKER, ms(1_000)));
+            return DeliveryStep::Wait(rest.clamp(FLICKER, ms(1_000)));
         };
         let cooled = case.bell.last_reset.is_none_or(|at| self.since(at) >= secs(tuning.reset_cooldown_secs));
         if ladder.reminders < tuning.reminders {
             return match self.memory.last_press() {
-                None if self.sight.commands.escape && ladder.reminders > 0 => Step::Escape,
-                Some(at) if self.since(at) < ENTER_TAKES => Step::Wait(FLICKER),
-                _ => Step::Type(Purpose::Reminder, None),
+                None if self.sight.commands.escape && ladder.reminders > 0 => DeliveryStep::Escape,
+                Some(at) if self.since(at) < ENTER_TAKES => DeliveryStep::Wait(FLICKER),
+                _ => DeliveryStep::Type(Purpose::Reminder, None),
             };
         }
         if case.role == Role::Worker && tuning.reset_stalled && !ladder.reset && cooled {
-            return Step::Reset(Some(ladder.cause));
+            return DeliveryStep::Reset(Some(ladder.cause));
         }
-        Step::Abandon
+        DeliveryStep::Abandon
     }
 }
 

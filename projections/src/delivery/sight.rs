@@ -37,7 +37,7 @@ pub struct Commands {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sight {
+pub struct PaneObservation {
     pub reading: Reading,
     /// The text in the composer, if one is on screen.
     pub composer: Option<String>,
@@ -57,9 +57,9 @@ fn letters(text: &str) -> String {
     text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')).collect()
 }
 
-impl Sight {
-    pub fn of(reading: Reading) -> Sight {
-        Sight { reading, composer: None, mark: None, watched: false, commands: Commands::default() }
+impl PaneObservation {
+    pub fn of(reading: Reading) -> PaneObservation {
+        PaneObservation { reading, composer: None, mark: None, watched: false, commands: Commands::default() }
     }
 
     /// Whether the composer holds `text` and nothing else.

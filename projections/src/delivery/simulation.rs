@@ -1,9 +1,9 @@
 //! The policy against a simulated pane, person, agent and clock. A seed reproduces a failure.
 
-use super::policy::{self, Step};
-use super::{Case, Commands, Memory, Reading, Sight, record};
+use super::policy::{self, DeliveryStep};
+use super::{Commands, DeliveryInputs, Memory, PaneObservation, Reading, record};
 use crate::resets::{self, Progress};
-use crate::{Phrases, Source, State, Turn, inbox, notices, roster};
+use crate::{DecisionContext, Phrases, Source, State, inbox, notices, roster};
 use daicho_journal::{Actor, Agent, AgentId, Event, Fact, Purpose, Role, Seq, Team, Timestamp, Via};
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ const PHRASES: Phrases = Phrases(&[("en", "wake = wake {what}\nreminder = remind
 const DRAFT: &str = "half a thou";
 
 struct World {
-    turn: Turn<'static>,
+    ctx: DecisionContext<'static>,
     agent: AgentId,
     seed: u64,
     memory: Memory,
@@ -62,8 +62,8 @@ impl World {
         let team = Team { agents: vec![member], settings: [("notifier".into(), tuning)].into(), ..Team::default() };
         let start = "2026-01-01T00:00:00Z".parse().unwrap();
         let operator = Actor::new(AgentId::operator(), Via::Flag);
-        let mut turn = Turn::new(State::new(&Nothing), Seq(0), operator, start, PHRASES);
-        roster::configure(&mut turn, team, "").unwrap();
+        let mut ctx = DecisionContext::new(State::new(&Nothing), Seq(0), operator, start, PHRASES);
+        roster::configure(&mut ctx, team, "").unwrap();
         let commands = Commands {
             reset: (seed % 3 != 1).then(|| "/clear".into()),
             exit: "/exit".into(),
@@ -71,7 +71,7 @@ impl World {
             ..Commands::default()
         };
         World {
-            turn,
+            ctx,
             agent,
             seed,
             memory: Memory::default(),
@@ -96,7 +96,7 @@ impl World {
     }
 
     fn after(&self, pause: Duration) -> Timestamp {
-        (self.turn.now.utc() + pause).into()
+        (self.ctx.now.utc() + pause).into()
     }
 
     fn cover(&mut self, reading: Reading, millis: u64) {
@@ -104,7 +104,7 @@ impl World {
     }
 
     fn reading(&self) -> Reading {
-        match self.cover.filter(|(_, until)| self.turn.now < *until) {
+        match self.cover.filter(|(_, until)| self.ctx.now < *until) {
             Some((reading, _)) => reading,
             None if self.exited => Reading::Exited,
             None if self.composer.is_empty() => Reading::Idle,
@@ -112,16 +112,16 @@ impl World {
         }
     }
 
-    fn case(&self) -> Case {
-        Case::of(&self.turn.state, &self.turn.team, &self.agent).unwrap()
+    fn case(&self) -> DeliveryInputs {
+        DeliveryInputs::of(&self.ctx.state, &self.ctx.team, &self.agent).unwrap()
     }
 
     fn send(&mut self, r#type: &str) {
-        inbox::send(&mut self.turn, "pat", r#type, "text").unwrap();
+        inbox::send(&mut self.ctx, "pat", r#type, "text").unwrap();
     }
 
     fn count(&self, wanted: impl Fn(&Fact) -> bool) -> usize {
-        self.turn.state.fresh.iter().filter(|event| wanted(&event.fact)).count()
+        self.ctx.state.fresh.iter().filter(|event| wanted(&event.fact)).count()
     }
 
     fn lines(&self) -> Vec<&str> {
@@ -136,28 +136,29 @@ impl World {
             self.cover(Reading::Busy, millis);
         }
         if !line.starts_with('/') && !self.deaf {
-            let ids = inbox::unread(&self.turn.state, &self.agent).into_iter().map(|message| message.id).collect();
-            self.turn.speaking_as(self.agent.clone(), |turn| inbox::mark_read(turn, ids));
+            let ids = inbox::unread(&self.ctx.state, &self.agent).into_iter().map(|message| message.id).collect();
+            self.ctx.speaking_as(self.agent.clone(), |ctx| inbox::mark_read(ctx, ids));
         }
-        self.submitted.push((self.turn.now, line));
+        self.submitted.push((self.ctx.now, line));
     }
 
     /// One round of the notifier. Every key is checked against what the pane really shows.
     fn round(&mut self) -> Duration {
-        let (case, reading, now) = (self.case(), self.reading(), self.turn.now);
+        let (case, reading, now) = (self.case(), self.reading(), self.ctx.now);
         let composer = matches!(reading, Reading::Idle | Reading::Draft | Reading::Busy).then(|| self.composer.clone());
-        let sight = Sight { reading, composer, mark: self.mark, watched: false, commands: self.commands.clone() };
+        let sight =
+            PaneObservation { reading, composer, mark: self.mark, watched: false, commands: self.commands.clone() };
         self.memory.see(reading, now);
         let step = policy::decide(&case, &sight, &self.memory, now);
         match &step {
-            Step::Wait(pause) => return *pause,
-            Step::Type(..) => assert_eq!(reading, Reading::Idle),
-            Step::Enter(_) | Step::Erase(_) => {
+            DeliveryStep::Wait(pause) => return *pause,
+            DeliveryStep::Type(..) => assert_eq!(reading, Reading::Idle),
+            DeliveryStep::Enter(_) | DeliveryStep::Erase(_) => {
                 assert_eq!((reading, Some(&self.composer)), (Reading::Draft, case.text.as_ref()));
                 self.memory.press(now);
             }
-            Step::Escape => panic!("the profile allows no Escape"),
-            Step::Launch { reset, started: false, .. } => {
+            DeliveryStep::Escape => panic!("the profile allows no Escape"),
+            DeliveryStep::Launch { reset, started: false, .. } => {
                 assert_eq!(reading, Reading::Exited);
                 (self.exited, self.mark) = (false, Some(*reset));
                 if self.mishap() {
@@ -166,15 +167,15 @@ impl World {
             }
             _ => {}
         }
-        self.turn.speaking_as(AgentId::system(), |turn| record(turn, &case, &step, "%0", &["cli"], |_, _| None));
+        self.ctx.speaking_as(AgentId::system(), |ctx| record(ctx, &case, &step, "%0", &["cli"], |_, _| None));
         match step {
-            Step::Type(..) if !self.mishap() => self.composer = self.case().text.unwrap(),
-            Step::Erase(_) => (self.composer, self.mark) = (String::new(), None),
-            Step::Enter(delivery) => {
+            DeliveryStep::Type(..) if !self.mishap() => self.composer = self.case().text.unwrap(),
+            DeliveryStep::Erase(_) => (self.composer, self.mark) = (String::new(), None),
+            DeliveryStep::Enter(delivery) => {
                 self.mark = Some(delivery);
                 let cause = case.cause();
                 if case.is_resetting() {
-                    assert_eq!(resets::progress(&self.turn.state, &self.agent, cause), Progress::Waiting);
+                    assert_eq!(resets::progress(&self.ctx.state, &self.agent, cause), Progress::Waiting);
                 }
                 if !self.mishap() {
                     self.submit();
@@ -182,7 +183,12 @@ impl World {
             }
             _ => {}
         }
-        if self.mishap() || matches!(step, Step::Type(..) | Step::Confirm | Step::Fail(_) | Step::Launch { .. }) {
+        if self.mishap()
+            || matches!(
+                step,
+                DeliveryStep::Type(..) | DeliveryStep::Confirm | DeliveryStep::Fail(_) | DeliveryStep::Launch { .. }
+            )
+        {
             self.memory.turn_over();
         }
         Duration::from_millis(10)
@@ -190,9 +196,9 @@ impl World {
 
     fn pass(&mut self, millis: u64) {
         let end = self.after(Duration::from_millis(millis));
-        while self.turn.now < end {
+        while self.ctx.now < end {
             let pause = self.round();
-            self.turn.now = self.after(pause.max(Duration::from_millis(1))).min(end);
+            self.ctx.now = self.after(pause.max(Duration::from_millis(1))).min(end);
         }
     }
 
@@ -204,14 +210,14 @@ impl World {
             2 => self.send("task_assigned"),
             3 => self.send("clear_command"),
             4 => {
-                let text = format!("notice-{}", self.turn.next_seq());
-                notices::post(&mut self.turn, &agent, &text).unwrap();
+                let text = format!("notice-{}", self.ctx.next_seq());
+                notices::post(&mut self.ctx, &agent, &text).unwrap();
             }
-            5 => drop(resets::request(&mut self.turn, &agent, None).unwrap()),
+            5 => drop(resets::request(&mut self.ctx, &agent, None).unwrap()),
             6 => {
                 let cause = self.case().cause();
                 if self.case().bell.errand(cause).is_some_and(|errand| errand.method.is_some()) {
-                    resets::cancel(&mut self.turn, &agent, cause);
+                    resets::cancel(&mut self.ctx, &agent, cause);
                 }
             }
             7 if self.reading() == Reading::Idle => self.composer = DRAFT.into(),
@@ -244,17 +250,17 @@ fn no_key_reaches_a_pane_that_is_not_ready_and_everything_is_settled_or_escalate
             world.composer.clear();
         }
         for _ in 0..100 {
-            if policy::next_look(&world.case(), world.turn.now).is_some() {
+            if policy::next_look(&world.case(), world.ctx.now).is_some() {
                 world.pass(5_000);
             }
         }
         let case = world.case();
-        assert_eq!(policy::next_look(&case, world.turn.now), None, "{case:?}");
+        assert_eq!(policy::next_look(&case, world.ctx.now), None, "{case:?}");
         assert!(case.owed.is_empty() || (world.deaf && case.is_stalled() && world.count(is_alert) > 0));
 
         let lines = world.lines();
         assert_eq!(lines.len(), world.count(|fact| matches!(fact, Fact::DeliverySubmitted { .. })));
-        let posted = world.turn.state.fresh.iter().filter(|event| matches!(event.fact, Fact::NoticePosted { .. }));
+        let posted = world.ctx.state.fresh.iter().filter(|event| matches!(event.fact, Fact::NoticePosted { .. }));
         for notice in posted.map(|event| event.content.text.as_deref().unwrap()) {
             assert_eq!(lines.iter().filter(|line| **line == notice).count(), 1, "{notice} in {lines:?}");
         }
@@ -292,7 +298,7 @@ fn the_agent_that_a_person_talks_to_gets_no_command() {
         ["clear_command", "cli_restart", "task_assigned"].into_iter().for_each(|order| world.send(order));
         world.pass(200_000);
         assert_eq!(world.lines(), ["wake", "reminder", "reminder"]);
-        assert!(resets::request(&mut world.turn, &world.agent, None).is_err());
+        assert!(resets::request(&mut world.ctx, &world.agent, None).is_err());
     }
 }
 
@@ -322,7 +328,7 @@ fn a_notice_stands_in_for_the_wake_up_of_what_came_before_it() {
     let mut world = World::new(0, Role::Worker);
     world.deaf = true;
     world.send("note");
-    notices::post(&mut world.turn, &world.agent, "look").unwrap();
+    notices::post(&mut world.ctx, &world.agent, "look").unwrap();
     world.pass(6_000);
     assert_eq!(world.lines(), ["look"]);
     world.send("note");
@@ -333,11 +339,11 @@ fn a_notice_stands_in_for_the_wake_up_of_what_came_before_it() {
 #[test]
 fn a_reset_cancelled_between_paste_and_enter_is_taken_out_of_the_composer() {
     let mut world = World::new(0, Role::Worker);
-    let reset = resets::request(&mut world.turn, &world.agent, Some("next")).unwrap();
+    let reset = resets::request(&mut world.ctx, &world.agent, Some("next")).unwrap();
     while world.composer.is_empty() {
         world.pass(5);
     }
-    assert_eq!(resets::cancel(&mut world.turn, &world.agent, reset), Progress::Cancelled);
+    assert_eq!(resets::cancel(&mut world.ctx, &world.agent, reset), Progress::Cancelled);
     world.pass(20_000);
     assert_eq!((world.lines().len(), world.composer.as_str()), (0, ""));
     assert_eq!(world.count(|fact| matches!(fact, Fact::DeliverySubmitted { purpose: Purpose::Reset, .. })), 0);

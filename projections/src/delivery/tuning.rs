@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Tuning {
+pub struct NotifierConfig {
     pub poll_ms: u32,
     pub file_events: bool,
     /// How long an obligation may lie untouched before each step of the escalation.
@@ -28,9 +28,9 @@ pub struct Tuning {
     pub unattended: bool,
 }
 
-impl Default for Tuning {
-    fn default() -> Tuning {
-        Tuning {
+impl Default for NotifierConfig {
+    fn default() -> NotifierConfig {
+        NotifierConfig {
             poll_ms: 500,
             file_events: true,
             remind_after_secs: 120,
@@ -48,11 +48,14 @@ impl Default for Tuning {
     }
 }
 
-impl Tuning {
+impl NotifierConfig {
     pub const SECTION: &str = "notifier";
 
     /// The section was checked when it was recorded.
-    pub fn of(team: &Team) -> Tuning {
-        team.settings.get(Tuning::SECTION).and_then(|section| Tuning::deserialize(section).ok()).unwrap_or_default()
+    pub fn of(team: &Team) -> NotifierConfig {
+        team.settings
+            .get(NotifierConfig::SECTION)
+            .and_then(|section| NotifierConfig::deserialize(section).ok())
+            .unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! Messages and read flags in a saved inbox.
 
-use crate::{Turn, inbox, roster};
+use crate::{DecisionContext, inbox, roster};
 use daicho_journal::{AgentId, Content, Fact, Seq, Timestamp, digest};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,12 +25,12 @@ impl MessageClaim {
 }
 
 /// Two different messages under one id are both kept: the later gets an id of its own.
-fn free_identity(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> String {
+fn free_identity(ctx: &DecisionContext<'_>, to: &AgentId, message: &MessageClaim) -> String {
     let id = message.identity();
-    let known = inbox::entry(&turn.state, to, &id).and_then(|entry| turn.state.event(entry.seq));
+    let known = inbox::entry(&ctx.state, to, &id).and_then(|entry| ctx.state.event(entry.seq));
     // An id that daicho gave out is reused only after events are lost. Else a changed text is only a changed copy.
     let clashes = known.is_some_and(|known| {
-        (known.source.is_some() || turn.origin() == crate::Origin::Import)
+        (known.source.is_some() || ctx.origin() == crate::Origin::Import)
             && message.content.text.is_some()
             && known.content.text != message.content.text
     });
@@ -38,41 +38,47 @@ fn free_identity(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> Strin
 }
 
 /// Whether an entry is what is left of a known message in a file that was cut short.
-fn is_fragment(turn: &Turn<'_>, to: &AgentId, message: &MessageClaim) -> bool {
+fn is_fragment(ctx: &DecisionContext<'_>, to: &AgentId, message: &MessageClaim) -> bool {
     let Some(text) = &message.content.text else { return true };
-    let starts_so = |seq: &Seq| turn.state.content(*seq).text.is_some_and(|known| known.starts_with(text));
+    let starts_so = |seq: &Seq| ctx.state.content(*seq).text.is_some_and(|known| known.starts_with(text));
     let unfinished = message.at.is_none() && message.r#type.is_none();
-    unfinished && inbox::get(&turn.state, to).is_some_and(|inbox| inbox.unread.iter().chain(&inbox.read).any(starts_so))
+    unfinished && inbox::get(&ctx.state, to).is_some_and(|inbox| inbox.unread.iter().chain(&inbox.read).any(starts_so))
 }
 
-pub(super) fn take(turn: &mut Turn<'_>, to: &AgentId, messages: Vec<MessageClaim>, archived: bool, exact: bool) {
+pub(super) fn take(
+    ctx: &mut DecisionContext<'_>,
+    to: &AgentId,
+    messages: Vec<MessageClaim>,
+    archived: bool,
+    exact: bool,
+) {
     // Each message costs as much as the inbox has unread, so a long history is marked read as it comes in.
     const BATCH: usize = 100;
     let mut read = Vec::new();
     for message in messages {
-        let id = if exact { free_identity(turn, to, &message) } else { message.identity() };
-        if inbox::entry(&turn.state, to, &id).is_none() && !is_fragment(turn, to, &message) {
+        let id = if exact { free_identity(ctx, to, &message) } else { message.identity() };
+        if inbox::entry(&ctx.state, to, &id).is_none() && !is_fragment(ctx, to, &message) {
             let r#type = message.r#type.filter(|name| inbox::is_label(name)).unwrap_or("note".into());
             let fact =
                 Fact::MessageSent { id: id.clone(), to: to.clone(), r#type, task: None, original_at: message.at };
-            turn.speaking_as(message.from, |turn| {
-                roster::check_route(turn, to);
-                turn.emit(fact, message.content);
+            ctx.speaking_as(message.from, |ctx| {
+                roster::check_route(ctx, to);
+                ctx.emit(fact, message.content);
             });
         }
         if message.read {
             read.push(id);
             if read.len() % BATCH == 0 {
-                turn.speaking_as(to.clone(), |turn| inbox::mark_read(turn, read[read.len() - BATCH..].to_vec()));
+                ctx.speaking_as(to.clone(), |ctx| inbox::mark_read(ctx, read[read.len() - BATCH..].to_vec()));
             }
         }
     }
-    turn.speaking_as(to.clone(), |turn| {
-        inbox::mark_read(turn, read.clone());
-        let kept = inbox::get(&turn.state, to).map(|inbox| inbox.read).unwrap_or_default();
-        read.retain(|id| archived && inbox::entry(&turn.state, to, id).is_some_and(|entry| kept.contains(&entry.seq)));
+    ctx.speaking_as(to.clone(), |ctx| {
+        inbox::mark_read(ctx, read.clone());
+        let kept = inbox::get(&ctx.state, to).map(|inbox| inbox.read).unwrap_or_default();
+        read.retain(|id| archived && inbox::entry(&ctx.state, to, id).is_some_and(|entry| kept.contains(&entry.seq)));
         if !read.is_empty() {
-            turn.emit(Fact::MessageArchived { agent: to.clone(), ids: read }, Content::NONE);
+            ctx.emit(Fact::MessageArchived { agent: to.clone(), ids: read }, Content::NONE);
         }
     });
 }

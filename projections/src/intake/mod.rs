@@ -19,7 +19,7 @@ pub use work::{ResultClaim, TaskClaim, TaskRef, conclude_adoption, vacate};
 use crate::plans::Plan;
 use crate::slots::Slot;
 use crate::warnings::{self, Finding, SCHEMA_MISMATCH};
-use crate::{Decided, Origin, Rejection, Turn, inbox};
+use crate::{Decided, DecisionContext, Origin, Rejection, inbox};
 use daicho_journal::{AgentId, Content, Fact, Role, RunId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,12 +68,12 @@ enum Standing {
 }
 
 /// Captures a save and takes in its claims.
-pub fn take(turn: &mut Turn<'_>, save: Save) {
+pub fn take(ctx: &mut DecisionContext<'_>, save: Save) {
     let Save { path, bytes, author, readable, fresh, claims, mut findings } = save;
-    turn.source = None;
+    ctx.source = None;
     let capture = Fact::FileCaptured { path: path.clone(), readable };
-    let saver = claims.iter().find_map(|(_, claim)| claim.speaker(turn)).unwrap_or(author.clone());
-    turn.source = Some(turn.speaking_as(saver, |turn| turn.emit(capture, bytes)));
+    let saver = claims.iter().find_map(|(_, claim)| claim.speaker(ctx)).unwrap_or(author.clone());
+    ctx.source = Some(ctx.speaking_as(saver, |ctx| ctx.emit(capture, bytes)));
     let (mut refusals, mut last) = (Vec::new(), Standing::Current);
     let mut kept = false;
     for (line, claim) in claims {
@@ -82,12 +82,12 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
                 break;
             }
             // A warning that this save earns must already hold its task. The rest of the save stands in any case.
-            warnings::report_on_file(turn, &path, &author, &findings);
-            kept = turn.source.is_some_and(|capture| turn.next_seq() > capture.next());
+            warnings::report_on_file(ctx, &path, &author, &findings);
+            kept = ctx.source.is_some_and(|capture| ctx.next_seq() > capture.next());
         }
-        let speaker = claim.speaker(turn).unwrap_or(author.clone());
+        let speaker = claim.speaker(ctx).unwrap_or(author.clone());
         let outcome =
-            turn.speaking_as(speaker.clone(), |turn| turn.attempt("edit", |turn| claim.apply(turn, fresh, readable)));
+            ctx.speaking_as(speaker.clone(), |ctx| ctx.atomically("edit", |ctx| claim.apply(ctx, fresh, readable)));
         match outcome {
             Ok(standing) => last = standing,
             Err(invalid @ Rejection::Invalid { .. }) => {
@@ -97,28 +97,28 @@ pub fn take(turn: &mut Turn<'_>, save: Save) {
         }
     }
     let undone = readable && !kept && (!refusals.is_empty() || last == Standing::Outdated);
-    if turn.origin() != Origin::Import && undone {
-        turn.follow(Fact::FileRejected { path: path.clone() });
+    if ctx.origin() != Origin::Import && undone {
+        ctx.emit_as_system(Fact::FileRejected { path: path.clone() });
     }
     if undone && fresh && refusals.is_empty() {
-        let text = turn.say("edit-outdated", &[("path", &path)]);
-        inbox::tell(turn, &author, "edit_refused", None, text);
+        let text = ctx.say("edit-outdated", &[("path", &path)]);
+        inbox::tell(ctx, &author, "edit_refused", None, text);
     }
     for (speaker, refusal) in &refusals {
-        let text = turn.say("edit-refused", &[("path", &path), ("why", refusal)]);
-        inbox::tell(turn, speaker, "edit_refused", None, text);
+        let text = ctx.say("edit-refused", &[("path", &path), ("why", refusal)]);
+        inbox::tell(ctx, speaker, "edit_refused", None, text);
     }
     // A version that is undone leaves nothing in the file to mend.
     if !undone {
-        warnings::report_on_file(turn, &path, &author, &findings);
+        warnings::report_on_file(ctx, &path, &author, &findings);
     }
-    turn.source = None;
+    ctx.source = None;
 }
 
 /// Records that a captured file is gone, so that it is no longer rendered as it was captured.
-pub fn remove(turn: &mut Turn<'_>, path: &str) {
-    turn.follow(Fact::FileRemoved { path: path.into() });
-    warnings::report_on_file(turn, path, &AgentId::operator(), &[]);
+pub fn remove(ctx: &mut DecisionContext<'_>, path: &str) {
+    ctx.emit_as_system(Fact::FileRemoved { path: path.into() });
+    warnings::report_on_file(ctx, path, &AgentId::operator(), &[]);
 }
 
 impl Claim {
@@ -133,34 +133,34 @@ impl Claim {
     }
 
     /// Who makes this claim, where that need not be the file's usual writer.
-    fn speaker(&self, turn: &Turn<'_>) -> Option<AgentId> {
+    fn speaker(&self, ctx: &DecisionContext<'_>) -> Option<AgentId> {
         match self {
-            Claim::Task(claim) => work::speaker(turn, claim),
-            Claim::Run(claim) => crate::runs::get(&turn.state, &claim.id)
+            Claim::Task(claim) => work::speaker(ctx, claim),
+            Claim::Run(claim) => crate::runs::get(&ctx.state, &claim.id)
                 .filter(|run| run.request.is_some() && claim.status.is_some_and(|status| status != run.status))
-                .map(|_| turn.team.first(Role::Lead)),
-            Claim::Vacant(Slot::Report(_) | Slot::Verdict(_)) => Some(turn.team.first(Role::Lead)),
+                .map(|_| ctx.team.first(Role::Lead)),
+            Claim::Vacant(Slot::Report(_) | Slot::Verdict(_)) => Some(ctx.team.first(Role::Lead)),
             _ => None,
         }
     }
 
     /// `exact` is false for a claim recovered from a broken file, whose texts may be a little off.
-    fn apply(self, turn: &mut Turn<'_>, fresh: bool, exact: bool) -> Decided<Standing> {
+    fn apply(self, ctx: &mut DecisionContext<'_>, fresh: bool, exact: bool) -> Decided<Standing> {
         match self {
-            Claim::Messages { to, messages, archived } => messages::take(turn, &to, messages, archived, exact),
-            Claim::Run(claim) => requests::take(turn, claim, fresh)?,
-            Claim::RunList(listed) if fresh => requests::take_list(turn, &listed)?,
+            Claim::Messages { to, messages, archived } => messages::take(ctx, &to, messages, archived, exact),
+            Claim::Run(claim) => requests::take(ctx, claim, fresh)?,
+            Claim::RunList(listed) if fresh => requests::take_list(ctx, &listed)?,
             Claim::RunList(_) => {}
-            Claim::Persona(claim) => personas::take(turn, claim)?,
-            Claim::Plan(plan) => return judging::take_plan(turn, plan),
-            Claim::Task(claim) => return work::take_task(turn, claim, fresh),
-            Claim::Result(claim) => return work::take_result(turn, claim),
-            Claim::Sheet(claim) => return sheets::take(turn, &claim, fresh),
-            Claim::SheetStatus(claim) => return sheets::take_status(turn, &claim, fresh),
-            Claim::Review(claim) => return judging::take_review(turn, claim),
-            Claim::Verdict(claim) => return judging::take_verdict(turn, claim, fresh),
-            Claim::Vacant(slot) if work::is_vacant(&turn.state, &slot) => {}
-            Claim::Vacant(slot) if fresh => vacate(turn, &slot),
+            Claim::Persona(claim) => personas::take(ctx, claim)?,
+            Claim::Plan(plan) => return judging::take_plan(ctx, plan),
+            Claim::Task(claim) => return work::take_task(ctx, claim, fresh),
+            Claim::Result(claim) => return work::take_result(ctx, claim),
+            Claim::Sheet(claim) => return sheets::take(ctx, &claim, fresh),
+            Claim::SheetStatus(claim) => return sheets::take_status(ctx, &claim, fresh),
+            Claim::Review(claim) => return judging::take_review(ctx, claim),
+            Claim::Verdict(claim) => return judging::take_verdict(ctx, claim, fresh),
+            Claim::Vacant(slot) if work::is_vacant(&ctx.state, &slot) => {}
+            Claim::Vacant(slot) if fresh => vacate(ctx, &slot),
             Claim::Vacant(_) => return Ok(Standing::Outdated),
         }
         Ok(Standing::Current)

@@ -7,7 +7,7 @@ use crate::plans::{self, Plan};
 use crate::results::{self, Report};
 use crate::rules::Rule;
 use crate::tasks::{self, Status, Task};
-use crate::{Decided, Origin, Rejection, State, Turn, runs};
+use crate::{Decided, DecisionContext, Origin, Rejection, State, runs};
 use daicho_journal::{AgentId, Content, Evolution, Fact, Outcome, RunId, TaskId, TaskName};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,23 +52,23 @@ pub struct Subtask {
     pub placement: Placement,
 }
 
-pub(super) fn take(turn: &mut Turn<'_>, claim: PersonaClaim) -> Decided<()> {
+pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: PersonaClaim) -> Decided<()> {
     match claim {
-        PersonaClaim::Definition(definition) => personas::define(turn, definition)?,
-        PersonaClaim::Snapshot { persona, generation } => evolution::note_snapshot(turn, persona, generation),
-        PersonaClaim::Example { domain, name } => examples::note_written(turn, domain, name),
-        PersonaClaim::Settings(given) => settings::record(turn, given),
+        PersonaClaim::Definition(definition) => personas::define(ctx, definition)?,
+        PersonaClaim::Snapshot { persona, generation } => evolution::note_snapshot(ctx, persona, generation),
+        PersonaClaim::Example { domain, name } => examples::note_written(ctx, domain, name),
+        PersonaClaim::Settings(given) => settings::record(ctx, given),
         PersonaClaim::Request { run, text } => {
-            requests::take(turn, RunClaim { id: run, content: Content::text(text), status: None, at: None }, true)?;
+            requests::take(ctx, RunClaim { id: run, content: Content::text(text), status: None, at: None }, true)?;
         }
-        PersonaClaim::Plan { run, plan, subtasks } => take_plan(turn, &run, plan, subtasks)?,
+        PersonaClaim::Plan { run, plan, subtasks } => take_plan(ctx, &run, plan, subtasks)?,
         PersonaClaim::Result { task, label, persona, mut report } => {
-            let known = persona.as_ref().and_then(|name| personas::named(&turn.state, name)).map(|it| it.id);
+            let known = persona.as_ref().and_then(|name| personas::named(&ctx.state, name)).map(|it| it.id);
             // An unknown id is credited all the same, and counts if that persona is added before the run evolves.
             report.grade.persona = known.or_else(|| persona?.parse().ok());
-            take_result(turn, &task, label, report)?;
+            take_result(ctx, &task, label, report)?;
         }
-        PersonaClaim::Known(name) if personas::named(&turn.state, &name).is_none() => {
+        PersonaClaim::Known(name) if personas::named(&ctx.state, &name).is_none() => {
             let message = format!("there is no persona {:?}, so it is left out", crate::shorten(&name, 60));
             return Err(Rejection::invalid("unknown_persona", message, "name one that `daicho persona list` shows"));
         }
@@ -77,30 +77,30 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: PersonaClaim) -> Decided<()> {
     Ok(())
 }
 
-fn take_plan(turn: &mut Turn<'_>, run: &RunId, plan: Plan, subtasks: Vec<Subtask>) -> Decided<()> {
-    runs::imply(turn, run);
-    if Rule::PlanApproval.is_on(&turn.team) && turn.origin() != Origin::Import {
-        plans::submit(turn, plan, &[run.to_string()], None)?;
+fn take_plan(ctx: &mut DecisionContext<'_>, run: &RunId, plan: Plan, subtasks: Vec<Subtask>) -> Decided<()> {
+    runs::imply(ctx, run);
+    if Rule::PlanApproval.is_on(&ctx.team) && ctx.origin() != Origin::Import {
+        plans::submit(ctx, plan, &[run.to_string()], None)?;
     }
-    let mut dropped = tasks::of_run(&turn.state, run);
-    let was_planned = |task: &Task| turn.state.event(task.created).is_some_and(|event| event.source.is_some());
+    let mut dropped = tasks::of_run(&ctx.state, run);
+    let was_planned = |task: &Task| ctx.state.event(task.created).is_some_and(|event| event.source.is_some());
     dropped
         .retain(|task| task.status == Status::Todo && subtasks.iter().all(|it| it.id != task.id) && was_planned(task));
-    tasks::cancel_all(turn, dropped.iter(), None);
+    tasks::cancel_all(ctx, dropped.iter(), None);
     for Subtask { id, content, depends_on, outputs, placement } in subtasks {
-        match tasks::get(&turn.state, &id) {
-            None => drop(tasks::add(turn, &id, depends_on, outputs, None, None, content)?),
+        match tasks::get(&ctx.state, &id) {
+            None => drop(tasks::add(ctx, &id, depends_on, outputs, None, None, content)?),
             Some(task) if task.status == Status::Todo => {
-                let content = if turn.state.content(task.described) == content { Content::NONE } else { content };
-                tasks::edit(turn, &task, depends_on, outputs, content)?;
+                let content = if ctx.state.content(task.described) == content { Content::NONE } else { content };
+                tasks::edit(ctx, &task, depends_on, outputs, content)?;
             }
             // Taken out of the plan earlier, and now back in it.
             Some(task) if task.status == Status::Cancelled && task.changed.origin == Origin::File => {
-                drop(tasks::add(turn, &id, depends_on, outputs, None, None, content)?);
+                drop(tasks::add(ctx, &id, depends_on, outputs, None, None, content)?);
             }
             Some(_) => {}
         }
-        waves::place(turn, &id, placement);
+        waves::place(ctx, &id, placement);
     }
     Ok(())
 }
@@ -112,29 +112,34 @@ fn read_from(state: &State<'_>, capture: Option<daicho_journal::Seq>) -> Option<
 }
 
 /// Each file is one result. It is of the task that it names, unless another file has been that task's result.
-fn take_result(turn: &mut Turn<'_>, by_file: &TaskId, label: Option<TaskName>, report: Report) -> Decided<()> {
-    let state = &turn.state;
+fn take_result(
+    ctx: &mut DecisionContext<'_>,
+    by_file: &TaskId,
+    label: Option<TaskName>,
+    report: Report,
+) -> Decided<()> {
+    let state = &ctx.state;
     let is_this_file =
-        |seq| read_from(state, state.event(seq).and_then(|it| it.source)) == read_from(state, turn.source);
+        |seq| read_from(state, state.event(seq).and_then(|it| it.source)) == read_from(state, ctx.source);
     let labelled = label.and_then(|name| tasks::get(state, &TaskId::new(&by_file.run(), &name)));
     let task = match tasks::get(state, by_file).or(labelled.filter(|task| task.result.is_none_or(is_this_file))) {
         Some(task) => task,
-        None => tasks::add(turn, by_file, Vec::new(), Vec::new(), None, None, Content::NONE)?,
+        None => tasks::add(ctx, by_file, Vec::new(), Vec::new(), None, None, Content::NONE)?,
     };
-    let latest = task.result.and_then(|seq| results::get(&turn.state, seq));
+    let latest = task.result.and_then(|seq| results::get(&ctx.state, seq));
     if latest.is_some_and(|latest| latest.report.digest == report.digest) {
         return Ok(());
     }
-    let names = report.grade.persona.as_ref().map(|id| personas::wearers(&turn.team, id)).unwrap_or_default();
+    let names = report.grade.persona.as_ref().map(|id| personas::wearers(&ctx.team, id)).unwrap_or_default();
     let own = task.assignee.clone().filter(|assignee| names.is_empty() || names.contains(assignee));
-    let (author, outcome) = (own.or(names.into_iter().next()).unwrap_or(turn.me()), report.outcome);
-    turn.speaking_as(author.clone(), |turn| {
+    let (author, outcome) = (own.or(names.into_iter().next()).unwrap_or(ctx.me()), report.outcome);
+    ctx.speaking_as(author.clone(), |ctx| {
         if task.status.is_live() && task.assignee.as_ref() != Some(&author) {
-            turn.emit(Fact::TaskClaimed { task: task.id.clone() }, Content::NONE);
-            crate::assignment::settle(turn, task.assignee.as_ref());
+            ctx.emit(Fact::TaskClaimed { task: task.id.clone() }, Content::NONE);
+            crate::assignment::settle(ctx, task.assignee.as_ref());
         }
-        results::record(turn, &task.id, report);
+        results::record(ctx, &task.id, report);
         let agrees = task.status == if outcome == Outcome::Done { Status::Done } else { Status::Failed };
-        if agrees { Ok(()) } else { results::conclude(turn, &task.id, outcome) }
+        if agrees { Ok(()) } else { results::conclude(ctx, &task.id, outcome) }
     })
 }

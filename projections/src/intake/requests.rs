@@ -1,7 +1,7 @@
 //! Runs in a saved list of requests.
 
 use crate::runs::{self, RunStatus};
-use crate::{Decided, Origin, Turn, tasks};
+use crate::{Decided, DecisionContext, Origin, tasks};
 use daicho_journal::{Content, Fact, RunId, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,9 +12,9 @@ pub struct RunClaim {
     pub at: Option<Timestamp>,
 }
 
-pub(super) fn take(turn: &mut Turn<'_>, claim: RunClaim, fresh: bool) -> Decided<()> {
+pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: RunClaim, fresh: bool) -> Decided<()> {
     let RunClaim { id, content, status, at } = claim;
-    let known = runs::get(&turn.state, &id);
+    let known = runs::get(&ctx.state, &id);
     // Ids are counted afresh after a restart, so an ended run's id can come back for another request.
     let is_reused = |known: &Content, run: &runs::Run| {
         let restated = fresh && content.text.is_some() && known.text != content.text;
@@ -22,21 +22,21 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: RunClaim, fresh: bool) -> Decided
         run.status.has_ended() && status.is_none_or(|status| !status.has_ended()) && (restated || relisted)
     };
     let request =
-        known.as_ref().and_then(|run| Some(turn.state.content(run.request?)).filter(|known| !is_reused(known, run)));
+        known.as_ref().and_then(|run| Some(ctx.state.content(run.request?)).filter(|known| !is_reused(known, run)));
     match request {
-        None => drop(turn.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content)),
+        None => drop(ctx.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content)),
         Some(known)
             if fresh && content.text.is_some() && (&known.title, &known.text) != (&content.title, &content.text) =>
         {
-            turn.emit(Fact::RunEdited { run: id.clone() }, content);
+            ctx.emit(Fact::RunEdited { run: id.clone() }, content);
         }
         Some(_) => {}
     }
-    let run = runs::find(&turn.state, id.as_str())?;
+    let run = runs::find(&ctx.state, id.as_str())?;
     let fact = match (run.status, status) {
         (now, _) if now.has_ended() => return Ok(()),
         (_, Some(end @ (RunStatus::Done | RunStatus::Cancelled))) => {
-            return runs::close(turn, &run, end == RunStatus::Cancelled, Content::NONE);
+            return runs::close(ctx, &run, end == RunStatus::Cancelled, Content::NONE);
         }
         // Resuming gives the very bytes that the file had before, so it cannot be told from an old copy.
         (RunStatus::Pending | RunStatus::Paused, Some(RunStatus::InProgress)) => Fact::RunStarted { run: id },
@@ -44,22 +44,22 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: RunClaim, fresh: bool) -> Decided
         (RunStatus::InProgress, Some(RunStatus::Paused)) if fresh => Fact::RunPaused { run: id },
         _ => return Ok(()),
     };
-    turn.emit(fact, Content::NONE);
+    ctx.emit(fact, Content::NONE);
     Ok(())
 }
 
 /// Where requests have no status, they end by leaving the list. An empty list is a fresh start and ends them all;
 /// otherwise only one whose work is over can leave, since the save may come from an old copy.
-pub(super) fn take_list(turn: &mut Turn<'_>, listed: &[RunId]) -> Decided<()> {
-    if turn.origin() == Origin::Import {
+pub(super) fn take_list(ctx: &mut DecisionContext<'_>, listed: &[RunId]) -> Decided<()> {
+    if ctx.origin() == Origin::Import {
         return Ok(());
     }
-    for run in runs::open(&turn.state).iter().filter(|run| !listed.contains(&run.id)) {
-        let tasks = tasks::of_run(&turn.state, &run.id);
+    for run in runs::open(&ctx.state).iter().filter(|run| !listed.contains(&run.id)) {
+        let tasks = tasks::of_run(&ctx.state, &run.id);
         let busy = tasks.iter().any(|task| task.status.is_live());
         let finished = !busy && tasks.iter().any(|task| task.status == tasks::Status::Done);
         if finished || listed.is_empty() {
-            runs::close(turn, run, !finished, Content::NONE)?;
+            runs::close(ctx, run, !finished, Content::NONE)?;
         }
     }
     Ok(())

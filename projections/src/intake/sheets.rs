@@ -1,10 +1,10 @@
 //! A saved file that holds one task whole: its flags, warnings and handoffs beside its status.
 
 use super::Standing;
-use crate::dossiers::{self, Profile};
+use crate::dossiers::{self, TaskAnnotations};
 use crate::tasks::{self, Status, Task};
 use crate::warnings::{self, Alarm, WarningStatus};
-use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, handoffs};
+use crate::{Decided, DecisionContext, Origin, Rejection, State, assignment, dependencies, handoffs};
 use daicho_journal::{AgentId, Content, Fact, Role, RunId, TaskId, TaskName, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,8 +70,8 @@ impl HandoffClaim {
 }
 
 /// Takes in the file's handoffs. Returns whether it lacks any that are known, which shows it to be an old copy.
-fn take_handoffs(turn: &mut Turn<'_>, id: &TaskId, claims: &[HandoffClaim], fresh: bool) -> bool {
-    let mut unmatched = handoffs::of_task(&turn.state, id);
+fn take_handoffs(ctx: &mut DecisionContext<'_>, id: &TaskId, claims: &[HandoffClaim], fresh: bool) -> bool {
+    let mut unmatched = handoffs::of_task(&ctx.state, id);
     for claim in claims {
         let known = unmatched.iter().position(|known| claim.is(known)).map(|position| unmatched.remove(position));
         let is_declared = |memo: &str| handoffs::Declaration::parse(memo).is_some();
@@ -83,34 +83,34 @@ fn take_handoffs(turn: &mut Turn<'_>, id: &TaskId, claims: &[HandoffClaim], fres
         };
         if known.as_ref().is_none_or(amended) {
             let (to, memo, amends) = (claim.to.clone(), claim.memo.clone(), known.map(|known| known.seq));
-            turn.speaking_as(claim.from.clone(), |turn| handoffs::record(turn, id, to, memo, claim.at, amends));
+            ctx.speaking_as(claim.from.clone(), |ctx| handoffs::record(ctx, id, to, memo, claim.at, amends));
         }
     }
     !unmatched.is_empty()
 }
 
-fn take_warning(turn: &mut Turn<'_>, id: &TaskId, claim: &WarningClaim) -> Decided<()> {
+fn take_warning(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &WarningClaim) -> Decided<()> {
     let known =
-        warnings::on_task(&turn.state, id).into_iter().find(|known| Some(known.name()) == claim.alarm.label.as_deref());
+        warnings::on_task(&ctx.state, id).into_iter().find(|known| Some(known.name()) == claim.alarm.label.as_deref());
     let warning = match known {
         Some(known) => known,
         None => {
-            turn.speaking_as(claim.detected_by.clone(), |turn| warnings::raise(turn, Some(id), claim.alarm.clone()))?
+            ctx.speaking_as(claim.detected_by.clone(), |ctx| warnings::raise(ctx, Some(id), claim.alarm.clone()))?
         }
     };
-    let remediation: Vec<TaskId> = claim.remediation.iter().map(|name| id_of(&turn.state, name)).collect();
+    let remediation: Vec<TaskId> = claim.remediation.iter().map(|name| id_of(&ctx.state, name)).collect();
     let is_new = remediation.iter().any(|task| !warning.remediation.contains(task));
     if warning.status == WarningStatus::Resolved || claim.status == WarningStatus::Open {
         return Ok(());
     }
     if is_new || (warning.status, claim.status) == (WarningStatus::Open, WarningStatus::Triaged) {
-        warnings::triage(turn, &warning, remediation, Content::NONE)?;
+        warnings::triage(ctx, &warning, remediation, Content::NONE)?;
     }
-    if claim.status == WarningStatus::Resolved { warnings::resolve(turn, &warning, Content::NONE) } else { Ok(()) }
+    if claim.status == WarningStatus::Resolved { warnings::resolve(ctx, &warning, Content::NONE) } else { Ok(()) }
 }
 
-fn profile(turn: &Turn<'_>, id: &TaskId, claim: &SheetClaim, current: bool, fresh: bool) -> Profile {
-    let (before, lead) = (Profile::of(&turn.state, id), turn.team.first(Role::Lead));
+fn profile(ctx: &DecisionContext<'_>, id: &TaskId, claim: &SheetClaim, current: bool, fresh: bool) -> TaskAnnotations {
+    let (before, lead) = (TaskAnnotations::of(&ctx.state, id), ctx.team.first(Role::Lead));
     let mut profile = before.clone();
     let known = |name: &str| before.content.field(name).or((name == "owner").then_some(lead.as_str()));
     let raised: Vec<String> = claim
@@ -131,8 +131,8 @@ fn profile(turn: &Turn<'_>, id: &TaskId, claim: &SheetClaim, current: bool, fres
         }
     } else if fresh {
         // An old copy can still bring notes and records that no earlier version had.
-        let dossier = dossiers::get(&turn.state, id);
-        let mut versions = dossier.earlier.iter().chain(&dossier.described).map(|seq| turn.state.content(*seq).text);
+        let metadata = dossiers::get(&ctx.state, id);
+        let mut versions = metadata.earlier.iter().chain(&metadata.described).map(|seq| ctx.state.content(*seq).text);
         if claim.content.text.is_some()
             && !versions.any(|text| same_words(text.as_deref(), claim.content.text.as_deref()))
         {
@@ -150,9 +150,9 @@ fn is_old_copy(state: &State<'_>, id: &TaskId, claim: &SheetClaim) -> bool {
 }
 
 /// Everything but the status, which waits for the warnings that the file itself may earn.
-pub(super) fn take(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
-    let id = id_of(&turn.state, &claim.name);
-    let filed = dossiers::get(&turn.state, &id).file;
+pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
+    let id = id_of(&ctx.state, &claim.name);
+    let filed = dossiers::get(&ctx.state, &id).file;
     if let Some(other) = filed.as_ref().filter(|other| **other != claim.path && !claim.moves) {
         return Err(Rejection::invalid(
             "task_exists",
@@ -161,69 +161,69 @@ pub(super) fn take(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Deci
         ));
     }
     let depends_on =
-        claim.depends_on.as_ref().map(|names| names.iter().map(|name| id_of(&turn.state, name)).collect::<Vec<_>>());
+        claim.depends_on.as_ref().map(|names| names.iter().map(|name| id_of(&ctx.state, name)).collect::<Vec<_>>());
     let title = Content { text: claim.title.clone(), ..Content::NONE };
-    let (task, is_new) = match tasks::get(&turn.state, &id) {
+    let (task, is_new) = match tasks::get(&ctx.state, &id) {
         Some(task) => (task, false),
         None => (
-            tasks::add(turn, &id, depends_on.clone().unwrap_or_default(), Vec::new(), None, claim.at, title.clone())?,
+            tasks::add(ctx, &id, depends_on.clone().unwrap_or_default(), Vec::new(), None, claim.at, title.clone())?,
             true,
         ),
     };
     if filed.as_ref() != Some(&claim.path) {
-        turn.follow(Fact::TaskFiled { task: id.clone(), path: claim.path.clone() });
+        ctx.emit_as_system(Fact::TaskFiled { task: id.clone(), path: claim.path.clone() });
     }
-    let current = !take_handoffs(turn, &id, &claim.handoffs, fresh) && (fresh || is_new);
+    let current = !take_handoffs(ctx, &id, &claim.handoffs, fresh) && (fresh || is_new);
     if current && !is_new {
-        let described = turn.state.content(task.described);
+        let described = ctx.state.content(task.described);
         let renamed = claim.title.is_some() && !same_words(claim.title.as_deref(), Some(described.headline()));
         let content = if renamed { Content { title: claim.title.clone(), ..described } } else { Content::NONE };
-        tasks::edit(turn, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
+        tasks::edit(ctx, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
     }
-    dossiers::set_profile(turn, &task, profile(turn, &id, claim, current, fresh));
-    claim.warnings.iter().try_for_each(|warning| take_warning(turn, &id, warning))?;
+    dossiers::set_profile(ctx, &task, profile(ctx, &id, claim, current, fresh));
+    claim.warnings.iter().try_for_each(|warning| take_warning(ctx, &id, warning))?;
     if let Some(assignee) =
         claim.assignee.as_ref().filter(|name| current && task.status.is_live() && task.assignee.as_ref() != Some(name))
     {
         if task.assignee.is_none() {
-            assignment::check_plan(turn, &id);
+            assignment::check_plan(ctx, &id);
         }
-        handoffs::pass(turn, &task, assignee);
+        handoffs::pass(ctx, &task, assignee);
     }
     Ok(Standing::Current)
 }
 
 /// The status; and after it the flags that the file clears, so that one save cannot both drop a gate and pass it.
-pub(super) fn take_status(turn: &mut Turn<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
-    let id = id_of(&turn.state, &claim.name);
-    let filed_here = dossiers::get(&turn.state, &id).file.as_ref() == Some(&claim.path);
-    let Some(task) = tasks::get(&turn.state, &id).filter(|_| filed_here) else { return Ok(Standing::Current) };
-    let current = fresh && !is_old_copy(&turn.state, &id, claim);
+pub(super) fn take_status(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
+    let id = id_of(&ctx.state, &claim.name);
+    let filed_here = dossiers::get(&ctx.state, &id).file.as_ref() == Some(&claim.path);
+    let Some(task) = tasks::get(&ctx.state, &id).filter(|_| filed_here) else { return Ok(Standing::Current) };
+    let current = fresh && !is_old_copy(&ctx.state, &id, claim);
     let rank = |task: &Task| task.status.stage();
     match claim.status {
         _ if !task.status.is_live() => {}
-        Some(status) if status.stage() > rank(&task) => tasks::set_status(turn, &task, status)?,
+        Some(status) if status.stage() > rank(&task) => tasks::set_status(ctx, &task, status)?,
         Some(Status::InProgress) if current && task.status == Status::InReview => {
-            tasks::set_status(turn, &task, Status::InProgress)?
+            tasks::set_status(ctx, &task, Status::InProgress)?
         }
         Some(Status::Blocked) if (current || rank(&task).is_none()) && task.status != Status::Blocked => {
-            let waits = !dependencies::unmet(&turn.state, &task).is_empty() && task.assignee.is_some();
-            turn.emit(
+            let waits = !dependencies::unmet(&ctx.state, &task).is_empty() && task.assignee.is_some();
+            ctx.emit(
                 if waits { Fact::TaskDeferred { task: id.clone() } } else { Fact::TaskBlocked { task: id.clone() } },
                 Content::NONE,
             );
         }
         Some(Status::Todo) if current && task.status == Status::Blocked && !task.deferred => {
-            turn.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
-            assignment::settle(turn, task.assignee.as_ref());
+            ctx.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
+            assignment::settle(ctx, task.assignee.as_ref());
         }
         _ => {}
     }
-    if turn.origin() == Origin::Import && tasks::get(&turn.state, &id).is_some_and(|task| task.is_queued()) {
-        turn.follow(Fact::TaskReleased { task: id.clone() });
+    if ctx.origin() == Origin::Import && tasks::get(&ctx.state, &id).is_some_and(|task| task.is_queued()) {
+        ctx.emit_as_system(Fact::TaskReleased { task: id.clone() });
     }
-    let mut profile = Profile::of(&turn.state, &id);
+    let mut profile = TaskAnnotations::of(&ctx.state, &id);
     profile.flags.retain(|flag| !(current && claim.flags.contains(&(flag.clone(), false))));
-    dossiers::set_profile(turn, &task, profile);
+    dossiers::set_profile(ctx, &task, profile);
     Ok(Standing::Current)
 }

@@ -5,7 +5,7 @@ use crate::results::{self, Report};
 use crate::reviews;
 use crate::slots::{self, Slot};
 use crate::tasks::{self, Status, Task};
-use crate::{Decided, Origin, Rejection, State, Turn, assignment, dependencies, inbox, runs};
+use crate::{Decided, DecisionContext, Origin, Rejection, State, assignment, dependencies, inbox, runs};
 use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, TaskId, TaskName, Timestamp};
 
 /// A task as a file names it, which may leave out the run or the id.
@@ -77,22 +77,22 @@ impl TaskRef {
     }
 
     /// The task that this means, recorded first if a report or a review is the first that daicho hears of it.
-    pub(super) fn known_or_implied(&self, turn: &mut Turn<'_>, at: Option<Timestamp>) -> Decided<Task> {
-        if let Some(task) = self.known(&turn.state) {
+    pub(super) fn known_or_implied(&self, ctx: &mut DecisionContext<'_>, at: Option<Timestamp>) -> Decided<Task> {
+        if let Some(task) = self.known(&ctx.state) {
             return Ok(task);
         }
-        let id = self.new_id(&turn.state)?;
-        if tasks::get(&turn.state, &id).is_none() {
-            turn.speaking_as(AgentId::system(), |turn| {
-                tasks::add(turn, &id, Vec::new(), Vec::new(), None, at, Content::NONE)?;
-                assignment::check_plan(turn, &id);
+        let id = self.new_id(&ctx.state)?;
+        if tasks::get(&ctx.state, &id).is_none() {
+            ctx.speaking_as(AgentId::system(), |ctx| {
+                tasks::add(ctx, &id, Vec::new(), Vec::new(), None, at, Content::NONE)?;
+                assignment::check_plan(ctx, &id);
                 if let Some(worker) = &self.worker {
-                    turn.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
+                    ctx.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
                 }
                 Ok(())
             })?;
         }
-        tasks::find(&turn.state, id.as_str(), None)
+        tasks::find(&ctx.state, id.as_str(), None)
     }
 }
 
@@ -110,56 +110,56 @@ impl TaskClaim {
 }
 
 /// A worker moves its own task along; everything else in a task file is the lead's doing.
-pub(super) fn speaker(turn: &Turn<'_>, claim: &TaskClaim) -> Option<AgentId> {
-    let task = claim.known(&turn.state)?;
+pub(super) fn speaker(ctx: &DecisionContext<'_>, claim: &TaskClaim) -> Option<AgentId> {
+    let task = claim.known(&ctx.state)?;
     let own_step = matches!(claim.status, Status::InProgress | Status::InReview | Status::Done | Status::Failed);
     task.assignee
         .filter(|assignee| own_step && claim.status != task.status && claim.task.worker.as_ref() == Some(assignee))
 }
 
-pub(super) fn take_task(turn: &mut Turn<'_>, claim: TaskClaim, fresh: bool) -> Decided<Standing> {
-    let lead = turn.team.first(Role::Lead);
-    let id = match claim.known(&turn.state) {
-        Some(task) if is_reissue(&turn.state, &task, &claim, fresh) => {
+pub(super) fn take_task(ctx: &mut DecisionContext<'_>, claim: TaskClaim, fresh: bool) -> Decided<Standing> {
+    let lead = ctx.team.first(Role::Lead);
+    let id = match claim.known(&ctx.state) {
+        Some(task) if is_reissue(&ctx.state, &task, &claim, fresh) => {
             let worker = claim.task.worker.clone().unwrap_or(lead);
-            supersede(turn, &claim, |old| old.id != task.id);
-            assignment::check_plan(turn, &task.id);
-            tasks::check_outputs(turn, &task.id, &task.outputs);
-            turn.emit(Fact::TaskAssigned { task: task.id.clone(), assignee: worker }, Content::NONE);
-            edit(turn, &tasks::find(&turn.state, task.id.as_str(), None)?, &claim)?;
-            hand_over(turn, &task.id, &claim)?;
+            supersede(ctx, &claim, |old| old.id != task.id);
+            assignment::check_plan(ctx, &task.id);
+            tasks::check_outputs(ctx, &task.id, &task.outputs);
+            ctx.emit(Fact::TaskAssigned { task: task.id.clone(), assignee: worker }, Content::NONE);
+            edit(ctx, &tasks::find(&ctx.state, task.id.as_str(), None)?, &claim)?;
+            hand_over(ctx, &task.id, &claim)?;
             task.id
         }
         Some(task) => {
             let moves = task.status.is_live() && claim.task.worker.is_some() && task.assignee != claim.task.worker;
-            let shown = claim.task.worker.as_ref().and_then(|worker| assignment::shown(&turn.state, worker));
+            let shown = claim.task.worker.as_ref().and_then(|worker| assignment::shown(&ctx.state, worker));
             let elsewhere = claim.in_slot && shown.is_none_or(|shown| shown.id != task.id);
             // A task first heard of through its report has yet to be written into its slot.
-            let implied = turn.state.content(task.described) == Content::NONE;
+            let implied = ctx.state.content(task.described) == Content::NONE;
             if (moves && task.assignee.is_some() && !fresh) || (elsewhere && !task.status.is_live() && !implied) {
                 return Ok(Standing::Outdated);
             }
-            turn.speaking_as(lead, |turn| {
+            ctx.speaking_as(lead, |ctx| {
                 if (fresh && !is_behind(&task, claim.status)) || implied {
-                    edit(turn, &task, &claim)?;
+                    edit(ctx, &task, &claim)?;
                 }
                 if moves || (elsewhere && (fresh || implied)) {
-                    hand_over(turn, &task.id, &claim)?;
+                    hand_over(ctx, &task.id, &claim)?;
                 }
                 Ok(())
             })?;
             task.id
         }
         None => {
-            let id = claim.task.new_id(&turn.state)?;
-            if tasks::get(&turn.state, &id).is_none() {
-                create(turn, &id, &claim)?;
+            let id = claim.task.new_id(&ctx.state)?;
+            if tasks::get(&ctx.state, &id).is_none() {
+                create(ctx, &id, &claim)?;
             }
-            hand_over(turn, &id, &claim)?;
+            hand_over(ctx, &id, &claim)?;
             id
         }
     };
-    advance(turn, &tasks::find(&turn.state, id.as_str(), None)?, claim.status, fresh)?;
+    advance(ctx, &tasks::find(&ctx.state, id.as_str(), None)?, claim.status, fresh)?;
     Ok(Standing::Current)
 }
 
@@ -189,93 +189,93 @@ fn is_behind(task: &Task, claimed: Status) -> bool {
     !task.status.is_live() && claimed.is_live()
 }
 
-fn create(turn: &mut Turn<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()> {
+fn create(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()> {
     let redo_of = claim.redo_of.as_ref().map(|name| {
         let named = TaskRef { run: None, name: Some(name.clone()), worker: None };
         let same_run = TaskId::new(&id.run(), name);
-        tasks::get(&turn.state, &same_run).or_else(|| named.known(&turn.state)).map_or(same_run, |task| task.id)
+        tasks::get(&ctx.state, &same_run).or_else(|| named.known(&ctx.state)).map_or(same_run, |task| task.id)
     });
-    supersede(turn, claim, |task| Some(&task.id) != redo_of.as_ref());
-    let depends_on = dependencies::resolve(&turn.state, &id.run(), claim.blocked_by.as_deref().unwrap_or_default())?;
+    supersede(ctx, claim, |task| Some(&task.id) != redo_of.as_ref());
+    let depends_on = dependencies::resolve(&ctx.state, &id.run(), claim.blocked_by.as_deref().unwrap_or_default())?;
     let redo_of = redo_of.filter(|earlier| earlier != id);
-    tasks::add(turn, id, depends_on, claim.outputs.clone(), redo_of, claim.at, claim.content.clone()).map(drop)
+    tasks::add(ctx, id, depends_on, claim.outputs.clone(), redo_of, claim.at, claim.content.clone()).map(drop)
 }
 
 /// A task written into a slot takes the place of the one being worked on there. One that was reported keeps its
 /// review, and one that the new task waits for is left to finish.
-fn supersede(turn: &mut Turn<'_>, claim: &TaskClaim, applies: impl Fn(&Task) -> bool) {
+fn supersede(ctx: &mut DecisionContext<'_>, claim: &TaskClaim, applies: impl Fn(&Task) -> bool) {
     let Some(worker) = claim.task.worker.as_ref().filter(|_| claim.in_slot) else { return };
     let awaited = |task: &Task| claim.blocked_by.iter().flatten().any(|name| name == task.id.name());
-    let old = assignment::shown(&turn.state, worker)
+    let old = assignment::shown(&ctx.state, worker)
         .filter(|task| task.status.is_live() && task.status != Status::InReview && !awaited(task) && applies(task));
-    tasks::cancel_all(turn, old.iter(), Some(worker));
+    tasks::cancel_all(ctx, old.iter(), Some(worker));
 }
 
 /// Puts a task into its worker's slot, or in line if the file is a list.
-fn hand_over(turn: &mut Turn<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()> {
+fn hand_over(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &TaskClaim) -> Decided<()> {
     let Some(worker) = &claim.task.worker else { return Ok(()) };
-    supersede(turn, claim, |old| old.id != *id);
-    let task = tasks::find(&turn.state, id.as_str(), None)?;
+    supersede(ctx, claim, |old| old.id != *id);
+    let task = tasks::find(&ctx.state, id.as_str(), None)?;
     if task.assignee.as_ref() != Some(worker) {
-        assignment::check_plan(turn, id);
-        turn.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
+        assignment::check_plan(ctx, id);
+        ctx.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
     }
     if claim.in_slot {
-        turn.follow(Fact::TaskReleased { task: id.clone() });
+        ctx.emit_as_system(Fact::TaskReleased { task: id.clone() });
     }
-    let waits = !dependencies::unmet(&turn.state, &task).is_empty();
+    let waits = !dependencies::unmet(&ctx.state, &task).is_empty();
     match claim.status {
         Status::Blocked | Status::Todo if waits && task.status.is_live() => {
-            turn.follow(Fact::TaskDeferred { task: id.clone() })
+            ctx.emit_as_system(Fact::TaskDeferred { task: id.clone() })
         }
-        Status::Assigned | Status::Todo if turn.origin() != Origin::Import => dependencies::reconsider(turn, id),
+        Status::Assigned | Status::Todo if ctx.origin() != Origin::Import => dependencies::reconsider(ctx, id),
         _ => {}
     }
-    assignment::dismiss(turn, &task, worker);
+    assignment::dismiss(ctx, &task, worker);
     Ok(())
 }
 
-fn edit(turn: &mut Turn<'_>, task: &Task, claim: &TaskClaim) -> Decided<()> {
-    let known = turn.state.content(task.described);
+fn edit(ctx: &mut DecisionContext<'_>, task: &Task, claim: &TaskClaim) -> Decided<()> {
+    let known = ctx.state.content(task.described);
     let reworded =
         claim.content.text.is_some() && (&known.title, &known.text) != (&claim.content.title, &claim.content.text);
     let mut depends_on = task.depends_on.clone();
     // `blocked_by` lists only what is still awaited, so a prerequisite that is done stays on record without it.
     let unlisted = (task.deferred && claim.status == Status::Assigned).then(Vec::new);
     if let Some(listed) = claim.blocked_by.as_ref().or(unlisted.as_ref()) {
-        let listed = dependencies::resolve(&turn.state, &task.id.run(), listed)?;
-        let unmet = dependencies::unmet(&turn.state, task);
+        let listed = dependencies::resolve(&ctx.state, &task.id.run(), listed)?;
+        let unmet = dependencies::unmet(&ctx.state, task);
         depends_on.retain(|id| listed.contains(id) || !unmet.contains(id));
         depends_on.extend(listed.into_iter().filter(|id| !task.depends_on.contains(id)));
     }
     let outputs = if claim.outputs.is_empty() { &task.outputs } else { &claim.outputs };
     if reworded || depends_on != task.depends_on || *outputs != task.outputs {
         let content = if reworded { claim.content.clone() } else { Content::NONE };
-        tasks::edit(turn, task, depends_on, outputs.clone(), content)?;
+        tasks::edit(ctx, task, depends_on, outputs.clone(), content)?;
     }
     Ok(())
 }
 
 /// Moves a task to the status that a file gives, unless that would be a step back.
-fn advance(turn: &mut Turn<'_>, task: &Task, claimed: Status, fresh: bool) -> Decided<()> {
-    let (id, adopted) = (task.id.clone(), turn.origin() == Origin::Import);
+fn advance(ctx: &mut DecisionContext<'_>, task: &Task, claimed: Status, fresh: bool) -> Decided<()> {
+    let (id, adopted) = (task.id.clone(), ctx.origin() == Origin::Import);
     let fact = match (task.status, claimed) {
         (now, _) if !now.is_live() || now == claimed => return Ok(()),
-        (_, Status::Cancelled) => return tasks::cancel(turn, task, Content::NONE),
+        (_, Status::Cancelled) => return tasks::cancel(ctx, task, Content::NONE),
         // The worker's `done` says no more than its report did, and after `revise` it is from the round before.
         (Status::InReview, _) => return Ok(()),
         (_, Status::Done | Status::InReview) if task.feedback.is_some() => return Ok(()),
-        (_, Status::Done) if !adopted => return tasks::close(turn, task, Content::NONE),
+        (_, Status::Done) if !adopted => return tasks::close(ctx, task, Content::NONE),
         (_, Status::Done | Status::Failed) => {
-            tasks::end(turn, task, claimed, Content::NONE);
+            tasks::end(ctx, task, claimed, Content::NONE);
             return Ok(());
         }
         (_, Status::InReview) if adopted => Fact::TaskSubmitted { task: id },
         (_, Status::InProgress) => {
-            dependencies::check_start(turn, task);
+            dependencies::check_start(ctx, task);
             if !task.released {
-                turn.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
-                turn.follow(Fact::TaskReleased { task: id.clone() });
+                ctx.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
+                ctx.emit_as_system(Fact::TaskReleased { task: id.clone() });
             }
             Fact::TaskStarted { task: id }
         }
@@ -284,15 +284,15 @@ fn advance(turn: &mut Turn<'_>, task: &Task, claimed: Status, fresh: bool) -> De
         (_, Status::Blocked) if (fresh || adopted) && task.depends_on.is_empty() => Fact::TaskBlocked { task: id },
         _ => return Ok(()),
     };
-    turn.emit(fact, Content::NONE);
-    assignment::settle(turn, task.assignee.as_ref());
+    ctx.emit(fact, Content::NONE);
+    assignment::settle(ctx, task.assignee.as_ref());
     Ok(())
 }
 
-pub(super) fn take_result(turn: &mut Turn<'_>, claim: ResultClaim) -> Decided<Standing> {
+pub(super) fn take_result(ctx: &mut DecisionContext<'_>, claim: ResultClaim) -> Decided<Standing> {
     let ResultClaim { task: named, report } = claim;
-    let task = named.known_or_implied(turn, report.original_at)?;
-    let latest = task.result.and_then(|seq| results::get(&turn.state, seq));
+    let task = named.known_or_implied(ctx, report.original_at)?;
+    let latest = task.result.and_then(|seq| results::get(&ctx.state, seq));
     let rendered = latest.as_ref().is_some_and(|latest| {
         let same_time = report.original_at.is_some_and(|at| at.utc().timestamp() == latest.at.utc().timestamp());
         let Report { digest, outcome, content, .. } = &latest.report;
@@ -300,22 +300,22 @@ pub(super) fn take_result(turn: &mut Turn<'_>, claim: ResultClaim) -> Decided<St
     });
     if rendered || report.digest.as_ref().is_some_and(|digest| task.digests.contains(digest)) {
         let is_latest = rendered || latest.is_some_and(|latest| latest.report.digest == report.digest);
-        let in_slot = assignment::desk(&turn.state, &turn.actor.name).result == task.result;
+        let in_slot = assignment::desk(&ctx.state, &ctx.actor.name).result == task.result;
         return Ok(if is_latest && in_slot { Standing::Current } else { Standing::Outdated });
     }
     // Overwritten in its slot before its report was seen.
     let overtaken = task.status == Status::Cancelled && task.changed.origin == Origin::File && task.result.is_none();
-    let history = turn.origin() == Origin::Import && !task.released;
+    let history = ctx.origin() == Origin::Import && !task.released;
     if history && task.status.is_live() && report.outcome == Outcome::Done {
-        results::record(turn, &task.id, report);
-        tasks::end(turn, &task, Status::Done, Content::NONE);
+        results::record(ctx, &task.id, report);
+        tasks::end(ctx, &task, Status::Done, Content::NONE);
     } else if task.status.is_live() || (overtaken && report.outcome == Outcome::Done) {
-        results::report(turn, &task, report)?;
+        results::report(ctx, &task, report)?;
     } else {
         let fails = task.status == Status::Done && task.result.is_none() && report.outcome == Outcome::Failed;
-        results::record(turn, &task.id, report);
+        results::record(ctx, &task.id, report);
         if fails {
-            tasks::end(turn, &task, Status::Failed, Content::NONE);
+            tasks::end(ctx, &task, Status::Failed, Content::NONE);
         }
     }
     Ok(Standing::Current)
@@ -332,42 +332,42 @@ pub(super) fn is_vacant(state: &State<'_>, slot: &Slot) -> bool {
 }
 
 /// Empties a slot and cancels the work that was open in it. History stays.
-pub fn vacate(turn: &mut Turn<'_>, slot: &Slot) {
-    if is_vacant(&turn.state, slot) {
+pub fn vacate(ctx: &mut DecisionContext<'_>, slot: &Slot) {
+    if is_vacant(&ctx.state, slot) {
         return;
     }
     match slot {
         Slot::Task(agent) => {
-            let line = assignment::line(&turn.state, agent);
-            tasks::cancel_all(turn, line.iter(), Some(agent));
+            let line = assignment::line(&ctx.state, agent);
+            tasks::cancel_all(ctx, line.iter(), Some(agent));
             // Unread orders to take up that work would wake the agent for nothing.
             let is_order = |message: &inbox::Message| {
                 !line.is_empty() && ["task_assigned", "clear_command"].contains(&message.r#type.as_str())
             };
             let ids: Vec<String> =
-                inbox::unread(&turn.state, agent).into_iter().filter(is_order).map(|message| message.id).collect();
+                inbox::unread(&ctx.state, agent).into_iter().filter(is_order).map(|message| message.id).collect();
             if !ids.is_empty() {
-                turn.follow(Fact::MessageRead { agent: agent.clone(), ids });
+                ctx.emit_as_system(Fact::MessageRead { agent: agent.clone(), ids });
             }
         }
         Slot::Request(lane) => {
-            let pending = reviews::pending(&turn.state);
+            let pending = reviews::pending(&ctx.state);
             pending
                 .iter()
                 .filter(|review| review.subject.lane() == *lane)
-                .for_each(|review| reviews::withdraw(turn, review));
+                .for_each(|review| reviews::withdraw(ctx, review));
         }
         _ => {}
     }
-    slots::clear(turn, slot);
+    slots::clear(ctx, slot);
 }
 
 /// After all files are adopted: work that they leave open but no slot holds is taken up if the slot is free.
-pub fn conclude_adoption(turn: &mut Turn<'_>) {
-    crate::personas::adoption::mark_counted(turn);
-    for task in tasks::open(&turn.state).iter().filter(|task| task.is_queued()) {
-        if task.assignee.as_ref().is_some_and(|agent| assignment::shown(&turn.state, agent).is_none()) {
-            turn.follow(Fact::TaskReleased { task: task.id.clone() });
+pub fn conclude_adoption(ctx: &mut DecisionContext<'_>) {
+    crate::personas::adoption::mark_counted(ctx);
+    for task in tasks::open(&ctx.state).iter().filter(|task| task.is_queued()) {
+        if task.assignee.as_ref().is_some_and(|agent| assignment::shown(&ctx.state, agent).is_none()) {
+            ctx.emit_as_system(Fact::TaskReleased { task: task.id.clone() });
         }
     }
 }

@@ -5,9 +5,9 @@
 
 use super::fitness::{self, Mark};
 use super::grades::{self, Graded, run_order};
-use super::settings::Settings;
+use super::settings::EvolutionSettings;
 use super::{Persona, evolution};
-use crate::{Turn, runs};
+use crate::{DecisionContext, runs};
 use daicho_journal::{Fact, RunId, Scoring};
 
 /// The indexes into `runs` of those that `persona` has counted.
@@ -36,19 +36,19 @@ fn counted_by(persona: &Persona, runs: &[(RunId, Vec<Graded>)], scoring: Scoring
 }
 
 /// Marks those runs as evolved, so that nothing is counted twice.
-pub(crate) fn mark_counted(turn: &mut Turn<'_>) {
-    let personas = super::all(&turn.state);
+pub(crate) fn mark_counted(ctx: &mut DecisionContext<'_>) {
+    let personas = super::all(&ctx.state);
     if personas.iter().all(|persona| persona.profile.last_run.is_none()) {
         return;
     }
-    let with_results = |run: runs::Run| (run.id.clone(), grades::of_run(&turn.state, &run.id));
-    let mut runs: Vec<_> = runs::all(&turn.state).into_iter().map(with_results).collect();
+    let with_results = |run: runs::Run| (run.id.clone(), grades::of_run(&ctx.state, &run.id));
+    let mut runs: Vec<_> = runs::all(&ctx.state).into_iter().map(with_results).collect();
     runs.sort_by_cached_key(|(run, _)| run_order(run));
-    let scoring = Settings::of(&turn.state, &turn.team).scoring;
+    let scoring = EvolutionSettings::of(&ctx.state, &ctx.team).scoring;
     let counted: std::collections::BTreeSet<usize> =
         personas.iter().flat_map(|it| counted_by(it, &runs, scoring)).collect();
     for (run, _) in counted.into_iter().map(|index| &runs[index]) {
-        turn.follow(Fact::RunEvolved { run: run.clone(), scoring });
-        evolution::end(turn, run);
+        ctx.emit_as_system(Fact::RunEvolved { run: run.clone(), scoring });
+        evolution::end(ctx, run);
     }
 }

@@ -3,8 +3,8 @@
 use super::waves::{self, Placement};
 use super::{trust, wearers, worn_by};
 use crate::tasks::{Status, Task};
-use crate::{Decided, State, Turn, assignment};
-use daicho_journal::{AgentId, Decimal, Profile, Risk, RunId, Team};
+use crate::{Decided, DecisionContext, State, assignment};
+use daicho_journal::{AgentId, Decimal, PersonaProfile, Risk, RunId, Team};
 
 /// Who gets the work when nobody lists its domain, or nobody who does is trusted with it.
 pub const FALLBACK: &str = "generalist_v1";
@@ -20,7 +20,7 @@ pub struct Choice {
 #[derive(Clone, Copy)]
 pub(super) struct Candidate<'a> {
     pub id: &'a AgentId,
-    pub profile: &'a Profile,
+    pub profile: &'a PersonaProfile,
     pub fitness: f64,
 }
 
@@ -86,11 +86,11 @@ pub fn of(state: &State<'_>, team: &Team, task: &Task) -> Choice {
 }
 
 /// Gives each ready task of a run to its persona: to the least busy agent that has it.
-pub fn assign_ready(turn: &mut Turn<'_>, run: &RunId) -> Decided<()> {
-    for task in waves::ready(&turn.state, &turn.team, run).iter().filter(|task| task.status == Status::Todo) {
-        let names = of(&turn.state, &turn.team, task).persona.map(|id| wearers(&turn.team, &id)).unwrap_or_default();
-        if let Some(name) = names.iter().min_by_key(|name| assignment::line(&turn.state, name).len()) {
-            assignment::assign(turn, task, name.as_str())?;
+pub fn assign_ready(ctx: &mut DecisionContext<'_>, run: &RunId) -> Decided<()> {
+    for task in waves::ready(&ctx.state, &ctx.team, run).iter().filter(|task| task.status == Status::Todo) {
+        let names = of(&ctx.state, &ctx.team, task).persona.map(|id| wearers(&ctx.team, &id)).unwrap_or_default();
+        if let Some(name) = names.iter().min_by_key(|name| assignment::line(&ctx.state, name).len()) {
+            assignment::assign(ctx, task, name.as_str())?;
         }
     }
     Ok(())

@@ -1,13 +1,13 @@
 //! Evolving: what a run's results do to the personas that produced them, once for each run.
 
 use super::grades::{self, Figures, Graded, run_order};
-use super::settings::Settings;
+use super::settings::EvolutionSettings;
 use super::{Persona, examples, fitness, trust};
 use crate::runs::{self, Run};
 use crate::slots::{self, Shelf, Slot};
 use crate::state::{Counter, Stored};
-use crate::{Decided, Origin, Rejection, Stamp, State, Turn, roster, tasks};
-use daicho_journal::{AgentId, Content, Decimal, Ending, Event, Fact, Grader, Profile, Quality, Role, RunId};
+use crate::{Decided, DecisionContext, Origin, Rejection, Stamp, State, roster, tasks};
+use daicho_journal::{AgentId, Content, Decimal, Ending, Event, Fact, Grader, PersonaProfile, Quality, Role, RunId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,14 +79,14 @@ pub fn next_generation(state: &State<'_>, persona: &AgentId) -> u32 {
 }
 
 /// Notes a snapshot that was found as a file, so that no later one takes its number.
-pub(crate) fn note_snapshot(turn: &mut Turn<'_>, persona: AgentId, generation: u32) {
-    if generation >= next_generation(&turn.state, &persona) {
-        turn.emit(Fact::SnapshotTaken { persona, generation }, Content::NONE);
+pub(crate) fn note_snapshot(ctx: &mut DecisionContext<'_>, persona: AgentId, generation: u32) {
+    if generation >= next_generation(&ctx.state, &persona) {
+        ctx.emit(Fact::SnapshotTaken { persona, generation }, Content::NONE);
     }
 }
 
 /// Everything but fitness, after the results of one run.
-fn grown(mut profile: Profile, results: &[&Graded], grader: Grader) -> Profile {
+fn grown(mut profile: PersonaProfile, results: &[&Graded], grader: Grader) -> PersonaProfile {
     let count = |test: &dyn Fn(&Graded) -> bool| results.iter().filter(|it| test(it)).count() as u32;
     let (all, successes) = (results.len() as u32, count(&|it| it.mark.status == Ending::Success));
     let graded = |quality| count(&|it| it.mark.quality(grader) == Some(quality));
@@ -115,8 +115,14 @@ fn grown(mut profile: Profile, results: &[&Graded], grader: Grader) -> Profile {
     profile
 }
 
-fn evolve_persona(turn: &mut Turn<'_>, persona: &Persona, run: &RunId, results: &[&Graded], settings: Settings) {
-    let (state, id, scoring) = (&turn.state, &persona.id, settings.scoring);
+fn evolve_persona(
+    ctx: &mut DecisionContext<'_>,
+    persona: &Persona,
+    run: &RunId,
+    results: &[&Graded],
+    settings: EvolutionSettings,
+) {
+    let (state, id, scoring) = (&ctx.state, &persona.id, settings.scoring);
     let mut profile = grown(persona.profile.clone(), results, scoring.quality);
     let through = state.get("").map_or(run.clone(), |Highest(highest)| highest);
     let history = grades::history(state, id, &through, scoring.window);
@@ -127,7 +133,7 @@ fn evolve_persona(turn: &mut Turn<'_>, persona: &Persona, run: &RunId, results: 
         let reason = grades::failure_reason(&state.content(failed.result));
         comments.extend(reason.filter(|reason| !known.contains(reason) && !comments.contains(reason)));
     }
-    let multiple = |profile: &Profile| profile.total_tasks.checked_div(settings.snapshot_interval);
+    let multiple = |profile: &PersonaProfile| profile.total_tasks.checked_div(settings.snapshot_interval);
     let snapshot = (multiple(&profile) > multiple(&persona.profile))
         .then(|| Fact::SnapshotTaken { persona: id.clone(), generation: next_generation(state, id) });
     let fact = Fact::PersonaEvolved {
@@ -138,8 +144,8 @@ fn evolve_persona(turn: &mut Turn<'_>, persona: &Persona, run: &RunId, results: 
         anti_patterns: comments.len() as u32,
         profile,
     };
-    turn.speaking_as(AgentId::system(), |turn| turn.emit(fact, Content { comments, ..Content::NONE }));
-    snapshot.into_iter().for_each(|fact| turn.follow(fact));
+    ctx.speaking_as(AgentId::system(), |ctx| ctx.emit(fact, Content { comments, ..Content::NONE }));
+    snapshot.into_iter().for_each(|fact| ctx.emit_as_system(fact));
 }
 
 /// The results of a run that evolution counts: those of active personas.
@@ -150,43 +156,43 @@ pub fn counted(state: &State<'_>, run: &RunId) -> Vec<Graded> {
 }
 
 /// Appends nothing if the run has been evolved, if evolution is turned off, or if no result can be counted.
-pub fn evolve(turn: &mut Turn<'_>, run: &Run) -> Decided<()> {
-    let (id, settings) = (&run.id, Settings::of(&turn.state, &turn.team));
-    if of_run(&turn.state, id).is_some() || !settings.enabled {
+pub fn evolve(ctx: &mut DecisionContext<'_>, run: &Run) -> Decided<()> {
+    let (id, settings) = (&run.id, EvolutionSettings::of(&ctx.state, &ctx.team));
+    if of_run(&ctx.state, id).is_some() || !settings.enabled {
         return Ok(());
     }
-    let results = counted(&turn.state, id);
+    let results = counted(&ctx.state, id);
     if results.is_empty() {
-        if tasks::of_run(&turn.state, id).iter().any(|task| task.result.is_some()) {
+        if tasks::of_run(&ctx.state, id).iter().any(|task| task.result.is_some()) {
             return Ok(());
         }
         let hint = format!("evolve it when its tasks have been reported; see: daicho run ready {id}");
         return Err(Rejection::invalid("no_results", format!("run {id} has no result"), hint));
     }
-    roster::require_role(turn, &[Role::Lead, Role::Manager], "evolve a run", |breach| breach.on_run(id));
-    turn.emit(Fact::RunEvolved { run: id.clone(), scoring: settings.scoring }, Content::NONE);
-    for persona in super::all(&turn.state) {
+    roster::require_role(ctx, &[Role::Lead, Role::Manager], "evolve a run", |violation| violation.on_run(id));
+    ctx.emit(Fact::RunEvolved { run: id.clone(), scoring: settings.scoring }, Content::NONE);
+    for persona in super::all(&ctx.state) {
         let own: Vec<&Graded> = results.iter().filter(|graded| graded.persona == persona.id).collect();
         if !own.is_empty() {
-            evolve_persona(turn, &persona, id, &own, settings);
+            evolve_persona(ctx, &persona, id, &own, settings);
         }
     }
     for graded in results.iter().filter(|it| it.mark.status == Ending::Success && settings.few_shots_per_domain > 0) {
         if let Some(quality) =
             graded.mark.quality(settings.scoring.quality).filter(|it| *it >= settings.few_shot_quality)
         {
-            examples::keep(turn, graded, quality, settings.few_shots_per_domain);
+            examples::keep(ctx, graded, quality, settings.few_shots_per_domain);
         }
     }
-    end(turn, id);
+    end(ctx, id);
     Ok(())
 }
 
 /// Where one host runs everything and owes no `run close`, evolving is a run's last step.
-pub(super) fn end(turn: &mut Turn<'_>, id: &RunId) {
-    let is_over = turn.origin() == Origin::Import || Figures::of(&turn.state, id).open == 0;
-    let is_open = runs::get(&turn.state, id).is_some_and(|run| !run.status.has_ended());
-    if turn.team.host.is_some() && !turn.team.closes_runs && is_over && is_open {
-        turn.follow(Fact::RunClosed { run: id.clone() });
+pub(super) fn end(ctx: &mut DecisionContext<'_>, id: &RunId) {
+    let is_over = ctx.origin() == Origin::Import || Figures::of(&ctx.state, id).open == 0;
+    let is_open = runs::get(&ctx.state, id).is_some_and(|run| !run.status.has_ended());
+    if ctx.team.host.is_some() && !ctx.team.closes_runs && is_over && is_open {
+        ctx.emit_as_system(Fact::RunClosed { run: id.clone() });
     }
 }

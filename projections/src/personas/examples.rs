@@ -3,7 +3,7 @@
 use super::grades::{Graded, TASK_TYPE};
 use crate::slots::{self, Shelf, Slot};
 use crate::state::Stored;
-use crate::{State, Turn};
+use crate::{DecisionContext, State};
 use daicho_journal::{Content, Event, Fact, Seq};
 use serde::{Deserialize, Serialize};
 
@@ -72,8 +72,8 @@ pub fn in_bank(state: &State<'_>, bank: &str) -> Vec<String> {
 }
 
 /// Keeps a result as an example, and drops the oldest of its domain beyond `limit`.
-pub(super) fn keep(turn: &mut Turn<'_>, graded: &Graded, quality: daicho_journal::Quality, limit: u32) {
-    let (content, domain) = (turn.state.content(graded.result), bank_of(graded.domain.as_deref()));
+pub(super) fn keep(ctx: &mut DecisionContext<'_>, graded: &Graded, quality: daicho_journal::Quality, limit: u32) {
+    let (content, domain) = (ctx.state.content(graded.result), bank_of(graded.domain.as_deref()));
     let kind = spelled(content.field(TASK_TYPE).unwrap_or(graded.task.name()), char::is_ascii_alphanumeric);
     let fact = Fact::ExampleAdded {
         domain: domain.clone(),
@@ -83,16 +83,16 @@ pub(super) fn keep(turn: &mut Turn<'_>, graded: &Graded, quality: daicho_journal
         result: Some(graded.result),
         quality: Some(quality),
     };
-    turn.follow(fact);
-    let names = in_bank(&turn.state, &domain);
+    ctx.emit_as_system(fact);
+    let names = in_bank(&ctx.state, &domain);
     for name in &names[..names.len().saturating_sub(limit as usize)] {
-        turn.follow(Fact::ExampleDropped { domain: domain.clone(), name: name.clone() });
+        ctx.emit_as_system(Fact::ExampleDropped { domain: domain.clone(), name: name.clone() });
     }
 }
 
 /// Notes an example that someone wrote or edited. Its text is the capture that is being taken in.
-pub(crate) fn note_written(turn: &mut Turn<'_>, domain: String, name: String) {
-    turn.emit(
+pub(crate) fn note_written(ctx: &mut DecisionContext<'_>, domain: String, name: String) {
+    ctx.emit(
         Fact::ExampleAdded { domain, name, task: None, persona: None, result: None, quality: None },
         Content::NONE,
     );

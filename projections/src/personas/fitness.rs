@@ -1,6 +1,6 @@
 //! The fitness formula. The order of its operations decides the last digit, so sums run oldest first.
 
-use daicho_journal::{Decimal, Ending, Grader, Pace, Profile, Quality, Scoring, Terms};
+use daicho_journal::{Decimal, Ending, Grader, Pace, PersonaProfile, Quality, Scoring, Terms};
 use serde::{Deserialize, Serialize};
 
 /// What a result counts as.
@@ -64,7 +64,7 @@ fn terms(marks: &[Mark], grader: Grader) -> Terms<f64> {
 }
 
 /// `history` is oldest first.
-pub fn score(history: &[Mark], profile: &Profile, scoring: Scoring) -> Score {
+pub fn score(history: &[Mark], profile: &PersonaProfile, scoring: Scoring) -> Score {
     let terms = (!history.is_empty()).then(|| terms(window(history, scoring), scoring.quality));
     let value = match terms {
         Some(terms) => {

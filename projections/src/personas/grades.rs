@@ -6,7 +6,7 @@ use crate::results::Report;
 use crate::slots::{self, Shelf, Slot};
 use crate::state::Stored;
 use crate::tasks::{self, Status, Task};
-use crate::{Origin, State, Turn};
+use crate::{DecisionContext, Origin, State};
 use daicho_journal::{AgentId, Content, Ending, Event, Fact, Outcome, Pace, Quality, RunId, Seq, TaskId, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -139,10 +139,10 @@ pub(super) fn history(state: &State<'_>, persona: &AgentId, through: &RunId, wan
 }
 
 /// How long the assignee has had the task, by the journal's times. Rework is never quicker than the first try.
-fn measured(turn: &Turn<'_>, task: &Task, report: &Report) -> Option<Pace> {
-    let spent = match turn.origin() {
-        Origin::Import => report.original_at.filter(|_| task.created_at < turn.now)?.since(task.created_at),
-        _ if task.released => turn.now.since(task.changed.at),
+fn measured(ctx: &DecisionContext<'_>, task: &Task, report: &Report) -> Option<Pace> {
+    let spent = match ctx.origin() {
+        Origin::Import => report.original_at.filter(|_| task.created_at < ctx.now)?.since(task.created_at),
+        _ if task.released => ctx.now.since(task.changed.at),
         _ => return None,
     };
     Some(match spent.as_secs() {
@@ -153,23 +153,22 @@ fn measured(turn: &Turn<'_>, task: &Task, report: &Report) -> Option<Pace> {
 }
 
 /// Whether the actor may report a task that nobody was given: a persona may, and the host that speaks for them.
-pub(crate) fn needs_no_assignment(turn: &Turn<'_>, task: &Task) -> bool {
-    let me = &turn.actor.name;
-    let hosts = turn.team.host.as_ref() == Some(me) && super::waves::get(&turn.state, &task.id).is_some();
-    task.assignee.is_none() && (hosts || super::get(&turn.state, me).is_some())
+pub(crate) fn needs_no_assignment(ctx: &DecisionContext<'_>, task: &Task) -> bool {
+    let me = &ctx.actor.name;
+    let hosts = ctx.team.host.as_ref() == Some(me) && super::waves::get(&ctx.state, &task.id).is_some();
+    task.assignee.is_none() && (hosts || super::get(&ctx.state, me).is_some())
 }
 
 /// Credits the report that is the event `result` to a persona, if it has one.
-pub(crate) fn credit(turn: &mut Turn<'_>, id: &TaskId, report: &Report, result: Seq) {
-    let Some(task) = tasks::get(&turn.state, id).filter(|_| report.outcome != Outcome::Blocked) else { return };
+pub(crate) fn credit(ctx: &mut DecisionContext<'_>, id: &TaskId, report: &Report, result: Seq) {
+    let Some(task) = tasks::get(&ctx.state, id).filter(|_| report.outcome != Outcome::Blocked) else { return };
     let Grade { persona, status, quality, duration, domain } = report.grade.clone();
-    let placed = super::waves::get(&turn.state, id);
-    let worn =
-        || [&turn.actor.name].into_iter().chain(&task.assignee).find_map(|it| worn_by(&turn.state, &turn.team, it));
-    let hosted = || placed.as_ref().filter(|_| turn.team.host.as_ref() == Some(&turn.actor.name));
-    let planned = || choice::for_task(&turn.state, hosted()?).persona;
+    let placed = super::waves::get(&ctx.state, id);
+    let worn = || [&ctx.actor.name].into_iter().chain(&task.assignee).find_map(|it| worn_by(&ctx.state, &ctx.team, it));
+    let hosted = || placed.as_ref().filter(|_| ctx.team.host.as_ref() == Some(&ctx.actor.name));
+    let planned = || choice::for_task(&ctx.state, hosted()?).persona;
     let Some(persona) = persona.or_else(|| status.is_none().then(|| worn().or_else(planned))?) else { return };
-    let timed = || measured(turn, &task, report).max(get(&turn.state, id).and_then(|before| before.mark.duration));
+    let timed = || measured(ctx, &task, report).max(get(&ctx.state, id).and_then(|before| before.mark.duration));
     let fact = Fact::ResultGraded {
         task: id.clone(),
         persona,
@@ -179,7 +178,7 @@ pub(crate) fn credit(turn: &mut Turn<'_>, id: &TaskId, report: &Report, result: 
         duration: duration.or_else(|| status.is_none().then(timed)?),
         domain: domain.or(placed.and_then(|placed| placed.domain)),
     };
-    turn.follow(fact);
+    ctx.emit_as_system(fact);
 }
 
 /// Why a result failed: the reason that it gives, or for a plain report its first line.

@@ -5,10 +5,12 @@ use super::fitness::{self, Mark, Score};
 use super::grades::{self, Graded, run_order};
 use super::settings::rescored;
 use super::trust;
-use daicho_journal::{AgentId, Decimal, Event, Evolution, Fact, Grader, Profile, Risk, RunId, Scoring, Seq, TaskId};
+use daicho_journal::{
+    AgentId, Decimal, Event, Evolution, Fact, Grader, PersonaProfile, Risk, RunId, Scoring, Seq, TaskId,
+};
 use std::collections::{BTreeMap, HashMap};
 
-/// The only kinds that [`Hindsight::note`] needs to be shown.
+/// The only kinds that [`FitnessReplay::note`] needs to be shown.
 pub const KINDS: &[&str] = &[
     "persona.defined",
     "persona.evolved",
@@ -31,12 +33,12 @@ struct Basis {
 #[derive(Default)]
 struct Life {
     /// `None` while it is retired.
-    profiles: Vec<(Seq, Option<Profile>)>,
+    profiles: Vec<(Seq, Option<PersonaProfile>)>,
     basis: Option<Basis>,
 }
 
 #[derive(Default)]
-pub struct Hindsight {
+pub struct FitnessReplay {
     lives: BTreeMap<AgentId, Life>,
     /// Each task's grade after each event that changed it.
     grades: HashMap<TaskId, Vec<(Seq, Graded)>>,
@@ -48,7 +50,7 @@ pub struct Hindsight {
 /// One persona's fitness, recomputed.
 pub struct Standing<'a> {
     pub persona: &'a AgentId,
-    pub profile: &'a Profile,
+    pub profile: &'a PersonaProfile,
     pub scoring: Scoring,
     /// The highest run that counts.
     pub through: Option<&'a RunId>,
@@ -85,7 +87,7 @@ impl Standing<'_> {
     }
 }
 
-impl Hindsight {
+impl FitnessReplay {
     pub fn note(&mut self, event: &Event) {
         let seq = event.seq;
         if let Some(task) = grades::subject(&event.fact) {
@@ -108,7 +110,7 @@ impl Hindsight {
             }
             Fact::TrustChanged { persona, trust } => {
                 let known = self.lives.get(persona).and_then(|life| as_of(&life.profiles, seq)?.clone());
-                (persona, known.map(|profile| Profile { trust: *trust, ..profile }))
+                (persona, known.map(|profile| PersonaProfile { trust: *trust, ..profile }))
             }
             Fact::PersonaRetired { persona } => (persona, None),
             _ => return,

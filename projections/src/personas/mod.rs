@@ -14,14 +14,14 @@ pub mod waves;
 
 use crate::slots::{self, Shelf, Slot};
 use crate::state::Stored;
-use crate::{Decided, Rejection, State, Turn, roster};
-use daicho_journal::{AgentId, Content, Event, Fact, Profile, Role, Seq, Team};
+use crate::{Decided, DecisionContext, Rejection, State, roster};
+use daicho_journal::{AgentId, Content, Event, Fact, PersonaProfile, Role, Seq, Team};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Persona {
     pub id: AgentId,
-    pub profile: Profile,
+    pub profile: PersonaProfile,
     /// The event that holds its document.
     pub defined: Seq,
     /// Its latest evolution.
@@ -49,7 +49,7 @@ impl Stored for Retired {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Definition {
     pub id: AgentId,
-    pub profile: Profile,
+    pub profile: PersonaProfile,
     pub content: Content,
 }
 
@@ -77,8 +77,8 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         }
         Fact::PersonaEvolved { persona: id, profile, anti_patterns, .. } => {
             // By the setting that was recorded at the time, so that changing it leaves earlier snapshots as they are.
-            let kept =
-                (*anti_patterns > 0).then(|| settings::Settings::of(state, &roster::team(state)).anti_pattern_runs);
+            let kept = (*anti_patterns > 0)
+                .then(|| settings::EvolutionSettings::of(state, &roster::team(state)).anti_pattern_runs);
             state.change(id, |persona: &mut Persona| {
                 (persona.profile, persona.evolved, persona.outgrown) = (profile.clone(), Some(event.seq), true);
                 persona.lessons.extend((*anti_patterns > 0).then_some(event.seq));
@@ -168,37 +168,37 @@ impl Persona {
 }
 
 /// Adds a persona or replaces its document. A copy from before its latest evolution does not take that back.
-pub fn define(turn: &mut Turn<'_>, definition: Definition) -> Decided<()> {
+pub fn define(ctx: &mut DecisionContext<'_>, definition: Definition) -> Decided<()> {
     let Definition { id, mut profile, mut content } = definition;
     if !roster::may_be_named(&id) {
         return Err(Rejection::invalid("bad_id", format!("a persona cannot be named `{id}`"), "choose another id"));
     }
-    roster::require_role(turn, &[Role::Lead, Role::Manager], "add personas", |breach| breach);
-    let newer = get(&turn.state, &id).filter(|Persona { profile: known, .. }| {
+    roster::require_role(ctx, &[Role::Lead, Role::Manager], "add personas", |violation| violation);
+    let newer = get(&ctx.state, &id).filter(|Persona { profile: known, .. }| {
         known.last_run.is_some() && known.last_run != profile.last_run && known.total_tasks > profile.total_tasks
     });
     if let Some(persona) = &newer {
-        let mut learnt = persona.anti_patterns(&turn.state);
+        let mut learnt = persona.anti_patterns(&ctx.state);
         learnt.retain(|pattern| !content.comments.contains(pattern));
         content.comments.extend(learnt);
-        profile = old_copies::merge(&turn.state, persona, profile);
+        profile = old_copies::merge(&ctx.state, persona, profile);
     }
-    turn.emit(Fact::PersonaDefined { persona: id, profile, outdated: newer.is_some() }, content);
-    turn.team = roster::team(&turn.state).into();
+    ctx.emit(Fact::PersonaDefined { persona: id, profile, outdated: newer.is_some() }, content);
+    ctx.team = roster::team(&ctx.state).into();
     Ok(())
 }
 
 /// Adds a persona that does not exist yet. `file` is where one that does can be edited.
-pub fn add(turn: &mut Turn<'_>, definition: Definition, file: &str) -> Decided<()> {
-    if get(&turn.state, &definition.id).is_some() {
+pub fn add(ctx: &mut DecisionContext<'_>, definition: Definition, file: &str) -> Decided<()> {
+    if get(&ctx.state, &definition.id).is_some() {
         let hint = format!("give another `--id`, or edit {file}");
         return Err(Rejection::invalid("persona_exists", format!("persona {} exists", definition.id), hint));
     }
-    define(turn, definition)
+    define(ctx, definition)
 }
 
 /// Takes a persona out of selection and evolution. Its results and snapshots stay.
-pub fn retire(turn: &mut Turn<'_>, persona: &Persona) {
-    roster::require_role(turn, &[Role::Lead, Role::Manager], "retire personas", |breach| breach);
-    turn.emit(Fact::PersonaRetired { persona: persona.id.clone() }, Content::NONE);
+pub fn retire(ctx: &mut DecisionContext<'_>, persona: &Persona) {
+    roster::require_role(ctx, &[Role::Lead, Role::Manager], "retire personas", |violation| violation);
+    ctx.emit(Fact::PersonaRetired { persona: persona.id.clone() }, Content::NONE);
 }

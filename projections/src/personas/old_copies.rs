@@ -3,14 +3,14 @@
 use super::Persona;
 use crate::State;
 use crate::state::Stored;
-use daicho_journal::{Event, Expertise, Fact, Profile};
+use daicho_journal::{Event, Expertise, Fact, PersonaProfile};
 use serde::{Deserialize, Serialize};
 
 const KEPT: usize = 16;
 
 /// The profiles that a persona had before its current one, oldest first.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Former(Vec<Profile>);
+struct Former(Vec<PersonaProfile>);
 
 impl Stored for Former {
     const TABLE: &str = "former-profiles";
@@ -32,10 +32,10 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
 
 /// The persona's current figures, with the copy's list of domains, and with each setting of the copy that the persona
 /// never had at the time of that copy.
-pub(super) fn merge(state: &State<'_>, persona: &Persona, copy: Profile) -> Profile {
+pub(super) fn merge(state: &State<'_>, persona: &Persona, copy: PersonaProfile) -> PersonaProfile {
     let (now, Former(mut then)) = (&persona.profile, state.get(&persona.id).unwrap_or_default());
     then.retain(|former| former.last_run == copy.last_run);
-    let is_edit = |same: &dyn Fn(&Profile) -> bool| !then.is_empty() && !then.iter().any(same);
+    let is_edit = |same: &dyn Fn(&PersonaProfile) -> bool| !then.is_empty() && !then.iter().any(same);
     let domain = |listed: &Expertise| {
         let Some(mut current) = now.domains.iter().find(|it| it.name == listed.name).cloned() else {
             return listed.clone();
@@ -46,7 +46,7 @@ pub(super) fn merge(state: &State<'_>, persona: &Persona, copy: Profile) -> Prof
         }
         current
     };
-    let mut merged = Profile { domains: copy.domains.iter().map(domain).collect(), ..now.clone() };
+    let mut merged = PersonaProfile { domains: copy.domains.iter().map(domain).collect(), ..now.clone() };
     if is_edit(&|former| former.risk_tolerance == copy.risk_tolerance) {
         merged.risk_tolerance = copy.risk_tolerance;
     }

@@ -1,7 +1,7 @@
 //! The settings of evolution: the team's configuration, over a dialect's own file, over the defaults.
 
 use crate::state::Stored;
-use crate::{State, Turn};
+use crate::{DecisionContext, State};
 use daicho_journal::{Content, Decimal, Event, Evolution, Fact, Quality, Scoring, Team, Terms};
 use serde::Deserialize;
 
@@ -13,7 +13,7 @@ impl Stored for Evolution {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Settings {
+pub struct EvolutionSettings {
     pub enabled: bool,
     pub scoring: Scoring,
     /// 0 means no snapshots.
@@ -27,9 +27,9 @@ pub struct Settings {
     pub anti_pattern_runs: u32,
 }
 
-impl Default for Settings {
-    fn default() -> Settings {
-        Settings {
+impl Default for EvolutionSettings {
+    fn default() -> EvolutionSettings {
+        EvolutionSettings {
             enabled: true,
             scoring: Scoring::default(),
             snapshot_interval: 5,
@@ -41,14 +41,14 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
-    pub fn of(state: &State<'_>, team: &Team) -> Settings {
+impl EvolutionSettings {
+    pub fn of(state: &State<'_>, team: &Team) -> EvolutionSettings {
         let own = team.settings.get(SECTION).and_then(|section| Evolution::deserialize(section).ok());
-        state.get("").iter().chain(&own).fold(Settings::default(), Settings::with)
+        state.get("").iter().chain(&own).fold(EvolutionSettings::default(), EvolutionSettings::with)
     }
 
-    pub fn with(self, given: &Evolution) -> Settings {
-        Settings {
+    pub fn with(self, given: &Evolution) -> EvolutionSettings {
+        EvolutionSettings {
             enabled: given.enabled.unwrap_or(self.enabled),
             scoring: rescored(self.scoring, given),
             snapshot_interval: given.snapshot_interval.unwrap_or(self.snapshot_interval),
@@ -83,8 +83,8 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
 }
 
 /// Records the settings that a dialect's own file gives.
-pub(crate) fn record(turn: &mut Turn<'_>, settings: Evolution) {
-    if turn.state.get::<Evolution>("").unwrap_or_default() != settings {
-        turn.emit(Fact::EvolutionConfigured { settings }, Content::NONE);
+pub(crate) fn record(ctx: &mut DecisionContext<'_>, settings: Evolution) {
+    if ctx.state.get::<Evolution>("").unwrap_or_default() != settings {
+        ctx.emit(Fact::EvolutionConfigured { settings }, Content::NONE);
     }
 }

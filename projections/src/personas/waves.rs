@@ -1,9 +1,9 @@
 //! A task's place in its plan: its wave, domain, risk and persona. A wave starts when those before it have ended.
 
-use super::settings::Settings;
+use super::settings::EvolutionSettings;
 use crate::state::Stored;
 use crate::tasks::{self, Status, Task};
-use crate::{State, Turn, assignment};
+use crate::{DecisionContext, State, assignment};
 use daicho_journal::{AgentId, Content, Event, Fact, Risk, RunId, TaskId, Team};
 use serde::{Deserialize, Serialize};
 
@@ -42,10 +42,10 @@ pub fn get(state: &State<'_>, task: &TaskId) -> Option<Placement> {
     state.get(task)
 }
 
-pub fn place(turn: &mut Turn<'_>, task: &TaskId, placement: Placement) {
-    if get(&turn.state, task).as_ref() != Some(&placement) {
+pub fn place(ctx: &mut DecisionContext<'_>, task: &TaskId, placement: Placement) {
+    if get(&ctx.state, task).as_ref() != Some(&placement) {
         let Placement { wave, domain, risk, persona } = placement;
-        turn.emit(Fact::TaskPlaced { task: task.clone(), wave, domain, risk, persona }, Content::NONE);
+        ctx.emit(Fact::TaskPlaced { task: task.clone(), wave, domain, risk, persona }, Content::NONE);
     }
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn has_started(state: &State<'_>, task: &Task) -> bool {
 /// The tasks of a run that can start now. Those of a plan in waves share a limited number of workers.
 pub fn ready(state: &State<'_>, team: &Team, run: &RunId) -> Vec<Task> {
     let mut tasks = tasks::of_run(state, run);
-    let (limit, wave) = (Settings::of(state, team).max_parallel_workers as usize, current(state, &tasks));
+    let (limit, wave) = (EvolutionSettings::of(state, team).max_parallel_workers as usize, current(state, &tasks));
     let is_running =
         |task: &&Task| task.status == Status::InProgress || (task.status == Status::Assigned && task.released);
     let mut free = if limit == 0 { usize::MAX } else { limit.saturating_sub(tasks.iter().filter(is_running).count()) };

@@ -1,7 +1,7 @@
 //! Evidence: a command that the reviewer ran, and how it went.
 
 use super::{Round, admit};
-use crate::{Decided, Rejection, Turn};
+use crate::{Decided, DecisionContext, Rejection};
 use daicho_journal::{Content, EvidenceKind, Fact};
 
 /// One run of a reviewer's command.
@@ -51,14 +51,14 @@ impl Round {
 }
 
 pub fn record_evidence(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     token: Option<&str>,
     item: Option<u32>,
     kind: Option<EvidenceKind>,
     expected: i32,
     trial: Trial,
 ) -> Decided<()> {
-    let round = admit(turn, token)?;
+    let round = admit(ctx, token)?;
     round.require_item(item)?;
     let passed = trial.exit == Some(expected) && !trial.says_fail();
     let Trial { command, exit, timed_out, stdout, stderr, altered, tree_before, tree } = trial;
@@ -69,7 +69,7 @@ pub fn record_evidence(
         ..Content::text(command)
     };
     let (playbook, round) = (round.playbook, round.number);
-    turn.emit(
+    ctx.emit(
         Fact::EvidenceRecorded {
             playbook,
             round,

@@ -10,7 +10,7 @@ pub use verdict::{Judgement, Objection, judge};
 
 use crate::rules::Rule;
 use crate::state::Stored;
-use crate::{Breach, Decided, Rejection, Stamp, State, Turn, inbox, roster};
+use crate::{Decided, DecisionContext, Rejection, Stamp, State, Violation, inbox, roster};
 use daicho_journal::{AgentId, Content, Event, EvidenceKind, Fact, Role, Seq, Verdict, digest};
 use serde::{Deserialize, Serialize};
 
@@ -158,7 +158,7 @@ pub fn verdict_files(state: &State<'_>) -> Vec<String> {
 }
 
 fn refusal(rule: Rule, message: String, hint: impl Into<String>) -> Rejection {
-    Rejection::Refused(vec![Breach::new(rule.as_str(), message, hint)])
+    Rejection::Refused(vec![Violation::new(rule.as_str(), message, hint)])
 }
 
 /// The open round that a token belongs to.
@@ -171,20 +171,26 @@ pub fn round_of(state: &State<'_>, token: Option<&str>) -> Decided<Round> {
     round.ok_or_else(|| refusal(Rule::IndependentReview, "that token belongs to no open round".into(), hint))
 }
 
-fn check_independence(turn: &mut Turn<'_>, name: &AgentId, workers: &[AgentId], playbook: &str, hint: String) {
+fn check_independence(
+    ctx: &mut DecisionContext<'_>,
+    name: &AgentId,
+    workers: &[AgentId],
+    playbook: &str,
+    hint: String,
+) {
     if workers.contains(name) {
-        turn.breach(Rule::SelfReview, |rule| {
-            Breach::new(rule, format!("{name} did work on {playbook}, and cannot review it"), hint)
+        ctx.violation(Rule::SelfReview, |rule| {
+            Violation::new(rule, format!("{name} did work on {playbook}, and cannot review it"), hint)
         });
     }
 }
 
 /// The round that the actor may give evidence or a verdict in.
-pub fn admit(turn: &mut Turn<'_>, token: Option<&str>) -> Decided<Round> {
-    let round = round_of(&turn.state, token)?;
+pub fn admit(ctx: &mut DecisionContext<'_>, token: Option<&str>) -> Decided<Round> {
+    let round = round_of(&ctx.state, token)?;
     check_independence(
-        turn,
-        &turn.me(),
+        ctx,
+        &ctx.me(),
         &round.workers,
         &round.playbook,
         format!("the reviewer runs this, with `--as {}`", round.reviewer),
@@ -194,13 +200,13 @@ pub fn admit(turn: &mut Turn<'_>, token: Option<&str>) -> Decided<Round> {
 
 /// Opens the next round. `brief` gives its text for a reviewer and a round number.
 pub fn open_round(
-    turn: &mut Turn<'_>,
+    ctx: &mut DecisionContext<'_>,
     outline: &Outline,
     reviewer: Option<&str>,
     token: &str,
     brief: impl FnOnce(&AgentId, u32) -> String,
 ) -> Decided<()> {
-    let (path, me) = (&outline.path, turn.me());
+    let (path, me) = (&outline.path, ctx.me());
     if outline.items.is_empty() {
         return Err(Rejection::invalid(
             "no_goal",
@@ -210,17 +216,17 @@ pub fn open_round(
     }
     if !outline.unfinished.is_empty() {
         let message = format!("these phases of {path} are not done: {}", outline.unfinished.join(", "));
-        turn.breach(Rule::IndependentReview, |rule| {
-            Breach::new(rule, message, "finish them: tick each subtask, and set the phase's status to done")
+        ctx.violation(Rule::IndependentReview, |rule| {
+            Violation::new(rule, message, "finish them: tick each subtask, and set the phase's status to done")
         });
     }
-    let earlier = latest(&turn.state, path);
+    let earlier = latest(&ctx.state, path);
     if let Some(earlier) =
-        earlier.as_ref().filter(|earlier| earlier.failures >= turn.team.review_rounds && !me.is_operator())
+        earlier.as_ref().filter(|earlier| earlier.failures >= ctx.team.review_rounds && !me.is_operator())
     {
         let message = format!("{path} has failed {} reviews in a row, which is the limit", earlier.failures);
-        turn.breach(Rule::RoundLimit, |rule| {
-            Breach::new(
+        ctx.violation(Rule::RoundLimit, |rule| {
+            Violation::new(
                 rule,
                 message,
                 format!("wait for the operator, who goes on with: daicho playbook review {path} --as operator"),
@@ -228,44 +234,43 @@ pub fn open_round(
         });
     }
     let is_reviewer = |name: &AgentId| {
-        name.as_str() == USUAL_REVIEWER || turn.team.agent(name).is_some_and(|agent| agent.role == Role::Reviewer)
+        name.as_str() == USUAL_REVIEWER || ctx.team.agent(name).is_some_and(|agent| agent.role == Role::Reviewer)
     };
     let author = Some(me)
         .filter(|me| !is_reviewer(me))
         .into_iter()
-        .chain([turn.team.first(Role::Lead)])
+        .chain([ctx.team.first(Role::Lead)])
         .filter(|name| !name.is_operator());
     let executors = outline.executors.iter().filter_map(|name| name.parse().ok());
     let mut workers: Vec<AgentId> =
         author.chain(executors).chain(earlier.iter().flat_map(|earlier| earlier.workers.clone())).collect();
     workers.sort();
     workers.dedup();
-    let usual =
-        roster::find(&turn.team, USUAL_REVIEWER).into_iter().chain(turn.team.with_role(Role::Reviewer).cloned());
+    let usual = roster::find(&ctx.team, USUAL_REVIEWER).into_iter().chain(ctx.team.with_role(Role::Reviewer).cloned());
     let usual = { usual }.find(|name| !workers.contains(name)).unwrap_or_else(AgentId::operator);
-    let reviewer = reviewer.map_or(Ok(usual), |name| roster::find(&turn.team, name))?;
-    check_independence(turn, &reviewer, &workers, path, "name another with `--reviewer`".into());
+    let reviewer = reviewer.map_or(Ok(usual), |name| roster::find(&ctx.team, name))?;
+    check_independence(ctx, &reviewer, &workers, path, "name another with `--reviewer`".into());
     let round = earlier.map_or(1, |earlier| earlier.number + 1);
     let (text, items) = (brief(&reviewer, round), outline.items.len() as u32);
     let (playbook, goal, token) = (path.clone(), outline.goal.clone(), digest(token.as_bytes()));
-    turn.emit(Fact::PlaybookSubmitted { playbook, round, reviewer, workers, items, goal, token }, Content::text(text));
+    ctx.emit(Fact::PlaybookSubmitted { playbook, round, reviewer, workers, items, goal, token }, Content::text(text));
     Ok(())
 }
 
 /// Sends the latest round's brief to a reviewer in another pane, who cannot see the actor's output.
-pub fn send_brief(turn: &mut Turn<'_>, playbook: &str) {
+pub fn send_brief(ctx: &mut DecisionContext<'_>, playbook: &str) {
     let is_elsewhere =
-        |round: &Round| turn.team.host_of(&round.reviewer).is_none_or(|host| host.name != *turn.actor.process());
-    if let Some(round) = latest(&turn.state, playbook).filter(is_elsewhere) {
-        let brief = turn.state.content(round.opened.seq).text.unwrap_or_default();
-        inbox::tell(turn, &round.reviewer, "review_brief", None, brief);
+        |round: &Round| ctx.team.host_of(&round.reviewer).is_none_or(|host| host.name != *ctx.actor.process());
+    if let Some(round) = latest(&ctx.state, playbook).filter(is_elsewhere) {
+        let brief = ctx.state.content(round.opened.seq).text.unwrap_or_default();
+        inbox::tell(ctx, &round.reviewer, "review_brief", None, brief);
     }
 }
 
 /// Archiving needs a PASS for the playbook and the work tree as they are now.
-pub fn archive(turn: &mut Turn<'_>, outline: &Outline, tree: &str, to: &str) -> Decided<()> {
+pub fn archive(ctx: &mut DecisionContext<'_>, outline: &Outline, tree: &str, to: &str) -> Decided<()> {
     let path = &outline.path;
-    let lack = match latest(&turn.state, path) {
+    let lack = match latest(&ctx.state, path) {
         Some(round) if round.verdict != Some(Verdict::Ok) => {
             Some(format!("round {} of its review has not passed", round.number))
         }
@@ -277,15 +282,21 @@ pub fn archive(turn: &mut Turn<'_>, outline: &Outline, tree: &str, to: &str) -> 
         None => Some("no review of it is on record, whatever its `reviewed` says".into()),
     };
     if let Some(lack) = lack {
-        turn.breach(Rule::ArchiveReview, |rule| {
-            Breach::new(rule, format!("{path} cannot be archived: {lack}"), format!("daicho playbook review {path}"))
+        ctx.violation(Rule::ArchiveReview, |rule| {
+            Violation::new(rule, format!("{path} cannot be archived: {lack}"), format!("daicho playbook review {path}"))
         });
     }
-    turn.emit(Fact::PlaybookArchived { playbook: path.clone(), to: to.into() }, Content::NONE);
+    ctx.emit(Fact::PlaybookArchived { playbook: path.clone(), to: to.into() }, Content::NONE);
     Ok(())
 }
 
-fn tell(turn: &mut Turn<'_>, to: &AgentId, kind: &str, phrase: &str, values: &[(&str, &dyn std::fmt::Display)]) {
-    let text = turn.say(phrase, values);
-    inbox::tell(turn, to, kind, None, text);
+fn tell(
+    ctx: &mut DecisionContext<'_>,
+    to: &AgentId,
+    kind: &str,
+    phrase: &str,
+    values: &[(&str, &dyn std::fmt::Display)],
+) {
+    let text = ctx.say(phrase, values);
+    inbox::tell(ctx, to, kind, None, text);
 }

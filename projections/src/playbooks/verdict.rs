@@ -2,7 +2,7 @@
 
 use super::{Outline, Round, admit, refusal, tell};
 use crate::rules::Rule;
-use crate::{Breach, Decided, Rejection, Turn, roster};
+use crate::{Decided, DecisionContext, Rejection, Violation, roster};
 use daicho_journal::{AgentId, Content, EvidenceKind, Fact, Role, Verdict};
 
 const CODE_KINDS: [EvidenceKind; 3] = [EvidenceKind::Syntax, EvidenceKind::Run, EvidenceKind::Edge];
@@ -33,8 +33,14 @@ fn item_name(item: Option<u32>) -> String {
 }
 
 /// Notes all that a PASS still lacks, and returns the items that count as code.
-fn check_pass(turn: &mut Turn<'_>, round: &Round, outline: &Outline, classes: &[(u32, bool)], tree: &str) -> Vec<u32> {
-    let (me, mut lacking, mut code) = (turn.me(), Vec::new(), Vec::new());
+fn check_pass(
+    ctx: &mut DecisionContext<'_>,
+    round: &Round,
+    outline: &Outline,
+    classes: &[(u32, bool)],
+    tree: &str,
+) -> Vec<u32> {
+    let (me, mut lacking, mut code) = (ctx.me(), Vec::new(), Vec::new());
     let reviewer = if round.workers.contains(&me) { &round.reviewer } else { &me };
     let run = |item: Option<u32>, kind: &str| {
         format!("daicho evidence run --token TOKEN --as {reviewer} --item {} --kind {kind} -- COMMAND", item_name(item))
@@ -96,7 +102,7 @@ fn check_pass(turn: &mut Turn<'_>, round: &Round, outline: &Outline, classes: &[
         ));
     }
     for (message, hint) in lacking {
-        turn.breach(Rule::IndependentReview, |rule| Breach::new(rule, message, hint));
+        ctx.violation(Rule::IndependentReview, |rule| Violation::new(rule, message, hint));
     }
     code
 }
@@ -147,19 +153,17 @@ fn read_objections(outline: &Outline, objections: &[Objection]) -> Decided<(Vec<
     Ok((items, reopened))
 }
 
-fn send_back(turn: &mut Turn<'_>, round: &Round, outline: &Outline, objections: &[Objection]) {
+fn send_back(ctx: &mut DecisionContext<'_>, round: &Round, outline: &Outline, objections: &[Objection]) {
     let playbook = &round.playbook;
     for objection in objections {
         for (subtask, executor) in
             outline.parts.iter().filter(|(id, _)| objection.related_subtask.split([',', ' ']).any(|named| named == id))
         {
-            let known = executor
-                .as_ref()
-                .and_then(|name| roster::find(&turn.team, name).ok())
-                .filter(|name| *name != turn.me());
-            let to = known.unwrap_or_else(|| turn.team.first(Role::Lead));
+            let known =
+                executor.as_ref().and_then(|name| roster::find(&ctx.team, name).ok()).filter(|name| *name != ctx.me());
+            let to = known.unwrap_or_else(|| ctx.team.first(Role::Lead));
             tell(
-                turn,
+                ctx,
                 &to,
                 "subtask_reopened",
                 "subtask-reopened",
@@ -173,9 +177,9 @@ fn send_back(turn: &mut Turn<'_>, round: &Round, outline: &Outline, objections: 
         }
     }
     let failures = round.failures + 1;
-    if failures >= turn.team.review_rounds && Rule::RoundLimit.is_on(&turn.team) {
+    if failures >= ctx.team.review_rounds && Rule::RoundLimit.is_on(&ctx.team) {
         tell(
-            turn,
+            ctx,
             &AgentId::operator(),
             "escalation",
             "playbook-round-limit",
@@ -184,8 +188,13 @@ fn send_back(turn: &mut Turn<'_>, round: &Round, outline: &Outline, objections: 
     }
 }
 
-pub fn judge(turn: &mut Turn<'_>, outline: &Outline, token: Option<&str>, judgement: Judgement) -> Decided<()> {
-    let round = admit(turn, token)?;
+pub fn judge(
+    ctx: &mut DecisionContext<'_>,
+    outline: &Outline,
+    token: Option<&str>,
+    judgement: Judgement,
+) -> Decided<()> {
+    let round = admit(ctx, token)?;
     if round.playbook != outline.path {
         return Err(refusal(
             Rule::IndependentReview,
@@ -203,7 +212,7 @@ pub fn judge(turn: &mut Turn<'_>, outline: &Outline, token: Option<&str>, judgem
         Verdict::Ok if !objections.is_empty() => {
             return Err(Rejection::invalid("contradiction", "a PASS names a failed item", "doubt is FAIL"));
         }
-        Verdict::Ok => (check_pass(turn, &round, outline, &classes, &tree), Default::default()),
+        Verdict::Ok => (check_pass(ctx, &round, outline, &classes, &tree), Default::default()),
         Verdict::Revise => (Vec::new(), read_objections(outline, &objections)?),
     };
     let content = Content {
@@ -214,7 +223,7 @@ pub fn judge(turn: &mut Turn<'_>, outline: &Outline, token: Option<&str>, judgem
     let shared_host = round
         .workers
         .iter()
-        .any(|worker| turn.team.host_of(worker).is_some_and(|host| host.name == *turn.actor.process()));
+        .any(|worker| ctx.team.host_of(worker).is_some_and(|host| host.name == *ctx.actor.process()));
     let (playbook, goal) = (round.playbook.clone(), outline.goal.clone());
     let fact = Fact::PlaybookJudged {
         playbook,
@@ -228,11 +237,11 @@ pub fn judge(turn: &mut Turn<'_>, outline: &Outline, token: Option<&str>, judgem
         tree,
         verdict_file,
     };
-    turn.emit(fact, content);
+    ctx.emit(fact, content);
     if verdict == Verdict::Revise {
-        send_back(turn, &round, outline, &objections);
-    } else if turn.team.host_of(&round.opened.by).is_some_and(|host| host.name != *turn.actor.process()) {
-        tell(turn, &round.opened.by, "playbook_passed", "playbook-passed", &[("playbook", &round.playbook)]);
+        send_back(ctx, &round, outline, &objections);
+    } else if ctx.team.host_of(&round.opened.by).is_some_and(|host| host.name != *ctx.actor.process()) {
+        tell(ctx, &round.opened.by, "playbook_passed", "playbook-passed", &[("playbook", &round.playbook)]);
     }
     Ok(())
 }

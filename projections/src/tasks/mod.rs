@@ -12,7 +12,7 @@ use crate::runs::{self, Run};
 use crate::slots::{self, Slot};
 use crate::state::{Counter, Stored};
 use crate::{Decided, Origin, Rejection, Stamp, State, assignment, dependencies, dossiers, roster};
-use daicho_journal::{AgentId, Content, Event, Fact, RunId, Seq, Stage, TaskId, Timestamp, Verdict, words};
+use daicho_journal::{AgentId, Content, Event, Fact, GateStage, RunId, Seq, TaskId, Timestamp, Verdict, words};
 use serde::{Deserialize, Serialize};
 
 const DONE_KEPT: usize = 100;
@@ -31,7 +31,7 @@ words! {
 }
 
 impl Status {
-    pub fn stage(self) -> Option<Stage> {
+    pub fn stage(self) -> Option<GateStage> {
         self.as_str().parse().ok()
     }
 

@@ -3,7 +3,7 @@
 use super::write::{assignee, one_line, status, time, updated_at};
 use super::{is_archived, path_of};
 use crate::dialects::projection::View;
-use crate::yaml::Node;
+use crate::dialects::yaml::Node;
 use daicho_projections::tasks;
 
 pub(in crate::dialects) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {

@@ -1,8 +1,8 @@
 //! Reads a task file into its claims, and finds what breaks the protocol.
 
 use super::{FLAGS, HANDOFF_KEYS, STACK_KEYS, STATUSES, TOP_KEYS, WARNING_KEYS, is_archived, number_in};
+use crate::dialects::yaml::{self, Node, Parsed};
 use crate::dialects::{Reading, words};
-use crate::yaml::{self, Node, Parsed};
 use daicho_journal::{AgentId, Content, Level, TaskName};
 use daicho_projections::handoffs::Declaration;
 use daicho_projections::intake::{Claim, HandoffClaim, SheetClaim, WarningClaim};

@@ -2,10 +2,11 @@
 //! line, and memos without quotes. A text that cannot be both gets a safe rendering; the journal has the original.
 
 use super::{FLAGS, STACK_KEYS, TOP_KEYS, UNASSIGNED, sheet};
-use crate::dialects::{Reading, projection::View};
-use crate::yaml::{Node, Value};
+use crate::dialects::Reading;
+use crate::dialects::projection::View;
+use crate::dialects::yaml::{Node, Value};
 use daicho_journal::{AgentId, Role, TaskId, Timestamp};
-use daicho_projections::dossiers::{self, Profile};
+use daicho_projections::dossiers::{self, TaskAnnotations};
 use daicho_projections::handoffs::{self, Handoff};
 use daicho_projections::intake::{SheetClaim, same_words};
 use daicho_projections::tasks::{Status, Task};
@@ -97,7 +98,7 @@ fn set_inside(document: &mut Node, section: &str, key: &str, value: Node) {
 }
 
 fn patch_profile(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mut Node) {
-    let profile = Profile::of(view.state, &task.id);
+    let profile = TaskAnnotations::of(view.state, &task.id);
     let differs =
         |known: Option<&str>, saved: Option<&str>| known.filter(|known| !same_words(Some(known), saved)).map(one_line);
     let described = view.state.content(task.described);
@@ -195,7 +196,7 @@ pub(in crate::dialects) fn patch(view: &View<'_>, task: &Task, document: &mut No
 }
 
 pub(in crate::dialects) fn render(view: &View<'_>, task: &Task) -> Node {
-    let owner = Profile::of(view.state, &task.id)
+    let owner = TaskAnnotations::of(view.state, &task.id)
         .content
         .field("owner")
         .map_or(view.team.first(Role::Lead).to_string(), String::from);

@@ -1,10 +1,10 @@
 //! `config.yaml`: the settings of evolution in TANEBI's words.
 
 use super::{Reading, finding, quality};
-use crate::yaml::{self, Node};
+use crate::dialects::yaml::{self, Node};
 use daicho_journal::{Evolution, Terms};
 use daicho_projections::intake::PersonaClaim;
-use daicho_projections::personas::settings::{Settings, imbalance};
+use daicho_projections::personas::settings::{EvolutionSettings, imbalance};
 
 const WEIGHTS: [&str; 4] = ["quality_score", "completion_rate", "efficiency", "growth_rate"];
 const PARALLEL: &str = "max_parallel_workers";
@@ -58,7 +58,7 @@ pub(super) fn read(reading: &mut Reading, bytes: &[u8]) {
     if !reading.readable {
         return;
     }
-    let uneven = imbalance(Settings::default().with(&settings).scoring.weights);
+    let uneven = imbalance(EvolutionSettings::default().with(&settings).scoring.weights);
     reading.findings.extend(uneven.map(|cause| finding(weights.map_or(1, |node| node.line), cause)));
     for (key, usual) in FOLDERS {
         let differs =

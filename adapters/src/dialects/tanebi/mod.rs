@@ -12,12 +12,13 @@ pub use render::{figures, result_path};
 pub(crate) use render::{is_withdrawn, project, projected_paths};
 pub use result::{ending, pace, quality, read_report};
 
+use super::yaml::{self, Node};
 use super::{Dialect, Reading};
-use crate::yaml::{self, Node};
 use daicho_journal::{AgentId, RunId, TaskId, Team};
+use daicho_projections::Zone;
 use daicho_projections::intake::{Claim, PersonaClaim};
+use daicho_projections::slots::Shelf;
 use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH};
-use daicho_projections::{Zone, slots::Shelf};
 use std::fmt;
 
 pub const CONFIG: &str = "config.yaml";

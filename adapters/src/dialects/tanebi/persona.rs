@@ -2,9 +2,9 @@
 
 use super::{Reading, finding, quoted};
 use crate::dialects::projection::captured_bytes;
-use crate::yaml::{self, Lists, Node, emit};
+use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::{Error, Result};
-use daicho_journal::{AgentId, Content, Decimal, Expertise, Fact, Profile, Team};
+use daicho_journal::{AgentId, Content, Decimal, Expertise, Fact, PersonaProfile, Team};
 use daicho_projections::personas::{Definition, Persona, trust};
 use daicho_projections::{State, Zone};
 
@@ -26,7 +26,7 @@ fn domain_name(entry: &Node) -> Option<&str> {
     entry.word(&["name"]).or(entry.text().map(str::trim))
 }
 
-fn profile(reading: &mut Reading, root: &Node) -> Profile {
+fn profile(reading: &mut Reading, root: &Node) -> PersonaProfile {
     let (performance, evolution, half) = (root.get("performance"), root.get("evolution"), Decimal::rounded(0.5, 1));
     let mut domains = Vec::new();
     for entry in listed(root.get("knowledge"), "domains") {
@@ -42,7 +42,7 @@ fn profile(reading: &mut Reading, root: &Node) -> Profile {
     let rate = fraction(reading, performance, "success_rate").map_or(0.0, Decimal::get);
     let score = |text: &str| text.strip_suffix(".0").unwrap_or(text).parse().ok().filter(|score| *score <= 100);
     let event = listed(evolution, "last_evolution_event").last();
-    Profile {
+    PersonaProfile {
         domains,
         risk_tolerance: fraction(reading, root.get("behavior"), "risk_tolerance").unwrap_or(half),
         trust: reading

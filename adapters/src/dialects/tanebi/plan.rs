@@ -1,7 +1,7 @@
 //! `plan.md`: YAML that a model wrote, or the Markdown stub of a new run.
 
 use super::{Reading, finding, quoted, result};
-use crate::yaml::{self, Node};
+use crate::dialects::yaml::{self, Node};
 use daicho_journal::{Content, Risk, RunId, TaskId, TaskName};
 use daicho_projections::intake::{PersonaClaim, Subtask};
 use daicho_projections::personas::waves::Placement;

@@ -3,12 +3,13 @@
 use super::{File, WORK, persona, result_path};
 use crate::Result;
 use crate::dialects::words;
-use crate::files::Snapshot;
-use crate::yaml::{self, Node};
+use crate::dialects::yaml::{self, Node};
+use crate::sync::Snapshot;
 use daicho_journal::{Decimal, RunId, Team, Timestamp};
 use daicho_projections::personas::grades::Figures;
 use daicho_projections::personas::{self, Persona, choice, examples, waves};
-use daicho_projections::{State, Zone, tasks::Task};
+use daicho_projections::tasks::Task;
+use daicho_projections::{State, Zone};
 use std::path::Path;
 
 daicho_journal::words! {

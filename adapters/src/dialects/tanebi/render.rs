@@ -1,12 +1,14 @@
 //! From the state to the bytes of each file. Whatever a person or an agent wrote stands as written.
 
 use super::{File, persona};
-use crate::dialects::{projection::captured_bytes, words};
-use crate::yaml::{Lists, Node, emit};
+use crate::dialects::projection::captured_bytes;
+use crate::dialects::words;
+use crate::dialects::yaml::{Lists, Node, emit};
 use daicho_journal::{Event, Fact, RunId, Seq, TaskId, Team, Timestamp};
 use daicho_projections::personas::grades::{self, FAILURE_REASON, Figures, TAGS, TASK_TYPE};
 use daicho_projections::personas::{self, evolution, examples};
-use daicho_projections::{Origin, State, Zone, captures, runs, tasks, tasks::Task};
+use daicho_projections::tasks::{self, Task};
+use daicho_projections::{Origin, State, Zone, captures, runs};
 
 fn with_front_matter(entries: impl IntoIterator<Item = (&'static str, Node)>, more: &str, body: &str) -> String {
     format!("---\n{}{more}---\n\n{}\n", emit(&Node::map(entries), Lists::Indented), body.trim())

@@ -1,13 +1,14 @@
 //! A worker's result: front matter that is read line by line, since it is often not YAML, and then its text.
 
 use super::{Reading, finding, quoted};
-use crate::yaml;
+use crate::dialects::yaml;
 use daicho_journal::{Content, Ending, Outcome, Pace, Quality, TaskId, Team, digest};
+use daicho_projections::Zone;
 use daicho_projections::intake::PersonaClaim;
 use daicho_projections::personas::examples::bank_of;
 use daicho_projections::personas::grades::{FAILURE_REASON, Grade, TAGS, TASK_TYPE};
+use daicho_projections::results::Report;
 use daicho_projections::warnings::Finding;
-use daicho_projections::{Zone, results::Report};
 
 const LONGEST_DOMAIN: usize = 120;
 

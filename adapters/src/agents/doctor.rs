@@ -1,0 +1,212 @@
+//! The checks behind `daicho doctor`. They change nothing, and each finding comes with its fix.
+
+use super::wiring::{self, Part};
+use super::{Look, Profiles, locate};
+use crate::tmux::{Tmux, TmuxError, run_bounded};
+use crate::workspace::Disk;
+use crate::{Result, Workspace, notifier};
+use daicho_journal::{Timestamp, words};
+use daicho_projections::delivery::{DeliveryInputs, Reading};
+use daicho_projections::roster;
+use std::{collections::BTreeSet, path::Path, process::Command, time::Duration};
+
+/// Pane options came with 3.0, and the form of `display-message` that alerts use with 3.2.
+const OLDEST_TMUX: [u32; 2] = [3, 2];
+
+words! {
+    Severity { Ok = "ok", Warning = "warning", Error = "error" }
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Finding {
+    pub check: String,
+    pub severity: Severity,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    pub fn ok(check: &str, message: impl Into<String>) -> Finding {
+        Finding { check: check.into(), severity: Severity::Ok, message: message.into(), fix: None }
+    }
+
+    pub fn warning(check: &str, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding { severity: Severity::Warning, fix: Some(fix.into()), ..Finding::ok(check, message) }
+    }
+
+    pub fn error(check: &str, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding { severity: Severity::Error, ..Finding::warning(check, message, fix) }
+    }
+}
+
+/// The first dotted number that a program prints when asked for its version.
+fn version_of(program: &Path, flag: &str) -> Option<String> {
+    let output = run_bounded(Command::new(program).arg(flag), b"", Duration::from_secs(20)).ok()?;
+    let number = regex_lite::Regex::new(r"\d+(\.\d+)+").ok()?;
+    Some(number.find(&String::from_utf8_lossy(&output.stdout))?.as_str().into())
+}
+
+fn tmux_program() -> Finding {
+    let install = "install tmux 3.2 or later: `apt-get install tmux` or `brew install tmux`";
+    let Some(program) = locate("tmux", Path::new("")) else {
+        return Finding::error("tmux", TmuxError::NotInstalled.to_string(), install);
+    };
+    let version = version_of(&program, "-V").unwrap_or_default();
+    let numbers: Vec<u32> = version.split('.').filter_map(|number| number.parse().ok()).collect();
+    if !numbers.is_empty() && numbers.as_slice() < OLDEST_TMUX.as_slice() {
+        return Finding::error("tmux", format!("version {version} is too old"), install);
+    }
+    Finding::ok("tmux", format!("version {version}"))
+}
+
+/// What a person should do about a pane that reads like this. `None` if it needs nobody.
+pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<String> {
+    Some(match reading {
+        Reading::Idle | Reading::Busy | Reading::Watched => return None,
+        Reading::Draft => format!("send or clear the text in pane {pane}"),
+        Reading::Dialog => format!("answer the dialog in pane {pane}; daicho never does"),
+        Reading::Exited => {
+            format!(
+                "see what {cli} said with `tmux capture-pane -p -S -50 -t {pane}`, then run `daicho up`; a script that starts {cli} must `exec` it"
+            )
+        }
+        Reading::CopyMode => format!("press q in pane {pane}"),
+        Reading::Locked => format!("turn synchronize-panes off, or input on with `tmux select-pane -e -t {pane}`"),
+        Reading::Missing => format!("run `daicho up`, or tag a pane: `tmux set -p -t PANE @agent_id {agent}`"),
+        Reading::Ambiguous => "untag all but one: `tmux set -p -u -t PANE @agent_id`".into(),
+        Reading::Unreachable | Reading::Stuck => "see .daicho/notifier.log and `daicho log --kind delivery`".into(),
+        Reading::Unknown => format!(
+            "run `tmux capture-pane -e -p -t {pane} > screen.ansi`, mend `clis.{cli}` in daicho.yaml until \
+             `daicho pane classify --cli {cli} screen.ansi` is right, then run `daicho config apply`"
+        ),
+    })
+}
+
+/// A look at the pane of each agent that should have one on this host.
+pub fn looks(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<(DeliveryInputs, Look)>> {
+    let mut cases = workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))?;
+    cases.retain(|case| !workspace.is_elsewhere(&case.agent).is_ok_and(|host| host.is_some()));
+    let (tmux, private) = (Tmux::default(), workspace.private());
+    let panes = tmux.panes(&workspace.root);
+    let look = |case: &DeliveryInputs| match &panes {
+        Ok(panes) => Look::at(&tmux, panes, &private, profiles, &case.agent, &case.seat.cli).ok(),
+        Err(TmuxError::NoServer) => Some(Look::blind(Reading::Missing, &case.seat.cli)),
+        Err(_) => None,
+    };
+    let looks = cases.into_iter().map(|case| {
+        let look = look(&case).unwrap_or_else(|| Look::blind(Reading::Unreachable, &case.seat.cli));
+        (case, look)
+    });
+    Ok(looks.collect())
+}
+
+fn pane(case: &DeliveryInputs, look: &Look) -> Finding {
+    let (check, reading) = (format!("pane {}", case.agent), look.sight.reading);
+    let id = look.pane.as_ref().map_or("", |pane| &pane.id);
+    let message = if id.is_empty() { reading.to_string() } else { format!("{} in {id} is {reading}", look.cli) };
+    match (advice(case.agent.as_str(), &look.cli, id, reading), reading) {
+        (Some(fix), Reading::Draft | Reading::Dialog | Reading::CopyMode) => Finding::warning(&check, message, fix),
+        (Some(fix), _) => Finding::error(&check, message, fix),
+        (None, _) if case.is_stalled() => {
+            let fix = format!("see what it owes with `daicho next --as {}`, and look at its pane", case.agent);
+            Finding::warning(&check, format!("{message}, and has ignored its reminders"), fix)
+        }
+        (None, _) => Finding::ok(&check, message),
+    }
+}
+
+fn cli(root: &Path, name: &str, profiles: &Profiles) -> Result<Vec<Finding>> {
+    let (profile, check) = (profiles.get(name)?, format!("cli {name}"));
+    let program = profile.launch.first().map_or("", String::as_str);
+    let installed =
+        locate(program, root).map(|path| profile.version.as_ref().and_then(|_| version_of(&path, "--version")));
+    let version = match (installed, &profile.version) {
+        (None, _) => {
+            let fix = format!("install it, or set `clis.{name}.launch` in daicho.yaml");
+            Finding::error(&check, format!("`{program}` is not on PATH"), fix)
+        }
+        (Some(found), Some(known)) if found.as_ref() != Some(known) => Finding::warning(
+            &check,
+            format!("version {}, but the profile describes {known}", found.as_deref().unwrap_or("unknown")),
+            format!(
+                "if `daicho pane list` reads its panes rightly, idle and busy, set `clis.{name}.version` in daicho.yaml"
+            ),
+        ),
+        (Some(found), _) => {
+            Finding::ok(&check, found.map_or("installed".into(), |version| format!("version {version}")))
+        }
+    };
+    let check = format!("hooks {name}");
+    let hooks = match wiring::plan(root, name, profile, Part::Hooks) {
+        Ok(Some(plan)) if plan.is_needed() => {
+            Some(Finding::warning(&check, format!("not in {}", plan.path().display()), "run `daicho install hooks`"))
+        }
+        Ok(plan) => plan.map(|plan| Finding::ok(&check, format!("in {}", plan.path().display()))),
+        Err(problem) => Some(Finding::warning(&check, problem.to_string(), "then run `daicho install hooks`")),
+    };
+    Ok([version].into_iter().chain(hooks).collect())
+}
+
+fn the_notifier(workspace: &Workspace) -> Finding {
+    let here = Tmux::default().run(&[&["display-message", "-p", "#{socket_path}"]]).ok();
+    match notifier::running(workspace) {
+        None => Finding::error(
+            "notifier",
+            "not running, so nobody is woken",
+            "run `daicho notify --detach`, or `daicho up`",
+        ),
+        Some((pid, server)) if here.is_some_and(|here| here.trim() != server) => Finding::warning(
+            "notifier",
+            format!("process {pid} serves another tmux server, at {server}"),
+            format!("if the team is on this one, run `kill {pid}` and `daicho notify --detach`"),
+        ),
+        Some((pid, _)) => Finding::ok("notifier", format!("running as process {pid}")),
+    }
+}
+
+/// tmux, the CLIs, their hooks, the panes and the notifier. A team without panes needs none of them.
+pub fn panes_and_clis(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<Finding>> {
+    let looks = looks(workspace, profiles)?;
+    if looks.is_empty() {
+        return Ok(vec![Finding::ok("panes", "no agent of this team runs in a pane")]);
+    }
+    let mut findings = vec![tmux_program()];
+    for name in looks.iter().map(|(_, look)| look.cli.as_str()).collect::<BTreeSet<_>>() {
+        findings.extend(cli(&workspace.root, name, profiles)?);
+    }
+    findings.extend(looks.iter().map(|(case, look)| pane(case, look)));
+    findings.push(the_notifier(workspace));
+    Ok(findings)
+}
+
+/// A finding if the last event is dated later than now, by more than hosts' clocks usually differ.
+pub fn clock(workspace: &Workspace) -> Option<Finding> {
+    const SKEW: Duration = Duration::from_secs(60);
+    let last = workspace.engine.read(|state, head| state.event(head)).ok()??;
+    let message = format!("event {} is dated {}, so a clock was set back or ran ahead", last.seq, last.at);
+    let fix = "check this machine's time; order goes by `seq`, so only times, ages and filters by time are off";
+    (last.at.since(Timestamp::now()) > SKEW).then(|| Finding::warning("clock", message, fix))
+}
+
+pub fn file_system(workspace: &Workspace) -> Finding {
+    let (check, private) = ("file system", workspace.private());
+    let queue = Some(workspace.root.join(crate::dialects::QUEUE)).filter(|queue| queue.exists());
+    let unwritable = [private.clone(), workspace.journal()]
+        .into_iter()
+        .chain(queue)
+        .find_map(|path| rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).err().map(|cause| (path, cause)));
+    let free = rustix::fs::statvfs(&private).map_or(u64::MAX, |stats| stats.f_bavail.saturating_mul(stats.f_frsize));
+    match (unwritable, Disk::under(&private)) {
+        (Some((path, cause)), _) => {
+            let fix = "let this user write there; a sandbox needs the workspace among its writable folders";
+            Finding::error(check, format!("{} cannot be written: {cause}", path.display()), fix)
+        }
+        (_, Disk::Doubtful(kind) | Disk::Unsafe(kind)) if !workspace.engine.is_shared() => {
+            Finding::warning(check, format!("the journal is on {kind}"), "move the workspace to a local disk")
+        }
+        _ if free < 50 << 20 => {
+            Finding::warning(check, format!("only {} MB are free", free >> 20), "make room on the disk")
+        }
+        _ => Finding::ok(check, "local and writable"),
+    }
+}

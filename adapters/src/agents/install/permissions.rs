@@ -1,0 +1,80 @@
+//! BANK's `config/permissions.yaml`, which tells its agents what they may run and where they may write.
+
+use super::shims::Script;
+use super::{FileUpdate, rewrite};
+use crate::dialects::yaml::{self, Lists, Node, emit};
+use crate::{Error, Result};
+use std::path::Path;
+
+const FILE: &str = "config/permissions.yaml";
+const MARK: &str = " # added by daicho";
+
+fn document(text: &str) -> Result<Node> {
+    let mut parsed = yaml::parse(text.as_bytes());
+    let invalid = |cause: String| {
+        Error::invalid("bad_permissions", format!("{FILE}{cause}"), "mend it, then run the command again")
+    };
+    match (parsed.error, parsed.documents.pop().unwrap_or(Node::map::<String>([]))) {
+        (Some(error), _) => Err(invalid(format!(", line {}: {}", error.line, error.cause))),
+        (None, document) if document.is_map() => Ok(document),
+        (None, _) => Err(invalid(" is not a mapping".into())),
+    }
+}
+
+/// Adds one entry to the list at `section.key`, as one marked line if the list is written an item to a line.
+fn add(text: String, section: &str, key: &str, entry: &str) -> Result<String> {
+    let mut document = document(&text)?;
+    let list = document.get(section).and_then(|section| section.get(key)).cloned().unwrap_or_else(Node::null);
+    let mut entries = list.texts();
+    if entries
+        .iter()
+        .any(|known| known.trim_start_matches("./").trim_end_matches('/') == entry.trim_start_matches("./"))
+    {
+        return Ok(text);
+    }
+    let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
+    // Before the last item, which may run over several lines or lack its line break.
+    if let Some(last) = list.items().last().and_then(|item| (item.line as usize).checked_sub(1))
+        && let Some(line) = lines.get(last).copied().filter(|line| line.trim_start().starts_with("- "))
+    {
+        let (indent, end) =
+            (&line[..line.len() - line.trim_start().len()], if text.contains("\r\n") { "\r\n" } else { "\n" });
+        let added = format!("{indent}- {entry}{MARK}{end}");
+        lines.insert(last, &added);
+        return Ok(lines.concat());
+    }
+    entries.push(entry.into());
+    let mut settings =
+        document.get(section).filter(|section| section.is_map()).cloned().unwrap_or(Node::map::<String>([]));
+    settings.set(key, Node::list(entries));
+    document.set(section, settings);
+    // Writing it anew drops comments, so the marks of the lines added so far are put back.
+    let earlier = text
+        .lines()
+        .filter_map(|line| line.trim().strip_suffix(MARK)?.strip_prefix("- "))
+        .map(|entry| entry.trim_matches('"'));
+    let ours: Vec<&str> = earlier.chain([entry]).collect();
+    let is_ours =
+        |line: &str| line.trim().strip_prefix("- ").is_some_and(|item| ours.contains(&item.trim_matches('"')));
+    let mark = |line: &str| format!("{line}{}\n", if is_ours(line) { MARK } else { "" });
+    Ok(emit(&document, Lists::Indented).lines().map(mark).collect())
+}
+
+fn edit(root: &Path, edit: impl FnOnce(String) -> Result<String>) -> Result<Option<FileUpdate>> {
+    let not_text = |_| Error::invalid("bad_permissions", format!("{FILE} is not UTF-8"), "save it as UTF-8");
+    let edit = |bytes: &[u8]| edit(String::from_utf8(bytes.to_vec()).map_err(not_text)?).map(String::into_bytes);
+    root.join(FILE).exists().then(|| rewrite(root, FILE, true, edit)).transpose()
+}
+
+pub(super) fn allow(root: &Path, scripts: &[Script]) -> Result<Option<FileUpdate>> {
+    edit(root, |mut text| {
+        for command in scripts.iter().map(|script| format!("./{script}")).chain(["daicho".into()]) {
+            text = add(text, "allowed", "exec_commands", &command)?;
+        }
+        add(text, "write_scope", "allowed_paths", "./.daicho")
+    })
+}
+
+pub(super) fn withdraw(root: &Path) -> Result<Option<FileUpdate>> {
+    edit(root, |text| Ok(text.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(MARK)).collect()))
+}

@@ -1,0 +1,121 @@
+//! Taking files in as history: what they show has happened, so no rule can refuse it. That is for a new journal, and
+//! for one that has lost events which its files still show.
+
+use super::baseline::{self, Baseline};
+use super::{Files, Snapshot, managed, order, save};
+use crate::dialects::{self, Kind};
+use crate::{Result, Workspace};
+use daicho_journal::{Actor, AgentId, Level, Seq, Team, Via};
+use daicho_projections::slots::Slot;
+use daicho_projections::{DecisionContext, intake, warnings};
+use std::path::Path;
+
+/// Files with their bytes: history first, then the slots in the order in which work passes through them.
+pub(crate) struct Found(Vec<(String, Snapshot)>);
+
+impl Found {
+    pub fn below(root: &Path, team: &Team) -> Result<Found> {
+        let (mut paths, slots) = (managed(root, team), dialects::slots(team));
+        let first_report = slots.iter().position(|slot| matches!(slot, Slot::Report(_)));
+        paths.sort_by_cached_key(|path| match Kind::of(team, path) {
+            Kind::Slot(slot) => (slots.iter().position(|known| *known == slot), 1),
+            Kind::ExtraReport(_) => (first_report, 0),
+            _ => (None, 0),
+        });
+        paths.sort_by_cached_key(|path| order(team, path));
+        let read = |path: String| Snapshot::of(&root.join(&path)).map(|seen| Some((path, seen?))).transpose();
+        paths.into_iter().filter_map(read).collect::<Result<_>>().map(Found)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The turn's actor must come by [`Via::Import`].
+    pub fn take(&self, ctx: &mut DecisionContext<'_>, team: &Team) {
+        self.0.iter().for_each(|(path, seen)| intake::take(ctx, save(team, path, &seen.bytes, true)));
+        intake::conclude_adoption(ctx);
+    }
+
+    /// Notes that each file is, as found, what the journal holds.
+    pub fn settle(&self, files: &Files<'_>) -> Result<()> {
+        let settle = |(path, seen): &(String, Snapshot)| {
+            Baseline::lock(&files.folder, path)?.settle(seen.fingerprint, Seq::default())
+        };
+        self.0.iter().try_for_each(settle)
+    }
+}
+
+/// Says so if this host has rendered files from an event that the journal no longer holds. SQLite drops a damaged
+/// write-ahead log without a word, and an older copy may have been put in the journal's place.
+pub fn lost_events(workspace: &Workspace) -> Result<Option<String>> {
+    // A replica that lags is behind the files too.
+    if workspace.engine.is_shared() {
+        return Ok(None);
+    }
+    let mark = baseline::mark(&super::folder(workspace));
+    let is_held = mark.seq == Seq::default() || workspace.engine.hash_of(mark.seq)?.is_some_and(|it| mark.fits(&it));
+    Ok((!is_held)
+        .then(|| format!("the journal has lost its last events: its files were written from event {}", mark.seq)))
+}
+
+impl Files<'_> {
+    /// Takes in, as history, those of the files that `are_history` and that differ from what the journal gives.
+    fn adopt(&mut self, are_history: impl Fn(&str, &Snapshot) -> bool) -> Result<()> {
+        let (mut found, mut ahead) = (Found(Vec::new()), Found(Vec::new()));
+        for (path, seen) in Found::below(&self.workspace.root, &self.team)?.0 {
+            if are_history(&path, &seen) && Kind::of(&self.team, &path) != Kind::Slot(Slot::Board) {
+                let is_known = self.project(&path)?.0.is_some_and(|known| known == seen.bytes);
+                if is_known { &mut found } else { &mut ahead }.0.push((path, seen));
+            }
+        }
+        if !ahead.is_empty() {
+            let actor = Actor::new(AgentId::operator(), Via::Import);
+            let ((), events) = self.workspace.engine.transact(actor, |ctx| ahead.take(ctx, &self.team))?;
+            self.pass.events.extend(events);
+        }
+        found.settle(self).and(ahead.settle(self))
+    }
+
+    /// For a journal that is known to end before its files.
+    pub(crate) fn adopt_all(&mut self) -> Result<()> {
+        self.adopt(|_, _| true)
+    }
+
+    /// If events are lost, takes back what daicho had written from them, before that is written over.
+    pub(super) fn recover(&mut self) -> Result<()> {
+        if !self.is_recovered && lost_events(self.workspace)?.is_some() {
+            let _alone = self.workspace.take_turn("recovery")?;
+            // Another process may have seen to it meanwhile.
+            lost_events(self.workspace)?.map_or(Ok(()), |loss| self.make_good(&loss))?;
+        }
+        self.is_recovered = true;
+        Ok(())
+    }
+
+    fn make_good(&mut self, loss: &str) -> Result<()> {
+        let folder = self.folder.clone();
+        // Anything else is an edit, which the rules still judge.
+        self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;
+        let alarm = warnings::Alarm {
+            label: None,
+            level: Level::Warning,
+            code: warnings::EVENTS_LOST.into(),
+            source: AgentId::system(),
+            target: AgentId::operator(),
+            summary: format!("{loss}. What they still show was taken in again"),
+            original_at: None,
+        };
+        let (raised, events) =
+            self.workspace.engine.transact(Actor::system(), |ctx| warnings::raise(ctx, None, alarm))?;
+        raised?;
+        self.pass.events.extend(events);
+        for path in self.projected_paths()? {
+            if baseline::exists(&folder, &path) {
+                Baseline::lock(&folder, &path)?.forget_rendering()?;
+            }
+            self.revisit.insert(path);
+        }
+        baseline::set_mark(&folder, Seq::default(), None)
+    }
+}

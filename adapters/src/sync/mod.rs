@@ -1,0 +1,129 @@
+//! Files go both ways: an edit is taken into the journal before the file is rendered again.
+//!
+//! Agents save without locks, in place or by rename, and often from an old copy. So each file has a baseline that
+//! tells an edit from daicho's own rendering, and is replaced by an exchange that keeps the old file under watch.
+
+mod adoption;
+mod baseline;
+mod displaced;
+mod edits;
+mod erasure;
+mod lag;
+mod personas;
+mod publishing;
+mod rebuild;
+pub mod secret;
+mod snapshot;
+mod vanished;
+mod watcher;
+
+pub(crate) use adoption::Found;
+pub use adoption::lost_events;
+pub(crate) use baseline::lock;
+pub use personas::run_folders;
+pub use rebuild::{Difference, check, render_into};
+pub(crate) use snapshot::{Snapshot, queue_files};
+pub use watcher::Watcher;
+
+use crate::dialects::{self, Kind};
+use crate::{Error, Result, Workspace};
+use daicho_journal::{AgentId, Event, Seq, Team};
+use daicho_projections::intake::Save;
+use personas::order;
+use snapshot::managed;
+use std::{collections::BTreeSet, path::PathBuf};
+
+/// Which files a command depends on.
+pub enum Scope<'a> {
+    /// Those that `agent` writes, such as the report that its message is about.
+    WrittenBy(&'a AgentId),
+    /// Every file that shows a slot, and reports beside them.
+    Work,
+    Everything,
+}
+
+/// What a pass over the files did.
+#[derive(Debug, Default)]
+pub struct Pass {
+    /// What edits added to the journal.
+    pub events: Vec<Event>,
+    pub written: BTreeSet<String>,
+    /// Files that could not be read or written. The others were still dealt with.
+    pub failures: Vec<Error>,
+    pub queue_was_gone: bool,
+}
+
+pub struct Files<'a> {
+    workspace: &'a Workspace,
+    team: Team,
+    /// Where this host keeps its baselines.
+    folder: PathBuf,
+    /// Paths to render whether or not an event has changed them.
+    revisit: BTreeSet<String>,
+    /// The journal is known to hold every event that the files were written from.
+    is_recovered: bool,
+    pass: Pass,
+}
+
+fn folder(workspace: &Workspace) -> PathBuf {
+    workspace.private().join("files")
+}
+
+fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
+    let reading = dialects::read(team, path, bytes, adopting);
+    Save {
+        path: path.into(),
+        bytes: dialects::capture_content(bytes),
+        author: Kind::of(team, path).author(team),
+        readable: reading.readable,
+        fresh: false,
+        claims: reading.claims,
+        findings: reading.findings,
+    }
+}
+
+impl<'a> Files<'a> {
+    pub fn new(workspace: &'a Workspace, team: Team) -> Files<'a> {
+        let folder = folder(workspace);
+        Files { workspace, team, folder, revisit: BTreeSet::new(), is_recovered: false, pass: Pass::default() }
+    }
+
+    fn or_note<T: Default>(&mut self, outcome: Result<T>) -> T {
+        outcome.unwrap_or_else(|error| {
+            if self.pass.failures.iter().all(|known| known.to_string() != error.to_string()) {
+                self.pass.failures.push(error);
+            }
+            T::default()
+        })
+    }
+
+    fn project(&self, path: &str) -> Result<(Option<Vec<u8>>, Seq)> {
+        let engine = &self.workspace.engine;
+        Ok(engine.read(|state, head| (dialects::project(state, &self.team, engine.phrases(), path), head))?)
+    }
+
+    fn projected_paths(&self) -> Result<BTreeSet<String>> {
+        Ok(self.workspace.engine.read(|state, _| dialects::projected_paths(state, &self.team))?)
+    }
+
+    /// Takes in every edit and renders every file. A missing file comes back, unless it was deleted on purpose.
+    pub fn sync(mut self) -> Pass {
+        self.take_in(Scope::Everything);
+        let forgotten = self.forget_removed();
+        self.or_note(forgotten);
+        self.render_all()
+    }
+
+    /// Like [`Files::sync`], but every missing file comes back.
+    pub fn rebuild(mut self) -> Pass {
+        self.take_in(Scope::Everything);
+        self.render_all()
+    }
+
+    fn render_all(mut self) -> Pass {
+        let paths = self.projected_paths();
+        let paths = self.or_note(paths);
+        self.revisit.extend(paths);
+        self.publish()
+    }
+}

@@ -1,0 +1,69 @@
+//! Renders the files from the events alone: into another folder, or to compare with what is there.
+
+use super::Snapshot;
+use crate::dialects::{self, Kind};
+use crate::error::At;
+use crate::{Result, Workspace};
+use daicho_journal::Seq;
+use daicho_projections::slots::Slot;
+use daicho_projections::{Phrases, State, roster};
+use std::{fs, path::Path};
+
+#[derive(Debug, PartialEq)]
+pub enum Difference {
+    /// A key of the stored state.
+    State(String),
+    Missing(String),
+    Changed(String),
+}
+
+/// Visits each file with its bytes, and whether those are only daicho's block of it.
+fn each_file(
+    state: &State<'_>,
+    phrases: Phrases,
+    mut visit: impl FnMut(String, Vec<u8>, bool) -> Result<()>,
+) -> Result<()> {
+    let team = roster::team(state);
+    for path in dialects::projected_paths(state, &team) {
+        if let Some(bytes) = dialects::project(state, &team, phrases, &path) {
+            let is_block = Kind::of(&team, &path) == Kind::Slot(Slot::Board);
+            visit(path, bytes, is_block)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes the files as they were at `at`, or are now, below `out`. Returns their paths.
+pub fn render_into(workspace: &Workspace, out: &Path, at: Option<Seq>) -> Result<Vec<String>> {
+    let mut written = Vec::new();
+    fs::create_dir_all(out).at(out)?;
+    workspace.engine.replay(at, |state, _| {
+        each_file(state, workspace.engine.phrases(), |path, bytes, _| {
+            let place = out.join(&path);
+            place.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&place, bytes)).at(&place)?;
+            written.push(path);
+            Ok(())
+        })
+    })??;
+    Ok(written)
+}
+
+/// Where the stored state or the files differ from a replay. It changes nothing.
+pub fn check(workspace: &Workspace) -> Result<Vec<Difference>> {
+    let mut differences = Vec::new();
+    let (compared, keys) = workspace.engine.replay_and_compare(|state, _| {
+        each_file(state, workspace.engine.phrases(), |path, bytes, is_block| {
+            match Snapshot::of(&workspace.root.join(&path))? {
+                None => differences.push(Difference::Missing(path)),
+                Some(seen) => {
+                    let wanted = if is_block { dialects::BOARD.merge(&seen.bytes, &bytes) } else { bytes };
+                    differences.extend((seen.bytes != wanted).then_some(Difference::Changed(path)));
+                }
+            }
+            Ok(())
+        })
+    })?;
+    compared?;
+    differences.extend(keys.into_iter().map(Difference::State));
+    Ok(differences)
+}

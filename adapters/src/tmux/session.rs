@@ -1,0 +1,283 @@
+//! Bringing a team's panes up, and taking them down again.
+
+use super::{Found, Pane, Panes, Tmux, TmuxError, literal};
+use crate::agents::{Launch, Look, Profiles};
+use crate::error::At;
+use crate::notifier::{self, Presence};
+use crate::{Error, Result, Workspace, dialects, tmux};
+use daicho_journal::{Actor, AgentId};
+use daicho_projections::delivery::{self, DeliveryInputs, Reading, RunningCli, lines};
+use daicho_projections::{resets, roster};
+use std::{
+    fs::{self, File},
+    path::Path,
+    time::{Duration, Instant},
+};
+
+/// More would leave each too small for its CLI on an ordinary terminal.
+const PANES_PER_WINDOW: usize = 4;
+/// The process id of a notifier that `up` started.
+const STARTED_NOTIFIER: &str = "up.notifier";
+/// A screen that has read the same for this long is no passing stage of a start-up.
+const STEADY: Duration = Duration::from_millis(1_500);
+
+/// What `up` did for one agent.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Start {
+    Launched,
+    /// Its program was running, and was left alone.
+    Kept,
+    /// This program is not on `PATH`.
+    NotInstalled(String),
+    /// Several panes claim to be its own.
+    Ambiguous,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub agent: AgentId,
+    pub cli: String,
+    pub start: Start,
+    pub pane: Option<String>,
+    pub reading: Reading,
+    /// It runs, takes input and has had its first prompt.
+    pub ready: bool,
+}
+
+pub struct Up {
+    pub members: Vec<Member>,
+    /// The name of the tmux session to attach to.
+    pub session: Option<String>,
+    pub notifier: Presence,
+}
+
+pub struct Session<'a> {
+    pub workspace: &'a Workspace,
+    pub profiles: &'a Profiles,
+    pub tmux: Tmux,
+}
+
+fn session_name(root: &Path) -> String {
+    let folder = root.file_name().unwrap_or_default().to_string_lossy();
+    format!("daicho-{}", folder.replace(|c: char| !c.is_alphanumeric() && c != '_', "-"))
+}
+
+fn panes(tmux: &Tmux, root: &Path) -> Result<Panes> {
+    match tmux.panes(root) {
+        Err(TmuxError::NoServer) => Ok(Panes::default()),
+        panes => Ok(panes?),
+    }
+}
+
+fn is_made_by_up(pane: &Pane, root: &Path) -> bool {
+    !pane.up.is_empty() && Path::new(&pane.workspace) == root
+}
+
+impl Session<'_> {
+    fn panes(&self) -> Result<Panes> {
+        panes(&self.tmux, &self.workspace.root)
+    }
+
+    fn cases(&self) -> Result<Vec<DeliveryInputs>> {
+        Ok(self.workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))?)
+    }
+
+    fn look(&self, panes: &Panes, case: &DeliveryInputs) -> Result<Look> {
+        Ok(Look::at(&self.tmux, panes, &self.workspace.private(), self.profiles, &case.agent, &case.seat.cli)?)
+    }
+
+    fn unused_session_name(&self) -> String {
+        let taken = self.tmux.run(&[&["list-sessions", "-F", "#{session_name}"]]).unwrap_or_default();
+        let base = session_name(&self.workspace.root);
+        let mut names = [base.clone()].into_iter().chain((2..).map(|n| format!("{base}-{n}")));
+        names.find(|name| taken.lines().all(|taken| taken != name)).unwrap_or_default()
+    }
+
+    /// Makes a tagged pane with a shell in it, which the launch replaces. A person's own windows are never split.
+    fn add_pane(&self, panes: &Panes, agent: &AgentId) -> Result<String> {
+        let root = self.workspace.root.to_string_lossy();
+        let (folder, name) = (literal(&root), agent.as_str());
+        let make =
+            |how: &[&str]| self.tmux.run(&[&[how, &["-d", "-P", "-F", "#{pane_id}", "-c", &folder, "sh"]].concat()]);
+        let own = || panes.iter().filter(|pane| is_made_by_up(pane, &self.workspace.root));
+        let roomy = own().filter(|pane| own().filter(|other| other.window == pane.window).count() < PANES_PER_WINDOW);
+        let split = roomy.last().and_then(|pane| make(&["split-window", "-t", &pane.id]).ok());
+        let id = match (split, own().chain(panes.iter()).next()) {
+            (Some(id), _) => id,
+            (None, Some(pane)) => make(&["new-window", "-t", &format!("{}:", pane.session), "-n", name])?,
+            (None, None) => {
+                make(&["new-session", "-s", &self.unused_session_name(), "-n", name, "-x", "200", "-y", "60"])?
+            }
+        };
+        let id = id.trim();
+        self.tmux.run(&[
+            &["set-option", "-p", "-t", id, "@daicho_workspace", &root],
+            &["set-option", "-p", "-t", id, "@daicho_up", "attended"],
+            &["set-option", "-p", "-t", id, "@agent_id", name],
+            &["set-option", "-p", "-t", id, "remain-on-exit", "on"],
+            &["select-pane", "-t", id, "-T", name],
+            // The CLIs overwrite the title, so the border shows the tag.
+            &["set-option", "-w", "-t", id, "pane-border-status", "top"],
+            &["set-option", "-w", "-t", id, "pane-border-format", " #{@agent_id} (#{@agent_cli}) "],
+            &["select-layout", "-t", id, "tiled"],
+        ])?;
+        Ok(id.into())
+    }
+
+    fn start(&self, case: &DeliveryInputs, actor: &Actor, unattended: bool) -> Result<Start> {
+        let (panes, root) = (self.panes()?, &self.workspace.root);
+        let look = self.look(&panes, case)?;
+        match look.sight.reading {
+            Reading::Missing | Reading::Exited if !look.wrapped => {}
+            Reading::Ambiguous => return Ok(Start::Ambiguous),
+            _ => return Ok(Start::Kept),
+        }
+        let profile = self.profiles.get(&case.seat.cli)?;
+        if let Some(program) = profile.missing_program(root) {
+            return Ok(Start::NotInstalled(program.into()));
+        }
+        // A pane that `up` did not make keeps its shell.
+        let foreign = look.pane.as_ref().filter(|pane| !is_made_by_up(pane, &self.workspace.root));
+        let id = look.pane.as_ref().map_or_else(|| self.add_pane(&panes, &case.agent), |pane| Ok(pane.id.clone()))?;
+        let (prompt, _) = self.workspace.engine.transact(actor.clone(), |ctx| {
+            resets::drop_redundant(ctx, &case.agent);
+            // A follow-up that is still due is the first prompt, and the notifier types that.
+            let current = DeliveryInputs::of(&ctx.state, &ctx.team, &case.agent);
+            let current = current.filter(|case| profile.takes_prompt() && foreign.is_none() && !case.awaits_prompt());
+            let prompt = current.map(|case| lines::greeting(ctx, &case, dialects::path));
+            delivery::launched(ctx, &case.agent, case.seat.clone(), None, prompt.is_some());
+            prompt
+        })?;
+        let unattended = unattended || case.tuning.unattended;
+        let launch =
+            Launch { root, agent: &case.agent, seat: &case.seat, profile, unattended, prompt: prompt.as_deref() };
+        if let Some(pane) = foreign {
+            launch.again(&self.tmux, pane, "none")?;
+        } else {
+            let manner = if unattended { "unattended" } else { "attended" };
+            self.tmux.run(&[&["set-option", "-p", "-t", &id, "@daicho_up", manner]])?;
+            launch.respawn(&self.tmux, &id, "none")?;
+        }
+        Ok(Start::Launched)
+    }
+
+    /// Waits until each agent that was launched is ready, has exited or needs a person.
+    fn await_ready(&self, members: &mut [Member], patience: Duration) -> Result<()> {
+        let began = Instant::now();
+        let mut steady_since = vec![began; members.len()];
+        loop {
+            let (panes, cases, mut settled) = (self.panes()?, self.cases()?, true);
+            for (member, since) in members.iter_mut().zip(&mut steady_since) {
+                let Some(case) = cases.iter().find(|case| case.agent == member.agent) else { continue };
+                let look = self.look(&panes, case)?;
+                let runs = |reading| matches!(reading, Reading::Idle | Reading::Busy | Reading::Draft);
+                let reading = look.sight.reading;
+                if reading != member.reading && !(runs(reading) && runs(member.reading)) {
+                    *since = Instant::now();
+                }
+                member.ready = runs(reading) && !case.awaits_prompt();
+                (member.reading, member.pane) = (reading, look.pane.map(|pane| pane.id));
+                let decided = member.ready || matches!(reading, Reading::Dialog | Reading::Exited | Reading::Missing);
+                settled &= member.start != Start::Launched || (decided && since.elapsed() >= STEADY);
+            }
+            if settled || began.elapsed() >= patience {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(150));
+        }
+    }
+
+    /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
+    pub fn up(&self, actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
+        self.up_only(&[], actor, unattended, patience)
+    }
+
+    /// Those of `wanted`, or with none wanted, every agent that no other host has.
+    fn cases_here(&self, wanted: &[AgentId]) -> Result<Vec<DeliveryInputs>> {
+        let mut here = Vec::new();
+        for case in self.cases()?.into_iter().filter(|case| wanted.is_empty() || wanted.contains(&case.agent)) {
+            match self.workspace.is_elsewhere(&case.agent)? {
+                None => here.push(case),
+                Some(_) if wanted.is_empty() => {}
+                Some(host) => {
+                    let message = format!("{} runs on {}, in {}", case.agent, host.name, host.folder);
+                    return Err(Error::invalid(
+                        "other_host",
+                        message,
+                        "close its pane there, or run `daicho down` there",
+                    ));
+                }
+            }
+        }
+        Ok(here)
+    }
+
+    /// The same for some of the agents.
+    pub fn up_only(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
+        let path = self.workspace.private().join("up.lock");
+        let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
+        let mut members = Vec::new();
+        let team = self.workspace.team()?;
+        for mut case in self.cases_here(wanted)? {
+            // A switch to a CLI that is not there must not outlast the configured one.
+            if self.profiles.get(&case.seat.cli)?.missing_program(&self.workspace.root).is_some() {
+                case.seat = team.agent(&case.agent).and_then(RunningCli::configured).unwrap_or(case.seat);
+            }
+            let start = self.start(&case, actor, unattended)?;
+            let (agent, cli) = (case.agent, case.seat.cli);
+            members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });
+        }
+        if members.is_empty() && wanted.is_empty() && !self.cases()?.is_empty() {
+            let hint = "run `daicho down` on the other host, then `daicho up AGENT…` on each";
+            return Err(Error::invalid("other_host", "every agent runs on another host", hint));
+        }
+        if members.is_empty() {
+            let hint = "give an agent a `cli` in daicho.yaml and run `daicho config apply`";
+            return Err(Error::invalid("no_panes", "no agent of this team runs in a pane", hint));
+        }
+        let panes = self.panes()?;
+        tmux::remember(&self.workspace.private(), &panes);
+        let notifier = notifier::ensure_running(self.workspace);
+        if let (Presence::Started, Some((pid, _))) = (&notifier, notifier::running(self.workspace)) {
+            let path = self.workspace.private().join(STARTED_NOTIFIER);
+            fs::write(&path, pid.to_string()).at(&path)?;
+        }
+        drop(lock);
+        self.await_ready(&mut members, patience)?;
+        let first = members.iter().find_map(|member| match panes.of(&member.agent) {
+            Found::One(pane) => self.tmux.run(&[&["display-message", "-p", "-t", &pane.id, "#{session_name}"]]).ok(),
+            _ => None,
+        });
+        Ok(Up { members, session: first.map(|name| name.trim().into()), notifier })
+    }
+
+    /// See [`down`].
+    pub fn down(&self) -> Result<(bool, Vec<String>)> {
+        down(&self.tmux, &self.workspace.root, Some(self.workspace))
+    }
+}
+
+/// Ends the notifier and the panes that `up` started, and nothing else. Says whether there was such a notifier, and
+/// whose the panes were. It does without a `workspace` whose journal cannot be opened.
+pub fn down(tmux: &Tmux, root: &Path, workspace: Option<&Workspace>) -> Result<(bool, Vec<String>)> {
+    let private = root.join(crate::workspace::PRIVATE);
+    let path = private.join(STARTED_NOTIFIER);
+    let pid = fs::read_to_string(&path).ok().and_then(|pid| pid.parse().ok());
+    let stopped = pid.is_some_and(|pid| notifier::stop_in(&private, pid));
+    let _ = fs::remove_file(path);
+    if stopped {
+        // If the store cannot be reached, the lease runs out by itself.
+        let _ = workspace.map(Workspace::stand_down);
+    }
+    let panes = panes(tmux, root)?;
+    let own: Vec<&Pane> = panes.iter().filter(|pane| is_made_by_up(pane, root)).collect();
+    // One call, so that it is carried out whole even if this command runs in one of the panes.
+    let kills: Vec<[&str; 3]> = own.iter().map(|pane| ["kill-pane", "-t", &pane.id]).collect();
+    if !kills.is_empty() {
+        match tmux.run(&kills.iter().map(|kill| kill.as_slice()).collect::<Vec<_>>()) {
+            Ok(_) | Err(TmuxError::NoServer) => {}
+            Err(failure) => return Err(failure.into()),
+        }
+    }
+    Ok((stopped, own.iter().map(|pane| pane.agent.clone()).collect()))
+}

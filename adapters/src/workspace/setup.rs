@@ -1,0 +1,234 @@
+//! Making a workspace: `init`, which adopts what it finds, and `restore`.
+
+use super::config::{self, Catalog};
+use super::detect::{self, InitOptions};
+use super::{Made, store};
+use crate::error::At;
+use crate::sync::{Files, Found, Pass};
+use crate::{Error, Result, Workspace};
+use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
+use daicho_projections::{Rejection, roster};
+use daicho_replay::Restored;
+use std::io::{self, BufRead};
+use std::{fs, path::Path};
+
+const REPLACED: &str = "daicho.yaml.replaced";
+
+pub struct Initialised {
+    pub team: Team,
+    /// What was found, as events; `None` if the workspace was there already.
+    pub events: Option<Vec<Event>>,
+    /// The folder has become one more host of a journal that was there.
+    pub joined: bool,
+    pub notes: Vec<String>,
+}
+
+/// The text of `daicho.yaml` as it would be recorded, if there is one.
+pub fn configuration_file(root: &Path) -> Result<Option<String>> {
+    Ok(config::text_on_disk(root)?.map(|text| store::without_store(&text)))
+}
+
+fn shared_folders(root: &Path) -> Vec<String> {
+    let folders = ["queue", "queue/inbox", "queue/tasks", "queue/reports", "queue/review"];
+    let note = |folder: &str| {
+        let target = fs::read_link(root.join(folder)).ok()?;
+        Some(format!("{folder} is a link to {}; it is followed, and other checkouts may share it", target.display()))
+    };
+    folders.into_iter().filter_map(note).collect()
+}
+
+/// `then` is the command that makes an edit of `daicho.yaml` count.
+fn require_same(team: &Team, options: &InitOptions, then: &str) -> Result<()> {
+    let is_there = |(name, cli): &(AgentId, Option<String>)| {
+        team.agent(name).is_some_and(|agent| cli.is_none() || agent.cli == *cli)
+    };
+    if options.preset.as_ref().is_some_and(|preset| *preset != team.preset) || !options.agents.iter().all(is_there) {
+        let message = format!(
+            "this folder is already set up with the preset {} and other agents or settings than those given",
+            team.preset
+        );
+        return Err(Error::invalid(
+            "already_configured",
+            message,
+            format!("edit daicho.yaml, then run `daicho {then}`"),
+        ));
+    }
+    Ok(())
+}
+
+fn unasked_agents(team: &Team, options: &InitOptions) -> Option<String> {
+    let names = team.agents.iter().map(|agent| agent.name.as_str());
+    let others = Vec::from_iter(names.filter(|name| options.agents.iter().all(|(asked, _)| asked.as_str() != *name)));
+    (!options.agents.is_empty() && !others.is_empty()).then(|| {
+        format!(
+            "daicho.yaml was there, and its roster also has {}; to change that, set `agents` in it and run `daicho config apply`",
+            others.join(", ")
+        )
+    })
+}
+
+/// Makes `root` a workspace. It changes no file that it finds, and does nothing if `root` is one already.
+pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Initialised> {
+    let mut notes = shared_folders(root);
+    let mut made = Made::Nothing;
+    if !Workspace::exists(root) {
+        // Bad input is found before anything is made.
+        let timezone = detect::local_timezone();
+        let text = configuration_file(root)?.filter(|text| !says_nothing(text));
+        let is_configured = text.is_some();
+        let text = match text {
+            Some(text) => text,
+            None => detect::describe(root, catalog, options, &timezone, &mut notes)?,
+        };
+        let team = catalog.resolve(&text, &timezone)?;
+        require_same(&team, options, "init")?;
+        notes.extend(unasked_agents(&team, options).filter(|_| is_configured));
+        made = Workspace::create(root, catalog.phrases, true, |workspace| adopt(workspace, team, &text))?;
+    }
+    let workspace = Workspace::open(root, catalog.phrases)?;
+    let team = workspace.team()?;
+    let (files, joined) = (Files::new(&workspace, team.clone()), matches!(made, Made::Found));
+    let (events, pass) = match made {
+        Made::Filled(events) => (Some(events), super::starters::seed(&workspace, catalog).map(|()| files.publish())?),
+        Made::Found => (None, furnish(&workspace, false)?),
+        Made::Nothing => (None, Pass::default()),
+    };
+    require_same(&team, options, "config apply")?;
+    notes.extend(pass.failures.iter().map(ToString::to_string));
+    Ok(Initialised { team, events, joined, notes })
+}
+
+fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
+    let (root, id) = (&workspace.root, random_id()?);
+    let found = Found::below(root, &team)?;
+    let via = if found.is_empty() { Via::System } else { Via::Import };
+    let (configured, events) = workspace.engine.transact(Actor::new(AgentId::operator(), via), |ctx| {
+        if ctx.next_seq() != Seq(1) {
+            return Err(Rejection::invalid("journal_exists", "another host has made the journal", "repeat `init`"));
+        }
+        ctx.emit(Fact::JournalCreated { id }, Content::NONE);
+        roster::configure(ctx, team.clone(), text).map(|()| found.take(ctx, &team))
+    })?;
+    configured?;
+    found.settle(&Files::new(workspace, team))?;
+    complete_configuration(workspace)?;
+    Ok(events)
+}
+
+/// `.daicho` may be a link to another disk.
+fn move_file(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let draft = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
+            fs::copy(from, &draft)?;
+            draft.persist(to)?;
+            fs::remove_file(from)
+        }
+        moved => moved,
+    }
+}
+
+fn write_configuration(root: &Path, text: &str) -> Result<()> {
+    let place = root.join(config::FILE);
+    if place.exists() {
+        return Ok(());
+    }
+    let draft = root.join(".daicho").join(config::FILE);
+    // It may name a store with its password, so it is no more readable than the file that it follows.
+    let before = fs::metadata(root.join(".daicho").join(REPLACED));
+    fs::write(&draft, text).at(&place)?;
+    before
+        .map_or(Ok(()), |before| fs::set_permissions(&draft, before.permissions()))
+        .and_then(|()| move_file(&draft, &place))
+        .at(&place)
+}
+
+/// Makes `daicho.yaml` say what is recorded. Any other text that it held is kept in `.daicho/`.
+pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
+    let (root, place) = (&workspace.root, workspace.root.join(config::FILE));
+    let Some(text) = workspace.engine.read(|state, _| roster::configuration_text(state))? else { return Ok(()) };
+    let found = fs::read(&place).ok();
+    let text = store::with_store_of(&String::from_utf8_lossy(found.as_deref().unwrap_or_default()), &text);
+    if found.is_some_and(|found| found != text.as_bytes()) {
+        move_file(&place, &workspace.private().join(REPLACED)).at(&place)?;
+    }
+    write_configuration(root, &text)
+}
+
+/// Where hosts share a journal, a `daicho.yaml` that has not been edited follows what another host has applied.
+pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
+    if !workspace.engine.is_shared() {
+        return Ok(());
+    }
+    let _alone = workspace.take_turn(config::FILE)?;
+    let recorded = workspace.engine.read(|state, _| roster::configuration_text(state))?.unwrap_or_default();
+    let (own, mark) =
+        (configuration_file(&workspace.root)?.unwrap_or_default(), workspace.private().join("configured"));
+    let essence = |text: &str| digest(text.replace(store::PLACEHOLDER, "").trim().as_bytes());
+    if essence(&own) != essence(&recorded) {
+        if fs::read_to_string(&mark).ok() != Some(essence(&own)) {
+            return Ok(());
+        }
+        write_recorded_configuration(workspace)?;
+        let _ = fs::remove_file(workspace.private().join(REPLACED));
+    }
+    fs::write(&mark, essence(&recorded)).at(&mark)
+}
+
+/// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
+pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Result<(Restored, Pass)> {
+    restore_with(root, catalog, export, false)
+}
+
+/// The same. If `adopting`, the files that are there are history that the export has lost, and not edits.
+pub fn restore_with(
+    root: &Path,
+    catalog: Catalog,
+    export: &mut dyn BufRead,
+    adopting: bool,
+) -> Result<(Restored, Pass)> {
+    let was_there = root.join(".daicho").exists();
+    let created = Workspace::create(root, catalog.phrases, false, |workspace| {
+        Ok(daicho_replay::restore(&workspace.engine, export)?)
+    });
+    if matches!(created, Err(_) | Ok(Made::Found)) && !was_there {
+        let _ = fs::remove_dir_all(root.join(".daicho"));
+    }
+    let taken = |message: String, hint| Err(Error::invalid("journal_exists", message, hint));
+    match created? {
+        Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
+        Made::Filled(restored) => Ok((restored, furnish(&Workspace::open(root, catalog.phrases)?, adopting)?)),
+        Made::Found => taken(
+            "the store already holds a journal for this team".into(),
+            "join it with `daicho init`, or name another team by adding `?team=NAME` to the URL",
+        ),
+        Made::Nothing => taken(
+            format!("{} already has a journal", root.display()),
+            "restore into another folder: daicho -C NEW_DIR restore FILE",
+        ),
+    }
+}
+
+/// Whether a `daicho.yaml` only names the store.
+fn says_nothing(text: &str) -> bool {
+    text.contains(store::PLACEHOLDER)
+        && text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'))
+}
+
+fn complete_configuration(workspace: &Workspace) -> Result<()> {
+    if configuration_file(&workspace.root)?.is_none_or(|text| says_nothing(&text)) {
+        write_recorded_configuration(workspace)?;
+        let _ = fs::remove_file(workspace.private().join(REPLACED));
+    }
+    Ok(())
+}
+
+/// Gives a folder the files of a journal that was made elsewhere.
+fn furnish(workspace: &Workspace, adopting: bool) -> Result<Pass> {
+    complete_configuration(workspace)?;
+    let mut files = Files::new(workspace, workspace.team()?);
+    if adopting {
+        files.adopt_all()?;
+    }
+    Ok(files.rebuild())
+}

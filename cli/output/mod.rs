@@ -1,0 +1,8 @@
+//! Turning views and events into text for a terminal.
+
+pub mod colour;
+pub mod progress;
+pub mod sentences;
+pub mod terminal;
+pub mod times;
+pub mod trail;

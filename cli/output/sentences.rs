@@ -1,0 +1,205 @@
+//! Each event in words. The actor comes before the sentence.
+
+use super::terminal::{brief, count};
+use daicho_journal::{Event, Fact, Purpose, ResetMethod, Verdict};
+use std::fmt::Display;
+
+const QUOTE_WIDTH: usize = 100;
+
+fn list<T: Display>(items: &[T]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+fn line(purpose: Purpose) -> &'static str {
+    match purpose {
+        Purpose::Wake => "a wake-up",
+        Purpose::Reminder => "a reminder",
+        Purpose::Notice => "a notice",
+        Purpose::Reset => "a reset command",
+        Purpose::Exit => "the exit command",
+        Purpose::FollowUp => "a first prompt",
+    }
+}
+
+/// What was done, without what was written.
+pub fn deed(event: &Event) -> String {
+    match &event.fact {
+        Fact::JournalCreated { .. } => "created the journal".into(),
+        Fact::TeamConfigured { team } => {
+            format!("configured the team: preset {}, {}", team.preset, count(team.agents.len(), "agent"))
+        }
+        Fact::ContentRedacted { events } => format!("masked a text in {}", count(events.len(), "event")),
+        Fact::RuleRefused { rules, command, .. } => format!("was refused `{command}` by {}", list(rules)),
+        Fact::RuleWarned { rule, .. } => format!("broke the rule {rule}"),
+        Fact::MessageSent { id, to, r#type, .. } => format!("sent {type} {id} to {to}"),
+        Fact::MessageRead { ids, .. } => format!("read {}", count(ids.len(), "message")),
+        Fact::MessageArchived { ids, .. } => format!("archived {}", count(ids.len(), "message")),
+        Fact::RunOpened { run, .. } => format!("opened run {run}"),
+        Fact::RunImplied { run } => format!("noted run {run}, which has no request"),
+        Fact::RunEdited { run } => format!("reworded run {run}"),
+        Fact::RunStarted { run } => format!("started run {run}"),
+        Fact::RunPaused { run } => format!("paused run {run}"),
+        Fact::RunClosed { run } => format!("closed run {run}"),
+        Fact::RunCancelled { run } => format!("cancelled run {run}"),
+        Fact::PlanSubmitted { plan, revision, runs, .. } => {
+            format!("submitted {plan}, revision {revision}, for {}", list(runs))
+        }
+        Fact::TaskCreated { task, depends_on, redo_of, .. } => {
+            let redo = redo_of.as_ref().map(|earlier| format!(" as a redo of {earlier}")).unwrap_or_default();
+            let after = if depends_on.is_empty() { String::new() } else { format!(", to follow {}", list(depends_on)) };
+            format!("created {task}{redo}{after}")
+        }
+        Fact::TaskEdited { task, .. } => format!("edited {task}"),
+        Fact::TaskAssigned { task, assignee } => format!("assigned {task} to {assignee}"),
+        Fact::TaskClaimed { task } => format!("claimed {task}"),
+        Fact::TaskDeferred { task } => format!("held {task} until its prerequisites are done"),
+        Fact::TaskBlocked { task } => format!("marked {task} blocked"),
+        Fact::TaskUnblocked { task } => format!("unblocked {task}"),
+        Fact::TaskReleased { task } => format!("handed {task} to its assignee"),
+        Fact::TaskStarted { task } => format!("started {task}"),
+        Fact::TaskReturned { task } => format!("returned {task} to its assignee"),
+        Fact::TaskSubmitted { task } => format!("put {task} in review"),
+        Fact::TaskCompleted { task } => format!("marked {task} done"),
+        Fact::TaskFailed { task } => format!("marked {task} failed"),
+        Fact::TaskCancelled { task } => format!("cancelled {task}"),
+        Fact::ResultReported { task, outcome, .. } => format!("reported {task} {outcome}"),
+        Fact::ReviewRequested { review, reviewer, .. } => format!("asked {reviewer} to review {review}"),
+        Fact::ReviewStarted { review, .. } => format!("handed {review} to its reviewer"),
+        Fact::ReviewWithdrawn { review, .. } => format!("withdrew {review} from review"),
+        Fact::ReviewEscalated { review, rounds, .. } => {
+            format!("passed {review} to the operator after {}", count(*rounds as usize, "round"))
+        }
+        Fact::VerdictGiven { review, verdict, shared_host, .. } => {
+            format!(
+                "gave {review} the verdict {verdict}{}",
+                if *shared_host { " (same host agent as its author)" } else { "" }
+            )
+        }
+        Fact::WarningRaised { warning, level, task, path, line, .. } => {
+            let place = path.as_ref().map(|path| format!(" on {path}, line {}", line.unwrap_or(1)));
+            format!(
+                "raised the {level} {warning}{}",
+                place.or(task.as_ref().map(|task| format!(" on {task}"))).unwrap_or_default()
+            )
+        }
+        Fact::WarningTriaged { warning, remediation, .. } if remediation.is_empty() => format!("triaged {warning}"),
+        Fact::WarningTriaged { warning, remediation, .. } => {
+            format!("triaged {warning}, to be mended by {}", list(remediation))
+        }
+        Fact::ConfigProposed { .. } => "proposed a change of configuration".into(),
+        Fact::ConfigRejected { proposal } => format!("rejected the proposal of event {proposal}"),
+        Fact::InstructionsUpdated { roles, .. } => {
+            format!("updated the instructions of {}", if roles.is_empty() { "every role".into() } else { list(roles) })
+        }
+        Fact::TaskProfiled { task, flags, .. } => format!(
+            "set the notes and flags of {task} ({})",
+            if flags.is_empty() { "no flag".into() } else { list(flags) }
+        ),
+        Fact::TaskFiled { task, path } => format!("found {task} in {path}"),
+        Fact::DeclarationMade { team, role, task, action } => {
+            format!(
+                "declared {action} as {team}/{role}{}",
+                task.as_ref().map(|task| format!(" on {task}")).unwrap_or_default()
+            )
+        }
+        Fact::HandoffMade { task, to, amends: Some(_), .. } => format!("amended its handoff of {task} to {to}"),
+        Fact::HandoffMade { task, to, .. } => format!("handed {task} to {to}"),
+        Fact::PlaybookSubmitted { playbook, round, reviewer, .. } => {
+            format!("asked {reviewer} to review {playbook}, round {round}")
+        }
+        Fact::EvidenceRecorded { item, kind, exit, timed_out, passed, .. } => {
+            let (item, kind) = (
+                item.map_or("the summary".into(), |item| format!("item {item}")),
+                kind.map(|kind| format!("{kind} ")).unwrap_or_default(),
+            );
+            let end = exit.map_or(if *timed_out { "timed out" } else { "ended by a signal" }.into(), |exit| {
+                format!("exit {exit}")
+            });
+            format!("ran {kind}evidence for {item}, which {} ({end})", if *passed { "passed" } else { "failed" })
+        }
+        Fact::PlaybookJudged { playbook, round, verdict, shared_host, reopened, .. } => {
+            let verdict =
+                if *verdict == Verdict::Ok { "PASS".into() } else { format!("FAIL, reopening {}", list(reopened)) };
+            format!(
+                "gave round {round} of {playbook} a {verdict}{}",
+                if *shared_host { " (same host agent as its author)" } else { "" }
+            )
+        }
+        Fact::PlaybookArchived { playbook, to } => format!("archived {playbook} as {to}"),
+        Fact::WarningResolved { warning, .. } => format!("resolved {warning}"),
+        Fact::PersonaDefined { persona, outdated: true, .. } => {
+            format!("described the persona {persona} from an old copy, which leaves its figures as they are")
+        }
+        Fact::PersonaDefined { persona, .. } => format!("defined the persona {persona}"),
+        Fact::PersonaEvolved { persona, run, tasks, profile, .. } => {
+            let fitness = crate::commands::personas::fitness_text(profile.fitness);
+            format!(
+                "evolved {persona} by {} of {run}: fitness {fitness}, trust {}",
+                count(*tasks as usize, "result"),
+                profile.trust
+            )
+        }
+        Fact::PersonaRetired { persona } => format!("retired the persona {persona}"),
+        Fact::TrustChanged { persona, trust } => format!("set the trust of {persona} to {trust}"),
+        Fact::SnapshotTaken { persona, generation } => format!("kept generation {generation} of {persona}"),
+        Fact::EvolutionConfigured { .. } => "changed the settings of evolution".into(),
+        Fact::TaskPlaced { task, wave, risk, .. } => format!("placed {task} in wave {wave}, at {risk} risk"),
+        Fact::ResultGraded { task, persona, status, quality, .. } => {
+            format!("credited {task} to {persona}: {status}{}", quality.map(|it| format!(", {it}")).unwrap_or_default())
+        }
+        Fact::RunEvolved { run, .. } => format!("evolved run {run}"),
+        Fact::ExampleAdded { domain, name, .. } => format!("kept the few-shot {domain}/{name}"),
+        Fact::ExampleDropped { domain, name } => format!("dropped the few-shot {domain}/{name}"),
+        Fact::FileCaptured { path, readable } => {
+            format!("saved {path}{}", if *readable { "" } else { ", which cannot be read" })
+        }
+        Fact::FileRejected { path } => format!("set aside that version of {path}"),
+        Fact::FileRemoved { path } => format!("let go of {path}"),
+        Fact::SlotCleared { slot, agent } => {
+            let owner = agent.as_ref().map_or("the".into(), |agent| format!("{agent}'s"));
+            format!("cleared {owner} {} slot", slot.as_str().replace('_', " "))
+        }
+        Fact::NoticePosted { to } => format!("queued a line for {to}'s pane"),
+        Fact::ResetRequested { agent, method, cli, model, .. } => {
+            let target: Vec<&String> = cli.iter().chain(model).collect();
+            let target = if target.is_empty() { String::new() } else { format!(" to {}", list(&target)) };
+            let what = match method {
+                ResetMethod::Context => "context reset",
+                ResetMethod::Model => "model switch",
+                ResetMethod::Restart => "restart",
+            };
+            format!("queued a {what} of {agent}{target}, for when it is idle")
+        }
+        Fact::ResetCancelled { agent, .. } => format!("called off the reset of {agent}"),
+        Fact::AgentLaunched { agent, cli, .. } => format!("launched {cli} for {agent}"),
+        Fact::DeliveryStarted { agent, purpose, .. } => format!("began typing {} for {agent}", line(*purpose)),
+        Fact::DeliverySubmitted { agent, purpose, .. } => format!("submitted {} to {agent}", line(*purpose)),
+        Fact::DeliveryFailed { agent, .. } => format!("could not get through to {agent}"),
+        Fact::DeliveryHeld { agent, reason, .. } => format!("held a delivery to {agent} ({reason})"),
+        Fact::DeliveryEscalated { agent, reason, .. } => format!("told the operator that {agent} is held ({reason})"),
+        Fact::DeliveryAbandoned { agent, .. } => format!("stopped reminding {agent}, and told the operator"),
+        Fact::DeliveryHooked { .. } => "was kept going by its stop hook".into(),
+        other => other.kind().replace('.', " "),
+    }
+}
+
+/// What was done, and the beginning of what was written.
+pub fn of(event: &Event) -> String {
+    let content = &event.content;
+    let remarks = || {
+        let aspects = content.fields.iter().map(|(_, text)| text);
+        content.comments.iter().chain(&content.suggestions).chain(aspects).cloned().collect::<Vec<_>>().join(" / ")
+    };
+    let quote = match event.fact {
+        Fact::TeamConfigured { .. }
+        | Fact::ConfigProposed { .. }
+        | Fact::PlaybookSubmitted { .. }
+        | Fact::FileCaptured { .. } => String::new(),
+        Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } => brief(&remarks(), QUOTE_WIDTH),
+        Fact::RuleRefused { .. } | Fact::RuleWarned { .. } | Fact::WarningRaised { .. } => {
+            brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH)
+        }
+        _ => brief(content.title.as_deref().or(content.text.as_deref()).unwrap_or_default(), QUOTE_WIDTH),
+    };
+    if quote.is_empty() { deed(event) } else { format!("{}: {quote}", deed(event)) }
+}

@@ -1,0 +1,107 @@
+//! shogun's `inbox_write.sh`, `inbox_watcher.sh` and `stop_hook_inbox.sh`.
+
+use super::{remark_on_rules, seat};
+use crate::app::context::{Caller, Context};
+use crate::app::error::{CommandError, Result};
+use crate::app::identity;
+use crate::commands::hook;
+use crate::output::terminal;
+use daicho_adapters::agents::install::shims::Script;
+use daicho_adapters::dialects::words;
+use daicho_adapters::notifier::{self, Presence};
+use daicho_adapters::sync::Scope;
+use daicho_journal::{Actor, AgentId, Outcome, Role, Via};
+use daicho_projections::{inbox, roster};
+use std::time::Duration;
+
+const WRITE: &str = "Usage: inbox_write.sh TARGET CONTENT [TYPE [FROM]]";
+const WATCH: &str = "Usage: inbox_watcher.sh AGENT PANE [CLI]";
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+
+/// One version of the script forbids it and the other, known by its default type, does not.
+fn may_write_to_self(seat: &Caller) -> bool {
+    std::fs::read_to_string(Script::InboxWrite.original(&seat.workspace.root))
+        .is_ok_and(|script| script.contains(":-wake_up"))
+}
+
+pub fn write(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
+    let argument = |index: usize, default| {
+        arguments.get(index).map(String::as_str).or(default).filter(|text: &&str| !text.is_empty())
+    };
+    let given = (argument(0, None), argument(1, None), argument(2, Some("wake_up")), argument(3, Some("unknown")));
+    let (Some(target), Some(text), Some(kind), Some(from)) = given else {
+        return Err(CommandError::input("usage", "an argument is missing or empty", WRITE));
+    };
+    let sender = words::id::<AgentId>(from).filter(|name| !name.is_system());
+    let sender = sender.ok_or_else(|| CommandError::input("usage", format!("{from:?} cannot be a sender"), WRITE))?;
+    let seat = Caller { actor: Actor::new(sender, Via::Shim), ..seat(context, Role::Lead)? };
+    if from == target && !may_write_to_self(&seat) {
+        return Err(CommandError::input(
+            "usage",
+            format!("{from} is both TARGET and FROM"),
+            "FROM is your own name, and TARGET another's",
+        ));
+    }
+    let own = Scope::WrittenBy(&seat.actor.name);
+    remark_on_rules(
+        &seat.with_synced_files(own, || context.execute(&seat, |ctx| inbox::send(ctx, target, kind, text)))?,
+    );
+    if let Presence::Unavailable(cause) = notifier::ensure_running(&seat.workspace) {
+        terminal::remark(&format!(
+            "The message is stored and its wake-up is queued: no notifier runs ({cause}). Start one in tmux: daicho notify --detach"
+        ));
+    }
+    seat.workspace.engine.leave_untidy();
+    Ok(())
+}
+
+/// Stays alive, or its supervisor would start it again and again, and keeps the one notifier running.
+pub fn watch(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
+    let [agent, _pane, ..] = arguments else {
+        return Err(CommandError::input("usage", "AGENT and PANE are required", WATCH));
+    };
+    let (workspace, mut last) = (context.workspace()?, None);
+    while workspace.journal().exists() {
+        let trouble = match notifier::ensure_running(&workspace) {
+            Presence::Unavailable(cause) => Some(cause),
+            Presence::Running | Presence::Started => None,
+        };
+        if last.as_ref() != Some(&trouble) {
+            terminal::remark(&match &trouble {
+                Some(cause) => format!("{agent}: wake-ups stay queued until a notifier can start: {cause}"),
+                None => format!("{agent}: daicho's notifier wakes this agent"),
+            });
+        }
+        last = Some(trouble);
+        std::thread::sleep(CHECK_EVERY);
+    }
+    Ok(())
+}
+
+/// Tells the lead when a worker stops on words of success or failure and has told nobody itself.
+fn relay_last_words(context: &Context<'_>, seat: &Caller, last_message: &str) -> Result<()> {
+    let Some(outcome) = words::last_words(last_message) else { return Ok(()) };
+    let kind = if outcome == Outcome::Done { "report_completed" } else { "error_report" };
+    let decide = |ctx: &mut daicho_projections::DecisionContext<'_>| {
+        if inbox::has_spoken_since_asked(ctx) {
+            return Ok(());
+        }
+        let text = ctx.say(&format!("script-{kind}"), &[("agent", &ctx.me())]);
+        inbox::send(ctx, ctx.team.first(Role::Lead).as_str(), kind, &text)
+    };
+    seat.with_synced_files(Scope::WrittenBy(&seat.actor.name), || context.execute(seat, decide)).map(drop)
+}
+
+pub fn stop_hook(context: &mut Context<'_>) -> Result<()> {
+    let input = hook::hook_input();
+    let mut seat = seat(context, Role::Lead)?;
+    let agent =
+        identity::known_agent(&seat.workspace, &seat.team).and_then(|(name, _)| roster::find(&seat.team, &name).ok());
+    let role = agent.as_ref().and_then(|agent| seat.team.agent(agent)).map(|agent| agent.role);
+    let (Some(agent), Some(Role::Lead | Role::Reviewer | Role::Worker)) = (agent, role) else { return Ok(()) };
+    seat.actor.name = agent;
+    if role != Some(Role::Lead) {
+        relay_last_words(context, &seat, input["last_assistant_message"].as_str().unwrap_or_default())?;
+    }
+    hook::stop(context, &input)
+}

@@ -1,0 +1,95 @@
+//! Where a fold finds its state: in the store, or in memory for a replay.
+
+use super::progress::Meter;
+use crate::{Error, Result};
+use daicho_journal::{Event, Filter, Seq, Store};
+use daicho_projections::{Source, State, fold};
+use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
+
+/// Texts of their exact size. The spare room of a million `String`s would litter the heap and slow each allocation.
+type Scratch = BTreeMap<Box<str>, Box<str>>;
+
+pub(crate) struct Backing<'a> {
+    store: &'a dyn Store,
+    /// When set, the state lives here and the store supplies only events.
+    scratch: Option<RefCell<Scratch>>,
+    failure: RefCell<Option<Error>>,
+}
+
+impl<'a> Backing<'a> {
+    pub fn stored(store: &'a dyn Store) -> Backing<'a> {
+        Backing { store, scratch: None, failure: RefCell::default() }
+    }
+
+    pub fn scratch(store: &'a dyn Store) -> Backing<'a> {
+        Backing { scratch: Some(RefCell::default()), ..Backing::stored(store) }
+    }
+
+    /// Fails if any read has failed, in which case nothing computed from this source can be trusted.
+    pub fn check(&self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn or_note<T: Default>(&self, outcome: daicho_journal::Result<T>) -> T {
+        outcome.unwrap_or_else(|error| {
+            self.failure.borrow_mut().get_or_insert(error.into());
+            T::default()
+        })
+    }
+
+    pub fn save(&self, state: &mut State<'_>) -> Result<()> {
+        self.check()?;
+        for (key, value) in state.take_changes() {
+            match (&self.scratch, value) {
+                (Some(scratch), Some(value)) => drop(scratch.borrow_mut().insert((*key).into(), (*value).into())),
+                (Some(scratch), None) => drop(scratch.borrow_mut().remove(&*key)),
+                (None, value) => self.store.set_value(&key, value.as_deref())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Folds the events after `after`, up to and including `until`.
+    pub fn fold(&self, after: Option<Seq>, until: Seq) -> Result<()> {
+        const BATCH: u64 = 4096;
+        let mut state = State::new(self);
+        let (mut outcome, meter) = (Ok(()), Meter::new("replaying", until));
+        self.store.scan(&Filter { after, ..Filter::default() }, &mut |record, _| {
+            if record.seq > until {
+                return ControlFlow::Break(());
+            }
+            meter.reach(record.seq);
+            outcome = record.event().map_err(Error::from).and_then(|event| {
+                fold(&mut state, &event);
+                if record.seq.0 % BATCH == 0 { self.save(&mut state) } else { Ok(()) }
+            });
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        outcome?;
+        self.save(&mut state)
+    }
+}
+
+impl Source for Backing<'_> {
+    fn value(&self, key: &str) -> Option<String> {
+        match &self.scratch {
+            Some(scratch) => scratch.borrow().get(key).map(|value| String::from(&**value)),
+            None => self.or_note(self.store.value(key)),
+        }
+    }
+
+    fn values(&self, prefix: &str) -> Vec<(String, String)> {
+        let Some(scratch) = &self.scratch else { return self.or_note(self.store.values(prefix)) };
+        let scratch = scratch.borrow();
+        let matching = scratch.range(Box::from(prefix)..).take_while(|(key, _)| key.starts_with(prefix));
+        matching.map(|(key, value)| (String::from(&**key), String::from(&**value))).collect()
+    }
+
+    fn event(&self, seq: Seq) -> Option<Event> {
+        self.or_note(self.store.record(seq).and_then(|record| record.map(|record| record.event()).transpose()))
+    }
+
+    fn damaged(&self, key: &str) {
+        self.failure.borrow_mut().get_or_insert(Error::DamagedState(key.into()));
+    }
+}

@@ -1,0 +1,7 @@
+//! Questions about the history. None of them writes.
+
+pub(crate) mod audit;
+mod fitness;
+pub(crate) mod history;
+pub(crate) mod story;
+mod verification;

@@ -1,0 +1,86 @@
+//! A journal as JSON lines: checking and restoring an export.
+
+use crate::engine::progress::Meter;
+use crate::{Engine, Error, Result};
+use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier};
+use std::io::{BufRead, Read};
+
+/// JSON spells a control character in six bytes, so the capture of the largest queue file can take 384 MB.
+const LONGEST_LINE: u64 = 512 << 20;
+
+pub struct Restored {
+    pub head: Head,
+    /// Why the events could not be projected, when a later release wrote some of them.
+    pub newer: Option<String>,
+}
+
+/// Reads the next line, or says why it gave up. A file that is no export is not read far to find that out.
+fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>) -> Result<Option<String>> {
+    const PIECE: usize = 1 << 20;
+    line.clear();
+    loop {
+        if line.try_reserve(PIECE).is_err() {
+            return Ok(Some(format!("its line is longer than the {} MB that there is memory for", line.len() >> 20)));
+        }
+        if input.take(PIECE as u64).read_until(b'\n', line)? < PIECE || line.ends_with(b"\n") {
+            return Ok(None);
+        }
+        if line.len() == PIECE
+            && !line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().starts_with(b"{")
+        {
+            return Ok(Some("its line is not a JSON object".into()));
+        }
+        if line.len() as u64 >= LONGEST_LINE {
+            return Ok(Some(format!("its line is longer than {} MB", LONGEST_LINE >> 20)));
+        }
+    }
+}
+
+/// Verifies the lines of an export, and passes on each record for as long as the chain holds.
+fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Proof> {
+    let (mut verifier, meter) = (Verifier::noting(note), Meter::new("reading the export", None));
+    let mut line = Vec::new();
+    loop {
+        let seq = verifier.expected();
+        match read_line(input, &mut line)? {
+            Some(cause) => break verifier.fail(cause),
+            None if line.is_empty() => break,
+            None => meter.reach(seq),
+        }
+        let Ok(line) = std::str::from_utf8(line.strip_suffix(b"\n").unwrap_or(&line)) else {
+            verifier.fail("it is not UTF-8".into());
+            continue;
+        };
+        let line = line.trim_start_matches('\u{feff}');
+        if line.trim().is_empty() {
+            continue;
+        }
+        match Record::from_line(seq, line) {
+            Ok(record) => {
+                verifier.check(&record, None);
+                if verifier.expected() > seq {
+                    keep(&record)?;
+                }
+            }
+            Err(cause) => verifier.fail(cause.to_string()),
+        }
+    }
+    Ok(verifier.finish()?)
+}
+
+pub fn verify_export(input: &mut dyn BufRead, note: Option<Seq>) -> Result<Proof> {
+    read(input, note, |_| Ok(()))
+}
+
+/// Fills an empty journal from an export: with all of it, or with nothing.
+pub fn restore(engine: &Engine, input: &mut dyn BufRead) -> Result<Restored> {
+    let transaction = Transaction::begin(engine.store(), Access::Write)?;
+    let head = read(input, None, |record| Ok(engine.store().append(record)?))?.head;
+    let newer = match engine.catch_up() {
+        Ok(_) => None,
+        Err(Error::Journal(newer @ daicho_journal::Error::Newer(_))) => Some(newer.to_string()),
+        Err(error) => return Err(error),
+    };
+    engine.commit(transaction, Some(&head))?;
+    Ok(Restored { head, newer })
+}
