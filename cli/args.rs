@@ -2,8 +2,8 @@
 
 use crate::app::error::{CommandError, Result};
 use crate::commands::{
-    archive, check, config, demo, evidence, files, hook, init, install, log, messages, panes, personas, playbooks,
-    prompt, proof, protocol, redact, replay, report, reviews, runs, serve, session, status, tasks, warnings, why,
+    agent, archive, check, config, demo, evidence, files, hook, init, install, log, messages, notify, pane, personas,
+    playbooks, prompt, proof, protocol, redact, replay, report, reviews, runs, serve, status, tasks, up, warnings, why,
 };
 use crate::shims;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
@@ -112,18 +112,18 @@ pub enum Command {
     Checkpoint(proof::Make),
     /// Mask a leaked secret in the journal and in every file that daicho keeps
     Redact(redact::Args),
-    /// Start the team in tmux, or repair it: panes, CLIs and the notifier
-    Up(session::Up),
+    /// Start the team in tmux, or repair it: pane, agent, notify, CLIs and the notifier
+    Up(up::Args),
     /// End what `up` started
     Down,
     /// Run the notifier, which wakes each agent's pane on its turn
-    Notify(panes::Notify),
+    Notify(notify::Args),
     /// Reset an agent's context, switch its model, or restart its CLI
     #[command(subcommand)]
-    Agent(panes::AgentAction),
+    Agent(agent::Action),
     /// Read agents' screens
     #[command(subcommand)]
-    Pane(panes::PaneAction),
+    Pane(pane::Action),
     /// Wire daicho into the team's scripts, instructions and agent CLIs
     #[command(subcommand)]
     Install(install::Action),
@@ -131,10 +131,10 @@ pub enum Command {
     #[command(hide = true)]
     Shim(shims::Args),
     /// Answer an agent CLI's hook
-    Hook(hook::Hook),
+    Hook(hook::Args),
     /// Serve the agents' commands as MCP tools on standard input and output
     Mcp,
-    /// Check tmux, the panes, the CLIs, hooks, the notifier and the journal
+    /// Check tmux, the pane, agent, notify, the CLIs, hooks, the notifier and the journal
     Doctor,
     /// Watch scripted stand-in agents take a request from plan to close
     Demo(demo::Args),

@@ -1,10 +1,12 @@
 //! `doctor`: everything that a team needs, checked, with a fix for each finding.
 
-use super::{config, panes};
+use super::config;
 use crate::app::context::Context;
+use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::output::terminal::{count, table};
 use daicho_adapters::Workspace;
+use daicho_adapters::agents::Profiles;
 use daicho_adapters::agents::doctor::{self, Finding, Severity};
 use serde_json::json;
 
@@ -28,7 +30,7 @@ fn team(workspace: &Workspace) -> Result<Vec<Finding>> {
         Some(drift) => Finding::warning("configuration", drift, "`daicho config show` prints what is in effect"),
         None => Finding::ok("configuration", "daicho.yaml is in effect"),
     };
-    Ok([vec![configuration], doctor::panes_and_clis(workspace, &panes::profiles(&team)?)?].concat())
+    Ok([vec![configuration], doctor::panes_and_clis(workspace, &Profiles::of(data::CATALOG, &team)?)?].concat())
 }
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {

@@ -1,18 +1,18 @@
 //! `hook`, which an agent CLI's hooks run.
 
-use super::panes;
 use crate::app::context::Context;
+use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity;
 use crate::output::terminal;
-use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, answer_hook};
+use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, Profiles, answer_hook};
 use daicho_adapters::sync::{Files, Scope};
 use daicho_projections::{delivery, roster};
 use serde_json::Value;
 use std::io::{self, IsTerminal};
 
 #[derive(clap::Args)]
-pub struct Hook {
+pub struct Args {
     /// start, prompt or stop [default: the event that standard input describes]
     event: Option<String>,
     /// The CLI that calls, which decides the form of the answer [default: Claude Code's form]
@@ -27,7 +27,7 @@ pub fn hook_input() -> Value {
     if io::stdin().is_terminal() { None } else { first() }.unwrap_or_default()
 }
 
-fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply> {
+fn answer(context: &Context<'_>, args: &Args, input: &Value) -> Result<HookReply> {
     let event = match &args.event {
         Some(name) => Some(name.to_lowercase().parse().map_err(|cause| CommandError::input("usage", cause, ""))?),
         None => HookEvent::of_input(input),
@@ -38,7 +38,7 @@ fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply
     let known = identity::known_agent(&workspace, &team).map(|(name, _)| name);
     let Some(name) = known.or(context.globals.actor.clone()) else { return Ok(HookReply::Nothing) };
     let agent = roster::find(&team, &name)?;
-    let profiles = args.cli.as_ref().map(|_| panes::profiles(&team)).transpose()?;
+    let profiles = args.cli.as_ref().map(|_| Profiles::of(data::CATALOG, &team)).transpose()?;
     let format = |cli: &str| Some(profiles.as_ref()?.get(cli).ok()?.hooks.as_ref()?.format);
     let seat = workspace.engine.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
     let caller = args.cli.as_deref().and_then(format).unwrap_or(HookFormat::Claude);
@@ -59,13 +59,13 @@ fn answer(context: &Context<'_>, args: &Hook, input: &Value) -> Result<HookReply
     Ok(answer_hook(&workspace, &agent, event, caller)?)
 }
 
-pub fn run(context: &mut Context<'_>, args: Hook) -> Result<()> {
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     respond(context, &args, &hook_input())
 }
 
 /// A stop hook that answers in Claude Code's form.
 pub fn stop(context: &mut Context<'_>, input: &Value) -> Result<()> {
-    respond(context, &Hook { event: Some(HookEvent::Stop.to_string()), cli: None }, input)
+    respond(context, &Args { event: Some(HookEvent::Stop.to_string()), cli: None }, input)
 }
 
 /// Whether this process was started as `daicho hook`, however wrong the rest of its arguments are.
@@ -75,7 +75,7 @@ pub fn is_hook_call() -> bool {
 }
 
 /// Exit 2 keeps an agent going, so it is given only on purpose: whatever goes wrong ends in exit 0.
-fn respond(context: &mut Context<'_>, args: &Hook, input: &Value) -> Result<()> {
+fn respond(context: &mut Context<'_>, args: &Args, input: &Value) -> Result<()> {
     match answer(context, args, input) {
         Ok(HookReply::Nothing) => {}
         Ok(HookReply::Print(text)) => drop(writeln!(context.out, "{text}").and_then(|()| context.out.flush())),

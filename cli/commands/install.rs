@@ -1,12 +1,12 @@
 //! `install`.
 
-use super::panes;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
 use crate::output::terminal;
 use daicho_adapters::Workspace;
+use daicho_adapters::agents::Profiles;
 use daicho_adapters::agents::install::instructions::{self, Choice};
 use daicho_adapters::agents::install::{self, FileUpdate, shims};
 use daicho_adapters::agents::wiring::{self, Part};
@@ -76,7 +76,7 @@ fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Fil
 /// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
 fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
     let team = workspace.team()?;
-    let profiles = panes::profiles(&team)?;
+    let profiles = Profiles::of(data::CATALOG, &team)?;
     let seats = workspace.engine.read(|state, _| {
         team.agents
             .iter()

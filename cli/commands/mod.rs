@@ -1,11 +1,13 @@
 //! The commands, one module for each group.
 
+pub mod agent;
 pub mod archive;
 pub mod check;
 pub mod config;
 pub mod cycle;
 pub mod demo;
 pub mod doctor;
+pub mod down;
 pub mod evidence;
 pub mod files;
 pub mod hook;
@@ -15,7 +17,8 @@ pub mod log;
 pub mod mcp;
 pub mod messages;
 pub mod next;
-pub mod panes;
+pub mod notify;
+pub mod pane;
 pub mod personas;
 pub mod playbooks;
 pub mod prompt;
@@ -27,9 +30,9 @@ pub mod report;
 pub mod reviews;
 pub mod runs;
 pub mod serve;
-pub mod session;
 pub mod status;
 pub mod tasks;
+pub mod up;
 pub mod warnings;
 pub mod why;
 
@@ -70,11 +73,11 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Verify(args) => proof::verify(context, args),
         Command::Checkpoint(args) => proof::checkpoint(context, args),
         Command::Redact(args) => redact::run(context, args),
-        Command::Up(args) => session::up(context, args),
-        Command::Down => session::down(context),
-        Command::Notify(args) => panes::notify(context, args),
-        Command::Agent(action) => panes::agent(context, action),
-        Command::Pane(action) => panes::pane(context, action),
+        Command::Up(args) => up::run(context, args),
+        Command::Down => down::run(context),
+        Command::Notify(args) => notify::run(context, args),
+        Command::Agent(action) => agent::run(context, action),
+        Command::Pane(action) => pane::run(context, action),
         Command::Install(action) => install::run(context, action),
         Command::Shim(args) => crate::shims::run(context, args),
         Command::Hook(args) => hook::run(context, args),

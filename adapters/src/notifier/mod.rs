@@ -9,8 +9,8 @@ mod hints;
 mod process;
 mod shared;
 
-pub(crate) use process::stop_in;
-pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running, stop};
+pub(crate) use process::stop;
+pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running};
 
 use crate::agents::Profiles;
 use crate::error::At;

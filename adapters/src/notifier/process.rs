@@ -108,11 +108,7 @@ pub fn leave_terminal() {
 }
 
 /// Ends the running notifier if it is the process `pid`, and says whether it did.
-pub fn stop(workspace: &Workspace, pid: u32) -> bool {
-    stop_in(&workspace.private(), pid)
-}
-
-pub(crate) fn stop_in(private: &Path, pid: u32) -> bool {
+pub(crate) fn stop(private: &Path, pid: u32) -> bool {
     let is_it = || holder(private).is_some_and(|(running, _)| running == pid);
     let target = i32::try_from(pid).ok().and_then(Pid::from_raw).filter(|_| is_it());
     target.is_some_and(|target| rustix::process::kill_process(target, Signal::TERM).is_ok())

@@ -187,11 +187,6 @@ impl Session<'_> {
         }
     }
 
-    /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
-    pub fn up(&self, actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
-        self.up_only(&[], actor, unattended, patience)
-    }
-
     /// Those of `wanted`, or with none wanted, every agent that no other host has.
     fn cases_here(&self, wanted: &[AgentId]) -> Result<Vec<DeliveryInputs>> {
         let mut here = Vec::new();
@@ -212,8 +207,8 @@ impl Session<'_> {
         Ok(here)
     }
 
-    /// The same for some of the agents.
-    pub fn up_only(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
+    /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
+    pub fn up(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
         let path = self.workspace.private().join("up.lock");
         let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
         let mut members = Vec::new();
@@ -250,11 +245,6 @@ impl Session<'_> {
         });
         Ok(Up { members, session: first.map(|name| name.trim().into()), notifier })
     }
-
-    /// See [`down`].
-    pub fn down(&self) -> Result<(bool, Vec<String>)> {
-        down(&self.tmux, &self.workspace.root, Some(self.workspace))
-    }
 }
 
 /// Ends the notifier and the panes that `up` started, and nothing else. Says whether there was such a notifier, and
@@ -263,7 +253,7 @@ pub fn down(tmux: &Tmux, root: &Path, workspace: Option<&Workspace>) -> Result<(
     let private = root.join(crate::workspace::PRIVATE);
     let path = private.join(STARTED_NOTIFIER);
     let pid = fs::read_to_string(&path).ok().and_then(|pid| pid.parse().ok());
-    let stopped = pid.is_some_and(|pid| notifier::stop_in(&private, pid));
+    let stopped = pid.is_some_and(|pid| notifier::stop(&private, pid));
     let _ = fs::remove_file(path);
     if stopped {
         // If the store cannot be reached, the lease runs out by itself.

@@ -1,25 +1,24 @@
-//! `up` and `down`.
+//! `up`: starts the team in tmux, or repairs it.
 
-use super::panes;
 use crate::app::context::Context;
+use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
 use crate::output::terminal::{self, count};
-use daicho_adapters::Workspace;
-use daicho_adapters::agents::doctor;
 use daicho_adapters::agents::install::Action;
 use daicho_adapters::agents::install::instructions::{self, Choice};
+use daicho_adapters::agents::{Profiles, doctor};
 use daicho_adapters::notifier::Presence;
 use daicho_adapters::sync::Scope;
 use daicho_adapters::tmux::Tmux;
-use daicho_adapters::tmux::session::{self, Member, Session, Start};
+use daicho_adapters::tmux::session::{Member, Session, Start};
 use daicho_projections::delivery::{NotifierConfig, Reading};
 use daicho_projections::{Decided, roster};
 use serde_json::{Value, json};
 use std::time::Duration;
 
 #[derive(clap::Args)]
-pub struct Up {
+pub struct Args {
     /// Only these [default: every agent that no other host runs]
     #[arg(value_name = "AGENT", value_delimiter = ',')]
     agents: Vec<String>,
@@ -49,13 +48,13 @@ fn has_failed(member: &Member) -> bool {
     never_came_up || matches!(member.reading, Reading::Missing | Reading::Exited | Reading::Ambiguous)
 }
 
-pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let seat = context.seat(Anonymous::Operator)?;
-    let profiles = panes::profiles(&seat.team)?;
+    let profiles = Profiles::of(data::CATALOG, &seat.team)?;
     let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&seat.team, name)).collect::<Decided<_>>()?;
     seat.with_synced_files(Scope::Work, || ());
     super::config::drift(&seat.workspace, &seat.team).inspect(|drift| terminal::remark(&format!("warning: {drift}")));
-    let guides = instructions::install(&seat.workspace, crate::app::data::CATALOG, &Choice::default())?;
+    let guides = instructions::install(&seat.workspace, data::CATALOG, &Choice::default())?;
     for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
         terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
     }
@@ -65,7 +64,7 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
         );
     }
     let session = Session { workspace: &seat.workspace, profiles: &profiles, tmux: Tmux::default() };
-    let up = session.up_only(&wanted, &seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
+    let up = session.up(&wanted, &seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
     let (mut rows, mut agents) = (Vec::new(), Vec::new());
     for member in &up.members {
         let (launched, fix) = (member.start == Start::Launched, fix(member));
@@ -105,16 +104,4 @@ pub fn up(context: &mut Context<'_>, args: Up) -> Result<()> {
     let failure =
         CommandError::new(1, "not_up", message, "mend that and run `daicho up` again; it leaves the others alone");
     Err(CommandError { details: vec![("agents", agents)], ..failure })
-}
-
-pub fn down(context: &mut Context<'_>) -> Result<()> {
-    let root = Workspace::locate(context.folder()?)?;
-    let workspace = Workspace::open(&root, crate::app::data::PHRASES).ok();
-    let (notifier, agents) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
-    let text = match (agents.len(), notifier) {
-        (0, false) => "nothing that `daicho up` started is running".into(),
-        (panes, false) => format!("closed {}", count(panes, "pane")),
-        (panes, true) => format!("closed {} and stopped the notifier", count(panes, "pane")),
-    };
-    context.reply(&text, json!({"closed": agents, "notifier_stopped": notifier}))
 }
