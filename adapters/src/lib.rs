@@ -4,6 +4,7 @@
 pub mod agents;
 pub mod dialects;
 mod error;
+mod git;
 pub mod notifier;
 pub mod sync;
 pub mod sys;

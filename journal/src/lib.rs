@@ -13,6 +13,7 @@ mod salvage;
 mod sqlite;
 mod store;
 mod team;
+pub mod text;
 mod time;
 mod trouble;
 mod verify;

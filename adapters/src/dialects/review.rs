@@ -50,7 +50,7 @@ fn says_nothing(node: &Node) -> bool {
 pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
     let parsed = yaml::parse(text.as_bytes());
     let hint = "write the plan, then submit it again";
-    let is_request = text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(PLAN_REQUEST));
+    let is_request = text.lines().any(|line| line.starts_with(PLAN_REQUEST));
     if let Some(error) = parsed.error.as_ref().filter(|_| is_yaml || is_request) {
         let message = format!("the plan, line {}, column {}: {}", error.line, error.column, error.cause);
         return Err(Error::invalid("bad_plan", message, "mend that line, then submit it again"));

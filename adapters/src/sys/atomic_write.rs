@@ -1,17 +1,60 @@
-//! Writing a file of the team's own, so that no reader sees half of it.
+//! Replacing a file in one step, so that no reader sees half of it.
 
 use crate::Result;
 use crate::error::At;
+use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::{fs, path::Path};
+use std::path::Path;
+use tempfile::NamedTempFile;
 
-/// Replaces a file in one step, as a shell may be in the middle of reading it. Without a `mode` it keeps its own.
-pub(crate) fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
-    let folder = place.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).at(folder)?;
-    let own = fs::metadata(place).ok().map(|found| found.permissions().mode());
-    let draft = tempfile::NamedTempFile::new_in(folder).at(folder)?;
-    fs::write(&draft, bytes).at(place)?;
-    fs::set_permissions(&draft, fs::Permissions::from_mode(mode.or(own).unwrap_or(0o644))).at(place)?;
+/// The mode of a file that only its owner may read.
+pub const OWNER_ONLY: u32 = 0o600;
+
+/// Creates the folder if it is missing. Without a `mode`, an existing file keeps its own and a new one follows the umask.
+pub fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    draft(place, bytes, mode)?.persist(place).map(drop).at(place)
+}
+
+/// Like [`write`], but the bytes reach the disk before they replace the file.
+pub fn write_durably(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let draft = draft(place, bytes, mode)?;
+    draft.as_file().sync_all().at(place)?;
     draft.persist(place).map(drop).at(place)
+}
+
+pub fn mode_of(place: &Path) -> Option<u32> {
+    fs::metadata(place).ok().map(|found| found.permissions().mode())
+}
+
+fn draft(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<NamedTempFile> {
+    let folder = place.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).at(folder)?;
+    let mode = mode.or_else(|| mode_of(place));
+    let initial = Permissions::from_mode(if mode.is_some() { OWNER_ONLY } else { 0o666 });
+    let draft = tempfile::Builder::new().permissions(initial).tempfile_in(folder).at(folder)?;
+    let mut file = draft.as_file();
+    file.write_all(bytes).at(place)?;
+    if let Some(mode) = mode {
+        file.set_permissions(Permissions::from_mode(mode)).at(place)?;
+    }
+    Ok(draft)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_keeps_its_mode_unless_one_is_given() {
+        let folder = tempfile::tempdir().unwrap();
+        let place = folder.path().join("new/file");
+        let state = || (fs::read_to_string(&place).unwrap(), mode_of(&place).unwrap() & 0o777);
+        write(&place, b"1", Some(0o750)).unwrap();
+        write(&place, b"2", None).unwrap();
+        assert_eq!(state(), ("2".into(), 0o750));
+        write_durably(&place, b"3", Some(OWNER_ONLY)).unwrap();
+        assert_eq!(state(), ("3".into(), 0o600));
+        assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
+    }
 }

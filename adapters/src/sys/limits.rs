@@ -24,5 +24,5 @@ pub(crate) fn read_file(place: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 pub fn read_text(place: &Path) -> io::Result<String> {
-    String::from_utf8(read_file(place, TEXT)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    Ok(super::text::decode(&read_file(place, TEXT)?)?.into())
 }

@@ -1,5 +1,10 @@
 //! Text, files and processes: plumbing that knows nothing of teams.
 
-pub(crate) mod atomic_write;
+pub mod atomic_write;
 pub mod limits;
 pub(crate) mod marked_block;
+pub mod process;
+pub mod shell;
+
+// It is defined in the lowest crate because exports and password files are decoded there.
+pub use daicho_journal::text;

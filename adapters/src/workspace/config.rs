@@ -3,7 +3,7 @@
 use crate::agents::Profiles;
 use crate::dialects::Dialect;
 use crate::error::At;
-use crate::sys::limits;
+use crate::sys::{limits, text};
 use crate::{Error, Result};
 use daicho_journal::{Agent, AgentId, Evolution, Gate, GateStage, Mode, Role, Team, Terms};
 use daicho_projections::delivery::NotifierConfig;
@@ -134,13 +134,13 @@ pub(crate) fn text_on_disk(root: &Path) -> Result<Option<String>> {
     match limits::read_file(&place, limits::TEXT) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(bad(error)),
-        bytes => String::from_utf8(bytes.at(&place)?).map(Some).map_err(|_| bad("it is not UTF-8")),
+        bytes => text::decode(&bytes.at(&place)?).map(|text| Some(text.into())).map_err(bad),
     }
 }
 
 pub(crate) fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options).map_err(bad)
+    serde_saphyr::from_str_with_options(text, options).map_err(bad)
 }
 
 fn parse(text: &str) -> Result<ConfigFile> {

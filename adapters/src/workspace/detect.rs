@@ -18,9 +18,8 @@ pub struct InitOptions {
 }
 
 pub(crate) fn local_timezone() -> String {
-    let from_environment = std::env::var("TZ").ok().map(|name| name.trim_start_matches(':').to_owned());
-    let mut candidates = from_environment.into_iter().chain(iana_time_zone::get_timezone());
-    candidates.find(|name| Zone::named(name).is_some()).unwrap_or("UTC".into())
+    let system = jiff::tz::TimeZone::system();
+    system.iana_name().filter(|name| Zone::named(name).is_some()).unwrap_or("UTC").into()
 }
 
 fn detect(root: &Path, files: &[String]) -> &'static str {

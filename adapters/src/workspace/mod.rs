@@ -14,12 +14,12 @@ pub use disk::outlive_size_limit;
 
 use crate::error::At;
 use crate::workspace::store::{Choice, MEMBERSHIP, Membership};
-use crate::{Error, Result};
+use crate::{Error, Result, git};
 use daicho_journal::{AgentId, Postgres, Sqlite, Store, Team};
 use daicho_projections::{Phrases, roster};
 use daicho_replay::{Engine, Machine};
 use std::{
-    fs::{self, File},
+    fs::File,
     path::{Path, PathBuf},
 };
 
@@ -37,21 +37,12 @@ fn is_made(root: &Path) -> bool {
     root.join(JOURNAL).exists() || root.join(MEMBERSHIP).exists()
 }
 
-/// The main checkout of the linked git worktree whose top folder is `folder`.
-fn main_checkout(folder: &Path) -> Option<PathBuf> {
-    let link = fs::read_to_string(folder.join(".git")).ok()?;
-    let own = folder.join(link.strip_prefix("gitdir:")?.trim());
-    // A submodule has such a link too, but no `commondir`.
-    let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()?;
-    common.parent().map(Path::to_owned)
-}
-
 impl Workspace {
     /// The place in the main checkout that stands for `start`, which is `start` itself outside a linked worktree.
     pub fn home(start: &Path) -> Result<PathBuf> {
         let start = start.canonicalize().at(start)?;
         let top = start.ancestors().find(|folder| folder.join(".git").exists() || is_made(folder));
-        let linked = top.and_then(|top| Some(main_checkout(top)?.join(start.strip_prefix(top).ok()?)));
+        let linked = top.and_then(|top| Some(git::main_checkout(top)?.join(start.strip_prefix(top).ok()?)));
         Ok(linked.map_or(start, |path| path.components().collect()))
     }
 

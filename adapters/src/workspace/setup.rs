@@ -5,6 +5,7 @@ use super::detect::{self, InitOptions};
 use super::{Made, store};
 use crate::error::At;
 use crate::sync::{Files, Found, Pass};
+use crate::sys::{atomic_write, text};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
 use daicho_projections::{Rejection, roster};
@@ -115,44 +116,22 @@ fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// `.daicho` may be a link to another disk.
-fn move_file(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            let draft = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
-            fs::copy(from, &draft)?;
-            draft.persist(to)?;
-            fs::remove_file(from)
-        }
-        moved => moved,
-    }
-}
-
-fn write_configuration(root: &Path, text: &str) -> Result<()> {
-    let place = root.join(config::FILE);
-    if place.exists() {
-        return Ok(());
-    }
-    let draft = root.join(".daicho").join(config::FILE);
-    // It may name a store with its password, so it is no more readable than the file that it follows.
-    let before = fs::metadata(root.join(".daicho").join(REPLACED));
-    fs::write(&draft, text).at(&place)?;
-    before
-        .map_or(Ok(()), |before| fs::set_permissions(&draft, before.permissions()))
-        .and_then(|()| move_file(&draft, &place))
-        .at(&place)
-}
-
 /// Makes `daicho.yaml` say what is recorded. Any other text that it held is kept in `.daicho/`.
 pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
-    let (root, place) = (&workspace.root, workspace.root.join(config::FILE));
-    let Some(text) = workspace.engine.read(|state, _| roster::configuration_text(state))? else { return Ok(()) };
-    let found = fs::read(&place).ok();
-    let text = store::with_store_of(&String::from_utf8_lossy(found.as_deref().unwrap_or_default()), &text);
-    if found.is_some_and(|found| found != text.as_bytes()) {
-        move_file(&place, &workspace.private().join(REPLACED)).at(&place)?;
+    let place = workspace.root.join(config::FILE);
+    let Some(recorded) = workspace.engine.read(|state, _| roster::configuration_text(state))? else { return Ok(()) };
+    let found = match fs::read(&place) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        found => Some(found.at(&place)?),
+    };
+    let wanted = store::with_store_of(&text::decode_lossy(found.as_deref().unwrap_or_default()), &recorded);
+    match found {
+        Some(found) if found == wanted.as_bytes() => return Ok(()),
+        // It may name a store with its password, so the copy is no more readable than the file.
+        Some(found) => atomic_write::write(&workspace.private().join(REPLACED), &found, atomic_write::mode_of(&place))?,
+        None => {}
     }
-    write_configuration(root, &text)
+    atomic_write::write(&place, wanted.as_bytes(), None)
 }
 
 /// Where hosts share a journal, a `daicho.yaml` that has not been edited follows what another host has applied.

@@ -2,14 +2,14 @@
 
 use super::config;
 use crate::error::At;
-use crate::sys::limits;
+use crate::sys::{atomic_write, limits, text};
 use crate::{Error, Result};
 use daicho_journal::Address;
 use daicho_replay::Machine;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::env;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 
 pub const VARIABLE: &str = "DAICHO_STORE";
@@ -35,7 +35,7 @@ pub(crate) struct Membership {
 }
 
 fn is_store_line(line: &str) -> bool {
-    let key = line.trim_start_matches('\u{feff}').split_once(':').map(|(key, _)| key.trim_end());
+    let key = line.split_once(':').map(|(key, _)| key.trim_end());
     matches!(key, Some("store" | "\"store\"" | "'store'"))
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn with_store_of(own: &str, recorded: &str) -> String {
 fn configured(root: &Path) -> Result<Option<String>> {
     let place = root.join(config::FILE);
     let bytes = if place.is_file() { limits::read_file(&place, limits::TEXT).at(&place)? } else { Vec::new() };
-    let text = String::from_utf8_lossy(&bytes);
+    let text = text::decode_lossy(&bytes);
     let mut lines = lines(&text).filter(|line| is_store_line(line));
     let Some(line) = lines.next() else { return Ok(None) };
     let value = config::yaml::<BTreeMap<String, String>>(line).ok().and_then(|mut entry| entry.remove("store"));
@@ -120,19 +120,14 @@ impl Membership {
         };
         match limits::read_text(&place) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            text => serde_json::from_str(text.at(&place)?.trim_start_matches('\u{feff}'))
-                .map(Some)
-                .map_err(damaged)
-                .at(&place),
+            text => serde_json::from_str(&text.at(&place)?).map(Some).map_err(damaged).at(&place),
         }
     }
 
     pub fn write(&self, root: &Path) -> Result<()> {
         let place = root.join(MEMBERSHIP);
-        let mut draft = tempfile::NamedTempFile::new_in(place.parent().unwrap_or(root)).at(&place)?;
-        serde_json::to_writer_pretty(&mut draft, self).at(&place)?;
-        writeln!(draft).and_then(|()| draft.as_file().sync_all()).at(&place)?;
-        draft.persist(&place).map(drop).at(&place)
+        let json = serde_json::to_string_pretty(self).at(&place)?;
+        atomic_write::write_durably(&place, format!("{json}\n").as_bytes(), Some(atomic_write::OWNER_ONLY))
     }
 
     pub fn address(&self, asked: Option<Address>) -> Result<Address> {

@@ -193,8 +193,7 @@ impl Address {
             |line: &Vec<String>| line.iter().zip(&wanted).all(|(field, wanted)| field == "*" || field == wanted);
         let mut bytes = Vec::new();
         fs::File::open(file).ok()?.take(LARGEST_PASSWORD_FILE + 1).read_to_end(&mut bytes).ok()?;
-        let text = String::from_utf8_lossy(Some(&bytes).filter(|bytes| bytes.len() as u64 <= LARGEST_PASSWORD_FILE)?);
-        text.trim_start_matches('\u{feff}')
+        crate::text::decode_lossy(Some(&bytes).filter(|bytes| bytes.len() as u64 <= LARGEST_PASSWORD_FILE)?)
             .lines()
             .map(fields)
             .filter(|line| line.len() >= 5)

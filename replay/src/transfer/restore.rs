@@ -2,7 +2,7 @@
 
 use crate::engine::progress::Meter;
 use crate::{Engine, Error, Result};
-use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier};
+use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier, text};
 use std::io::{BufRead, Read};
 
 /// JSON spells a control character in six bytes, so the capture of the largest queue file can take 384 MB.
@@ -25,9 +25,7 @@ fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>) -> Result<Option<Strin
         if input.take(PIECE as u64).read_until(b'\n', line)? < PIECE || line.ends_with(b"\n") {
             return Ok(None);
         }
-        if line.len() == PIECE
-            && !line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().starts_with(b"{")
-        {
+        if line.len() == PIECE && !line.trim_ascii().starts_with(b"{") {
             return Ok(Some("its line is not a JSON object".into()));
         }
         if line.len() as u64 >= LONGEST_LINE {
@@ -39,10 +37,10 @@ fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>) -> Result<Option<Strin
 /// Verifies the lines of an export, and passes on each record for as long as the chain holds.
 fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record) -> Result<()>) -> Result<Proof> {
     let (mut verifier, meter) = (Verifier::noting(note), Meter::new("reading the export", None));
-    let mut line = Vec::new();
+    let (mut input, mut line) = (text::decode_stream(input), Vec::new());
     loop {
         let seq = verifier.expected();
-        match read_line(input, &mut line)? {
+        match read_line(&mut input, &mut line)? {
             Some(cause) => break verifier.fail(cause),
             None if line.is_empty() => break,
             None => meter.reach(seq),
@@ -51,7 +49,6 @@ fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record
             verifier.fail("it is not UTF-8".into());
             continue;
         };
-        let line = line.trim_start_matches('\u{feff}');
         if line.trim().is_empty() {
             continue;
         }

@@ -100,7 +100,7 @@ fn queue_place(path: &Path, document: Option<&Node>) -> Option<(&'static str, St
 /// What is wrong with a file. With `strict`, warnings are errors too.
 pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Result<Vec<Remark>> {
     let mut remarks = Remarks::default();
-    let (name, text) = (path.file_name().unwrap_or_default().to_string_lossy(), String::from_utf8_lossy(bytes));
+    let (name, text) = (path.file_name().unwrap_or_default().to_string_lossy(), crate::sys::text::decode_lossy(bytes));
     let parsed = yaml::parse(bytes);
     let document = parsed.documents.last();
     let team = |preset: &str| catalog.resolve(&format!("preset: {preset}"), "UTC");

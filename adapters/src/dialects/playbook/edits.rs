@@ -62,7 +62,7 @@ mod tests {
             ("reviewed:\n", "reviewed: true\n"),
             ("a: b\n", "a: b\nreviewed: true\n"),
         ] {
-            let text = |meta: &str| format!("\u{feff}# T\n## meta\n```yaml\n{meta}```\nreviewed is a word");
+            let text = |meta: &str| format!("# T\n## meta\n```yaml\n{meta}```\nreviewed is a word");
             assert_eq!(Playbook::read(&text(before)).marked_reviewed(&text(before)), Some(text(after)));
         }
     }

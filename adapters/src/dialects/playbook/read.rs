@@ -174,7 +174,7 @@ impl Playbook {
     pub fn read(text: &str) -> Playbook {
         let (mut playbook, mut sections) = (Playbook::default(), Vec::<(String, Vec<Line<'_>>)>::new());
         let mut fence: Option<(&str, bool)> = None;
-        for (number, raw) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        for (number, raw) in text.lines().enumerate() {
             let (text, column) = (raw.trim(), raw.len() - raw.trim_start().len());
             let marker = &text[..text.len()
                 - text.trim_start_matches(text.chars().next().filter(|c| "`~".contains(*c)).unwrap_or('`')).len()];
@@ -351,7 +351,7 @@ mod tests {
     fn the_goal_is_read_even_where_its_block_is_not_yaml() {
         let goal = "summary: |\n  Two\n  lines\ndone_when:\n  - plain: with a colon ✓\n  - \"quoted \\\"x\\\"\"\n  - criterion: mapped\n    in: [a]\n  - `a - PASS` runs → PASS\nnon_goals:\n  - other\n";
         let playbook = Playbook::read(
-            &format!("\u{feff}## goal\n```yaml\n{goal}```\n## meta\n```yaml\nreviewed: false  # later\n```\n")
+            &format!("## goal\n```yaml\n{goal}```\n## meta\n```yaml\nreviewed: false  # later\n```\n")
                 .replace('\n', "\r\n"),
         );
         assert_eq!(playbook.done_when, ["plain: with a colon", "quoted \"x\"", "mapped", "`a - PASS` runs"]);

@@ -3,14 +3,12 @@
 use crate::dialects::{self, Dialect};
 use crate::error::At;
 use crate::workspace::config;
-use crate::{Error, Result, Workspace};
+use crate::{Error, Result, Workspace, git};
 use daicho_journal::Team;
 use daicho_projections::slots::Slot;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 use std::{fs, io};
 
@@ -45,37 +43,12 @@ impl Tree {
     }
 }
 
-/// The names that git lists in a folder. One that has a `.gitignore` but is no repository gets an empty one to ask.
-fn git_listing(place: &Path) -> Option<Vec<u8>> {
-    let git = |arguments: &[&OsStr]| {
-        Command::new("git")
-            .args(arguments)
-            .current_dir(place)
-            .stdin(Stdio::null())
-            .output()
-            .ok()
-            .filter(|output| output.status.success())
-    };
-    let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"].map(OsStr::new);
-    // A workspace that its repository ignores as a whole lists as nothing.
-    git(&list).map(|output| output.stdout).filter(|names| !names.is_empty()).or_else(|| {
-        let empty = place.join(".gitignore").exists().then(tempfile::tempdir)?.ok()?;
-        git(&["init".as_ref(), "--bare".as_ref(), empty.path().as_ref()])?;
-        let options = ["--git-dir".as_ref(), empty.path().as_os_str(), "--work-tree=.".as_ref()];
-        git(&[options.as_slice(), &list].concat()).map(|output| output.stdout)
-    })
-}
-
 /// The files that git does not ignore; without git, all of them.
 fn files(top: &Path, folder: &Path, found: &mut BTreeSet<PathBuf>, ask_git: bool) -> Result<()> {
     let place = top.join(folder);
-    let listed = ask_git.then(|| git_listing(&place)).flatten();
-    let names: Vec<PathBuf> = match &listed {
-        Some(names) => names
-            .split(|byte| *byte == 0)
-            .filter(|name| !name.is_empty())
-            .map(|name| OsStr::from_bytes(name).into())
-            .collect(),
+    let listed = if ask_git { git::unignored_files(&place)? } else { None };
+    let names: Vec<PathBuf> = match listed {
+        Some(names) => names,
         None => fs::read_dir(&place)
             .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into())).collect())
             .at(&place)?,
@@ -173,8 +146,12 @@ impl Located {
         paths.find(|path| !self.top.join(path).exists()).unwrap_or_default()
     }
 
+    /// Replaces the playbook's text. A UTF-8 byte-order mark stays, as the author's editor may need it.
     pub fn write(&self, text: &str) -> Result<()> {
-        crate::sys::atomic_write::write(&self.top.join(&self.path), text.as_bytes(), None)
+        const MARK: &[u8] = "\u{feff}".as_bytes();
+        let place = self.top.join(&self.path);
+        let mark = if fs::read(&place).is_ok_and(|old| old.starts_with(MARK)) { MARK } else { b"" };
+        crate::sys::atomic_write::write(&place, &[mark, text.as_bytes()].concat(), None)
     }
 
     pub fn move_to(&self, path: &str) -> Result<()> {

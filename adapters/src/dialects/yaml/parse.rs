@@ -2,6 +2,7 @@
 
 use super::allowance::Allowance;
 use super::{Node, Value, recover};
+use crate::sys::text;
 use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH, UNEXPECTED_FIELD};
 use granit_parser::{Event, Parser, ScalarStyle};
 use std::{borrow::Cow, collections::HashMap};
@@ -18,31 +19,26 @@ fn fault(line: usize, column: usize, cause: impl Into<String>) -> Finding {
     Finding { code: SCHEMA_MISMATCH, line: line as u32, column: column as u32, cause: cause.into() }
 }
 
-/// The text of UTF-8, or of UTF-16 with a byte-order mark, and where it stops being either.
+/// A file's text, and the first place where it is not text.
 fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Finding>) {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        (String::from_utf16_lossy(&units).into(), None)
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            let utf8 = std::str::from_utf8(rest).err().map(|error| (error.valid_up_to(), "the file is not UTF-8"));
-            let nul = || rest.iter().position(|byte| *byte == 0).map(|offset| (offset, "the file holds a NUL byte"));
-            let error = utf8.or_else(nul).map(|(offset, cause)| {
-                let mut lines = rest[..offset].split(|byte| *byte == b'\n');
-                let column = lines.next_back().map_or(0, <[u8]>::len) + 1;
-                fault(lines.count() + 1, column, cause)
-            });
-            (String::from_utf8_lossy(rest), error)
+    let (text, flaw) = match text::decode(bytes) {
+        Ok(text) => {
+            let nul = text.find('\0').map(|offset| (offset, "the file holds a NUL byte"));
+            (text, nul)
         }
-    }
+        Err(error) => (error.lossy.into(), Some((error.offset, "the file is not UTF-8"))),
+    };
+    let error = flaw.map(|(offset, cause)| {
+        let mut lines = text[..offset].split('\n');
+        let column = lines.next_back().map_or(0, str::len) + 1;
+        fault(lines.count() + 1, column, cause)
+    });
+    (text, error)
 }
 
 /// A file's text, whatever its encoding and line ends.
 pub(crate) fn text(bytes: &[u8]) -> String {
-    decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    text::decode_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// What stands inside code fences, with every other line left blank so that line numbers hold.
@@ -67,11 +63,11 @@ fn unfence(text: &str) -> Option<String> {
 }
 
 fn untab(text: &str) -> String {
-    let mend = |line: &str| match line.split_once(":\t") {
+    let fix = |line: &str| match line.split_once(":\t") {
         Some((key, value)) if !key.contains(": ") => format!("{key}: {}", value.trim_start_matches('\t')),
         _ => line.to_owned(),
     };
-    text.split_inclusive('\n').map(mend).collect()
+    text.split_inclusive('\n').map(fix).collect()
 }
 
 pub fn parse(bytes: &[u8]) -> Parsed {

@@ -1,0 +1,174 @@
+//! Runs a program in a process group of its own, with limits on its time and on the output that is kept.
+
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+/// How long a pipe is read after the program has ended. A process that outlives it may hold the pipe open for ever.
+const DRAIN_TIME: Duration = Duration::from_secs(2);
+
+pub struct RunOptions<'a> {
+    pub input: &'a [u8],
+    /// After this long, the whole process group is killed.
+    pub time_limit: Duration,
+    /// How many bytes are kept of the start of each stream, and again of its end.
+    pub kept: usize,
+    /// Whether to kill what the program leaves running in the background when it ends in time.
+    pub kill_leftovers: bool,
+}
+
+pub struct Finished {
+    /// `None` if the time limit ended it.
+    pub status: Option<ExitStatus>,
+    pub stdout: Captured,
+    pub stderr: Captured,
+}
+
+/// The start and the end of a stream, and the number of bytes between them.
+#[derive(Default)]
+pub struct Captured {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    dropped: usize,
+}
+
+impl Captured {
+    fn push(&mut self, bytes: &[u8], kept: usize) {
+        let (head, tail) = bytes.split_at(bytes.len().min(kept - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        let excess = self.tail.len().saturating_sub(kept);
+        self.tail.drain(..excess);
+        self.dropped += excess;
+    }
+
+    /// With a note in place of whatever was left out.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        if self.dropped > 0 {
+            self.head.extend(format!("\n[{} bytes left out]\n", self.dropped).bytes());
+        }
+        self.head.extend(self.tail);
+        self.head
+    }
+}
+
+/// Work on another thread, which can be waited for with a time limit.
+struct Background(Receiver<()>);
+
+impl Background {
+    fn start(work: impl FnOnce() + Send + 'static) -> io::Result<Background> {
+        let (running, receiver) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            let _running = running;
+            work();
+        })?;
+        Ok(Background(receiver))
+    }
+
+    fn ends_within(&self, limit: Duration) -> bool {
+        self.0.recv_timeout(limit) != Err(RecvTimeoutError::Timeout)
+    }
+}
+
+/// Starts reading a pipe. The returned function gives what was read.
+fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<impl FnOnce() -> Captured> {
+    let captured = Arc::new(Mutex::new(Captured::default()));
+    let shared = Arc::clone(&captured);
+    let reader = Background::start(move || {
+        let (Some(mut pipe), mut buffer) = (pipe, [0; 8192]) else { return };
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+            shared.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..length], kept);
+        }
+    })?;
+    Ok(move || {
+        reader.ends_within(DRAIN_TIME);
+        std::mem::take(&mut *captured.lock().unwrap_or_else(PoisonError::into_inner))
+    })
+}
+
+pub fn run_with(command: &mut Command, options: RunOptions<'_>) -> io::Result<Finished> {
+    let stdin = if options.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let mut child = command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let pid = Pid::from_child(&child);
+    let mut watch = || -> io::Result<_> {
+        if let Some(mut stdin) = child.stdin.take() {
+            let input = options.input.to_owned();
+            // A program that exits without reading says why in its own output.
+            Background::start(move || drop(stdin.write_all(&input)))?;
+        }
+        let streams = (capture(child.stdout.take(), options.kept)?, capture(child.stderr.take(), options.kept)?);
+        // The child is not reaped yet, so its id cannot pass to another process before the kill below.
+        let exit = Background::start(move || {
+            let _ = retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
+        })?;
+        Ok((exit.ends_within(options.time_limit), streams))
+    };
+    let watched = watch();
+    if options.kill_leftovers || !matches!(watched, Ok((true, _))) {
+        // The group may be empty, and the child may have left it.
+        let _ = kill_process_group(pid, Signal::KILL);
+        let _ = child.kill();
+    }
+    let status = child.wait()?;
+    let (in_time, (stdout, stderr)) = watched?;
+    Ok(Finished { status: in_time.then_some(status), stdout: stdout(), stderr: stderr() })
+}
+
+/// Runs a program for its whole output. It fails with [`io::ErrorKind::TimedOut`] after `time_limit`.
+pub fn run(command: &mut Command, input: &[u8], time_limit: Duration) -> io::Result<Output> {
+    const KEPT: usize = 128 << 20;
+    let Finished { status, stdout, stderr } =
+        run_with(command, RunOptions { input, time_limit, kept: KEPT, kill_leftovers: false })?;
+    let late = || io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} s", time_limit.as_secs()));
+    let status = status.ok_or_else(late)?;
+    if stdout.dropped > 0 {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it printed over {} MB", (2 * KEPT) >> 20)));
+    }
+    Ok(Output { status, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AMPLE: Duration = Duration::from_secs(60);
+
+    fn sh(script: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    #[test]
+    fn input_larger_than_a_pipe_comes_back_whole() {
+        let input = vec![b'x'; 1 << 20];
+        let output = run(&mut sh("cat; echo oops >&2; exit 3"), &input, AMPLE).unwrap();
+        assert_eq!((output.status.code(), output.stdout == input, output.stderr), (Some(3), true, b"oops\n".into()));
+    }
+
+    #[test]
+    fn the_middle_of_long_output_is_left_out() {
+        let options = RunOptions { input: b"", time_limit: AMPLE, kept: 2, kill_leftovers: true };
+        let finished = run_with(&mut sh("printf abcdefg"), options).unwrap();
+        assert_eq!(finished.stdout.into_bytes(), b"ab\n[3 bytes left out]\nfg");
+    }
+
+    #[test]
+    fn the_time_limit_ends_the_programs_children_too() {
+        let folder = tempfile::tempdir().unwrap();
+        let fifo = folder.path().join("fifo");
+        assert!(run(Command::new("mkfifo").arg(&fifo), b"", AMPLE).unwrap().status.success());
+        // The read ends only when the grandchild, which holds the other end, is gone.
+        let reader = Background::start(move || drop(std::fs::read(fifo))).unwrap();
+        let error = run(sh("sleep 600 > fifo & wait").current_dir(&folder), b"", Duration::from_secs(2)).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::TimedOut);
+        assert!(reader.ends_within(AMPLE));
+    }
+}

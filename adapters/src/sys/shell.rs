@@ -1,0 +1,12 @@
+//! Quoting for a POSIX shell.
+
+/// A command line that the shell splits into exactly these words, expanding nothing.
+pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    let words: Vec<S> = words.into_iter().collect();
+    // With NUL allowed, quoting cannot fail.
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(S::as_ref)).unwrap_or_default()
+}
+
+pub fn quote(word: &str) -> String {
+    join([word])
+}
