@@ -43,6 +43,7 @@ mod rules;
 mod screens;
 mod session;
 mod shims;
+mod snapshots;
 mod stage;
 mod stale_saves;
 mod store;
