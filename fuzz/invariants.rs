@@ -7,14 +7,13 @@ mod data;
 
 use daicho_adapters::agents::{Profiles, Screen};
 use daicho_adapters::dialects::playbook::{Playbook, read_verdict};
-use daicho_adapters::dialects::{self, Reading, check, tanebi};
+use daicho_adapters::dialects::{self, Finding, ReadMode, Reading, check, tanebi};
 use daicho_adapters::sync::secret::{MASK, Secret};
 use daicho_adapters::workspace::store;
 use daicho_journal::{Address, Record, Seq, Team};
 use daicho_projections::delivery;
 use daicho_projections::handoffs::Declaration;
 use daicho_projections::intake::Claim;
-use daicho_projections::warnings::Finding;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -51,7 +50,8 @@ fn is_syntax_error(finding: &Finding) -> bool {
 }
 
 fn read(preset: &str, path: &str, input: &[u8]) -> Reading {
-    let reading = dialects::read(&TEAMS[preset], path, input, input.len().is_multiple_of(2));
+    let mode = if input.len().is_multiple_of(2) { ReadMode::Adopting } else { ReadMode::Edit };
+    let reading = dialects::read(&TEAMS[preset], path, input, mode);
     let lines = reading.findings.iter().map(|finding| finding.line).chain(reading.claims.iter().map(|(line, _)| *line));
     lines.for_each(|line| assert_within(input, line));
     assert!(reading.readable || !reading.findings.is_empty(), "{path} is refused without a cause");

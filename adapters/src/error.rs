@@ -29,7 +29,7 @@ impl Error {
         }
     }
 
-    /// Bad input: its cause, and how to mend it.
+    /// Bad input: its cause, and how to fix it.
     pub(crate) fn invalid(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Error {
         Rejection::invalid(code, message, hint).into()
     }

@@ -32,7 +32,7 @@ pub use store::{Access, Columns, Filter, Head, Store, Transaction};
 pub use team::{Agent, Gate, GateStage, Mode, Role, Team};
 pub use time::Timestamp;
 pub use trouble::Trouble;
-pub use verify::{Fault, Hashes, Proof, Verifier};
+pub use verify::{Fault, FaultKind, Hashes, Proof, Verifier};
 
 /// Why the journal could not be read or written.
 #[derive(Debug, thiserror::Error)]

@@ -9,15 +9,25 @@ use std::collections::BTreeMap;
 #[error("first bad seq {seq}: {cause}")]
 pub struct Fault {
     pub seq: Seq,
+    pub kind: FaultKind,
     pub cause: String,
 }
 
-const UNREADABLE: &str = "it cannot be read: ";
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultKind {
+    /// The store failed to give the event.
+    Unreadable,
+    /// The event is missing, or is not what the chain says.
+    Invalid,
+}
 
 impl Fault {
-    /// Whether the store failed to give the event, as opposed to giving a wrong one.
+    pub fn invalid(seq: Seq, cause: impl Into<String>) -> Fault {
+        Fault { seq, kind: FaultKind::Invalid, cause: cause.into() }
+    }
+
     pub fn is_unreadable(&self) -> bool {
-        self.cause.starts_with(UNREADABLE)
+        self.kind == FaultKind::Unreadable
     }
 }
 
@@ -109,13 +119,14 @@ impl Verifier {
 
     /// Reports that the store failed to give the next record.
     pub fn fail_to_read(&mut self, cause: &crate::Error) {
-        self.fail(format!("{UNREADABLE}{cause}"));
+        let (seq, cause) = (self.expected(), format!("it cannot be read: {cause}"));
+        self.broken.get_or_insert(Fault { seq, kind: FaultKind::Unreadable, cause });
     }
 
     /// Reports what is wrong with the next record.
     pub fn fail(&mut self, cause: String) {
         let seq = self.expected();
-        self.broken.get_or_insert(Fault { seq, cause });
+        self.broken.get_or_insert(Fault::invalid(seq, cause));
     }
 
     fn link(
@@ -159,7 +170,7 @@ impl Verifier {
             (Some(_), None) => return Err("its content is missing".into()),
             (None, Some(_)) => return Err("it has content that was never hashed".into()),
             (Some(sealed), Some(actual)) if !spells(sealed, &actual) => {
-                drop(self.altered.insert(seq, actual.to_string()))
+                self.altered.insert(seq, actual.to_string());
             }
             _ => {}
         }
@@ -177,10 +188,10 @@ impl Verifier {
         let unexplained = (self.altered.keys().chain(self.redacted.keys()))
             .filter(|seq| **seq < self.expected() && self.altered.get(seq) != self.redacted.get(seq))
             .min()
-            .map(|&seq| Fault { seq, cause: "its content does not match its content hash".into() });
+            .map(|&seq| Fault::invalid(seq, "its content does not match its content hash"));
         match (unexplained.or(self.broken), self.head) {
             (None, Some(head)) => Ok(Proof { journal: self.journal, head, noted: self.noted }),
-            (fault, _) => Err(fault.unwrap_or(Fault { seq: Seq(1), cause: "there are no events".into() })),
+            (fault, _) => Err(fault.unwrap_or(Fault::invalid(Seq(1), "there are no events"))),
         }
     }
 }

@@ -50,4 +50,5 @@ mod store;
 mod terminal;
 mod walkthrough;
 mod why;
+mod work_tree;
 mod workflow;

@@ -1,9 +1,9 @@
-//! Taking files in as history: what they show has happened, so no rule can refuse it. That is for a new journal, and
+//! Importing files as history: what they show has happened, so no rule can refuse it. That is for a new journal, and
 //! for one that has lost events which its files still show.
 
 use super::baseline::{self, Baseline};
-use super::{Files, Snapshot, managed, order, save};
-use crate::dialects::{self, Kind};
+use super::{Files, Snapshot, save};
+use crate::dialects::{self, Kind, ReadMode};
 use crate::{Result, Workspace};
 use daicho_journal::{Actor, AgentId, Level, Seq, Team, Via};
 use daicho_projections::slots::Slot;
@@ -15,14 +15,14 @@ pub(crate) struct Found(Vec<(String, Snapshot)>);
 
 impl Found {
     pub fn below(root: &Path, team: &Team) -> Result<Found> {
-        let (mut paths, slots) = (managed(root, team), dialects::slots(team));
+        let (mut paths, slots) = (dialects::all_files(root, team), dialects::slots(team));
         let first_report = slots.iter().position(|slot| matches!(slot, Slot::Report(_)));
         paths.sort_by_cached_key(|path| match Kind::of(team, path) {
             Kind::Slot(slot) => (slots.iter().position(|known| *known == slot), 1),
             Kind::ExtraReport(_) => (first_report, 0),
             _ => (None, 0),
         });
-        paths.sort_by_cached_key(|path| order(team, path));
+        paths.sort_by_cached_key(|path| dialects::import_order(team, path));
         let read = |path: String| Snapshot::of(&root.join(&path)).map(|seen| Some((path, seen?))).transpose();
         paths.into_iter().filter_map(read).collect::<Result<_>>().map(Found)
     }
@@ -31,9 +31,9 @@ impl Found {
         self.0.is_empty()
     }
 
-    /// The turn's actor must come by [`Via::Import`].
+    /// The context's actor must come by [`Via::Import`].
     pub fn take(&self, ctx: &mut DecisionContext<'_>, team: &Team) {
-        self.0.iter().for_each(|(path, seen)| intake::take(ctx, save(team, path, &seen.bytes, true)));
+        self.0.iter().for_each(|(path, seen)| intake::take(ctx, save(team, path, &seen.bytes, ReadMode::Adopting)));
         intake::conclude_adoption(ctx);
     }
 
@@ -60,7 +60,7 @@ pub fn lost_events(workspace: &Workspace) -> Result<Option<String>> {
 }
 
 impl Files<'_> {
-    /// Takes in, as history, those of the files that `are_history` and that differ from what the journal gives.
+    /// Imports, as history, those of the files that `are_history` and that differ from what the journal gives.
     fn adopt(&mut self, are_history: impl Fn(&str, &Snapshot) -> bool) -> Result<()> {
         let (mut found, mut ahead) = (Found(Vec::new()), Found(Vec::new()));
         for (path, seen) in Found::below(&self.workspace.root, &self.team)?.0 {
@@ -82,18 +82,18 @@ impl Files<'_> {
         self.adopt(|_, _| true)
     }
 
-    /// If events are lost, takes back what daicho had written from them, before that is written over.
+    /// If events are lost, imports what daicho had written from them, before that is written over.
     pub(super) fn recover(&mut self) -> Result<()> {
         if !self.is_recovered && lost_events(self.workspace)?.is_some() {
             let _alone = self.workspace.take_turn("recovery")?;
             // Another process may have seen to it meanwhile.
-            lost_events(self.workspace)?.map_or(Ok(()), |loss| self.make_good(&loss))?;
+            lost_events(self.workspace)?.map_or(Ok(()), |loss| self.recover_from(&loss))?;
         }
         self.is_recovered = true;
         Ok(())
     }
 
-    fn make_good(&mut self, loss: &str) -> Result<()> {
+    fn recover_from(&mut self, loss: &str) -> Result<()> {
         let folder = self.folder.clone();
         // Anything else is an edit, which the rules still judge.
         self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;

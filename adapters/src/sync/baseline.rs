@@ -88,21 +88,21 @@ impl Mark {
     }
 }
 
-/// The file holds the `seq` twice, and then the digest. An earlier release rewrites only the first `seq`.
+/// The file holds the `seq` first and the digest last, if there is one. What stands between them is ignored.
 pub(super) fn mark(folder: &Path) -> Mark {
     let bytes = fs::read(folder.join("rendered")).unwrap_or_default();
     let (seq, digest) = match *bytes.as_chunks::<8>().0 {
-        [seq, again, digest, ..] if seq == again => (seq, Some(digest)),
-        [seq, ..] => (seq, None),
+        [seq, .., digest] => (seq, Some(digest).filter(|digest| *digest != [0; 8])),
+        [seq] => (seq, None),
         [] => Default::default(),
     };
     Mark { seq: Seq(u64::from_le_bytes(seq)), digest }
 }
 
 pub(super) fn set_mark(folder: &Path, seq: Seq, hash: Option<&str>) -> Result<()> {
-    let (place, seq) = (folder.join("rendered"), seq.0.to_le_bytes());
-    let [again, digest] = hash.map(|hash| [seq, Mark::digest(hash)]).unwrap_or_default();
-    open_creating(&place)?.write_all_at([seq, again, digest].as_flattened(), 0).at(&place)
+    let place = folder.join("rendered");
+    let fields = [seq.0.to_le_bytes(), [0; 8], hash.map(Mark::digest).unwrap_or_default()];
+    open_creating(&place)?.write_all_at(fields.as_flattened(), 0).at(&place)
 }
 
 /// The file for `name` in `folder`, locked. The wait is bounded, as its holder may have been stopped.
@@ -189,5 +189,22 @@ mod tests {
         let after = baseline();
         assert_eq!([first, second, third].map(|version| after.is(version)), [false, true, true]);
         assert!(after.has_been(first));
+    }
+
+    #[test]
+    fn stored_marks_of_every_layout_are_read_and_replaced() {
+        let (folder, seq) = (tempfile::tempdir().unwrap(), 7u64.to_le_bytes());
+        let read = || {
+            let mark = mark(folder.path());
+            (mark.seq, mark.fits("a"), mark.fits("b"))
+        };
+        for (stored, fits_any) in
+            [(vec![seq], true), (vec![seq, [0; 8], [0; 8]], true), (vec![seq, seq, Mark::digest("a")], false)]
+        {
+            fs::write(folder.path().join("rendered"), stored.as_flattened()).unwrap();
+            assert_eq!(read(), (Seq(7), true, fits_any));
+            set_mark(folder.path(), Seq(8), Some("b")).unwrap();
+            assert_eq!(read(), (Seq(8), false, true));
+        }
     }
 }

@@ -6,7 +6,7 @@
 
 use super::baseline::{Fingerprint, flatten, open_creating, unflatten};
 use super::erasure::mask_in_place;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, Wait};
 use crate::Result;
 use crate::error::At;
 use daicho_journal::Mask;
@@ -107,9 +107,16 @@ fn exchange(new: &Path, target: &Path) -> rustix::io::Result<()> {
     }
 }
 
-/// The displaced files, oldest first; none if this is not a `thorough` look and they were looked at this second.
-pub(super) fn due(folder: &Path, thorough: bool) -> Result<Vec<Displaced>> {
-    if !thorough {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sweep {
+    Now,
+    /// Not if any process has looked in this second.
+    OnceASecond,
+}
+
+/// The displaced files, oldest first.
+pub(super) fn due(folder: &Path, when: Sweep) -> Result<Vec<Displaced>> {
+    if when == Sweep::OnceASecond {
         let (place, second, mut last) = (folder.join("swept"), now().as_secs().to_le_bytes(), [0; 8]);
         let marker = open_creating(&place)?;
         if marker.read_exact_at(&mut last, 0).is_ok() && last == second {
@@ -152,7 +159,7 @@ impl Displaced {
         let place = self.place();
         let is_new = |late: &Snapshot| ![self.seen, self.replacement].contains(&late.fingerprint);
         if Snapshot::of(&place)?.is_some_and(|late| is_new(&late)) {
-            return Ok(Snapshot::settled(&place, false)?.filter(|late| !late.in_flight));
+            return Ok(Snapshot::settled(&place, Wait::No)?.filter(|late| !late.in_flight));
         }
         let Ok(file) = File::open(&place) else { return Ok(None) };
         if file.set_modified(UNIX_EPOCH).is_err() {

@@ -1,10 +1,12 @@
-//! From the files to the journal: finding what was edited, and taking it in.
+//! From the files to the journal: finding what was edited, and importing it.
 
 use super::baseline::{self, Baseline};
-use super::personas::{self, Shelved};
-use super::{Files, Scope, Snapshot, displaced, order, queue_files, save, snapshot};
+use super::displaced::Sweep;
+use super::history_stamp::HistoryStamp;
+use super::snapshot::Wait;
+use super::{Files, Scope, Snapshot, displaced, save};
 use crate::Result;
-use crate::dialects::{self, Kind};
+use crate::dialects::{self, Dialect, Kind, ReadMode};
 use crate::error::At;
 use daicho_journal::{Actor, AgentId, Role, Seq, Via};
 use daicho_projections::intake::{self, Claim};
@@ -13,16 +15,24 @@ use daicho_projections::slots::{self, Slot};
 use daicho_projections::{captures, warnings};
 use std::fs;
 
+/// How a saved version relates to the one that this host last saw at its path.
+#[derive(Clone, Copy, PartialEq)]
+enum Recency {
+    /// It was saved over that one, and has not been seen before.
+    NewVersion,
+    /// It was saved over that one, and is an earlier version again.
+    EarlierVersion,
+    /// It is the first at its path, or was written to a file that had been replaced already.
+    Unknown,
+}
+
 impl Files<'_> {
-    fn paths(&self, scope: &Scope<'_>) -> Vec<String> {
-        let team = &self.team;
+    /// The slots' files that `scope` covers, and the new reports beside them.
+    fn slot_paths(&self, scope: &Scope<'_>) -> Vec<String> {
+        let (team, root) = (&self.team, &self.workspace.root);
+        let reports = |author| Dialect::of(team).families().flat_map(|family| family.reports(root, author)).collect();
         let mut slots = dialects::slots(team);
-        let mut others = Vec::new();
-        let has_queue = slots.iter().any(|slot| dialects::path(team, slot).is_some());
-        // A dialect without slots has a file for each item, and any of them may matter.
-        let scope = if has_queue || matches!(scope, Scope::WrittenBy(_)) { scope } else { &Scope::Everything };
-        let reports = || if has_queue { queue_files(&self.workspace.root, "queue/reports") } else { Vec::new() };
-        match scope {
+        let mut others: Vec<String> = match scope {
             Scope::WrittenBy(agent) => {
                 let role = team.agent(agent).map(|agent| agent.role);
                 slots.retain(|slot| match slot {
@@ -32,44 +42,45 @@ impl Files<'_> {
                     Slot::Request(Lane::Plan | Lane::Result) => role == Some(Role::Lead),
                     _ => role == Some(Role::Reviewer),
                 });
-                if matches!(role, Some(Role::Worker | Role::Reviewer)) {
-                    others
-                        .extend(reports().into_iter().filter(|path| dialects::agent_in(path).as_ref() == Some(agent)));
-                }
+                if matches!(role, Some(Role::Worker | Role::Reviewer)) { reports(Some(*agent)) } else { Vec::new() }
             }
-            Scope::Work => others.extend(reports()),
-            Scope::Everything => others.extend(snapshot::in_folders(&self.workspace.root, team)),
-        }
-        // Such files pile up, so short of a full pass only new ones are looked at.
-        others.retain(|path| matches!(scope, Scope::Everything) || !baseline::exists(&self.folder, path));
+            Scope::Work => reports(None),
+            Scope::Everything => Vec::new(),
+        };
         let mut paths: Vec<String> = slots.iter().filter_map(|slot| dialects::path(team, slot)).collect();
-        others.retain(|path| !paths.contains(path));
+        others.retain(|path| !paths.contains(path) && !baseline::exists(&self.folder, path));
         paths.extend(others);
         paths
     }
 
-    /// Takes the edits in `scope` into the journal, in the order in which they were saved.
-    pub fn take_in(&mut self, scope: Scope<'_>) {
+    /// Imports the edits in `scope` into the journal, in the order in which they were saved.
+    pub fn import_edits(&mut self, scope: Scope<'_>) {
         let recovered = self.recover();
         self.or_note(recovered);
         self.bring_back_queue();
         let (root, team) = (&self.workspace.root, &self.team);
-        let shelved = matches!(scope, Scope::Work).then(|| Shelved::now(root)).filter(|it| !it.is_noted(&self.folder));
-        let of_personas = match scope {
+        let history = matches!(scope, Scope::Work).then(|| HistoryStamp::now(root, team));
+        let new_history = history.filter(|stamp| !stamp.is_saved(&self.folder));
+        let others = match scope {
             Scope::WrittenBy(_) => Ok(Vec::new()),
-            Scope::Work => {
-                self.workspace.engine.read(|state, _| personas::on_disk(root, team, Some(state), shelved.is_some()))
-            }
-            Scope::Everything => Ok(personas::on_disk(root, team, None, true)),
+            Scope::Work => self.workspace.engine.read(|state, _| {
+                let families = Dialect::of(team).families();
+                families.flat_map(|family| family.open_work_files(root, state, new_history.is_some())).collect()
+            }),
+            Scope::Everything => Ok(dialects::all_files(root, team)),
         };
-        let of_personas = self.or_note(of_personas.map_err(Into::into));
-        self.take_in_paths([of_personas, self.paths(&scope)].concat());
-        shelved.filter(|_| self.pass.failures.is_empty()).inspect(|shelved| shelved.note(&self.folder));
-        let swept = self.sweep(!matches!(scope, Scope::WrittenBy(_)));
+        let (mut paths, mut others) = (self.slot_paths(&scope), self.or_note(others.map_err(Into::into)));
+        others.retain(|path| !paths.contains(path));
+        paths.extend(others);
+        self.import_paths(paths);
+        if let Some(stamp) = new_history.filter(|_| self.pass.failures.is_empty()) {
+            stamp.save(&self.folder);
+        }
+        let swept = self.sweep(if matches!(scope, Scope::WrittenBy(_)) { Sweep::OnceASecond } else { Sweep::Now });
         self.or_note(swept);
     }
 
-    fn take_in_paths(&mut self, paths: Vec<String>) {
+    fn import_paths(&mut self, paths: Vec<String>) {
         let mut edited = Vec::new();
         for path in paths {
             let seen = Snapshot::of(&self.workspace.root.join(&path));
@@ -80,10 +91,12 @@ impl Files<'_> {
         }
         // Saves that come in quick succession can have the same time.
         let closing = if edited.len() > 1 { self.closing_reports(&edited) } else { Vec::new() };
-        edited.sort_by_cached_key(|(modified, path)| (order(&self.team, path), *modified, !closing.contains(path)));
+        edited.sort_by_cached_key(|(modified, path)| {
+            (dialects::import_order(&self.team, path), *modified, !closing.contains(path))
+        });
         for (_, path) in edited {
-            let taken =
-                Baseline::lock(&self.folder, &path).and_then(|mut baseline| self.look(&path, &mut baseline, true));
+            let taken = Baseline::lock(&self.folder, &path)
+                .and_then(|mut baseline| self.look(&path, &mut baseline, Wait::ForSave));
             self.or_note(taken);
             self.revisit.insert(path);
         }
@@ -95,7 +108,7 @@ impl Files<'_> {
             let path =
                 dialects::path(&self.team, &slot).filter(|path| edited.iter().any(|(_, other)| other == path))?;
             let seen = Snapshot::of(&self.workspace.root.join(&path)).ok()??;
-            Some((dialects::read(&self.team, &path, &seen.bytes, false).claims, path))
+            Some((dialects::read(&self.team, &path, &seen.bytes, ReadMode::Edit).claims, path))
         };
         let closing = |agent: &AgentId| {
             let ((reported, path), (assigned, _)) =
@@ -110,27 +123,30 @@ impl Files<'_> {
         self.team.agents.iter().filter_map(|agent| closing(&agent.name)).collect()
     }
 
-    /// Reads a file under its lock and takes it in if it was edited. `patient` waits a moment for a save under way.
-    pub(super) fn look(&mut self, path: &str, baseline: &mut Baseline, patient: bool) -> Result<Option<Snapshot>> {
+    /// Reads a file under its lock, and imports it if it was edited.
+    pub(super) fn look(&mut self, path: &str, baseline: &mut Baseline, wait: Wait) -> Result<Option<Snapshot>> {
         let file = self.workspace.root.join(path);
         let Some(mut seen) = Snapshot::of(&file)? else { return Ok(None) };
         if baseline.is(seen.fingerprint) || Kind::of(&self.team, path) == Kind::Slot(Slot::Board) {
             return Ok(Some(seen));
         }
-        seen = match Snapshot::settled(&file, patient)? {
+        seen = match Snapshot::settled(&file, wait)? {
             Some(seen) if !seen.in_flight => seen,
             unfinished => return Ok(unfinished),
         };
-        let fresh = baseline.is_known();
-        if self.absorb(path, &seen.bytes, fresh, fresh && !baseline.has_been(seen.fingerprint))? {
+        let recency = match (baseline.is_known(), baseline.has_been(seen.fingerprint)) {
+            (false, _) => Recency::Unknown,
+            (true, true) => Recency::EarlierVersion,
+            (true, false) => Recency::NewVersion,
+        };
+        if self.import_version(path, &seen.bytes, recency)? {
             baseline.settle(seen.fingerprint, Seq::default())?;
         }
         Ok(Some(seen))
     }
 
-    /// Takes one version of a file into the journal. False if it is no edit, being empty or cut short.
-    /// `follows` says that it was saved over the version last seen, and `new` that it is not an earlier one again.
-    fn absorb(&mut self, path: &str, bytes: &[u8], follows: bool, new: bool) -> Result<bool> {
+    /// Imports one version of a file into the journal. False if it is no edit, being empty or cut short.
+    fn import_version(&mut self, path: &str, bytes: &[u8], recency: Recency) -> Result<bool> {
         let (projected, _) = self.project(path)?;
         let cut_short = projected
             .as_ref()
@@ -142,18 +158,17 @@ impl Files<'_> {
             return Ok(false);
         }
         let kind = Kind::of(&self.team, path);
-        if matches!(kind, Kind::Slot(Slot::Inbox(_) | Slot::Runs)) {
+        if let (Kind::Slot(slot), Some(family)) = (&kind, dialects::family_of(&self.team, path)) {
             // What was archived since the last look must not be put back.
-            let mut archives = queue_files(&self.workspace.root, dialects::ARCHIVE);
-            archives.retain(|path| !baseline::exists(&self.folder, path));
-            archives.extend((kind == Kind::Slot(Slot::Runs)).then(|| dialects::RUN_ARCHIVE.into()));
-            self.take_in_paths(archives);
+            let archives = family.archives(&self.workspace.root, slot, &|path| !baseline::exists(&self.folder, path));
+            self.import_paths(archives);
         }
-        let mut save = save(&self.team, path, bytes, false);
+        let mut save = save(&self.team, path, bytes, ReadMode::Edit);
         // A placeholder is the same every time it is written.
         let clears = |claim: &Claim| matches!(claim, Claim::Vacant(_)) || *claim == Claim::RunList(Vec::new());
         let is_placeholder = save.claims.iter().all(|(_, claim)| clears(claim));
-        save.fresh = save.readable && kind.is_live() && if is_placeholder { follows } else { new };
+        let is_current = recency == Recency::NewVersion || (is_placeholder && recency == Recency::EarlierVersion);
+        save.fresh = save.readable && kind.is_live() && is_current;
         self.allow_for_lag(&kind, &mut save)?;
         let actor = Actor::new(save.author.clone(), Via::File);
         let (_, events) = self.workspace.engine.transact(actor, |ctx| intake::take(ctx, save))?;
@@ -161,22 +176,22 @@ impl Files<'_> {
         Ok(true)
     }
 
-    /// Takes in what was written to a file after it was last looked at. The caller holds the lock of its path.
+    /// Imports what was written to a file after it was last looked at. The caller holds the lock of its path.
     pub(super) fn take_late_write(&mut self, displaced: &displaced::Displaced) -> Result<bool> {
         let Some(late) = displaced.late_write()? else { return Ok(false) };
         if Kind::of(&self.team, &displaced.path) == Kind::Slot(Slot::Board) {
             let file = self.workspace.root.join(&displaced.path);
             fs::write(&file, &late.bytes).at(&file)?;
         } else {
-            self.absorb(&displaced.path, &late.bytes, false, false)?;
+            self.import_version(&displaced.path, &late.bytes, Recency::Unknown)?;
         }
         displaced.note_seen(late.fingerprint)?;
         Ok(true)
     }
 
-    /// Looks at the files that were replaced lately, and removes the old ones. Unless `thorough`, once a second.
-    fn sweep(&mut self, thorough: bool) -> Result<()> {
-        for displaced in displaced::due(&self.folder, thorough)? {
+    /// Looks at the files that were replaced lately, and removes the old ones.
+    fn sweep(&mut self, when: Sweep) -> Result<()> {
+        for displaced in displaced::due(&self.folder, when)? {
             if displaced.may_have_changed() {
                 let _lock = Baseline::lock(&self.folder, &displaced.path)?;
                 if self.take_late_write(&displaced)? {
@@ -189,7 +204,7 @@ impl Files<'_> {
         Ok(())
     }
 
-    /// Lets go of a broken file that was deleted or has been replaced, and of an extra file that was taken out of
+    /// Forgets a broken file that was deleted or has been replaced, and an extra file that was taken out of
     /// a folder that is still there.
     pub(super) fn forget_removed(&mut self) -> Result<()> {
         let (root, engine) = (&self.workspace.root, &self.workspace.engine);

@@ -1,8 +1,8 @@
 //! Taking a secret out of the files that daicho keeps, once the journal no longer has it.
 
 use super::baseline::{self, Baseline, Fingerprint};
-use super::displaced::{self, Displaced};
-use super::{Files, Pass, Snapshot, managed};
+use super::displaced::{self, Displaced, Sweep};
+use super::{Files, Pass, Snapshot};
 use crate::Result;
 use crate::dialects::{self, Kind};
 use crate::error::At;
@@ -48,7 +48,7 @@ impl Files<'_> {
     }
 
     fn kept(&self) -> Result<BTreeSet<String>> {
-        let found = managed(&self.workspace.root, &self.team).into_iter();
+        let found = dialects::all_files(&self.workspace.root, &self.team).into_iter();
         Ok(found.chain(self.projected_paths()?).chain(dialects::path(&self.team, &Slot::Board)).collect())
     }
 
@@ -70,8 +70,8 @@ impl Files<'_> {
         let mut baseline = Baseline::lock(&self.folder, path)?;
         let Some(seen) = Snapshot::of(&root.join(path))? else { return Ok(()) };
         let Some(masked) = mask(&seen.bytes) else { return Ok(()) };
-        let is_taken_in = baseline.is(seen.fingerprint);
-        if displaced::replace(&self.folder, root, path, Some(&seen), &masked)?.is_some() && is_taken_in {
+        let is_imported = baseline.is(seen.fingerprint);
+        if displaced::replace(&self.folder, root, path, Some(&seen), &masked)?.is_some() && is_imported {
             baseline.settle(Fingerprint::of(&masked), Seq::default())?;
         }
         Ok(())
@@ -80,13 +80,15 @@ impl Files<'_> {
     /// A task file is named after its title. If that was masked, the old name goes, with the indexes that list it.
     fn drop_renamed(&mut self) -> Result<()> {
         let root = &self.workspace.root;
-        for path in managed(root, &self.team).into_iter().filter(|path| Kind::of(&self.team, path) == Kind::Sheet) {
+        for path in
+            dialects::all_files(root, &self.team).into_iter().filter(|path| Kind::of(&self.team, path) == Kind::Sheet)
+        {
             let is_rendered = |seen: Snapshot| baseline::matches(&self.folder, &path, seen.fingerprint);
             if self.project(&path)?.0.is_some() || !Snapshot::of(&root.join(&path))?.is_some_and(is_rendered) {
                 continue;
             }
             let is_listing = |old: &&Displaced| old.path == path || Kind::of(&self.team, &old.path) == Kind::SheetIndex;
-            displaced::due(&self.folder, true)?.iter().filter(is_listing).for_each(Displaced::remove);
+            displaced::due(&self.folder, Sweep::Now)?.iter().filter(is_listing).for_each(Displaced::remove);
             for place in [root.join(&path), self.folder.join(baseline::flatten(&path))] {
                 fs::remove_file(&place).at(&place)?;
             }
@@ -100,7 +102,7 @@ impl Files<'_> {
             let masked = self.mask_kept(&path, mask);
             self.or_note(masked);
         }
-        for displaced in displaced::due(&self.folder, true)? {
+        for displaced in displaced::due(&self.folder, Sweep::Now)? {
             let masked = Baseline::lock(&self.folder, &displaced.path).and_then(|_lock| displaced.mask(mask));
             self.or_note(masked);
         }

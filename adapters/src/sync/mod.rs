@@ -1,4 +1,4 @@
-//! Files go both ways: an edit is taken into the journal before the file is rendered again.
+//! Files go both ways: an edit is imported into the journal before the file is rendered again.
 //!
 //! Agents save without locks, in place or by rename, and often from an old copy. So each file has a baseline that
 //! tells an edit from daicho's own rendering, and is replaced by an exchange that keeps the old file under watch.
@@ -8,8 +8,8 @@ mod baseline;
 mod displaced;
 mod edits;
 mod erasure;
+mod history_stamp;
 mod lag;
-mod personas;
 mod publishing;
 mod rebuild;
 pub mod secret;
@@ -20,17 +20,16 @@ mod watcher;
 pub(crate) use adoption::Found;
 pub use adoption::lost_events;
 pub(crate) use baseline::lock;
-pub use personas::run_folders;
 pub use rebuild::{Difference, check, render_into};
-pub(crate) use snapshot::{Snapshot, queue_files};
+pub(crate) use snapshot::Snapshot;
 pub use watcher::Watcher;
+// TEMPORARY
+pub use crate::dialects::run_folders;
 
-use crate::dialects::{self, Kind};
+use crate::dialects::{self, Kind, ReadMode};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{AgentId, Event, Seq, Team};
 use daicho_projections::intake::Save;
-use personas::order;
-use snapshot::managed;
 use std::{collections::BTreeSet, path::PathBuf};
 
 /// Which files a command depends on.
@@ -69,8 +68,8 @@ fn folder(workspace: &Workspace) -> PathBuf {
     workspace.private().join("files")
 }
 
-fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
-    let reading = dialects::read(team, path, bytes, adopting);
+fn save(team: &Team, path: &str, bytes: &[u8], mode: ReadMode) -> Save {
+    let reading = dialects::read(team, path, bytes, mode);
     Save {
         path: path.into(),
         bytes: dialects::capture_content(bytes),
@@ -78,7 +77,7 @@ fn save(team: &Team, path: &str, bytes: &[u8], adopting: bool) -> Save {
         readable: reading.readable,
         fresh: false,
         claims: reading.claims,
-        findings: reading.findings,
+        findings: reading.findings.into_iter().map(Into::into).collect(),
     }
 }
 
@@ -106,9 +105,14 @@ impl<'a> Files<'a> {
         Ok(self.workspace.engine.read(|state, _| dialects::projected_paths(state, &self.team))?)
     }
 
-    /// Takes in every edit and renders every file. A missing file comes back, unless it was deleted on purpose.
+    // TEMPORARY
+    pub fn take_in(&mut self, scope: Scope<'_>) {
+        self.import_edits(scope);
+    }
+
+    /// Imports every edit and renders every file. A missing file comes back, unless it was deleted on purpose.
     pub fn sync(mut self) -> Pass {
-        self.take_in(Scope::Everything);
+        self.import_edits(Scope::Everything);
         let forgotten = self.forget_removed();
         self.or_note(forgotten);
         self.render_all()
@@ -116,7 +120,7 @@ impl<'a> Files<'a> {
 
     /// Like [`Files::sync`], but every missing file comes back.
     pub fn rebuild(mut self) -> Pass {
-        self.take_in(Scope::Everything);
+        self.import_edits(Scope::Everything);
         self.render_all()
     }
 

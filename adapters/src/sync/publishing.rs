@@ -1,7 +1,8 @@
 //! From the journal to the files: rendering those that are behind it.
 
 use super::baseline::{self, Baseline, Fingerprint};
-use super::personas::Shelved;
+use super::history_stamp::{HistoryStamp, history_folder};
+use super::snapshot::Wait;
 use super::{Files, Pass, displaced};
 use crate::Result;
 use crate::dialects::{self, Kind};
@@ -24,7 +25,7 @@ impl Files<'_> {
         }
         let is_board = Kind::of(&self.team, path) == Kind::Slot(Slot::Board);
         for _ in 0..ROUNDS {
-            let seen = self.look(path, &mut baseline, is_board)?;
+            let seen = self.look(path, &mut baseline, if is_board { Wait::ForSave } else { Wait::No })?;
             // The state is read under the file's lock, so a slower process never renders older state over newer.
             let (Some(mut wanted), head) = self.project(path)? else {
                 return seen.filter(|seen| !seen.in_flight).map_or(Ok(()), |_| self.withdraw(path, &mut baseline));
@@ -45,14 +46,16 @@ impl Files<'_> {
             }
             baseline.expect(seen.as_ref().map(|seen| seen.fingerprint), fingerprint)?;
             let root = &self.workspace.root;
-            let is_only_news = path.starts_with(dialects::tanebi::HISTORY) && Shelved::now(root).is_noted(&self.folder);
+            // daicho's own addition to the history folder is no reason to list it again.
+            let keeps_stamp = history_folder(&self.team).is_some_and(|folder| path.starts_with(folder))
+                && HistoryStamp::now(root, &self.team).is_saved(&self.folder);
             let Some(displaced) = displaced::replace(&self.folder, &self.workspace.root, path, seen.as_ref(), &wanted)?
             else {
                 continue;
             };
             baseline.settle(fingerprint, head)?;
-            if is_only_news {
-                Shelved::now(root).note(&self.folder);
+            if keeps_stamp {
+                HistoryStamp::now(root, &self.team).save(&self.folder);
             }
             self.pass.written.insert(path.into());
             if !displaced.map_or(Ok(false), |displaced| self.take_late_write(&displaced))? {
@@ -64,7 +67,8 @@ impl Files<'_> {
 
     /// Removes a file if the journal has taken it away. Putting it back is then an edit.
     fn withdraw(&mut self, path: &str, baseline: &mut Baseline) -> Result<()> {
-        if self.workspace.engine.read(|state, _| dialects::tanebi::is_withdrawn(state, &self.team, path))? {
+        let Some(family) = dialects::family_of(&self.team, path) else { return Ok(()) };
+        if self.workspace.engine.read(|state, _| family.is_withdrawn(state, path))? {
             let file = self.workspace.root.join(path);
             fs::remove_file(&file).at(&file)?;
             baseline.settle(Fingerprint::default(), Seq::default())?;

@@ -2,10 +2,8 @@
 
 use super::baseline::Fingerprint;
 use crate::Result;
-use crate::dialects::{Dialect, YAML};
 use crate::error::At;
 use crate::sys::limits;
-use daicho_journal::Team;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -14,6 +12,13 @@ use std::time::{Duration, Instant, SystemTime};
 const PATIENCE: Duration = Duration::from_millis(300);
 /// A file that is open for writing but has not changed for this long is taken as it is.
 const ABANDONED: Duration = Duration::from_secs(30);
+
+/// Whether to give a save that is under way a moment to end.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wait {
+    ForSave,
+    No,
+}
 
 pub(crate) struct Snapshot {
     pub bytes: Vec<u8>,
@@ -88,55 +93,15 @@ impl Snapshot {
         Snapshot::read(place, false)
     }
 
-    /// Also finds out whether a save is under way and, if `patient`, gives it a moment to end.
-    pub(super) fn settled(place: &Path, patient: bool) -> Result<Option<Snapshot>> {
+    /// Also finds out whether a save is under way.
+    pub(super) fn settled(place: &Path, wait: Wait) -> Result<Option<Snapshot>> {
         let start = Instant::now();
         loop {
             let seen = Snapshot::read(place, true)?;
-            if !patient || start.elapsed() > PATIENCE || seen.as_ref().is_none_or(|seen| !seen.in_flight) {
+            if wait == Wait::No || start.elapsed() > PATIENCE || seen.as_ref().is_none_or(|seen| !seen.in_flight) {
                 return Ok(seen);
             }
             std::thread::sleep(Duration::from_millis(5));
         }
     }
-}
-
-/// Every file on disk that belongs to the team's dialect.
-pub(crate) fn managed(root: &Path, team: &Team) -> Vec<String> {
-    [super::personas::on_disk(root, team, None, true), in_folders(root, team)].concat()
-}
-
-/// Those of them that are not about personas.
-pub(super) fn in_folders(root: &Path, team: &Team) -> Vec<String> {
-    Dialect::of(team).folders().iter().flat_map(|(folder, endings)| files_in(root, folder, endings)).collect()
-}
-
-pub(crate) fn queue_files(root: &Path, folder: &str) -> Vec<String> {
-    files_in(root, folder, YAML)
-}
-
-/// The files at or below `folder`, relative to `root` and in name order. Metrics are not history, and are left out.
-pub(super) fn files_in(root: &Path, folder: &str, endings: &[&str]) -> Vec<String> {
-    const MAX_DEPTH: usize = 5;
-    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
-            let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
-                continue;
-            };
-            let path = format!("{folder}/{name}");
-            let kind = entry.file_type().and_then(|kind| {
-                if kind.is_symlink() { Ok(fs::metadata(entry.path())?.file_type()) } else { Ok(kind) }
-            });
-            match kind {
-                Ok(kind) if kind.is_dir() && path != "queue/metrics" && path.matches('/').count() < MAX_DEPTH => {
-                    folders.push(path)
-                }
-                Ok(kind) if kind.is_file() && endings.iter().any(|ending| name.ends_with(ending)) => files.push(path),
-                _ => {}
-            }
-        }
-    }
-    files.sort();
-    files
 }

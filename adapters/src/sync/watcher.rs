@@ -1,6 +1,7 @@
 //! Keeps files and journal in step for a long-running process, at the price of a few `stat` calls when idle.
 
-use super::{Files, Pass, Scope, displaced, managed};
+use super::displaced::{self, Sweep};
+use super::{Files, Pass, Scope};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Seq, Team};
 use daicho_projections::slots::Slot;
@@ -35,7 +36,7 @@ fn marks(workspace: &Workspace, paths: impl IntoIterator<Item = String>) -> Mark
 }
 
 impl Watcher {
-    /// Takes in whatever was edited, and repairs whatever is stale or missing.
+    /// Imports whatever was edited, and repairs whatever is stale or missing.
     pub fn poll(&mut self, workspace: &Workspace) -> Result<Pass> {
         let head = workspace.engine.head()?;
         let appended = self.head != Some(head);
@@ -51,7 +52,8 @@ impl Watcher {
             .collect();
         let mut everything = changed.iter().any(|path| usual[path].is_none());
         if self.looked_at_all.is_none_or(|last| last.elapsed() > FULL_LOOK) {
-            let others = managed(&workspace.root, &self.team).into_iter().filter(|path| !usual.contains_key(path));
+            let others =
+                dialects::all_files(&workspace.root, &self.team).into_iter().filter(|path| !usual.contains_key(path));
             let all = marks(workspace, others);
             everything |= all != self.all || self.looked_at_all.is_none();
             (self.all, self.looked_at_all) = (all, Some(Instant::now()));
@@ -59,8 +61,8 @@ impl Watcher {
         let mut files = Files::new(workspace, self.team.clone());
         let pass = if everything {
             files.sync()
-        } else if appended || !changed.is_empty() || !displaced::due(&files.folder, true)?.is_empty() {
-            files.take_in(Scope::Work);
+        } else if appended || !changed.is_empty() || !displaced::due(&files.folder, Sweep::Now)?.is_empty() {
+            files.import_edits(Scope::Work);
             files.revisit.extend(changed);
             if appended {
                 files.forget_removed()?;

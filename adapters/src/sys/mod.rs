@@ -2,6 +2,7 @@
 
 pub mod atomic_write;
 pub mod limits;
+pub(crate) mod listing;
 pub(crate) mod marked_block;
 pub mod process;
 pub mod shell;

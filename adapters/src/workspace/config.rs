@@ -1,7 +1,8 @@
-//! `daicho.yaml`: what it may say, and how it is laid over its preset to give the team that is recorded.
+//! `daicho.yaml`: what it may say, and how it overrides its preset to give the team that is recorded.
 
 use crate::agents::Profiles;
-use crate::dialects::Dialect;
+use crate::dialects::playbook::PlaybookSettings;
+use crate::dialects::{DIALECTS, Dialect};
 use crate::error::At;
 use crate::sys::{limits, text};
 use crate::{Error, Result};
@@ -50,6 +51,7 @@ struct ConfigFile {
     notifier: Option<Map<String, Value>>,
     clis: Option<Map<String, Value>>,
     evolution: Option<Evolution>,
+    playbooks: Option<Map<String, Value>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -118,7 +120,7 @@ impl<'de> Visitor<'de> for Roster {
 }
 
 pub(crate) fn bad(message: impl std::fmt::Display) -> Error {
-    Error::invalid("bad_config", format!("{FILE}: {message}"), "mend the file, then run the command again")
+    Error::invalid("bad_config", format!("{FILE}: {message}"), "fix the file, then run the command again")
 }
 
 /// The error for a value that is not one of those known.
@@ -208,7 +210,9 @@ fn set_rules(team: &mut Team, rules: BTreeMap<String, Value>) -> Result<()> {
                 let hint = "`review-rounds` must be a whole number from 1; `round-limit: off` lifts the limit";
                 team.review_rounds = rounds.ok_or_else(|| bad(hint))?;
             }
-            _ if known.contains(&name.as_str()) => drop(team.rules.insert(name.clone(), mode(&name, &value)?)),
+            _ if known.contains(&name.as_str()) => {
+                team.rules.insert(name.clone(), mode(&name, &value)?);
+            }
             _ => return Err(unknown("rule", &name, &known)),
         }
     }
@@ -241,8 +245,8 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
     if !languages.contains(&team.language.as_str()) {
         return Err(unknown("language", &team.language, &languages));
     }
-    if team.dialect.parse::<Dialect>().is_err() {
-        return Err(unknown("dialect", &team.dialect, &Dialect::ALL.iter().map(|it| it.as_str()).collect::<Vec<_>>()));
+    if Dialect::named(&team.dialect).is_none() {
+        return Err(unknown("dialect", &team.dialect, &DIALECTS.iter().map(|it| it.name).collect::<Vec<_>>()));
     }
     if Zone::named(&team.timezone).is_none() {
         return Err(bad(format!("unknown time zone {:?}; use a name such as Asia/Tokyo or UTC", team.timezone)));
@@ -314,7 +318,13 @@ impl Catalog {
         team.rules = rules::names(&team).into_iter().map(|name| (name.clone(), rules::mode_of(&team, &name))).collect();
         let notifier: Map<String, Value> = preset.notifier.into_iter().chain(own.notifier).flatten().collect();
         check_notifier(&notifier)?;
-        let sections = [(NotifierConfig::SECTION, notifier), (Profiles::SECTION, own.clis.unwrap_or_default())];
+        let playbooks = own.playbooks.or(preset.playbooks).unwrap_or_default();
+        PlaybookSettings::deserialize(&playbooks).map_err(|cause| bad(format!("`playbooks`: {cause}")))?;
+        let sections = [
+            (NotifierConfig::SECTION, notifier),
+            (Profiles::SECTION, own.clis.unwrap_or_default()),
+            (PlaybookSettings::SECTION, playbooks),
+        ];
         let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
         team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
         let usual_runs = preset.evolution.as_ref().and_then(|usual| usual.anti_pattern_runs);

@@ -12,6 +12,13 @@ use std::fs::{self, File};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
+/// What to do if the shared store holds a journal already.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ExistingJournal {
+    Join,
+    Leave,
+}
+
 pub(crate) enum Made<T> {
     Filled(T),
     /// The shared store holds a journal already.
@@ -25,11 +32,11 @@ impl Workspace {
         Workspace { root: root.to_owned(), engine: Engine::new(Box::new(store), phrases), membership: None }
     }
 
-    /// Lets `fill` write the first events. A journal that is found instead is joined if the caller `may_join`.
+    /// Lets `fill` write the first events.
     pub(crate) fn create<T>(
         root: &Path,
         phrases: Phrases,
-        may_join: bool,
+        existing: ExistingJournal,
         fill: impl FnOnce(&Workspace) -> Result<T>,
     ) -> Result<Made<T>> {
         // A server that cannot be reached leaves nothing behind.
@@ -58,7 +65,7 @@ impl Workspace {
         let _ = fs::remove_dir_all(private.join("files"));
         fs::write(private.join(".gitignore"), "*\n").at(&private)?;
         let made = match shared {
-            Some((workspace, given, address)) => workspace.fill_or_join(&given, &address, may_join, fill)?,
+            Some((workspace, given, address)) => workspace.fill_or_join(&given, &address, existing, fill)?,
             None => Made::Filled(Workspace::fill_local(root, phrases, fill)?),
         };
         File::open(&private).and_then(|folder| folder.sync_all()).at(&private)?;
@@ -81,14 +88,14 @@ impl Workspace {
         mut self,
         given: &Address,
         address: &Address,
-        may_join: bool,
+        existing: ExistingJournal,
         fill: impl FnOnce(&Workspace) -> Result<T>,
     ) -> Result<Made<T>> {
         let made = match self.engine.origin()?.is_none().then(|| fill(&self)) {
             Some(Ok(filled)) => Made::Filled(filled),
             // Unless another host was quicker.
             Some(Err(error)) if !self.engine.origin().is_ok_and(|origin| origin.is_some()) => return Err(error),
-            _ if may_join => Made::Found,
+            _ if existing == ExistingJournal::Join => Made::Found,
             _ => return Ok(Made::Found),
         };
         let membership = self.membership.insert(Membership {
@@ -99,7 +106,7 @@ impl Workspace {
             host_name: store::host_name(),
         });
         // A role that may only read is not listed as a host.
-        let _ = self.engine.attend(membership.host(&self.root), None);
+        let _ = self.engine.renew_lease(membership.machine(&self.root), None);
         membership.write(&self.root).map(|()| made)
     }
 }

@@ -3,11 +3,12 @@
 use super::config::Catalog;
 use crate::Result;
 use crate::dialects::yaml::{self, Lists, Node, emit};
-use crate::dialects::{self, Dialect};
-use crate::sync::queue_files;
+use crate::dialects::{DIALECTS, Dialect, FileFamily};
+use crate::sys::limits;
+use crate::sys::listing::names_in;
 use daicho_journal::{Agent, AgentId, Role, Team};
 use daicho_projections::Zone;
-use std::{fs, path::Path};
+use std::path::Path;
 
 /// What `init` was asked for.
 #[derive(Debug, Default)]
@@ -22,37 +23,12 @@ pub(crate) fn local_timezone() -> String {
     system.iana_name().filter(|name| Zone::named(name).is_some()).unwrap_or("UTC").into()
 }
 
-fn detect(root: &Path, files: &[String]) -> &'static str {
-    let has = |path: &str| root.join(path).exists();
-    let has_file = |part: &str| files.iter().any(|path| path.contains(part));
-    let has_playbook = || {
-        fs::read_dir(root.join("plan"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|entry| entry.file_name().to_string_lossy().starts_with("playbook-"))
-    };
-    if has("queue/review") && has("queue/inbox") {
-        "team"
-    } else if has("queue/review")
-        || has("queue/manager_to_senior.yaml")
-        || has_file("/junior")
-        || has("templates/senior_submit_plan.sh")
-    {
-        "bank"
-    } else if has_file("shogun_to_karo")
-        || has("scripts/inbox_write.sh")
-        || files.iter().any(|path| dialects::agent_in(path).is_some())
-    {
-        "shogun"
-    } else if has(".codex/states") {
-        "agentteams"
-    } else if has("personas/active") || has("personas/library") {
-        "tanebi"
-    } else if has_playbook() {
-        "playbook"
-    } else {
-        "team"
+fn detect(root: &Path) -> &'static str {
+    let has_playbook = || names_in(&root.join("plan")).iter().any(|name| name.starts_with("playbook-"));
+    match DIALECTS.iter().find(|dialect| dialect.families().any(|family| family.is_found_in(root))) {
+        Some(dialect) => dialect.name,
+        None if has_playbook() => "playbook",
+        None => "team",
     }
 }
 
@@ -63,8 +39,8 @@ struct Line {
     model: Option<String>,
 }
 
-/// The preset's agents, with the changes that `config/settings.yaml` and the names of the queue files call for.
-fn found_roster(preset: &Team, settings: &Node, files: &[String]) -> Vec<Line> {
+/// The preset's agents, with the changes that the team's own settings and the names of its files call for.
+fn found_roster(preset: &Team, settings: &Node, with_files: Vec<AgentId>) -> Vec<Line> {
     let listed = settings.get("cli").and_then(|cli| cli.get("agents"));
     let configured: Vec<AgentId> =
         listed.iter().flat_map(|agents| agents.entries()).filter_map(|(name, _)| name.parse().ok()).collect();
@@ -74,8 +50,6 @@ fn found_roster(preset: &Team, settings: &Node, files: &[String]) -> Vec<Line> {
         .iter()
         .filter(|agent| agent.role != Role::Worker || !lists_workers || configured.contains(&agent.name));
     let mut names: Vec<AgentId> = usual.map(|agent| agent.name.clone()).collect();
-    let with_files =
-        files.iter().filter(|path| !path.starts_with(dialects::ARCHIVE)).filter_map(|path| dialects::agent_in(path));
     for name in configured.iter().cloned().chain(with_files) {
         if !names.contains(&name) && daicho_projections::roster::may_be_named(&name) {
             names.push(name);
@@ -121,30 +95,25 @@ pub(crate) fn describe(
     timezone: &str,
     notes: &mut Vec<String>,
 ) -> Result<String> {
-    let files = queue_files(root, dialects::QUEUE);
-    let name = options.preset.as_deref().unwrap_or_else(|| detect(root, &files));
+    let name = options.preset.as_deref().unwrap_or_else(|| detect(root));
     let preset = catalog.resolve(&format!("preset: {}", flow(name)), timezone)?;
-    let adopts = matches!(Dialect::of(&preset), Dialect::Bank | Dialect::Shogun);
-    let mut parsed = yaml::parse(
-        &crate::sys::limits::read_file(&root.join("config/settings.yaml"), crate::sys::limits::TEXT)
-            .ok()
-            .filter(|_| adopts)
-            .unwrap_or_default(),
+    let dialect = Dialect::of(&preset);
+    let roster_file = dialect.families().find_map(FileFamily::roster_file);
+    let roster = roster_file.and_then(|file| limits::read_file(&root.join(file), limits::TEXT).ok());
+    let mut parsed = yaml::parse(&roster.unwrap_or_default());
+    notes.extend(
+        roster_file.zip(parsed.error).map(|(file, error)| {
+            format!("{file}, line {}: {}; check the agents in daicho.yaml", error.line, error.cause)
+        }),
     );
-    notes.extend(parsed.error.map(|error| {
-        format!("config/settings.yaml, line {}: {}; check the agents in daicho.yaml", error.line, error.cause)
-    }));
     let settings = parsed.documents.pop().unwrap_or_else(Node::null);
     let language = settings.word(&["language"]).filter(|word| catalog.phrases.languages().any(|known| known == *word));
     let language = language.unwrap_or(&preset.language);
     let asked = options.agents.iter().map(|(name, cli)| Line { name: name.clone(), cli: cli.clone(), model: None });
     let mut lines: Vec<Line> = asked.collect();
     if lines.is_empty() {
-        lines = found_roster(
-            &preset,
-            &settings,
-            if matches!(Dialect::of(&preset), Dialect::None | Dialect::Tanebi) { &[] } else { &files },
-        );
+        let with_files = dialect.families().flat_map(|family| family.agents_with_files(root)).collect();
+        lines = found_roster(&preset, &settings, with_files);
         for line in &mut lines {
             let trial = line.cli.as_ref().map(|cli| format!("agents: {{trial: {{cli: {}}}}}", flow(cli)));
             if trial.is_some_and(|trial| catalog.resolve(&trial, timezone).is_err()) {

@@ -93,25 +93,30 @@ impl Workspace {
     }
 
     /// This host, if others can share the journal.
+    pub fn machine(&self) -> Option<Machine> {
+        self.membership.as_ref().map(|membership| membership.machine(&self.root))
+    }
+
+    // TEMPORARY
     pub fn host(&self) -> Option<Machine> {
-        self.membership.as_ref().map(|membership| membership.host(&self.root))
+        self.machine()
     }
 
     /// Whether an agent's pane is driven by another host.
     pub fn is_elsewhere(&self, agent: &AgentId) -> Result<Option<Machine>> {
-        let Some(own) = self.host() else { return Ok(None) };
-        Ok(self.engine.hosts()?.holder(agent).filter(|host| host.id != own.id).cloned())
+        let Some(own) = self.machine() else { return Ok(None) };
+        Ok(self.engine.machines()?.holder(agent).filter(|machine| machine.id != own.id).cloned())
     }
 
     /// Whether this host's notifier is the one to see to an agent.
     pub(crate) fn sees_to(&self, agent: &AgentId) -> Result<bool> {
-        let Some(own) = self.host() else { return Ok(true) };
-        Ok(self.engine.hosts()?.falls_to(agent, &own.id))
+        let Some(own) = self.machine() else { return Ok(true) };
+        Ok(self.engine.machines()?.falls_to(agent, &own.id))
     }
 
     /// Tells the other hosts that this one drives no pane.
     pub(crate) fn stand_down(&self) -> Result<()> {
-        self.host().map_or(Ok(()), |host| Ok(self.engine.attend(host, None).map(drop)?))
+        self.machine().map_or(Ok(()), |machine| Ok(self.engine.renew_lease(machine, None).map(drop)?))
     }
 
     /// The folder that belongs to this host and is never shared.

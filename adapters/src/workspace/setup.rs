@@ -1,6 +1,7 @@
 //! Making a workspace: `init`, which adopts what it finds, and `restore`.
 
 use super::config::{self, Catalog};
+use super::creation::ExistingJournal;
 use super::detect::{self, InitOptions};
 use super::{Made, store};
 use crate::error::At;
@@ -84,14 +85,15 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
         let team = catalog.resolve(&text, &timezone)?;
         require_same(&team, options, "init")?;
         notes.extend(unasked_agents(&team, options).filter(|_| is_configured));
-        made = Workspace::create(root, catalog.phrases, true, |workspace| adopt(workspace, team, &text))?;
+        made =
+            Workspace::create(root, catalog.phrases, ExistingJournal::Join, |workspace| adopt(workspace, team, &text))?;
     }
     let workspace = Workspace::open(root, catalog.phrases)?;
     let team = workspace.team()?;
     let (files, joined) = (Files::new(&workspace, team.clone()), matches!(made, Made::Found));
     let (events, pass) = match made {
         Made::Filled(events) => (Some(events), super::starters::seed(&workspace, catalog).map(|()| files.publish())?),
-        Made::Found => (None, furnish(&workspace, false)?),
+        Made::Found => (None, write_files(&workspace, ExistingFiles::Edits)?),
         Made::Nothing => (None, Pass::default()),
     };
     require_same(&team, options, "config apply")?;
@@ -143,7 +145,8 @@ pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
     let recorded = workspace.engine.read(|state, _| roster::configuration_text(state))?.unwrap_or_default();
     let (own, mark) =
         (configuration_file(&workspace.root)?.unwrap_or_default(), workspace.private().join("configured"));
-    let essence = |text: &str| digest(text.replace(store::PLACEHOLDER, "").trim().as_bytes());
+    let essence =
+        |text: &str| digest(text::decode_lossy(text.as_bytes()).replace(store::PLACEHOLDER, "").trim().as_bytes());
     if essence(&own) != essence(&recorded) {
         if fs::read_to_string(&mark).ok() != Some(essence(&own)) {
             return Ok(());
@@ -154,20 +157,29 @@ pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
     fs::write(&mark, essence(&recorded)).at(&mark)
 }
 
-/// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
-pub fn restore(root: &Path, catalog: Catalog, export: &mut dyn BufRead) -> Result<(Restored, Pass)> {
-    restore_with(root, catalog, export, false)
+/// What the files that are in a folder before its journal are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ExistingFiles {
+    /// Edits, which the rules judge.
+    Edits,
+    /// History that the journal has lost.
+    History,
 }
 
-/// The same. If `adopting`, the files that are there are history that the export has lost, and not edits.
-pub fn restore_with(
+// TEMPORARY
+pub fn restore_with(root: &Path, catalog: Catalog, export: &mut dyn BufRead, adopt: bool) -> Result<(Restored, Pass)> {
+    restore(root, catalog, export, if adopt { ExistingFiles::History } else { ExistingFiles::Edits })
+}
+
+/// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
+pub fn restore(
     root: &Path,
     catalog: Catalog,
     export: &mut dyn BufRead,
-    adopting: bool,
+    files: ExistingFiles,
 ) -> Result<(Restored, Pass)> {
     let was_there = root.join(".daicho").exists();
-    let created = Workspace::create(root, catalog.phrases, false, |workspace| {
+    let created = Workspace::create(root, catalog.phrases, ExistingJournal::Leave, |workspace| {
         Ok(daicho_replay::restore(&workspace.engine, export)?)
     });
     if matches!(created, Err(_) | Ok(Made::Found)) && !was_there {
@@ -176,7 +188,7 @@ pub fn restore_with(
     let taken = |message: String, hint| Err(Error::invalid("journal_exists", message, hint));
     match created? {
         Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
-        Made::Filled(restored) => Ok((restored, furnish(&Workspace::open(root, catalog.phrases)?, adopting)?)),
+        Made::Filled(restored) => Ok((restored, write_files(&Workspace::open(root, catalog.phrases)?, files)?)),
         Made::Found => taken(
             "the store already holds a journal for this team".into(),
             "join it with `daicho init`, or name another team by adding `?team=NAME` to the URL",
@@ -203,10 +215,10 @@ fn complete_configuration(workspace: &Workspace) -> Result<()> {
 }
 
 /// Gives a folder the files of a journal that was made elsewhere.
-fn furnish(workspace: &Workspace, adopting: bool) -> Result<Pass> {
+fn write_files(workspace: &Workspace, existing: ExistingFiles) -> Result<Pass> {
     complete_configuration(workspace)?;
     let mut files = Files::new(workspace, workspace.team()?);
-    if adopting {
+    if existing == ExistingFiles::History {
         files.adopt_all()?;
     }
     Ok(files.rebuild())

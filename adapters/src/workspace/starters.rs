@@ -15,7 +15,7 @@ impl Catalog {
 
 fn missing(state: &State<'_>, team: &Team, catalog: Catalog) -> Vec<AgentId> {
     let mut wanted: Vec<&str> = team.agents.iter().filter_map(|agent| agent.persona.as_deref()).collect();
-    if Dialect::of(team) == Dialect::Tanebi && personas::all(state).is_empty() {
+    if Dialect::of(team).works_through_personas() && personas::all(state).is_empty() {
         wanted.extend(catalog.personas.iter().map(|(name, _)| *name));
     }
     let (retired, mut ids) = (personas::retired(state), Vec::new());

@@ -115,7 +115,7 @@ impl Membership {
     pub fn read(root: &Path) -> Result<Option<Membership>> {
         let place = root.join(MEMBERSHIP);
         let damaged = |cause| {
-            let remedy = "mend it, or move .daicho aside and join again with `daicho init`";
+            let remedy = "fix it, or move .daicho aside and join again with `daicho init`";
             std::io::Error::other(format!("it is not as daicho wrote it ({cause}); {remedy}"))
         };
         match limits::read_text(&place) {
@@ -138,7 +138,7 @@ impl Membership {
         }?)
     }
 
-    pub fn host(&self, root: &Path) -> Machine {
+    pub fn machine(&self, root: &Path) -> Machine {
         let (machine, folder) =
             (rustix::system::uname().nodename().to_string_lossy().into_owned(), root.display().to_string());
         // A copy of the folder, or of the whole machine, is another host.

@@ -4,6 +4,7 @@ use super::{Address, tls};
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::future::{Future, poll_fn};
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -17,31 +18,37 @@ const FAREWELL: Duration = Duration::from_millis(100);
 
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
-pub(super) enum Trouble {
+pub(super) enum LinkError {
     /// There is no connection, or there is none any more. A later one may succeed.
     Lost(String),
+    /// The TLS handshake failed.
+    Tls(String),
+    /// Without a state, it is the client that gave up, as when it has no password to give.
     Refused(Option<SqlState>, String),
 }
 
-impl From<tokio_postgres::Error> for Trouble {
-    fn from(error: tokio_postgres::Error) -> Trouble {
+impl From<tokio_postgres::Error> for LinkError {
+    fn from(error: tokio_postgres::Error) -> LinkError {
         let Some(refusal) = error.as_db_error() else {
             let cause = error.source().map_or(error.to_string(), |cause| format!("{error}: {cause}"));
-            let is_network = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
-            let is_network = is_network.is_some_and(|cause| cause.kind() != std::io::ErrorKind::InvalidData);
-            return if is_network || error.is_closed() { Trouble::Lost(cause) } else { Trouble::Refused(None, cause) };
+            return match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
+                Some(io) if io.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => LinkError::Tls(cause),
+                Some(io) if io.kind() != io::ErrorKind::InvalidData => LinkError::Lost(cause),
+                _ if error.is_closed() => LinkError::Lost(cause),
+                _ => LinkError::Refused(None, cause),
+            };
         };
         // Only the first line of the server's answer: its details can quote a row.
         let message = refusal.message().to_owned();
         if ends_session(refusal) {
-            Trouble::Lost(message)
+            LinkError::Lost(message)
         } else {
-            Trouble::Refused(Some(refusal.code().clone()), message)
+            LinkError::Refused(Some(refusal.code().clone()), message)
         }
     }
 }
 
-/// Other than for a wrong role, password or database, which no retry would mend.
+/// Other than for a wrong role, password or database, which no retry would fix.
 fn ends_session(refusal: &DbError) -> bool {
     matches!(refusal.parsed_severity(), Some(Severity::Fatal | Severity::Panic))
         && !["28", "3D", "42"].iter().any(|class| refusal.code().code().starts_with(class))
@@ -51,8 +58,8 @@ fn bounded<T>(
     runtime: &Runtime,
     patience: Duration,
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-) -> Result<T, Trouble> {
-    let silence = |_| Trouble::Lost(format!("the server did not answer within {} s", patience.as_secs()));
+) -> Result<T, LinkError> {
+    let silence = |_| LinkError::Lost(format!("the server did not answer within {} s", patience.as_secs()));
     Ok(runtime.block_on(async { timeout(patience, work).await }).map_err(silence)??)
 }
 
@@ -75,52 +82,55 @@ pub(super) struct Link {
     client: Client,
     /// A statement is prepared when it is used for the second time.
     statements: HashMap<String, Option<Statement>>,
-    motor: RuntimeGuard,
+    guard: RuntimeGuard,
     news: Arc<Notify>,
     pub is_listening: bool,
 }
 
 impl Link {
-    pub fn open(address: &Address) -> Result<Link, Trouble> {
-        let (mode, tls) = tls::of(address).map_err(|cause| Trouble::Refused(None, cause))?;
+    pub fn open(address: &Address) -> Result<Link, LinkError> {
+        let (mode, tls) = tls::of(address).map_err(|cause| LinkError::Refused(None, cause))?;
         let runtime = Builder::new_current_thread().enable_all().build();
-        let mut motor = RuntimeGuard(None, None);
-        let runtime = motor.0.insert(runtime.map_err(|cause| Trouble::Lost(cause.to_string()))?);
+        let mut guard = RuntimeGuard(None, None);
+        let runtime = guard.0.insert(runtime.map_err(|cause| LinkError::Lost(cause.to_string()))?);
         let connect = |mode| bounded(runtime, address.patience(), address.config().ssl_mode(mode).connect(tls.clone()));
         let (client, mut connection) = match connect(mode) {
             // As in libpq, `prefer` does without TLS where the handshake fails.
-            Err(Trouble::Refused(None, cause)) if mode == SslMode::Prefer && cause.contains("TLS") => {
-                connect(SslMode::Disable)
-            }
+            Err(LinkError::Tls(_)) if mode == SslMode::Prefer => connect(SslMode::Disable),
             outcome => outcome,
         }?;
         let news = Arc::new(Notify::new());
-        let bell = news.clone();
-        motor.1 = Some(runtime.spawn(async move {
+        let notifier = news.clone();
+        guard.1 = Some(runtime.spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| connection.poll_message(context)).await {
                 if matches!(message, AsyncMessage::Notification(_)) {
-                    bell.notify_one();
+                    notifier.notify_one();
                 }
             }
-            bell.notify_one();
+            notifier.notify_one();
         }));
-        Ok(Link { client, statements: HashMap::new(), motor, news, is_listening: false })
+        Ok(Link { client, statements: HashMap::new(), guard, news, is_listening: false })
     }
 
     fn finish<T>(
         &self,
         patience: Duration,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-    ) -> Result<T, Trouble> {
-        bounded(self.motor.0.as_ref().ok_or(Trouble::Lost("the connection is closed".into()))?, patience, work)
+    ) -> Result<T, LinkError> {
+        bounded(self.guard.0.as_ref().ok_or(LinkError::Lost("the connection is closed".into()))?, patience, work)
     }
 
     /// Statements without parameters, in one round trip.
-    pub fn run(&self, sql: &str, patience: Duration) -> Result<(), Trouble> {
+    pub fn run(&self, sql: &str, patience: Duration) -> Result<(), LinkError> {
         self.finish(patience, self.client.batch_execute(sql))
     }
 
-    pub fn query(&mut self, sql: &str, parameters: &[Parameter<'_>], patience: Duration) -> Result<Vec<Row>, Trouble> {
+    pub fn query(
+        &mut self,
+        sql: &str,
+        parameters: &[Parameter<'_>],
+        patience: Duration,
+    ) -> Result<Vec<Row>, LinkError> {
         let statement = match self.statements.get(sql) {
             None => {
                 self.statements.insert(sql.into(), None);
@@ -139,12 +149,12 @@ impl Link {
     }
 
     /// Whether a notification came within `patience`.
-    pub fn hears_within(&self, patience: Duration) -> Result<bool, Trouble> {
+    pub fn hears_within(&self, patience: Duration) -> Result<bool, LinkError> {
         let heard = async {
             self.news.notified().await;
             Ok(())
         };
         let has_heard = self.finish(patience, heard).is_ok();
-        if self.client.is_closed() { Err(Trouble::Lost("the connection is closed".into())) } else { Ok(has_heard) }
+        if self.client.is_closed() { Err(LinkError::Lost("the connection is closed".into())) } else { Ok(has_heard) }
     }
 }

@@ -10,7 +10,7 @@ pub use address::Address;
 
 use crate::store::{FIRST_CLEARED, LOCK_PATIENCE, READER_PATIENCE, SEVERAL_RUNS};
 use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store, Timestamp};
-use link::Trouble;
+use link::LinkError;
 use pending::Pending;
 use session::{PATIENCE, Session};
 use std::cell::{Cell, RefCell};
@@ -174,7 +174,7 @@ impl Store for Postgres {
             link.is_listening = true;
             match link.run(&self.session.spell("LISTEN {team}"), PATIENCE) {
                 // A replica cannot listen, and is polled. Anything may have happened before this.
-                Ok(()) | Err(Trouble::Refused(..)) => Ok(true),
+                Ok(()) | Err(LinkError::Refused(..) | LinkError::Tls(_)) => Ok(true),
                 Err(lost) => Err(lost),
             }
         })

@@ -1,7 +1,7 @@
 //! A connection that is made when needed and made again when lost, but never inside a transaction.
 
 use super::Address;
-use super::link::{Link, Parameter, Trouble};
+use super::link::{Link, LinkError, Parameter};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -35,23 +35,23 @@ impl Session {
         Error::Server { place: self.address.to_string(), cause: cause.to_string() }
     }
 
-    pub fn error(&self, trouble: Trouble) -> Error {
-        match (trouble, self.address.exposed_password_file()) {
-            (Trouble::Lost(cause), _) => Error::Unreachable { place: self.address.to_string(), cause },
-            (Trouble::Refused(_, cause), Some(file)) if cause.contains("password") => {
+    pub fn error(&self, error: LinkError) -> Error {
+        match (error, self.address.exposed_password_file()) {
+            (LinkError::Lost(cause), _) => Error::Unreachable { place: self.address.to_string(), cause },
+            (LinkError::Refused(None | Some(SqlState::INVALID_PASSWORD), cause), Some(file)) => {
                 self.failure(format!("{cause}; {} is ignored until only its owner can read it", file.display()))
             }
-            (Trouble::Refused(_, cause), _) => self.failure(cause),
+            (LinkError::Refused(_, cause) | LinkError::Tls(cause), _) => self.failure(cause),
         }
     }
 
     /// A connection, and whether the team has its tables.
     pub fn connect(&self) -> Result<(Link, bool)> {
-        let mut link = Link::open(&self.address).map_err(|trouble| self.error(trouble))?;
+        let mut link = Link::open(&self.address).map_err(|error| self.error(error))?;
         let sql = format!("SELECT version, (SELECT hash FROM {0}.events WHERE seq = 1) FROM {0}.about", self.schema);
         let about = match link.query(&sql, &[], PATIENCE) {
-            Err(Trouble::Refused(Some(SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME), _)) => None,
-            rows => rows.map_err(|trouble| self.error(trouble))?.pop(),
+            Err(LinkError::Refused(Some(SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME), _)) => None,
+            rows => rows.map_err(|error| self.error(error))?.pop(),
         };
         let version = about.as_ref().and_then(|about| about.try_get::<_, i32>(0).ok());
         let origin = about.and_then(|about| about.try_get::<_, String>(1).ok());
@@ -69,25 +69,25 @@ impl Session {
         self.link.take();
     }
 
-    pub fn with_link<T>(&self, work: impl Fn(&mut Link) -> std::result::Result<T, Trouble>) -> Result<T> {
+    pub fn with_link<T>(&self, work: impl Fn(&mut Link) -> std::result::Result<T, LinkError>) -> Result<T> {
         let mut held = self.link.borrow_mut();
         if let Some(link) = held.as_mut() {
             match work(link) {
-                Err(Trouble::Lost(cause)) => {
+                Err(LinkError::Lost(cause)) => {
                     *held = None;
                     if self.in_transaction.get() {
-                        return Err(self.error(Trouble::Lost(cause)));
+                        return Err(self.error(LinkError::Lost(cause)));
                     }
                 }
-                outcome => return outcome.map_err(|trouble| self.error(trouble)),
+                outcome => return outcome.map_err(|error| self.error(error)),
             }
         }
         if self.in_transaction.get() {
-            return Err(self.error(Trouble::Lost("the connection was lost".into())));
+            return Err(self.error(LinkError::Lost("the connection was lost".into())));
         }
         let outcome = work(held.insert(self.connect()?.0));
-        held.take_if(|_| matches!(outcome, Err(Trouble::Lost(_))));
-        outcome.map_err(|trouble| self.error(trouble))
+        held.take_if(|_| matches!(outcome, Err(LinkError::Lost(_))));
+        outcome.map_err(|error| self.error(error))
     }
 
     /// `{team}` in `sql` stands for the team's schema.

@@ -1,6 +1,6 @@
-//! The hosts that share a journal, and which of them drives each agent's pane.
+//! The machines that share a journal, and which of them drives each agent's pane.
 //!
-//! These are leases and not events, as an idle team appends nothing. They are timed by the store's clock alone.
+//! Users know them as hosts. These are leases and not events, as an idle team appends nothing. They are timed by the store's clock alone.
 
 use crate::{Engine, Result};
 use daicho_journal::{Access, AgentId, Timestamp, Transaction};
@@ -9,10 +9,10 @@ use std::time::Duration;
 
 /// Outside the keys of the folded state.
 const PREFIX: &str = "!host ";
-/// A host that has not been heard of for this long can lose its agents.
+/// A machine that has not been heard of for this long can lose its agents.
 const QUIET: Duration = Duration::from_secs(10);
 const FORGOTTEN: Duration = Duration::from_secs(7 * 24 * 3600);
-/// After an outage of the store every host looks quiet, so each gives the others this long to come back.
+/// After an outage of the store every machine looks quiet, so each gives the others this long to come back.
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Machine {
     since: Timestamp,
 }
 
-/// The hosts at one moment.
+/// The machines at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Machines {
     pub all: Vec<Machine>,
@@ -42,29 +42,31 @@ impl Machine {
 }
 
 impl Machines {
-    pub fn is_quiet(&self, host: &Machine) -> bool {
-        host.seen.is_none_or(|seen| self.now.since(seen) > QUIET)
+    pub fn is_quiet(&self, machine: &Machine) -> bool {
+        machine.seen.is_none_or(|seen| self.now.since(seen) > QUIET)
     }
 
-    fn is_settled(&self, host: &Machine) -> bool {
-        !self.is_quiet(host) && self.now.since(host.since) >= GRACE
+    fn is_settled(&self, machine: &Machine) -> bool {
+        !self.is_quiet(machine) && self.now.since(machine.since) >= GRACE
     }
 
-    /// The host that has the agent, unless it has gone quiet.
+    /// The machine that has the agent, unless it has gone quiet.
     pub fn holder(&self, agent: &AgentId) -> Option<&Machine> {
-        self.all.iter().find(|host| host.agents.contains(agent) && !self.is_quiet(host))
+        self.all.iter().find(|machine| machine.agents.contains(agent) && !self.is_quiet(machine))
     }
 
-    /// Whether the host `id` sees to the agent. For one that has no pane anywhere, one host raises the alarm.
+    /// Whether the machine `id` is responsible for the agent. For one that has no pane anywhere, one machine raises the alarm.
     pub fn falls_to(&self, agent: &AgentId, id: &str) -> bool {
-        self.holder(agent).or(self.all.iter().find(|host| self.is_settled(host))).is_some_and(|host| host.id == id)
+        self.holder(agent)
+            .or(self.all.iter().find(|machine| self.is_settled(machine)))
+            .is_some_and(|machine| machine.id == id)
     }
 
-    fn attend(&mut self, mut own: Machine, panes: Option<&[AgentId]>) {
-        let before = self.all.iter().position(|host| host.id == own.id).map(|index| self.all.remove(index));
+    fn renew_lease(&mut self, mut own: Machine, panes: Option<&[AgentId]>) {
+        let before = self.all.iter().position(|machine| machine.id == own.id).map(|index| self.all.remove(index));
         own.since = before.filter(|before| !self.is_quiet(before)).map_or(self.now, |before| before.since);
         own.seen = panes.map(|_| self.now);
-        let is_free = |agent: &&AgentId| match self.all.iter().find(|host| host.agents.contains(agent)) {
+        let is_free = |agent: &&AgentId| match self.all.iter().find(|machine| machine.agents.contains(agent)) {
             Some(other) => self.is_quiet(other) && self.is_settled(&own),
             None => true,
         };
@@ -77,27 +79,41 @@ impl Machines {
 
 impl Engine {
     /// None, unless the store is shared.
-    pub fn hosts(&self) -> Result<Machines> {
+    pub fn machines(&self) -> Result<Machines> {
         if !self.is_shared() {
             return Ok(Machines::default());
         }
-        let all = self.store().values(PREFIX)?.into_iter().filter_map(|(_, host)| serde_json::from_str(&host).ok());
+        let all =
+            self.store().values(PREFIX)?.into_iter().filter_map(|(_, machine)| serde_json::from_str(&machine).ok());
         Ok(Machines { all: all.collect(), now: self.store().now()? })
     }
 
-    /// Renews a host's lease on the agents whose `panes` it has, as far as they are free. `None` gives all up.
+    // TEMPORARY
+    pub fn hosts(&self) -> Result<Machines> {
+        self.machines()
+    }
+
+    // TEMPORARY
     pub fn attend(&self, own: Machine, panes: Option<&[AgentId]>) -> Result<Machines> {
+        self.renew_lease(own, panes)
+    }
+
+    /// Renews a machine's lease on the agents whose `panes` it has, as far as they are free. `None` gives all up.
+    pub fn renew_lease(&self, own: Machine, panes: Option<&[AgentId]>) -> Result<Machines> {
         let transaction = Transaction::begin(self.store(), Access::Write)?;
-        let before = self.hosts()?;
-        let mut hosts = before.clone();
-        hosts.attend(own, panes);
-        for host in hosts.all.iter().filter(|host| !before.all.contains(host)) {
-            self.store().set_value(&format!("{PREFIX}{}", host.id), serde_json::to_string(host).ok().as_deref())?;
+        let before = self.machines()?;
+        let mut machines = before.clone();
+        machines.renew_lease(own, panes);
+        for machine in machines.all.iter().filter(|machine| !before.all.contains(machine)) {
+            self.store()
+                .set_value(&format!("{PREFIX}{}", machine.id), serde_json::to_string(machine).ok().as_deref())?;
         }
-        for host in hosts.all.extract_if(.., |host| hosts.now.since(host.seen.unwrap_or(host.since)) > FORGOTTEN) {
-            self.store().set_value(&format!("{PREFIX}{}", host.id), None)?;
+        for machine in
+            machines.all.extract_if(.., |machine| machines.now.since(machine.seen.unwrap_or(machine.since)) > FORGOTTEN)
+        {
+            self.store().set_value(&format!("{PREFIX}{}", machine.id), None)?;
         }
-        self.commit(transaction, None).map(|()| hosts)
+        self.commit(transaction, None).map(|()| machines)
     }
 }
 
@@ -107,11 +123,11 @@ mod tests {
 
     #[test]
     fn an_agent_has_one_host_at_a_time() {
-        let (mut hosts, agent) = (Machines::default(), [AgentId::operator()]);
+        let (mut machines, agent) = (Machines::default(), [AgentId::operator()]);
         let mut beat = |second: u64, id: &str, panes: &[AgentId]| {
-            hosts.now = (Timestamp::default().utc() + Duration::from_secs(second)).into();
-            hosts.attend(Machine::new(id.into(), String::new(), String::new()), Some(panes));
-            ["a", "b"].into_iter().filter(|id| hosts.falls_to(&agent[0], id)).collect::<String>()
+            machines.now = (Timestamp::default().utc() + Duration::from_secs(second)).into();
+            machines.renew_lease(Machine::new(id.into(), String::new(), String::new()), Some(panes));
+            ["a", "b"].into_iter().filter(|id| machines.falls_to(&agent[0], id)).collect::<String>()
         };
         assert_eq!(beat(0, "a", &[]), "", "the others may only be starting");
         assert_eq!(beat(1, "b", &agent), "b");

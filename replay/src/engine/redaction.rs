@@ -50,7 +50,7 @@ impl Engine {
             let expected = exposure.redacted.get(&seq).map(String::as_str).or(record.header()?.content_hash);
             // A new hash would make an earlier tampering look lawful.
             if record.content_hash().as_deref() != expected {
-                return Err(Fault { seq, cause: "its content does not match its content hash".into() }.into());
+                return Err(Fault::invalid(seq, "its content does not match its content hash").into());
             }
             self.store().replace_content(&masked)?;
             redactions.extend(masked.content_hash().map(|content_hash| Redaction { seq, content_hash }));

@@ -41,8 +41,12 @@ impl<'a> Backing<'a> {
         self.check()?;
         for (key, value) in state.take_changes() {
             match (&self.scratch, value) {
-                (Some(scratch), Some(value)) => drop(scratch.borrow_mut().insert((*key).into(), (*value).into())),
-                (Some(scratch), None) => drop(scratch.borrow_mut().remove(&*key)),
+                (Some(scratch), Some(value)) => {
+                    scratch.borrow_mut().insert((*key).into(), (*value).into());
+                }
+                (Some(scratch), None) => {
+                    scratch.borrow_mut().remove(&*key);
+                }
                 (None, value) => self.store.set_value(&key, value.as_deref())?,
             }
         }

@@ -89,7 +89,7 @@ fn export(
     })?;
     outcome?;
     if through < end {
-        return Err(Fault { seq: through.next(), cause: "it changed while it was being read".into() }.into());
+        return Err(Fault::invalid(through.next(), "it changed while it was being read").into());
     }
     Ok(Exported { through: end, last, fault, has_unproven })
 }

@@ -6,7 +6,7 @@ use crate::dialects::projection::View;
 use crate::dialects::yaml::Node;
 use daicho_projections::tasks;
 
-pub(in crate::dialects) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
+pub(super) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
     let filed = tasks::all(view.state)
         .into_iter()
         .filter_map(|task| Some((path_of(view.state, &task).filter(|path| !is_archived(path))?, task)));

@@ -1,24 +1,31 @@
 //! AgentTeams' `.codex/states/`: a file for each task, and an index of them.
 
+mod check;
 mod index;
+mod projection;
 mod read;
+mod references;
 mod write;
 
-pub(super) use index::render_index;
-pub(super) use read::read;
-pub(crate) use read::{load, sheet};
-pub(super) use write::{patch, render};
-
+use super::check::{CheckedFile, Remarks};
+use super::yaml::{self, Node};
+use super::{FileFamily, Kind, Reading, View, YAML};
+use crate::Result;
+use crate::sys::listing::files_in;
+use daicho_journal::Team;
+use daicho_projections::slots::Shelf;
 use daicho_projections::tasks::{self, Task};
-use daicho_projections::{State, dossiers};
+use daicho_projections::{State, captures, dossiers};
+use read::{load, sheet};
+use std::path::Path;
 
-pub(crate) const FOLDER: &str = ".codex/states";
-pub(crate) const INDEX: &str = ".codex/states/_index.yaml";
+const FOLDER: &str = ".codex/states";
+const INDEX: &str = ".codex/states/_index.yaml";
 
 /// The validator wants an assignee where daicho has none.
-pub(crate) const UNASSIGNED: &str = "unassigned";
+const UNASSIGNED: &str = "unassigned";
 
-pub(crate) const TOP_KEYS: [&str; 13] = [
+const TOP_KEYS: [&str; 13] = [
     "id",
     "title",
     "owner",
@@ -34,7 +41,7 @@ pub(crate) const TOP_KEYS: [&str; 13] = [
     "updated_at",
 ];
 pub const STACK_KEYS: [&str; 3] = ["language", "framework", "infra"];
-pub(crate) const FLAGS: [&str; 7] = [
+const FLAGS: [&str; 7] = [
     "major_decision_required",
     "documentation_sync_required",
     "tech_specialist_required",
@@ -43,7 +50,7 @@ pub(crate) const FLAGS: [&str; 7] = [
     "backend_security_required",
     "ux_review_required",
 ];
-pub(crate) const WARNING_KEYS: [&str; 11] = [
+const WARNING_KEYS: [&str; 11] = [
     "id",
     "level",
     "code",
@@ -56,28 +63,28 @@ pub(crate) const WARNING_KEYS: [&str; 11] = [
     "resolution_task_ids",
     "updated_at",
 ];
-pub(crate) const HANDOFF_KEYS: [&str; 4] = ["from", "to", "at", "memo"];
-pub(crate) const STATUSES: [&str; 5] = ["todo", "in_progress", "in_review", "blocked", "done"];
+const HANDOFF_KEYS: [&str; 4] = ["from", "to", "at", "memo"];
+const STATUSES: [&str; 5] = ["todo", "in_progress", "in_review", "blocked", "done"];
 
-pub(crate) fn number_of_name(file_name: &str) -> Option<u32> {
+fn number_of_name(file_name: &str) -> Option<u32> {
     file_name.strip_prefix("TASK-")?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 /// The number in a task file's name, if the path is one.
-pub(super) fn number_in(path: &str) -> Option<u32> {
+fn number_in(path: &str) -> Option<u32> {
     number_of_name(path.strip_prefix(FOLDER)?.rsplit('/').next()?)
 }
 
-pub(crate) fn number_of_id(id: &str) -> Option<u32> {
+fn number_of_id(id: &str) -> Option<u32> {
     id.strip_prefix("T-")?.parse().ok()
 }
 
-pub(super) fn is_archived(path: &str) -> bool {
+fn is_archived(path: &str) -> bool {
     path.contains("/archive/")
 }
 
 /// Where a task's file is: where it was found, or else a name made of its number and its first title.
-pub(super) fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
+fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
     dossiers::get(state, &task.id).file.or_else(|| {
         let number = number_of_id(task.id.name())?;
         let title = state.content(task.created).headline().to_ascii_lowercase();
@@ -88,7 +95,76 @@ pub(super) fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
 }
 
 /// The task that a path is or was the file of.
-pub(super) fn task_at(state: &State<'_>, path: &str) -> Option<Task> {
+fn task_at(state: &State<'_>, path: &str) -> Option<Task> {
     let by_number = || tasks::find(state, &format!("T-{}", number_in(path)?), None).ok();
     dossiers::filed_at(state, path).and_then(|id| tasks::get(state, &id)).or_else(by_number)
+}
+
+pub(super) struct AgentTeams;
+
+impl FileFamily for AgentTeams {
+    fn kind(&self, _: &Team, path: &str) -> Option<Kind> {
+        match path {
+            INDEX => Some(Kind::SheetIndex),
+            _ if number_in(path).is_some() => Some(Kind::Sheet),
+            _ => path.starts_with(FOLDER).then_some(Kind::Other),
+        }
+    }
+
+    fn all_files(&self, root: &Path) -> Vec<String> {
+        files_in(root, FOLDER, YAML)
+    }
+
+    fn read(&self, team: &Team, path: &str, bytes: &[u8], reading: &mut Reading) {
+        if self.kind(team, path) != Some(Kind::Sheet) {
+            return reading.finish(yaml::parse(bytes));
+        }
+        let parsed = load(bytes);
+        if let Some(document) = parsed.documents.last() {
+            read::read(reading, path, document);
+        }
+        reading.finish(parsed);
+    }
+
+    fn project(&self, view: &View<'_>, path: &str) -> Option<Vec<u8>> {
+        let file = captures::get(view.state, path).unwrap_or_default();
+        match self.kind(view.team, path)? {
+            Kind::Sheet if file.broken.is_none() && !is_archived(path) => projection::project_sheet(view, path, &file),
+            Kind::SheetIndex => projection::project_index(view, &file),
+            _ => view.as_saved(path),
+        }
+    }
+
+    fn projected_paths(&self, state: &State<'_>, _: &Team) -> Vec<String> {
+        let sheets = tasks::all(state).into_iter().filter_map(|task| path_of(state, &task));
+        let sheets = sheets.filter(|path| super::projection::is_below(FOLDER, path));
+        sheets.chain([INDEX.into()]).chain(super::projection::captured_below(state, FOLDER)).collect()
+    }
+
+    fn check(&self, file: &CheckedFile<'_>, remarks: &mut Remarks) -> Result<bool> {
+        let (document, error) = (file.parsed.documents.last(), file.parsed.error.clone());
+        let is_task = file.name.to_uppercase().starts_with("TASK-")
+            || document.is_some_and(|it| it.get("local_flags").or(it.get("handoffs")).is_some());
+        if file.name == "_index.yaml" {
+            error.into_iter().for_each(|error| remarks.finding(error));
+            check::index(remarks, file.path, document.unwrap_or(&Node::null()));
+        } else if is_task && !file.looks_like_playbook {
+            check::check(remarks, &file.team("agentteams")?, file.path, load(file.bytes), error);
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn is_found_in(&self, root: &Path) -> bool {
+        root.join(FOLDER).exists()
+    }
+
+    fn item_paths(&self, state: &State<'_>, shelf: Shelf, id: &str) -> Vec<String> {
+        if shelf != Shelf::Task {
+            return Vec::new();
+        }
+        let task = id.parse().ok().and_then(|id| tasks::get(state, &id));
+        task.and_then(|task| path_of(state, &task)).into_iter().chain([INDEX.into()]).collect()
+    }
 }

@@ -14,7 +14,7 @@ use daicho_projections::warnings::{
 
 /// Parses a task file. The team's own validator reads lines, so a memo with `: ` in it is everyday use: a file that
 /// is whole when read by its lines has no error.
-pub(crate) fn load(bytes: &[u8]) -> Parsed {
+pub(super) fn load(bytes: &[u8]) -> Parsed {
     let parsed = yaml::parse(bytes);
     if parsed.error.is_none() || std::str::from_utf8(bytes).is_err() {
         return parsed;
@@ -126,7 +126,7 @@ fn flags(reading: &mut Reading, node: &Node) -> Vec<(String, bool)> {
     flags
 }
 
-pub(crate) fn sheet(reading: &mut Reading, path: &str, document: &Node) -> Option<SheetClaim> {
+pub(super) fn sheet(reading: &mut Reading, path: &str, document: &Node) -> Option<SheetClaim> {
     if !document.is_map() {
         reading.wrong_shape(document, "a task's mapping");
         return None;
@@ -168,7 +168,7 @@ pub(crate) fn sheet(reading: &mut Reading, path: &str, document: &Node) -> Optio
     })
 }
 
-pub(in crate::dialects) fn read(reading: &mut Reading, path: &str, document: &Node) {
+pub(super) fn read(reading: &mut Reading, path: &str, document: &Node) {
     if let Some(claim) = sheet(reading, path, document).map(Box::new) {
         reading.claim(document, Claim::Sheet(claim.clone()));
         reading.claim(document, Claim::SheetStatus(claim));

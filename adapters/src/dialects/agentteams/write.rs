@@ -2,6 +2,7 @@
 //! line, and memos without quotes. A text that cannot be both gets a safe rendering; the journal has the original.
 
 use super::{FLAGS, STACK_KEYS, TOP_KEYS, UNASSIGNED, sheet};
+use crate::dialects::ReadMode;
 use crate::dialects::Reading;
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{Node, Value};
@@ -134,7 +135,9 @@ fn patch_lists(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mut 
     let mut saved: Vec<_> = claim.handoffs.iter().collect();
     for known in handoffs::of_task(view.state, &task.id) {
         match saved.iter().position(|claim| claim.is(&known)) {
-            Some(position) => drop(saved.remove(position)),
+            Some(position) => {
+                saved.remove(position);
+            }
             None => list(document, "handoffs").into_iter().for_each(|items| items.push(handoff(&known))),
         }
     }
@@ -168,12 +171,14 @@ fn tidy(node: &mut Node, key: &str) {
 }
 
 /// Brings a saved file up to date. Keys that break the protocol stay, so that their warning stays true.
-pub(in crate::dialects) fn patch(view: &View<'_>, task: &Task, document: &mut Node) -> bool {
-    let Some(claim) = sheet(&mut Reading::new(view.zone.clone(), true), super::FOLDER, document).or_else(|| {
-        let mut named = document.clone();
-        named.set("id", task.id.name());
-        sheet(&mut Reading::new(view.zone.clone(), true), super::FOLDER, &named)
-    }) else {
+pub(super) fn patch(view: &View<'_>, task: &Task, document: &mut Node) -> bool {
+    let Some(claim) =
+        sheet(&mut Reading::new(view.zone.clone(), ReadMode::Adopting), super::FOLDER, document).or_else(|| {
+            let mut named = document.clone();
+            named.set("id", task.id.name());
+            sheet(&mut Reading::new(view.zone.clone(), ReadMode::Adopting), super::FOLDER, &named)
+        })
+    else {
         return false;
     };
     let before = document.clone();
@@ -195,7 +200,7 @@ pub(in crate::dialects) fn patch(view: &View<'_>, task: &Task, document: &mut No
     true
 }
 
-pub(in crate::dialects) fn render(view: &View<'_>, task: &Task) -> Node {
+pub(super) fn render(view: &View<'_>, task: &Task) -> Node {
     let owner = TaskAnnotations::of(view.state, &task.id)
         .content
         .field("owner")

@@ -2,16 +2,19 @@
 
 mod brief;
 mod edits;
+mod location;
 mod read;
+mod settings;
 mod trial;
 mod verdict_document;
 mod worktree;
 
-pub use brief::brief;
+pub use brief::{brief, reviewer_brief};
+pub use location::Located;
 pub use read::{Phase, Playbook, Subtask};
+pub(crate) use settings::PlaybookSettings;
 pub use trial::run_trial;
 pub use verdict_document::read_verdict;
-pub use worktree::Located;
 
 use daicho_projections::playbooks::Outline;
 

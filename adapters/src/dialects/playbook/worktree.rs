@@ -1,11 +1,11 @@
-//! Where a playbook is, and the state of the work that it is about.
+//! The state of the work that a playbook is about.
 
-use crate::dialects::{self, Dialect};
+use super::{Located, PlaybookSettings};
+use crate::dialects::Kind;
 use crate::error::At;
 use crate::workspace::config;
-use crate::{Error, Result, Workspace, git};
+use crate::{Result, git};
 use daicho_journal::Team;
-use daicho_projections::slots::Slot;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -14,13 +14,6 @@ use std::{fs, io};
 
 /// File times come from a coarser clock than the journal's.
 const CLOCK_LAG: std::time::Duration = std::time::Duration::from_millis(5);
-
-/// A playbook in a checkout, which is the workspace or a linked worktree of it.
-pub struct Located {
-    pub top: PathBuf,
-    /// Relative to `top`. The journal knows the playbook by it.
-    pub path: String,
-}
 
 /// Each file of the work, with the hash of its contents and when it was last written.
 pub struct Tree(BTreeMap<PathBuf, (blake3::Hash, SystemTime)>);
@@ -60,36 +53,28 @@ fn files(top: &Path, folder: &Path, found: &mut BTreeSet<PathBuf>, ask_git: bool
     {
         match fs::symlink_metadata(top.join(&path)) {
             Ok(kind) if kind.is_dir() => files(top, &path, found, top.join(&path).join(".git").exists())?,
-            Ok(kind) if kind.is_file() || kind.is_symlink() => drop(found.insert(path)),
+            Ok(kind) if kind.is_file() || kind.is_symlink() => {
+                found.insert(path);
+            }
             _ => {}
         }
     }
     Ok(())
 }
 
+fn is_playbook(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"playbook-") && name.as_bytes().ends_with(b".md"))
+}
+
+/// Whether it is one of the team's messages, tasks, reports or reviews, or a temporary file beside one.
+fn is_rendered(team: &Team, path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".daicho-"))
+        || (path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml" || ending == "md")
+            && path.to_str().is_some_and(|path| Kind::of(team, path) != Kind::Other))
+}
+
 impl Located {
-    /// The top of the checkout that `place` is in.
-    pub fn checkout(workspace: &Workspace, place: &Path) -> Result<PathBuf> {
-        let place = place.canonicalize().at(place)?;
-        let top = place
-            .ancestors()
-            .find(|folder| folder.is_dir() && Workspace::home(folder).is_ok_and(|home| home == workspace.root));
-        let outside = || {
-            Error::invalid(
-                "outside",
-                format!("{} is outside the workspace", place.display()),
-                "run this inside the project",
-            )
-        };
-        top.map(Path::to_owned).ok_or_else(outside)
-    }
-
-    pub fn of(workspace: &Workspace, file: &Path) -> Result<Located> {
-        let (top, file) = (Located::checkout(workspace, file)?, file.canonicalize().at(file)?);
-        Ok(Located { path: file.strip_prefix(&top).unwrap_or(&file).to_string_lossy().into(), top })
-    }
-
-    /// A digest of the contents of the work tree, without playbooks, daicho's own files and `except`.
+    /// A digest of the contents of the work tree, without playbooks, daicho's own files, the ignored paths and `except`.
     pub fn tree(&self, team: &Team, except: Option<&str>) -> Result<String> {
         self.survey(team, except).map(|tree| tree.digest())
     }
@@ -97,20 +82,11 @@ impl Located {
     pub fn survey(&self, team: &Team, except: Option<&str>) -> Result<Tree> {
         let mut found = BTreeSet::new();
         files(&self.top, Path::new(""), &mut found, true)?;
-        let board = dialects::path(team, &Slot::Board);
-        let folders = Dialect::of(team).folders().iter().map(|(folder, _)| *folder);
-        let own: Vec<&str> = [self.path.as_str(), config::FILE]
-            .into_iter()
-            .chain(except)
-            .chain(board.as_deref())
-            .chain(folders)
-            .collect();
-        let is_playbook = |path: &Path| {
-            path.file_name()
-                .is_some_and(|name| name.as_bytes().starts_with(b"playbook-") && name.as_bytes().ends_with(b".md"))
-        };
+        let ignored = PlaybookSettings::of(team);
+        let is_named = |path: &Path| [self.path.as_str(), config::FILE].into_iter().chain(except).any(|it| path == it);
+        found.retain(|path| !(is_named(path) || is_playbook(path) || is_rendered(team, path) || ignored.ignores(path)));
         let mut tree = Tree(BTreeMap::new());
-        for path in found.iter().filter(|path| !is_playbook(path) && !own.iter().any(|own| path.starts_with(own))) {
+        for path in &found {
             let (place, mut contents) = (self.top.join(path), blake3::Hasher::new());
             let hashed = fs::read_link(&place)
                 .and_then(|target| io::Write::write_all(&mut contents, target.as_os_str().as_bytes()))
@@ -130,36 +106,5 @@ impl Located {
             tree.0.insert(path.clone(), (contents.finalize(), modified));
         }
         Ok(tree)
-    }
-
-    /// A free place in the team's archive, relative to `top`.
-    pub fn archive_path(&self) -> String {
-        let folder = if self.top.join(".archive/plan").is_dir() && !self.top.join("plan/archive").is_dir() {
-            ".archive/plan"
-        } else {
-            "plan/archive"
-        };
-        let name = self.path.rsplit('/').next().unwrap_or_default();
-        let stem = name.strip_suffix(".md").unwrap_or(name);
-        let mut paths =
-            [format!("{folder}/{name}")].into_iter().chain((2..).map(|number| format!("{folder}/{stem}-{number}.md")));
-        paths.find(|path| !self.top.join(path).exists()).unwrap_or_default()
-    }
-
-    /// Replaces the playbook's text. A UTF-8 byte-order mark stays, as the author's editor may need it.
-    pub fn write(&self, text: &str) -> Result<()> {
-        const MARK: &[u8] = "\u{feff}".as_bytes();
-        let place = self.top.join(&self.path);
-        let mark = if fs::read(&place).is_ok_and(|old| old.starts_with(MARK)) { MARK } else { b"" };
-        crate::sys::atomic_write::write(&place, &[mark, text.as_bytes()].concat(), None)
-    }
-
-    pub fn move_to(&self, path: &str) -> Result<()> {
-        let target = self.top.join(path);
-        target
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::rename(self.top.join(&self.path), &target))
-            .at(&target)
     }
 }

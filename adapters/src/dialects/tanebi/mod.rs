@@ -1,36 +1,37 @@
 //! TANEBI's files. Personas, snapshots and few-shots are kept in every dialect; `work/` and `config.yaml` only in its own.
 
 mod config;
+mod family;
 mod persona;
 mod plan;
 pub mod prompt;
 mod render;
 mod result;
 
+pub(super) use family::{EVERYTHING, PERSONAS};
 pub use persona::{definition, document, shows_trust};
 pub use render::{figures, result_path};
-pub(crate) use render::{is_withdrawn, project, projected_paths};
 pub use result::{ending, pace, quality, read_report};
 
 use super::yaml::{self, Node};
-use super::{Dialect, Reading};
+use super::{Finding, Reading};
+use crate::dialects::ReadMode;
 use daicho_journal::{AgentId, RunId, TaskId, Team};
 use daicho_projections::Zone;
 use daicho_projections::intake::{Claim, PersonaClaim};
 use daicho_projections::slots::Shelf;
-use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH};
+use daicho_projections::warnings::SCHEMA_MISMATCH;
 use std::fmt;
 
 pub const CONFIG: &str = "config.yaml";
 pub const WORK: &str = "work";
 /// The folders that every dialect has, each with the endings of its files' names.
-pub(crate) const FOLDERS: [(&str, &[&str]); 3] = [(ACTIVE, &[".yaml"]), (HISTORY, &[".yaml"]), (BANK, &[".md"])];
+const FOLDERS: [(&str, &[&str]); 3] = [(ACTIVE, &[".yaml"]), (HISTORY, &[".yaml"]), (BANK, &[".md"])];
 const ACTIVE: &str = "personas/active";
-pub(crate) const HISTORY: &str = "personas/history";
+const HISTORY: &str = "personas/history";
 const BANK: &str = "knowledge/few_shot_bank";
 
-/// In the order in which they are taken in: what a file refers to comes before it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum File {
     Config,
     Persona(AgentId),
@@ -81,33 +82,23 @@ impl File {
             _ => return None,
         })
     }
-
-    /// What a path is to a team, if it is one of these files.
-    pub(crate) fn of(team: &Team, path: &str) -> Option<File> {
-        File::parse(path).filter(|file| match file {
-            File::Persona(_) | File::Snapshot(..) | File::Example(..) => Dialect::of(team) != Dialect::None,
-            _ => Dialect::of(team) == Dialect::Tanebi,
-        })
-    }
 }
 
 /// The files that show an item.
-pub(super) fn paths(team: &Team, shelf: Shelf, id: &str) -> Vec<String> {
+fn paths(shelf: Shelf, id: &str) -> Vec<String> {
     let (owner, name) = id.split_once('/').unwrap_or((id, ""));
-    let mut paths = match shelf {
+    match shelf {
         Shelf::Persona => vec![format!("{ACTIVE}/{id}.yaml")],
         Shelf::Snapshot => vec![format!("{HISTORY}/{owner}_gen{name}.yaml")],
         Shelf::Example => vec![format!("{BANK}/{id}.md")],
         Shelf::Result => vec![format!("{WORK}/{owner}/results/{name}.md")],
         Shelf::Run => ["request", "plan", "report"].map(|name| format!("{WORK}/{id}/{name}.md")).to_vec(),
         _ => Vec::new(),
-    };
-    paths.retain(|path| File::of(team, path).is_some());
-    paths
+    }
 }
 
 fn finding(line: u32, cause: impl Into<String>) -> Finding {
-    Finding { code: SCHEMA_MISMATCH, line: line.max(1), column: 1, cause: cause.into() }
+    Finding::new(SCHEMA_MISMATCH, line, cause)
 }
 
 /// The start of a value, to quote in a finding.
@@ -157,7 +148,7 @@ impl Reading {
     }
 }
 
-pub(super) fn read(file: &File, bytes: &[u8], reading: &mut Reading) {
+fn read(file: &File, bytes: &[u8], reading: &mut Reading) {
     match file {
         File::Config => config::read(reading, bytes),
         File::Persona(id) => {
@@ -181,8 +172,8 @@ pub(super) fn read(file: &File, bytes: &[u8], reading: &mut Reading) {
 }
 
 /// What is wrong with a persona, plan or result file, wherever it is. `None` for any other file.
-pub fn check(path: &str, bytes: &[u8]) -> Option<Vec<Finding>> {
-    let (text, mut reading) = (yaml::text(bytes), Reading::new(Zone::of(&Team::default()), true));
+fn check(path: &str, bytes: &[u8]) -> Option<Vec<Finding>> {
+    let (text, mut reading) = (yaml::text(bytes), Reading::new(Zone::of(&Team::default()), ReadMode::Adopting));
     let mut parts = path.rsplit('/');
     let (name, folder) = (parts.next()?, parts.next().unwrap_or_default());
     let has_key = |key: &str| text.lines().any(|line| line.starts_with(key));

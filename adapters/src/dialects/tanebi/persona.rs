@@ -1,6 +1,7 @@
 //! A persona's YAML: its figures read out of it, and written back into it.
 
 use super::{Reading, finding, quoted};
+use crate::dialects::ReadMode;
 use crate::dialects::projection::captured_bytes;
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::{Error, Result};
@@ -81,7 +82,7 @@ pub(super) fn read(reading: &mut Reading, filed_as: Option<&AgentId>, bytes: &[u
 
 /// The persona that a text describes, under another id if one is given.
 pub fn definition(text: &str, id: Option<&AgentId>) -> Result<Definition> {
-    let (mut reading, mut text) = (Reading::new(Zone::of(&Team::default()), true), text.to_owned());
+    let (mut reading, mut text) = (Reading::new(Zone::of(&Team::default()), ReadMode::Adopting), text.to_owned());
     if let Some((id, mut root)) = id.zip(reading.mapping(text.as_bytes(), "persona"))
         && root.word(&["id"]) != Some(id.as_str())
     {
@@ -94,7 +95,7 @@ pub fn definition(text: &str, id: Option<&AgentId>) -> Result<Definition> {
         Error::invalid(
             "bad_persona",
             causes.join("\n"),
-            "mend the file; `daicho persona add generalist_v1` gives a model",
+            "fix the file; `daicho persona add generalist_v1` gives a model",
         )
     })?;
     Ok(Definition { content: Content { document: Some(text), ..found.content }, ..found })

@@ -1,9 +1,10 @@
 //! From the state to the bytes of each file. Whatever a person or an agent wrote stands as written.
 
+use super::family::Tanebi;
 use super::{File, persona};
 use crate::dialects::projection::captured_bytes;
-use crate::dialects::words;
 use crate::dialects::yaml::{Lists, Node, emit};
+use crate::dialects::{Dialect, words};
 use daicho_journal::{Event, Fact, RunId, Seq, TaskId, Team, Timestamp};
 use daicho_projections::personas::grades::{self, FAILURE_REASON, Figures, TAGS, TASK_TYPE};
 use daicho_projections::personas::{self, evolution, examples};
@@ -66,14 +67,16 @@ pub fn figures(team: &Team, run: &RunId, at: Timestamp, figures: &Figures) -> St
 
 /// Where a task's worker writes its result.
 pub fn result_path(team: &Team, task: &Task) -> String {
-    let is_result = |path: &&String| matches!(File::of(team, path), Some(File::Result(run, _)) if run == task.id.run());
+    let keeps_runs = Dialect::of(team).run_folder().is_some();
+    let is_result =
+        |path: &&String| keeps_runs && matches!(File::parse(path), Some(File::Result(run, _)) if run == task.id.run());
     let planned = task.outputs.iter().find(is_result).filter(|_| task.redo_of.is_none()).cloned();
     planned.unwrap_or_else(|| File::Result(task.id.run(), task.id.name().into()).to_string())
 }
 
 /// Whether the journal has taken a file away: an example that was dropped, or a persona that was retired.
-pub(crate) fn is_withdrawn(state: &State<'_>, team: &Team, path: &str) -> bool {
-    match File::of(team, path) {
+pub(super) fn is_withdrawn(state: &State<'_>, path: &str) -> bool {
+    match File::parse(path) {
         Some(File::Example(domain, name)) => examples::get(state, &domain, &name).is_some_and(|it| it.added.is_none()),
         Some(File::Persona(id)) => {
             personas::retired(state).contains(&id) && captures::get(state, path).is_none_or(|it| it.broken.is_none())
@@ -82,7 +85,7 @@ pub(crate) fn is_withdrawn(state: &State<'_>, team: &Team, path: &str) -> bool {
     }
 }
 
-pub(crate) fn project(state: &State<'_>, team: &Team, file: &File, path: &str) -> Option<Vec<u8>> {
+pub(super) fn project(state: &State<'_>, team: &Team, file: &File, path: &str) -> Option<Vec<u8>> {
     let captured = captures::get(state, path).unwrap_or_default();
     let capture = captured.broken.or(captured.accepted).map(|capture| capture.seq);
     let written = || capture.map(|capture| captured_bytes(state, capture));
@@ -116,16 +119,16 @@ pub(crate) fn project(state: &State<'_>, team: &Team, file: &File, path: &str) -
 }
 
 /// Every path that [`project`] may have something for, or that has been withdrawn.
-pub(crate) fn projected_paths(state: &State<'_>, team: &Team) -> Vec<String> {
+pub(super) fn projected_paths(state: &State<'_>, family: &Tanebi) -> Vec<String> {
     let ids = personas::all(state).into_iter().map(|persona| persona.id).chain(personas::retired(state));
     let mut files: Vec<File> = ids.map(File::Persona).collect();
     files.extend(evolution::snapshots(state).into_iter().map(|it| File::Snapshot(it.persona.id, it.generation)));
     files.extend(examples::all(state).into_iter().map(|it| File::Example(it.domain, it.name)));
-    if super::Dialect::of(team) == super::Dialect::Tanebi {
+    if family.keeps_runs {
         let of_run = |run: runs::Run| [File::Request, File::Plan, File::Report].map(|file| file(run.id.clone()));
         files.extend(runs::all(state).into_iter().flat_map(of_run));
         files.extend(tasks::all(state).iter().map(|task| File::Result(task.id.run(), task.id.name().into())));
     }
     let captured = captures::all(state).into_iter().map(|file| file.path);
-    files.iter().map(File::to_string).chain(captured).filter(|path| File::of(team, path).is_some()).collect()
+    files.iter().map(File::to_string).chain(captured).filter(|path| family.file(path).is_some()).collect()
 }

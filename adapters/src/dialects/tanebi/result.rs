@@ -2,13 +2,13 @@
 
 use super::{Reading, finding, quoted};
 use crate::dialects::yaml;
+use crate::dialects::{Finding, ReadMode};
 use daicho_journal::{Content, Ending, Outcome, Pace, Quality, TaskId, Team, digest};
 use daicho_projections::Zone;
 use daicho_projections::intake::PersonaClaim;
 use daicho_projections::personas::examples::bank_of;
 use daicho_projections::personas::grades::{FAILURE_REASON, Grade, TAGS, TASK_TYPE};
 use daicho_projections::results::Report;
-use daicho_projections::warnings::Finding;
 
 const LONGEST_DOMAIN: usize = 120;
 
@@ -154,7 +154,8 @@ pub(super) fn read(reading: &mut Reading, task: TaskId, bytes: &[u8]) {
 
 /// A result handed to `task report` as a file, if it has the form of one, with what is wrong with it.
 pub fn read_report(text: &str) -> Option<(Report, Vec<Finding>)> {
-    let (text, mut reading) = (yaml::text(text.as_bytes()), Reading::new(Zone::of(&Team::default()), true));
+    let (text, mut reading) =
+        (yaml::text(text.as_bytes()), Reading::new(Zone::of(&Team::default()), ReadMode::Adopting));
     let front = FrontMatter::of(&text).filter(|front| front.get("quality").or(front.get("subtask_id")).is_some())?;
     let mut report = Report { digest: None, ..front.report(&mut reading, &text) };
     report.content.text = report.content.text.filter(|body| !body.is_empty()).or(Some(text.clone()));

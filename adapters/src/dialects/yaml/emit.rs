@@ -1,7 +1,6 @@
 //! Writes block-style YAML that reads back the same under YAML 1.1 and 1.2, and to scripts that search its lines.
 
 use super::{Node, Value};
-use std::fmt::Write;
 
 /// Where the dashes of a list stand.
 #[derive(Clone, Copy, PartialEq)]
@@ -128,7 +127,7 @@ fn quote(text: &str, out: &mut String) {
             '\t' => out.push_str("\\t"),
             ' ' if text[..=offset].ends_with(READ_FLAG) => out.push_str("\\x20"),
             // Writing to a `String` cannot fail.
-            c if needs_escape(c) => drop(write!(out, "\\u{:04x}", u32::from(c))),
+            c if needs_escape(c) => out.push_str(&format!("\\u{:04x}", u32::from(c))),
             c => out.push(c),
         }
     }

@@ -2,9 +2,10 @@
 
 use super::allowance::Allowance;
 use super::{Node, Value, recover};
+use crate::dialects::{Finding, FindingKind};
 use crate::sys::text;
-use daicho_projections::warnings::{Finding, SCHEMA_MISMATCH, UNEXPECTED_FIELD};
-use granit_parser::{Event, Parser, ScalarStyle};
+use daicho_projections::warnings::{SCHEMA_MISMATCH, UNEXPECTED_FIELD};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle};
 use std::{borrow::Cow, collections::HashMap};
 
 #[derive(Debug, Default)]
@@ -16,7 +17,12 @@ pub struct Parsed {
 }
 
 fn fault(line: usize, column: usize, cause: impl Into<String>) -> Finding {
-    Finding { code: SCHEMA_MISMATCH, line: line as u32, column: column as u32, cause: cause.into() }
+    Finding {
+        kind: FindingKind::Content(SCHEMA_MISMATCH),
+        line: line as u32,
+        column: column as u32,
+        cause: cause.into(),
+    }
 }
 
 /// A file's text, and the first place where it is not text.
@@ -136,7 +142,7 @@ impl Open {
         match self.positions.get(&name) {
             Some(&position) => {
                 let cause = format!("the key {name:?} occurs twice in one mapping, and the last counts");
-                notes.push(Finding { code: UNEXPECTED_FIELD, ..fault(key.line as usize, 1, cause) });
+                notes.push(Finding::new(UNEXPECTED_FIELD, key.line, cause));
                 entries[position].1 = node;
             }
             None => {
@@ -165,9 +171,13 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| {
             // The scanner looks ahead through brackets, and so meets its own limit before ours is checked.
-            let too_deep = error.info().contains("recursion limit").then(|| allowance.depth(usize::MAX).err());
-            let cause = too_deep.flatten().unwrap_or_else(|| format!("it is not valid YAML: {}", error.info()));
-            fault(error.marker().line(), error.marker().col() + 1, cause)
+            let too_deep =
+                matches!(error.kind(), ErrorKind::RecursionLimitExceeded).then(|| allowance.depth(usize::MAX).err());
+            let at = |cause: String| fault(error.marker().line(), error.marker().col() + 1, cause);
+            too_deep.flatten().map(at).unwrap_or_else(|| Finding {
+                kind: FindingKind::YamlSyntax,
+                ..at(format!("it is not valid YAML: {}", error.info()))
+            })
         })?;
         let here = |cause: String| fault(span.start.line(), span.start.col() + 1, cause);
         let at = |value: Value| Node { value, line: span.start.line() as u32 };

@@ -1,9 +1,10 @@
 //! The four files under `queue/review/`: a request and a response for plans, and the same for results.
 
-use super::projection::View;
+use super::report;
 use super::task::task_ref;
-use super::yaml::{self, Lists, Node, emit};
-use super::{Reading, report, words};
+use crate::dialects::projection::View;
+use crate::dialects::yaml::{self, Lists, Node, emit};
+use crate::dialects::{Reading, words};
 use crate::{Error, Result};
 use daicho_journal::{Content, Via};
 use daicho_projections::intake::{Claim, ReviewClaim, VerdictClaim};
@@ -53,7 +54,7 @@ pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
     let is_request = text.lines().any(|line| line.starts_with(PLAN_REQUEST));
     if let Some(error) = parsed.error.as_ref().filter(|_| is_yaml || is_request) {
         let message = format!("the plan, line {}, column {}: {}", error.line, error.column, error.cause);
-        return Err(Error::invalid("bad_plan", message, "mend that line, then submit it again"));
+        return Err(Error::invalid("bad_plan", message, "fix that line, then submit it again"));
     }
     let document = parsed.documents.last().filter(|_| parsed.error.is_none());
     let body = document.map(|document| document.get(PLAN_REQUEST).unwrap_or(document));

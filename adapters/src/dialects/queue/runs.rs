@@ -1,9 +1,10 @@
 //! The list of requests: BANK's `manager_to_senior.yaml`, which has no statuses, and shogun's `shogun_to_karo.yaml`.
 
-use super::projection::View;
-use super::yaml::{self, Lists, Node, Value, emit};
-use super::{Dialect, Reading, words};
-use daicho_journal::{Content, RunId, Seq, Team};
+use super::Schema;
+use crate::dialects::projection::View;
+use crate::dialects::yaml::{self, Lists, Node, Value, emit};
+use crate::dialects::{Reading, words};
+use daicho_journal::{Content, RunId, Seq};
 use daicho_projections::intake::{Claim, RunClaim};
 use daicho_projections::runs::{self, Run};
 
@@ -25,7 +26,7 @@ fn content(item: &Node) -> Content {
 }
 
 /// `whole` means that what the file leaves out is known to be absent.
-pub(super) fn read(reading: &mut Reading, team: &Team, documents: &[Node], whole: bool) {
+pub(super) fn read(reading: &mut Reading, schema: Schema, documents: &[Node], whole: bool) {
     let mut listed = Vec::new();
     for document in documents {
         let list = container_key(document).and_then(|key| document.get(key)).unwrap_or(document);
@@ -40,7 +41,7 @@ pub(super) fn read(reading: &mut Reading, team: &Team, documents: &[Node], whole
         };
         for (key, item) in items {
             let Some(id) = id_of(item, key).filter(|_| item.is_map()) else {
-                reading.lacks(item, if Dialect::of(team) == Dialect::Bank { "request_id" } else { "id" });
+                reading.lacks(item, if schema == Schema::Bank { "request_id" } else { "id" });
                 continue;
             };
             let status = item.word(&["status"]).map(words::run_status);
@@ -54,27 +55,27 @@ pub(super) fn read(reading: &mut Reading, team: &Team, documents: &[Node], whole
     }
     // `queue:` alone is also how a longer list begins, so only `queue: []` says that there is nothing.
     let is_list = |document: &Node| document.get("queue").is_some_and(Node::is_list);
-    if whole && Dialect::of(team) == Dialect::Bank && reading.findings.is_empty() && documents.iter().any(is_list) {
+    if whole && schema == Schema::Bank && reading.findings.is_empty() && documents.iter().any(is_list) {
         reading.claims.push((1, Claim::RunList(listed)));
     }
 }
 
-fn update(view: &View<'_>, item: &mut Node, run: &Run) {
+fn update(schema: Schema, item: &mut Node, run: &Run) {
     let word = item.word(&["status"]);
     let differs = word
         .and_then(words::run_status)
         .map_or(word.is_none() && run.status != runs::RunStatus::Pending, |status| status != run.status);
-    if differs && (view.dialect == Dialect::Shogun || word.is_some()) {
+    if differs && (schema == Schema::Shogun || word.is_some()) {
         item.set("status", run.status.as_str());
     }
 }
 
-fn item(view: &View<'_>, run: &Run) -> Node {
+fn item(view: &View<'_>, schema: Schema, run: &Run) -> Node {
     let request = run.request.map(|seq| view.state.content(seq)).unwrap_or_default();
     let written = request.document.and_then(|text| yaml::parse(text.as_bytes()).documents.pop());
     let id = Node::from(run.id.as_str());
-    let mut item = written.unwrap_or_else(|| match view.dialect {
-        Dialect::Bank => Node::map([
+    let mut item = written.unwrap_or_else(|| match schema {
+        Schema::Bank => Node::map([
             ("request_id", id.clone()),
             ("objective", request.text.into()),
             ("ticker", Node::null()),
@@ -86,7 +87,7 @@ fn item(view: &View<'_>, run: &Run) -> Node {
             ("due_date", Node::null()),
             ("constraints", Node::list::<Node>([])),
         ]),
-        _ => Node::map([
+        Schema::Shogun => Node::map([
             ("id", id.clone()),
             ("timestamp", words::stamp(run.requested_at, &view.zone).into()),
             ("purpose", request.title.clone().into()),
@@ -101,14 +102,14 @@ fn item(view: &View<'_>, run: &Run) -> Node {
     if id_of(&item, None).is_none() {
         item.set("id", id);
     }
-    update(view, &mut item, run);
+    update(schema, &mut item, run);
     item
 }
 
 /// The runs that the file must show: those open, and those that ended since it was saved.
-fn due(view: &View<'_>, saved: Option<Seq>) -> Vec<Run> {
+fn due(view: &View<'_>, schema: Schema, saved: Option<Seq>) -> Vec<Run> {
     let mut due = runs::open(view.state);
-    if view.dialect == Dialect::Shogun {
+    if schema == Schema::Shogun {
         let unseen =
             |run: &Run| run.changed.origin == daicho_projections::Origin::Command && Some(run.opened.seq) > saved;
         due.extend(runs::lately_ended(view.state).into_iter().filter(unseen));
@@ -118,8 +119,8 @@ fn due(view: &View<'_>, saved: Option<Seq>) -> Vec<Run> {
     due
 }
 
-pub(super) fn patch(view: &View<'_>, documents: &mut [Node], saved: Option<Seq>) -> bool {
-    let mut missing = due(view, saved);
+pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], saved: Option<Seq>) -> bool {
+    let mut missing = due(view, schema, saved);
     let count = documents.len();
     for (index, document) in documents.iter_mut().enumerate() {
         let list = match container_key(document) {
@@ -130,7 +131,7 @@ pub(super) fn patch(view: &View<'_>, documents: &mut [Node], saved: Option<Seq>)
         let lone = id_of(list, None).is_some();
         let mut visit = |key: Option<&str>, item: &mut Node| {
             if let Some(run) = id_of(item, key).and_then(|id| runs::get(view.state, &id)) {
-                update(view, item, &run);
+                update(schema, item, &run);
                 missing.retain(|other| other.id != run.id);
             }
         };
@@ -141,7 +142,7 @@ pub(super) fn patch(view: &View<'_>, documents: &mut [Node], saved: Option<Seq>)
             Value::Plain(_) | Value::Text(_) => {}
         }
         if index + 1 == count && !missing.is_empty() {
-            let added = missing.iter().map(|run| (run.id.to_string(), item(view, run)));
+            let added = missing.iter().map(|run| (run.id.to_string(), item(view, schema, run)));
             match &mut list.value {
                 _ if lone => *list = Node::list([list.clone()].into_iter().chain(added.map(|(_, item)| item))),
                 Value::List(items) => items.extend(added.map(|(_, item)| item)),
@@ -153,7 +154,7 @@ pub(super) fn patch(view: &View<'_>, documents: &mut [Node], saved: Option<Seq>)
     count > 0
 }
 
-pub(super) fn render(view: &View<'_>) -> Option<Node> {
-    let items = Node::list(due(view, None).iter().map(|run| item(view, run)));
-    Some(Node::map([(if view.dialect == Dialect::Bank { "queue" } else { "commands" }, items)]))
+pub(super) fn render(view: &View<'_>, schema: Schema) -> Option<Node> {
+    let items = Node::list(due(view, schema, None).iter().map(|run| item(view, schema, run)));
+    Some(Node::map([(if schema == Schema::Bank { "queue" } else { "commands" }, items)]))
 }

@@ -1,8 +1,8 @@
 //! What a task file refers to: roles, times, decision records and the task files around it. The original validator
 //! checks none of these, so each is a warning.
 
-use super::Remarks;
-use crate::dialects::agentteams::{self, number_of_id};
+use super::number_of_id;
+use crate::dialects::check::Remarks;
 use crate::dialects::words;
 use crate::dialects::yaml::Node;
 use crate::sys::limits;
@@ -26,7 +26,7 @@ fn list<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = (&'a Node, String
 }
 
 fn number_of_file(path: &Path) -> Option<u32> {
-    agentteams::number_of_name(path.file_name()?.to_str()?.strip_suffix(".yaml")?)
+    super::number_of_name(path.file_name()?.to_str()?.strip_suffix(".yaml")?)
 }
 
 /// The task files beside one, archived or not, by their numbers.
@@ -41,7 +41,7 @@ impl Neighbours {
     }
 
     fn task(&self, id: &str) -> Option<Node> {
-        agentteams::load(&limits::read_file(self.0.get(&number_of_id(id)?)?, limits::FILE).ok()?).documents.pop()
+        super::load(&limits::read_file(self.0.get(&number_of_id(id)?)?, limits::FILE).ok()?).documents.pop()
     }
 
     /// Reads each task that `document` needs, directly or not, once. Gives whether each is done, and the ids from
@@ -72,7 +72,7 @@ fn names_and_times(remarks: &mut Remarks, team: &Team, document: &Node) {
         let Some(value) = node.prose() else { continue };
         match (key.as_str(), value.trim()) {
             ("owner" | "assignee" | "from" | "to" | "detected_by" | "source_role" | "target_role", name)
-                if roster::find(team, name).is_err() && !["daicho", agentteams::UNASSIGNED].contains(&name) =>
+                if roster::find(team, name).is_err() && !["daicho", super::UNASSIGNED].contains(&name) =>
             {
                 remarks.warn("role-name", node, format!("`{key}` is {name:?}, which is no role of the protocol"));
             }
@@ -111,7 +111,7 @@ fn other_tasks(remarks: &mut Remarks, path: &Path, document: &Node) {
 
 /// Only a file in its usual folder shows where the project is.
 fn decision_records(remarks: &mut Remarks, path: &Path, document: &Node) {
-    let states = path.ancestors().find(|folder| folder.ends_with(agentteams::FOLDER));
+    let states = path.ancestors().find(|folder| folder.ends_with(super::FOLDER));
     let Some(project) = states.and_then(|folder| folder.ancestors().nth(2)) else { return };
     for (node, name) in list(document, "adr_refs") {
         if !project.join(RECORDS).join(&name).is_file() && !project.join(&name).is_file() {

@@ -1,16 +1,14 @@
 //! `dashboard.md`, in BANK's or shogun's layout. daicho keeps to a marked block, and the rest is the team's.
 
-use super::Dialect;
-use super::projection::View;
+use super::Schema;
 use super::report::SKILL;
-use crate::sys::marked_block::Block;
+use crate::dialects::BOARD;
+use crate::dialects::projection::View;
 use daicho_journal::{AgentId, Role};
 use daicho_projections::obligations::{self, Duty};
 use daicho_projections::slots::{Slot, touched};
 use daicho_projections::tasks::{self, Task};
-use daicho_projections::{Phrases, assignment, inbox, results, runs, warnings};
-
-pub(crate) const BOARD: Block<'_> = Block("dashboard");
+use daicho_projections::{assignment, inbox, results, runs, warnings};
 
 /// A text as one short line that can end neither a table cell nor the block.
 fn brief(text: &str) -> String {
@@ -49,9 +47,9 @@ fn in_progress(view: &View<'_>) -> Vec<String> {
     runs.chain(tasks).collect()
 }
 
-pub(super) fn render(view: &View<'_>, phrases: Phrases) -> String {
-    let layout = if view.dialect == Dialect::Bank { "bank" } else { "shogun" };
-    let say = |name: &str| phrases.say(&view.team.language, &format!("{layout}-board-{name}"), &[]);
+pub(super) fn render(view: &View<'_>, schema: Schema) -> String {
+    let layout = if schema == Schema::Bank { "bank" } else { "shogun" };
+    let say = |name: &str| view.phrases.say(&view.team.language, &format!("{layout}-board-{name}"), &[]);
     let last = touched(view.state, &Slot::Board).and_then(|touch| view.state.event(touch.changed.0));
     let now = view.zone.local(last.map(|event| event.at).unwrap_or_default());
     let done: Vec<Task> = tasks::lately_done(view.state).into_iter().rev().collect();
@@ -76,7 +74,7 @@ pub(super) fn render(view: &View<'_>, phrases: Phrases) -> String {
         ("done", table),
         ("skills", list(skills.collect())),
     ];
-    if view.dialect == Dialect::Shogun {
+    if schema == Schema::Shogun {
         let idle = view.team.with_role(Role::Worker).filter(|agent| assignment::line(view.state, agent).is_empty());
         sections.push(("standby", idle.map(AgentId::as_str).collect::<Vec<_>>().join(", ")));
     }

@@ -1,15 +1,16 @@
 //! AgentTeams' task files. What its validator enforces is an error here, under the same rule; what its protocol
 //! only states is a warning.
 
-use super::Remarks;
-use crate::dialects::Reading;
-use crate::dialects::agentteams::{self, FLAGS, HANDOFF_KEYS, STACK_KEYS, STATUSES, TOP_KEYS, WARNING_KEYS};
+use super::{FLAGS, HANDOFF_KEYS, STACK_KEYS, STATUSES, TOP_KEYS, WARNING_KEYS};
+use crate::dialects::ReadMode;
+use crate::dialects::check::Remarks;
 use crate::dialects::yaml::{Node, Parsed};
+use crate::dialects::{Finding, Reading};
 use daicho_journal::{GateStage, Level, Seq, Team};
 use daicho_projections::dossiers::{TaskMetadata, TrailEntry};
 use daicho_projections::handoffs::Declaration;
 use daicho_projections::intake::SheetClaim;
-use daicho_projections::warnings::{self, Finding, WarningStatus};
+use daicho_projections::warnings::{self, WarningStatus};
 use daicho_projections::{Zone, gates};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -239,9 +240,11 @@ pub(super) fn check(
     form(remarks, &document);
     declarations(remarks, &document, stage);
     super::references::check(remarks, team, path, &document);
-    if let Some(claim) =
-        agentteams::sheet(&mut Reading::new(Zone::of(team), true), &format!("{}/{name}", agentteams::FOLDER), &document)
-    {
+    if let Some(claim) = super::sheet(
+        &mut Reading::new(Zone::of(team), ReadMode::Adopting),
+        &format!("{}/{name}", super::FOLDER),
+        &document,
+    ) {
         stage.into_iter().for_each(|stage| gates(remarks, team, &document, &claim, stage));
         review_order(remarks, &document, &claim);
     }

@@ -1,8 +1,10 @@
 //! `queue/tasks/AGENT.yaml`.
 
-use super::projection::View;
-use super::yaml::{Node, Value};
-use super::{Dialect, Reading, words};
+use super::Schema;
+use crate::dialects::ReadMode;
+use crate::dialects::projection::View;
+use crate::dialects::yaml::{Node, Value};
+use crate::dialects::{Reading, words};
 use daicho_journal::{AgentId, Content, TaskId};
 use daicho_projections::intake::{CHECKS, Claim, TaskClaim, TaskRef};
 use daicho_projections::slots::Slot;
@@ -142,13 +144,15 @@ fn feedback(view: &View<'_>, task: &Task) -> Option<Node> {
     Some(Node::list(comments.into_iter().chain(aspects).chain(suggestions)))
 }
 
-fn output_key(view: &View<'_>) -> &'static str {
-    if view.dialect == Dialect::Bank { "output_path" } else { "target_path" }
+fn output_key(schema: Schema) -> &'static str {
+    if schema == Schema::Bank { "output_path" } else { "target_path" }
 }
 
 /// Brings one entry up to date, and returns the task it is about.
-fn update(view: &View<'_>, agent: &AgentId, node: &mut Node) -> Option<TaskId> {
-    let Claim::Task(claim) = claim(&mut Reading::new(view.zone.clone(), true), agent, node, true)? else { return None };
+fn update(view: &View<'_>, schema: Schema, agent: &AgentId, node: &mut Node) -> Option<TaskId> {
+    let Claim::Task(claim) = claim(&mut Reading::new(view.zone.clone(), ReadMode::Adopting), agent, node, true)? else {
+        return None;
+    };
     let task = claim.known(view.state)?;
     // A task that went to another agent is over as far as this one is concerned.
     let status = if task.assignee.as_ref() == Some(agent) { task.status } else { Status::Cancelled };
@@ -166,7 +170,7 @@ fn update(view: &View<'_>, agent: &AgentId, node: &mut Node) -> Option<TaskId> {
         set(node, "blocked_by", &Node::list(awaited), false);
     }
     if claim.outputs != task.outputs {
-        set(node, output_key(view), &task.outputs.first().cloned().into(), false);
+        set(node, output_key(schema), &task.outputs.first().cloned().into(), false);
         set(node, "outputs", &Node::list(task.outputs.clone()), false);
     }
     match feedback(view, &task) {
@@ -177,16 +181,16 @@ fn update(view: &View<'_>, agent: &AgentId, node: &mut Node) -> Option<TaskId> {
 }
 
 /// Brings a saved file up to date. False if it is about another task than the one in the slot.
-pub(super) fn patch(view: &View<'_>, agent: &AgentId, documents: &mut [Node]) -> bool {
+pub(super) fn patch(view: &View<'_>, schema: Schema, agent: &AgentId, documents: &mut [Node]) -> bool {
     let shown = assignment::shown(view.state, agent);
     let (mut named, count) = (Vec::new(), documents.len());
     for (index, document) in documents.iter_mut().enumerate() {
-        named.extend(document.is_map().then(|| update(view, agent, document)).flatten());
+        named.extend(document.is_map().then(|| update(view, schema, agent, document)).flatten());
         let list = if document.is_list() { Some(document) } else { document.get_mut("tasks") };
         if let Some(Node { value: Value::List(items), .. }) = list {
-            named.extend(items.iter_mut().filter_map(|item| update(view, agent, item)));
+            named.extend(items.iter_mut().filter_map(|item| update(view, schema, agent, item)));
             if let Some(task) = shown.as_ref().filter(|task| index + 1 == count && !named.contains(&task.id)) {
-                items.push(entry(view, Some(task)));
+                items.push(entry(view, schema, Some(task)));
                 named.push(task.id.clone());
             }
         }
@@ -197,18 +201,18 @@ pub(super) fn patch(view: &View<'_>, agent: &AgentId, documents: &mut [Node]) ->
     }
 }
 
-fn entry(view: &View<'_>, task: Option<&Task>) -> Node {
+fn entry(view: &View<'_>, schema: Schema, task: Option<&Task>) -> Node {
     let described = task.map(|task| view.state.content(task.described)).unwrap_or_default();
     let mut entry = Node::map([
         ("task_id", task.map(|task| task.id.name()).into()),
         ("parent_cmd", task.map(|task| task.id.run().to_string()).into()),
         ("description", described.text.into()),
     ]);
-    let bank = view.dialect == Dialect::Bank;
+    let bank = schema == Schema::Bank;
     if bank {
         ["ticker", "universe", "analysis_type", "timeframe"].into_iter().for_each(|key| entry.set(key, Node::null()));
     }
-    entry.set(output_key(view), task.and_then(|task| task.outputs.first().cloned()));
+    entry.set(output_key(schema), task.and_then(|task| task.outputs.first().cloned()));
     if bank {
         entry.set("priority", "medium");
     }
@@ -229,6 +233,6 @@ fn entry(view: &View<'_>, task: Option<&Task>) -> Node {
     entry
 }
 
-pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
-    Node::map([("task", entry(view, assignment::shown(view.state, agent).as_ref()))])
+pub(super) fn render(view: &View<'_>, schema: Schema, agent: &AgentId) -> Node {
+    Node::map([("task", entry(view, schema, assignment::shown(view.state, agent).as_ref()))])
 }

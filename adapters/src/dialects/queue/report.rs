@@ -1,9 +1,10 @@
 //! `queue/reports/AGENT_report.yaml`, which for a reviewer may also hold a verdict.
 
-use super::projection::View;
+use super::Schema;
 use super::task::task_ref;
-use super::yaml::{self, Node};
-use super::{Dialect, Reading, words};
+use crate::dialects::projection::View;
+use crate::dialects::yaml::{self, Node};
+use crate::dialects::{Reading, words};
 use daicho_journal::{AgentId, Content, Outcome, TaskName};
 use daicho_projections::assignment;
 use daicho_projections::intake::{Claim, ResultClaim, TaskRef, VerdictClaim};
@@ -109,9 +110,9 @@ fn read_check(reading: &mut Reading, check: &Node, own: &TaskRef, report: &Repor
     Some(VerdictClaim { lane: None, task: TaskRef { run: own.run.clone(), name, worker }, run: None, answer })
 }
 
-pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
+pub(super) fn render(view: &View<'_>, schema: Schema, agent: &AgentId) -> Node {
     let reported = assignment::desk(view.state, agent).result.and_then(|seq| results::get(view.state, seq));
-    let bank = view.dialect == Dialect::Bank;
+    let bank = schema == Schema::Bank;
     let mut node = Node::map([
         ("worker_id", agent.as_str().into()),
         ("task_id", reported.as_ref().map(|it| it.task.name()).into()),

@@ -1,8 +1,8 @@
 //! `queue/inbox/AGENT.yaml`.
 
-use super::projection::View;
-use super::yaml::{self, Lists, Node, emit};
-use super::{Reading, words};
+use crate::dialects::projection::View;
+use crate::dialects::yaml::{self, Lists, Node, emit};
+use crate::dialects::{ReadMode, Reading, words};
 use crate::sys::limits;
 use daicho_journal::{AgentId, Content};
 use daicho_projections::inbox::{self, READ_KEPT};
@@ -49,7 +49,7 @@ pub(super) fn read(reading: &mut Reading, agent: &AgentId, documents: &[Node], a
 
 /// Whether a saved inbox can stand: it is short, shows every unread message, and no read one as unread.
 pub(super) fn agrees(view: &View<'_>, agent: &AgentId, documents: &[Node]) -> bool {
-    let saved = messages(&mut Reading::new(view.zone.clone(), false), documents);
+    let saved = messages(&mut Reading::new(view.zone.clone(), ReadMode::Edit), documents);
     let mut shown = Vec::new();
     for message in saved.iter().filter(|message| !message.read) {
         match inbox::entry(view.state, agent, &message.identity()).filter(|entry| !entry.read) {

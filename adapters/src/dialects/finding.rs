@@ -1,0 +1,40 @@
+//! What is wrong at one place in a file.
+
+use daicho_projections::warnings;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FindingKind {
+    YamlSyntax,
+    SeveralDocuments,
+    /// The file says something that does not fit. This is the code of the warning.
+    Content(&'static str),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub line: u32,
+    pub column: u32,
+    pub cause: String,
+}
+
+impl Finding {
+    /// About a whole line.
+    pub(super) fn new(code: &'static str, line: u32, cause: impl Into<String>) -> Finding {
+        Finding { kind: FindingKind::Content(code), line: line.max(1), column: 1, cause: cause.into() }
+    }
+
+    /// The code of the warning that it raises.
+    pub fn code(&self) -> &'static str {
+        match self.kind {
+            FindingKind::Content(code) => code,
+            FindingKind::YamlSyntax | FindingKind::SeveralDocuments => warnings::SCHEMA_MISMATCH,
+        }
+    }
+}
+
+impl From<Finding> for warnings::Finding {
+    fn from(finding: Finding) -> warnings::Finding {
+        warnings::Finding { code: finding.code(), line: finding.line, column: finding.column, cause: finding.cause }
+    }
+}

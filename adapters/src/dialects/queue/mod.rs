@@ -1,0 +1,154 @@
+//! The files under `queue/`, and the dashboard: one file for each slot. Three dialects share them.
+
+mod check;
+mod dashboard;
+mod inbox;
+mod paths;
+mod projection;
+mod reading;
+mod report;
+mod review;
+mod runs;
+mod task;
+
+pub(crate) use paths::QUEUE;
+pub use report::read_report;
+pub use review::read_plan;
+
+use super::check::{CheckedFile, Remarks};
+use super::{FileFamily, Kind, Reading, View, YAML};
+use crate::Result;
+use crate::sys::listing::{files_except, files_in};
+use daicho_journal::{AgentId, Team};
+use daicho_projections::State;
+use daicho_projections::slots::Slot;
+use paths::{ARCHIVE, REPORTS, RUN_ARCHIVE, agent_in};
+use std::path::Path;
+
+/// Whose keys the requests, tasks and reports have, and whose sections the dashboard has.
+#[derive(Clone, Copy, PartialEq)]
+enum Schema {
+    Bank,
+    Shogun,
+}
+
+pub(super) struct Queue {
+    schema: Schema,
+    runs_file: Option<&'static str>,
+    has_dashboard: bool,
+    has_inboxes: bool,
+    /// Without review files, the reviewer has a task file and a report as a worker does.
+    has_review_files: bool,
+    roster_file: Option<&'static str>,
+    /// Whether a project has such a team, given its top folder and its files under `queue/`.
+    is_found: fn(&Path, &[String]) -> bool,
+}
+
+/// shogun's inbox, task and report files with BANK's review files.
+pub(super) const TEAM: Queue = Queue {
+    schema: Schema::Shogun,
+    runs_file: None,
+    has_dashboard: false,
+    has_inboxes: true,
+    has_review_files: true,
+    roster_file: None,
+    is_found: |root, _| ["queue/review", "queue/inbox"].iter().all(|path| root.join(path).exists()),
+};
+
+pub(super) const BANK: Queue = Queue {
+    schema: Schema::Bank,
+    runs_file: Some("queue/manager_to_senior.yaml"),
+    has_dashboard: true,
+    has_inboxes: false,
+    has_review_files: true,
+    roster_file: Some("config/settings.yaml"),
+    is_found: |root, files| {
+        let signs = ["queue/review", "queue/manager_to_senior.yaml", "templates/senior_submit_plan.sh"];
+        signs.iter().any(|path| root.join(path).exists()) || files.iter().any(|path| path.contains("/junior"))
+    },
+};
+
+pub(super) const SHOGUN: Queue = Queue {
+    schema: Schema::Shogun,
+    runs_file: Some("queue/shogun_to_karo.yaml"),
+    has_dashboard: true,
+    has_inboxes: true,
+    has_review_files: false,
+    roster_file: Some("config/settings.yaml"),
+    is_found: |root, files| {
+        root.join("scripts/inbox_write.sh").exists()
+            || files.iter().any(|path| path.contains("shogun_to_karo") || agent_in(path).is_some())
+    },
+};
+
+impl FileFamily for Queue {
+    fn kind(&self, team: &Team, path: &str) -> Option<Kind> {
+        paths::kind(self, team, path)
+    }
+
+    fn all_files(&self, root: &Path) -> Vec<String> {
+        // Metrics are not history.
+        files_except(root, QUEUE, YAML, Some("queue/metrics"))
+    }
+
+    fn read(&self, team: &Team, path: &str, bytes: &[u8], reading: &mut Reading) {
+        reading::read(self.schema, &self.kind(team, path).unwrap_or(Kind::Other), path, bytes, reading);
+    }
+
+    fn project(&self, view: &View<'_>, path: &str) -> Option<Vec<u8>> {
+        match self.kind(view.team, path)? {
+            Kind::Slot(slot) => projection::project(self, view, &slot, path),
+            _ => view.as_saved(path),
+        }
+    }
+
+    fn projected_paths(&self, state: &State<'_>, _: &Team) -> Vec<String> {
+        super::projection::captured_below(state, QUEUE)
+    }
+
+    fn check(&self, file: &CheckedFile<'_>, remarks: &mut Remarks) -> Result<bool> {
+        check::check(file, remarks)
+    }
+
+    fn is_found_in(&self, root: &Path) -> bool {
+        (self.is_found)(root, &self.all_files(root))
+    }
+
+    fn slot_path(&self, team: &Team, slot: &Slot) -> Option<String> {
+        paths::of_slot(self, team, slot)
+    }
+
+    fn open_work_files(&self, _: &Path, _: &State<'_>, _: bool) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn reports(&self, root: &Path, author: Option<&AgentId>) -> Vec<String> {
+        let mut reports = files_in(root, REPORTS, YAML);
+        reports.retain(|path| author.is_none() || agent_in(path).as_ref() == author);
+        reports
+    }
+
+    fn archives(&self, root: &Path, slot: &Slot, is_new: &dyn Fn(&str) -> bool) -> Vec<String> {
+        if !matches!(slot, Slot::Inbox(_) | Slot::Runs) {
+            return Vec::new();
+        }
+        let new = files_in(root, ARCHIVE, YAML).into_iter().filter(|path| is_new(path));
+        new.chain((*slot == Slot::Runs).then(|| RUN_ARCHIVE.into())).collect()
+    }
+
+    fn slot_folder(&self) -> Option<&'static str> {
+        Some(QUEUE)
+    }
+
+    fn roster_file(&self) -> Option<&'static str> {
+        self.roster_file
+    }
+
+    fn agents_with_files(&self, root: &Path) -> Vec<AgentId> {
+        self.all_files(root)
+            .iter()
+            .filter(|path| !path.starts_with(ARCHIVE))
+            .filter_map(|path| agent_in(path))
+            .collect()
+    }
+}
