@@ -5,6 +5,7 @@ mod engine;
 mod query;
 mod transfer;
 
+pub use engine::defaults::Defaults;
 pub use engine::machines::{Machine, Machines};
 pub use engine::progress::{Progress, report_progress_to};
 pub use engine::redaction::Exposure;

@@ -2,6 +2,7 @@
 
 pub mod config;
 mod creation;
+mod defaults;
 pub(crate) mod detect;
 mod disk;
 pub mod setup;

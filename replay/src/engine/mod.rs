@@ -1,6 +1,7 @@
 //! A journal with its state: one transaction per command, and snapshots to read from.
 
 mod commit_recovery;
+pub(crate) mod defaults;
 pub(crate) mod machines;
 pub(crate) mod progress;
 pub(crate) mod redaction;
