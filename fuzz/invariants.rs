@@ -7,7 +7,7 @@ mod data;
 
 use daicho_adapters::agents::{Profiles, Screen};
 use daicho_adapters::dialects::playbook::{Playbook, read_verdict};
-use daicho_adapters::dialects::{self, Finding, ReadMode, Reading, check, tanebi};
+use daicho_adapters::dialects::{self, Finding, FindingKind, ReadMode, Reading, check, tanebi};
 use daicho_adapters::sync::secret::{MASK, Secret};
 use daicho_adapters::workspace::store;
 use daicho_journal::{Address, Record, Seq, Team};
@@ -46,7 +46,7 @@ fn assert_within(input: &[u8], line: u32) {
 }
 
 fn is_syntax_error(finding: &Finding) -> bool {
-    finding.cause.starts_with("it is not valid YAML")
+    finding.kind == FindingKind::YamlSyntax
 }
 
 fn read(preset: &str, path: &str, input: &[u8]) -> Reading {
