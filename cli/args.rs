@@ -1,6 +1,6 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
-use crate::app::error::{CommandError, Result};
+use crate::app::error::Result;
 use crate::commands::{
     agent, archive, check, config, demo, evidence, files, hook, init, install, log, messages, notify, pane, personas,
     playbooks, prompt, proof, protocol, redact, replay, report, reviews, runs, serve, status, tasks, up, warnings, why,
@@ -112,7 +112,7 @@ pub enum Command {
     Checkpoint(proof::Make),
     /// Mask a leaked secret in the journal and in every file that daicho keeps
     Redact(redact::Args),
-    /// Start the team in tmux, or repair it: pane, agent, notify, CLIs and the notifier
+    /// Start the team in tmux, or repair it: panes, CLIs and the notifier
     Up(up::Args),
     /// End what `up` started
     Down,
@@ -134,7 +134,7 @@ pub enum Command {
     Hook(hook::Args),
     /// Serve the agents' commands as MCP tools on standard input and output
     Mcp,
-    /// Check tmux, the pane, agent, notify, the CLIs, hooks, the notifier and the journal
+    /// Check tmux, the panes, the CLIs, hooks, the notifier and the journal
     Doctor,
     /// Watch scripted stand-in agents take a request from plan to close
     Demo(demo::Args),
@@ -188,7 +188,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
         return Err(crate::app::input::too_large("an argument"));
     }
     let escaped = arguments.iter().any(|argument| argument == "--");
-    let matches = Cli::command().try_get_matches_from(arguments).map_err(CommandError::usage)?;
-    let Cli { globals, command } = Cli::from_arg_matches(&matches).map_err(CommandError::usage)?;
+    let matches = Cli::command().try_get_matches_from(arguments)?;
+    let Cli { globals, command } = Cli::from_arg_matches(&matches)?;
     Ok(Invocation { globals, command, spelling: spell(&matches, escaped) })
 }

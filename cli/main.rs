@@ -8,6 +8,8 @@ mod shims;
 mod web;
 
 use app::context::Context;
+use app::error::ErrorKind;
+use app::view::View;
 use output::{progress, terminal};
 use std::io::{self, BufWriter};
 use std::process::ExitCode;
@@ -26,8 +28,8 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // To an agent CLI, a hook's exit 2 means "keep going", so not even a bad option may end in it.
-        Err(failure) if failure.exit != 0 && commands::hook::is_hook_call() => {
-            terminal::remark(&failure.to_text());
+        Err(failure) if failure.kind != ErrorKind::EarlyExit && commands::hook::is_hook_call() => {
+            terminal::remark(&failure.view().text());
             ExitCode::SUCCESS
         }
         Err(failure) => failure.report(json, &mut out),

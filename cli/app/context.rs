@@ -1,9 +1,11 @@
 //! What every command has: its options, its output, and the way from an argument to an appended event.
 
-use super::error::{CommandError, Result, remedy};
+use super::error::{CommandError, ErrorKind, Result, remedy};
 use super::identity::Anonymous;
+use super::view::View;
 use super::{data, outcome};
 use crate::args::{Globals, Spelling};
+use crate::output::colour::Styler;
 use crate::output::terminal;
 use daicho_adapters::Workspace;
 use daicho_adapters::sync::{Files, Pass, Scope};
@@ -84,7 +86,12 @@ impl<'a> Context<'a> {
         Ok(Workspace::find(self.folder()?, data::PHRASES)?)
     }
 
+    // TEMPORARY
     pub fn seat(&self, anonymous: Anonymous) -> Result<Caller> {
+        self.caller(anonymous)
+    }
+
+    pub fn caller(&self, anonymous: Anonymous) -> Result<Caller> {
         let workspace = self.workspace()?;
         let team = workspace.team()?;
         let actor = self.credit(self.actor(&workspace, &team, anonymous)?);
@@ -98,6 +105,13 @@ impl<'a> Context<'a> {
     }
 
     /// Prints the answer in the form that was asked for.
+    pub fn print(&mut self, view: &impl View) -> Result<()> {
+        let answer = if self.globals.json { view.json() } else { view.styled(Styler::for_stdout()) };
+        writeln!(self.out, "{answer}")?;
+        Ok(self.out.flush()?)
+    }
+
+    // TEMPORARY
     pub fn reply(&mut self, text: &str, json: Value) -> Result<()> {
         self.reply_painted(&terminal::safe(text), json)
     }
@@ -153,7 +167,7 @@ impl<'a> Context<'a> {
     /// Replies once events are durable. Failing then would invite a retry, which would append them again.
     pub fn confirm(&mut self, text: &str, json: Value) -> Result<()> {
         if let Err(failure) = self.reply(text, json)
-            && failure.exit != 0
+            && failure.kind != ErrorKind::EarlyExit
         {
             terminal::remark(&format!(
                 "warning: the command was done, but its output was not written: {}",

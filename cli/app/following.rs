@@ -1,6 +1,6 @@
 //! Commands that keep running until something happens, and that outlast a restart of the server.
 
-use super::error::{Result, UNREACHABLE};
+use super::error::{ErrorKind, Result};
 use crate::output::terminal;
 use daicho_replay::Engine;
 use std::time::Duration;
@@ -16,7 +16,7 @@ pub fn follow(engine: &Engine, mut step: impl FnMut() -> Result<bool>) -> Result
             std::thread::sleep(POLL);
         }
         match step() {
-            Err(failure) if failure.code == UNREACHABLE => {
+            Err(failure) if failure.kind == ErrorKind::Unreachable => {
                 if !std::mem::replace(&mut is_away, true) {
                     terminal::remark(&format!("warning: {}; waiting for it", failure.message));
                 }

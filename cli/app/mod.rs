@@ -7,4 +7,5 @@ pub mod following;
 pub mod identity;
 pub mod input;
 pub mod outcome;
+pub mod view;
 pub mod views;

@@ -4,6 +4,7 @@ use super::log::write_envelope;
 use crate::app::context::{Context, remark_on};
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
+use crate::app::view::View;
 use crate::output::terminal;
 use daicho_adapters::Error::Engine;
 use daicho_adapters::Workspace;
@@ -44,7 +45,7 @@ fn shortfall(exported: &Exported, unusable: Option<String>) -> CommandError {
              daicho down; mv .daicho .daicho.damaged && daicho restore --adopt FILE"
         }
     };
-    CommandError::new(1, "damaged_journal", message, hint)
+    CommandError::failed("damaged_journal", message, hint)
 }
 
 pub fn export(context: &mut Context<'_>) -> Result<()> {
@@ -77,8 +78,8 @@ pub fn export(context: &mut Context<'_>) -> Result<()> {
         }
         _ => {
             // Not as JSON, even if that is asked for: on standard output it would spoil the export.
-            terminal::remark(&shortfall(&exported, unusable.map(|(_, cause)| cause)).to_text());
-            Err(CommandError::already_told(1))
+            terminal::remark(&shortfall(&exported, unusable.map(|(_, cause)| cause)).view().text());
+            Err(CommandError::silent(crate::app::error::ErrorKind::Failed))
         }
     }
 }

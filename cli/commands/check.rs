@@ -41,5 +41,5 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         entries.push(json!({"path": name.to_string(), "findings": remarks}));
     }
     context.reply(&lines.join("\n"), entries.into())?;
-    if failed { Err(CommandError::already_told(1)) } else { Ok(()) }
+    if failed { Err(CommandError::silent(crate::app::error::ErrorKind::Failed)) } else { Ok(()) }
 }

@@ -88,5 +88,5 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     }
     lines.push(line);
     context.reply(&lines.join("\n"), json)?;
-    if failed { Err(CommandError::already_told(1)) } else { Ok(()) }
+    if failed { Err(CommandError::silent(crate::app::error::ErrorKind::Failed)) } else { Ok(()) }
 }

@@ -31,8 +31,7 @@ fn conclude(context: &mut Context<'_>, mut pass: Pass) -> Result<()> {
     remark_on(&pass);
     if !failures.is_empty() {
         let causes: Vec<String> = failures.iter().map(ToString::to_string).collect();
-        return Err(CommandError::new(
-            1,
+        return Err(CommandError::failed(
             "io",
             causes.join("\n"),
             "the other files are up to date; mend that, then run `daicho sync`",
@@ -71,7 +70,7 @@ fn check(context: &mut Context<'_>, workspace: &Workspace) -> Result<()> {
     let more = lines.len().checked_sub(NAMED + 1).map(|more| format!("\nand {} more", more + 1)).unwrap_or_default();
     let message = lines[..lines.len().min(NAMED)].join("\n") + &more;
     let failure =
-        CommandError::new(1, "differs", message, "`daicho rebuild` takes in any edits, then restores state and files");
+        CommandError::failed("differs", message, "`daicho rebuild` takes in any edits, then restores state and files");
     Err(CommandError { details: vec![("differences", json!(lines))], ..failure })
 }
 

@@ -98,7 +98,7 @@ fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMa
     match faults.first() {
         Some((cli, first)) if only.is_none() => {
             let hint = format!("{} with `--cli {cli}`; the other CLIs are set up", first.hint);
-            Err(CommandError::new(first.exit, first.code, messages.join("\n"), hint))
+            Err(CommandError { kind: first.kind, ..CommandError::failed(first.code, messages.join("\n"), hint) })
         }
         _ => faults.pop().map_or(Ok(files), |(_, fault)| Err(fault)),
     }

@@ -174,7 +174,9 @@ impl ServerHandler for Server {
         let outcome = tokio::task::spawn_blocking(move || call(globals, spelled?)).await;
         let result = match outcome.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))? {
             Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer)]),
-            Err(failure) => CallToolResult::error(vec![ContentBlock::text(failure.to_json().to_string())]),
+            Err(failure) => {
+                CallToolResult::error(vec![ContentBlock::text(crate::app::view::to_json(&failure.view()).to_string())])
+            }
         };
         Ok(result.into())
     }
@@ -183,7 +185,7 @@ impl ServerHandler for Server {
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let server = Server { globals: context.globals.clone(), offers: offers() };
     let broken =
-        |cause: String| CommandError::new(1, "mcp", cause, "an MCP client starts this; see `daicho install mcp`");
+        |cause: String| CommandError::failed("mcp", cause, "an MCP client starts this; see `daicho install mcp`");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let outcome = runtime.block_on(async {
         let service = server.serve(rmcp::transport::stdio()).await.map_err(|cause| broken(cause.to_string()))?;

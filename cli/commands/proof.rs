@@ -44,7 +44,7 @@ impl From<Departure> for CommandError {
             Departure::Unsigned => ("bad_signature", "a signed one comes from: daicho checkpoint --sign KEYFILE"),
             Departure::Forged => ("bad_signature", key),
         };
-        CommandError::new(1, code, departure.to_string(), hint)
+        CommandError::failed(code, departure.to_string(), hint)
     }
 }
 

@@ -75,7 +75,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let done = format!("replaced the text by {MASK} in {places}");
     let unfinished = |code, what: &str, hint| CommandError {
         details: ["events", "files", "sealed"].map(|key| (key, json[key].clone())).into(),
-        ..CommandError::new(1, code, format!("{done}, but {what}"), hint)
+        ..CommandError::failed(code, format!("{done}, but {what}"), hint)
     };
     let left = files().holding(mask)?;
     let saved_again = pass

@@ -197,7 +197,7 @@ pub fn explain(context: &mut Context<'_>, typed: &str) -> Result<()> {
     let (persona, head) = seat.workspace.engine.read(|state, head| (personas::find(state, typed), head))?;
     let (id, hindsight) = (persona?.id, seat.workspace.engine.hindsight(Some(head))?);
     let standings = hindsight.standings(&Evolution::default());
-    let damaged = || CommandError::new(1, "damaged_state", format!("no event defines {id}"), "run `daicho rebuild`");
+    let damaged = || CommandError::failed("damaged_state", format!("no event defines {id}"), "run `daicho rebuild`");
     let (text, json) = explanation(standings.iter().find(|it| *it.persona == id).ok_or_else(damaged)?);
     context.reply(&text, json)
 }

@@ -34,7 +34,8 @@ fn stories(engine: &Engine, rows: &[Value]) -> Map<String, Value> {
             .split_once('.')?;
         row["envelope"]["data"][noun].as_str()
     });
-    let tell = |id: &str| events::story(engine, id).unwrap_or_else(|failure| failure.to_json());
+    let tell =
+        |id: &str| events::story(engine, id).unwrap_or_else(|failure| crate::app::view::to_json(&failure.view()));
     begun.take(STORIES).map(|id| (id.to_owned(), tell(id))).collect()
 }
 
@@ -79,7 +80,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let path = args.html.display();
     write(&args.html, &html).map_err(|error| {
         let hint = "name a file in a folder that exists and can be written, or `-` for standard output";
-        CommandError::new(1, "io", format!("{path} cannot be written: {error}"), hint)
+        CommandError::failed("io", format!("{path} cannot be written: {error}"), hint)
     })?;
     let held = count(rows.len(), "event");
     let text = match low.0 {

@@ -30,8 +30,7 @@ fn numbered(seat: &Caller, number: &str, folder: &str) -> Result<AgentId> {
         CommandError::input("usage", format!("there is no junior number {number:?}"), "give its number, such as 1")
     })?;
     if !seat.workspace.root.join(folder).is_dir() {
-        return Err(CommandError::new(
-            1,
+        return Err(CommandError::failed(
             "io",
             format!("{folder} is missing"),
             "`daicho rebuild` brings the files back",
@@ -49,8 +48,7 @@ fn occupant(seat: &Caller, pane: &str) -> Result<AgentId> {
             .map(|(_, name)| name.trim().to_owned())
     };
     let unknown = || {
-        CommandError::new(
-            1,
+        CommandError::failed(
             "no_pane",
             format!("no agent is known to be in pane {pane}"),
             "add the junior's number as a third argument",
@@ -97,7 +95,7 @@ pub fn junior(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     let (pane, message, number) = match arguments {
         [pane, message] if !pane.is_empty() && !message.trim().is_empty() => (pane, message, None),
         [pane, message, number] if !pane.is_empty() && !message.trim().is_empty() => (pane, message, Some(number)),
-        [] | [_] | [_, _] => return Err(CommandError::new(1, "usage", "PANE and MESSAGE are required", CLEAR)),
+        [] | [_] | [_, _] => return Err(CommandError::failed("usage", "PANE and MESSAGE are required", CLEAR)),
         _ => {
             return Err(CommandError::input("usage", "the arguments are PANE, MESSAGE and the junior's number", CLEAR));
         }
@@ -122,7 +120,7 @@ pub fn junior(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         let message = format!(
             "{junior} was not cleared: {why}. The reset and its message are cancelled and will not be sent later"
         );
-        CommandError::new(1, "not_cleared", message, "run the script again once that has changed")
+        CommandError::failed("not_cleared", message, "run the script again once that has changed")
     };
     reach(&seat, &junior).map_err(given_up)?;
     let mut reset = Seq::default();

@@ -6,7 +6,7 @@ pub struct Flags<'a>(Vec<(&'a str, &'a str)>);
 
 pub fn help_if_asked(arguments: &[String], usage: &str) -> Result<()> {
     match arguments.first().map(String::as_str) {
-        Some("-h" | "--help") => Err(CommandError::new(0, "help", format!("{usage}\n"), "")),
+        Some("-h" | "--help") => Err(CommandError::help(format!("{usage}\n"))),
         _ => Ok(()),
     }
 }
@@ -21,7 +21,7 @@ impl<'a> Flags<'a> {
                 return Err(CommandError::input("usage", format!("unknown option: {flag}"), usage));
             }
             let [value, rest @ ..] = rest else {
-                return Err(CommandError::new(1, "usage", format!("{flag} needs a value"), ""));
+                return Err(CommandError::failed("usage", format!("{flag} needs a value"), ""));
             };
             flags.push((flag.as_str(), value.as_str()));
             arguments = rest;

@@ -7,7 +7,7 @@ mod shogun;
 mod tanebi;
 
 use crate::app::context::{Caller, Context};
-use crate::app::error::{CommandError, Result};
+use crate::app::error::{CommandError, ErrorKind, Result};
 use crate::output::terminal;
 use daicho_adapters::agents::install::shims::Script;
 use daicho_adapters::notifier::{self, Presence};
@@ -67,17 +67,18 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         Script::Trust => tanebi::trust(context, &arguments),
     });
     outcome.map_err(|failure| {
-        let exit = match args.script {
-            _ if failure.exit == 0 => 0,
-            Script::InboxWrite | Script::InboxWatcher | Script::NewRun | Script::Evolve | Script::Trust => 1,
-            // Any other code would keep the agent from stopping.
-            Script::StopHook => 0,
-            _ => failure.exit,
-        };
-        if failure.exit == 0 {
+        if failure.kind == ErrorKind::EarlyExit {
             return failure;
         }
         terminal::remark(format!("ERROR: {}\n{}", failure.message, failure.hint).trim_end());
-        CommandError::already_told(exit)
+        CommandError::silent(match args.script {
+            Script::SubmitPlan | Script::Finalize | Script::ClearJunior | Script::ResetReport => failure.kind,
+            // These scripts have one exit code for every error.
+            Script::InboxWrite | Script::InboxWatcher | Script::NewRun | Script::Evolve | Script::Trust => {
+                ErrorKind::Failed
+            }
+            // Any other exit code would keep the agent from stopping.
+            Script::StopHook => ErrorKind::EarlyExit,
+        })
     })
 }

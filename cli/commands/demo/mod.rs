@@ -91,7 +91,7 @@ impl DemoWorkspace {
     }
 
     fn failure(&self, message: String) -> CommandError {
-        CommandError::new(1, "demo", message, format!("see `daicho -C {} log`", self.root.display()))
+        CommandError::failed("demo", message, format!("see `daicho -C {} log`", self.root.display()))
     }
 }
 

@@ -83,8 +83,10 @@ async fn guard(State(token): State<Arc<str>>, request: Request, next: Next) -> R
 fn respond(answer: Result<Value>) -> Response {
     let (status, json) = match answer {
         Ok(json) => (StatusCode::OK, json),
-        Err(failure) if failure.exit == 2 => (StatusCode::BAD_REQUEST, failure.to_json()),
-        Err(failure) => (StatusCode::INTERNAL_SERVER_ERROR, failure.to_json()),
+        Err(failure) if failure.kind == crate::app::error::ErrorKind::Input => {
+            (StatusCode::BAD_REQUEST, crate::app::view::to_json(&failure.view()))
+        }
+        Err(failure) => (StatusCode::INTERNAL_SERVER_ERROR, crate::app::view::to_json(&failure.view())),
     };
     (status, [(header::CONTENT_TYPE, "application/json")], json.to_string()).into_response()
 }
@@ -131,7 +133,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let (workspace, port) = (context.workspace()?, args.port.unwrap_or(0));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
         let hint = "name another with `--port N`, or leave it out for any free one";
-        CommandError::new(1, "port", format!("port {port} cannot be used: {error}"), hint)
+        CommandError::failed("port", format!("port {port} cannot be used: {error}"), hint)
     })?;
     listener.set_nonblocking(true)?;
     let (desk, token) = (ServerCache::open(workspace)?, daicho_journal::random_id()?);
