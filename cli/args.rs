@@ -2,10 +2,10 @@
 
 use crate::app::error::Result;
 use crate::commands::{
-    agent, archive, check, config, demo, evidence, files, hook, init, install, log, messages, notify, pane, personas,
-    playbooks, prompt, proof, protocol, redact, replay, report, reviews, runs, serve, status, tasks, up, warnings, why,
+    agent, check, checkpoint, completions, config, declare, demo, evidence, handoff, hook, inbox, init, install, log,
+    notify, pane, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore, run, send, serve, shim,
+    status, task, up, verdict, verify, warning, why,
 };
-use crate::shims;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
 
@@ -50,42 +50,42 @@ pub enum Command {
     #[command(subcommand)]
     Config(config::Action),
     /// Send a message
-    Send(messages::Send),
+    Send(send::Args),
     /// Print your unread messages and mark them read
-    Inbox(messages::Inbox),
+    Inbox(inbox::Args),
     /// Say what you owe, with the command for each
     Next,
     /// Show who is doing what and waiting on whom
     Status(status::Args),
     /// Open, show and close runs: a request with its plan and tasks
     #[command(subcommand)]
-    Run(runs::Action),
+    Run(run::Action),
     /// Submit a plan for review
     #[command(subcommand)]
-    Plan(reviews::PlanAction),
+    Plan(plan::Action),
     /// Create, assign, report and end tasks
     #[command(subcommand)]
-    Task(tasks::Action),
+    Task(task::Action),
     /// Give the verdict on a plan or a result
-    Verdict(reviews::VerdictArgs),
+    Verdict(verdict::Args),
     /// Say what you are about to do, and print the spoken line and the declaration
-    Declare(protocol::Declare),
+    Declare(declare::Args),
     /// Pass a task on, with your declaration and a memo
-    Handoff(protocol::Handoff),
+    Handoff(handoff::Args),
     /// Validate task, queue, persona, result and playbook files. It needs no workspace
     Check(check::Args),
     /// Show a playbook, have it reviewed, and archive it
     #[command(subcommand)]
-    Playbook(playbooks::Action),
+    Playbook(playbook::Action),
     /// Gather evidence in the review of a playbook
     #[command(subcommand)]
     Evidence(evidence::Action),
     /// Raise, triage, resolve and list warnings
     #[command(subcommand)]
-    Warning(warnings::Action),
+    Warning(warning::Action),
     /// List, select, explain and add personas
     #[command(subcommand)]
-    Persona(personas::Action),
+    Persona(persona::Action),
     /// Print the prompt of the decomposer, a worker or the aggregator
     Prompt(prompt::Args),
     /// Recompute each persona's fitness from the events, also under other settings; writes nothing
@@ -98,18 +98,18 @@ pub enum Command {
     Serve(serve::Args),
     /// Write the audit page as one self-contained file
     Report(report::Args),
-    /// Take in edited files, and bring all files up to date
+    /// Import edited files, and bring all files up to date
     Sync,
     /// Render every file from the events alone
-    Rebuild(files::Rebuild),
+    Rebuild(rebuild::Args),
     /// Print the whole journal as JSON lines
     Export,
     /// Make a workspace from an export, in a folder that has no journal
-    Restore(archive::Restore),
+    Restore(restore::Args),
     /// Check the hash chain, and name the first bad event
-    Verify(proof::Verify),
+    Verify(verify::Args),
     /// Print the journal's id, length and head, to keep elsewhere and verify against
-    Checkpoint(proof::Make),
+    Checkpoint(checkpoint::Args),
     /// Mask a leaked secret in the journal and in every file that daicho keeps
     Redact(redact::Args),
     /// Start the team in tmux, or repair it: panes, CLIs and the notifier
@@ -129,7 +129,7 @@ pub enum Command {
     Install(install::Action),
     /// What the wrappers of `install shims` run
     #[command(hide = true)]
-    Shim(shims::Args),
+    Shim(shim::Args),
     /// Answer an agent CLI's hook
     Hook(hook::Args),
     /// Serve the agents' commands as MCP tools on standard input and output
@@ -139,10 +139,7 @@ pub enum Command {
     /// Watch scripted stand-in agents take a request from plan to close
     Demo(demo::Args),
     /// Print a completion script for a shell
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
+    Completions(completions::Args),
 }
 
 pub struct Invocation {

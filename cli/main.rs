@@ -3,6 +3,7 @@
 mod app;
 mod args;
 mod commands;
+mod mcp;
 mod output;
 mod shims;
 mod web;

@@ -1,18 +1,19 @@
-//! What every command has: its options, its output, and the way from an argument to an appended event.
+//! What every command has: its options, its output, and the path from a request to appended events.
 
-use super::error::{CommandError, ErrorKind, Result, remedy};
+use super::caller::Caller;
+use super::data;
+use super::error::{CommandError, ErrorKind, Result};
 use super::identity::Anonymous;
 use super::view::View;
-use super::{data, outcome};
+use super::views::outcome::OutcomeView;
 use crate::args::{Globals, Spelling};
 use crate::output::colour::Styler;
 use crate::output::terminal;
 use daicho_adapters::Workspace;
-use daicho_adapters::sync::{Files, Pass, Scope};
-use daicho_journal::{Actor, Fact, Key, Team, Trouble, digest};
+use daicho_adapters::sync::Scope;
+use daicho_journal::{Actor, Key, Team, digest};
 use daicho_projections::{Decided, DecisionContext, State};
 use daicho_replay::{Command, Receipt};
-use serde_json::Value;
 use std::io::Write;
 use std::path::Path;
 
@@ -22,43 +23,6 @@ pub struct Context<'a> {
     pub out: &'a mut dyn Write,
     /// Set when the command is an MCP tool call. It stands in for standard input, which carries the protocol.
     pub tool_input: Option<String>,
-}
-
-/// A workspace, and who is acting in it.
-pub struct Caller {
-    pub workspace: Workspace,
-    pub team: Team,
-    pub actor: Actor,
-}
-
-/// Says on standard error what went wrong with files. The journal has the command all the same.
-pub fn remark_on(pass: &Pass) {
-    if pass.queue_was_gone {
-        terminal::remark("warning: queue/ was deleted; its files are written again from the journal");
-    }
-    for failure in &pass.failures {
-        let rest = match failure.trouble() {
-            Trouble::Damaged => remedy(Trouble::Damaged),
-            _ => "nothing is lost, and the next command or `daicho sync` tries again",
-        };
-        terminal::remark(&format!("warning: {failure}; {rest}"));
-    }
-    for event in &pass.events {
-        if matches!(event.fact, Fact::WarningRaised { .. } | Fact::RuleRefused { .. }) {
-            terminal::remark(&format!("warning: {} {}", event.actor.name, crate::output::sentences::of(event)));
-        }
-    }
-}
-
-impl Caller {
-    /// Takes in the edited files of `scope`, runs `work`, and then renders what has changed.
-    pub fn with_synced_files<T>(&self, scope: Scope<'_>, work: impl FnOnce() -> T) -> T {
-        let mut files = Files::new(&self.workspace, self.team.clone());
-        files.take_in(scope);
-        let outcome = work();
-        remark_on(&files.publish());
-        outcome
-    }
 }
 
 impl<'a> Context<'a> {
@@ -98,7 +62,7 @@ impl<'a> Context<'a> {
         Ok(Caller { workspace, team, actor })
     }
 
-    /// The seat of a command that only looks, and so needs no actor.
+    /// The caller of a command that only reads, and so needs no identity.
     pub fn read_only(&self) -> Result<Caller> {
         let workspace = self.workspace()?;
         Ok(Caller { team: workspace.team()?, workspace, actor: Actor::system() })
@@ -107,34 +71,42 @@ impl<'a> Context<'a> {
     /// Prints the answer in the form that was asked for.
     pub fn print(&mut self, view: &impl View) -> Result<()> {
         let answer = if self.globals.json { view.json() } else { view.styled(Styler::for_stdout()) };
-        writeln!(self.out, "{answer}")?;
-        Ok(self.out.flush()?)
+        self.write_raw(format!("{answer}\n").as_bytes())
     }
 
     // TEMPORARY
-    pub fn reply(&mut self, text: &str, json: Value) -> Result<()> {
-        self.reply_painted(&terminal::safe(text), json)
+    pub fn reply(&mut self, text: &str, json: serde_json::Value) -> Result<()> {
+        let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { terminal::safe(text) };
+        self.write_raw(format!("{line}\n").as_bytes())
     }
 
-    /// The same for a text that has come whole from a [`crate::output::colour::Styler`], and so is safe already.
-    pub fn reply_painted(&mut self, text: &str, json: Value) -> Result<()> {
-        let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { text.into() };
-        writeln!(self.out, "{line}")?;
+    /// For output that has one form only, such as a script or a web page.
+    pub fn write_raw(&mut self, bytes: &[u8]) -> Result<()> {
+        self.out.write_all(bytes)?;
         Ok(self.out.flush()?)
     }
 
-    /// Answers a question about the state, with edited files taken in first.
-    pub fn show(&mut self, look: impl FnOnce(&State<'_>, &Team) -> Decided<(String, Value)>) -> Result<()> {
-        let seat = self.read_only()?;
-        seat.with_synced_files(Scope::Work, || ());
-        let (text, json) = seat.workspace.engine.read(|state, _| look(state, &seat.team))??;
-        self.reply(&text, json)
+    /// Prints the answer to a command whose events are stored. Failing now would invite a retry that stores them twice.
+    pub fn confirm(&mut self, view: &impl View) -> Result<()> {
+        if let Err(failure) = self.print(view)
+            && failure.kind != ErrorKind::EarlyExit
+        {
+            terminal::warn(format!("the command was done, but its output was not written: {}", failure.message));
+        }
+        Ok(())
+    }
+
+    /// Imports edited files, then prints a view of the state.
+    pub fn show<V: View>(&mut self, query: impl FnOnce(&State<'_>, &Team) -> Decided<V>) -> Result<()> {
+        let caller = self.read_only()?;
+        caller.sync_files();
+        self.print(&caller.read(|state| query(state, &caller.team))??)
     }
 
     /// Appends one command, and touches no file.
     pub fn execute(
         &self,
-        seat: &Caller,
+        caller: &Caller,
         decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>,
     ) -> Result<Receipt> {
         let key = self.globals.key.clone().map(|key| Key { key, args: digest(&self.spelling.arguments) });
@@ -148,37 +120,33 @@ impl<'a> Context<'a> {
                 "use up to 200 plain characters",
             ));
         }
-        let command = Command { name: &self.spelling.name, actor: seat.actor.clone(), key };
-        Ok(seat.workspace.engine.execute(command, decide)?)
+        let command = Command { name: &self.spelling.name, actor: caller.actor.clone(), key };
+        Ok(caller.workspace.engine.execute(command, decide)?)
     }
 
-    /// The whole of an ordinary command: edits in, events appended, files out, and one line on what happened.
+    /// Imports the edited files of `scope`, appends one command, and renders the files that it changes.
+    pub fn commit(
+        &self,
+        caller: &Caller,
+        scope: Scope<'_>,
+        decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>,
+    ) -> Result<Receipt> {
+        caller.with_synced_files(scope, || self.execute(caller, decide))
+    }
+
+    /// [`Context::commit`], followed by one line on what happened.
     pub fn perform(
         &mut self,
-        seat: &Caller,
+        caller: &Caller,
         scope: Scope<'_>,
         decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>,
     ) -> Result<()> {
-        let receipt = seat.with_synced_files(scope, || self.execute(seat, decide))?;
-        let (text, json) = outcome::describe(seat, &receipt);
-        self.confirm(&text, json)
+        let receipt = self.commit(caller, scope, decide)?;
+        self.confirm(&OutcomeView::announce(caller, &receipt))
     }
 
-    /// Replies once events are durable. Failing then would invite a retry, which would append them again.
-    pub fn confirm(&mut self, text: &str, json: Value) -> Result<()> {
-        if let Err(failure) = self.reply(text, json)
-            && failure.kind != ErrorKind::EarlyExit
-        {
-            terminal::remark(&format!(
-                "warning: the command was done, but its output was not written: {}",
-                failure.message
-            ));
-        }
-        Ok(())
-    }
-
-    /// [`Context::perform`] for a command that speaks for an agent and may depend on any file.
+    /// [`Context::perform`] for a command that needs an agent's identity and may depend on any file.
     pub fn act(&mut self, decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>) -> Result<()> {
-        self.perform(&self.seat(Anonymous::Ask)?, Scope::Work, decide)
+        self.perform(&self.caller(Anonymous::Ask)?, Scope::Work, decide)
     }
 }

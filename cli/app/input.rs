@@ -2,10 +2,12 @@
 
 use super::context::Context;
 use super::error::{CommandError, Result};
-use daicho_adapters::sys::limits;
+use daicho_adapters::sys::{limits, text};
+use daicho_journal::{Content, Risk};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -22,6 +24,19 @@ pub fn too_large(name: &str) -> CommandError {
         message,
         "check that it is the right one; if it is a text for an agent, leave it in a file and send its path",
     )
+}
+
+/// Parses a SECS argument.
+pub fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds, such as 30")
+}
+
+/// Parses a risk. An unknown word is an error, never a low risk.
+pub fn risk(word: &str) -> std::result::Result<Risk, String> {
+    word.to_lowercase().parse()
 }
 
 impl Context<'_> {
@@ -56,11 +71,12 @@ impl Context<'_> {
         })
     }
 
+    /// The file counts as an argument, so an idempotency key is not reused for other contents.
     pub fn read_file(&mut self, path: &Path) -> Result<String> {
         let (name, bytes) = (name_of(path), self.read_bytes(path)?);
         self.spelling.arguments.extend(&bytes);
-        String::from_utf8(bytes).map_err(|error| {
-            let message = format!("{name} is not valid UTF-8 at byte {}", error.utf8_error().valid_up_to());
+        text::decode(&bytes).map(String::from).map_err(|error| {
+            let message = format!("{name} is not valid UTF-8 at byte {}", error.offset);
             CommandError::input("invalid_utf8", message, "convert it first, as with `iconv -f SHIFT_JIS -t UTF-8`")
         })
     }
@@ -85,5 +101,10 @@ impl Context<'_> {
 
     pub fn optional_text(&mut self, typed: Option<String>) -> Result<Option<String>> {
         typed.map(|typed| self.text(typed)).transpose()
+    }
+
+    /// An optional TEXT argument as an event's content.
+    pub fn note(&mut self, typed: Option<String>) -> Result<Content> {
+        Ok(Content { text: self.optional_text(typed)?, ..Content::NONE })
     }
 }

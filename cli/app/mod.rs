@@ -1,11 +1,14 @@
-//! The application layer that the command line, MCP and the page share.
+//! The application layer that the command line, MCP, the page and the teams' scripts share:
+//! typed requests in, [`view::View`]s out.
 
+pub mod caller;
+pub mod config;
 pub mod context;
 pub mod data;
 pub mod error;
-pub mod following;
+pub mod follow;
 pub mod identity;
 pub mod input;
-pub mod outcome;
+pub mod runs;
 pub mod view;
 pub mod views;

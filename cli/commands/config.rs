@@ -1,18 +1,24 @@
 //! `config …`.
 
+use crate::app::config::on_disk;
 use crate::app::context::Context;
 use crate::app::data;
-use crate::app::error::{CommandError, Result};
+use crate::app::error::Result;
 use crate::app::identity::Anonymous;
-use daicho_adapters::Workspace;
+use crate::app::view::{View, to_json};
+use crate::output::terminal;
 use daicho_adapters::sync::Scope;
 use daicho_adapters::workspace::{config, setup, starters, store};
-use daicho_journal::{Content, Team};
+use daicho_journal::{Agent, Content, Gate, Mode, Team};
 use daicho_projections::personas::settings::{EvolutionSettings, imbalance};
 use daicho_projections::rules::{self, Rule};
 use daicho_projections::{roster, stewardship};
-use serde_json::{Value, json};
+use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+// TEMPORARY
+pub use crate::app::config::drift;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -44,65 +50,68 @@ pub enum Action {
     },
 }
 
-fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
-    let missing = || {
-        CommandError::input(
-            "no_config",
-            format!("{} is missing", config::FILE),
-            "write it anew: daicho config show > daicho.yaml",
-        )
-    };
-    setup::follow_recorded_configuration(workspace)?;
-    let text = setup::configuration_file(&workspace.root)?.ok_or_else(missing)?;
-    Ok((data::CATALOG.resolve(&text, &recorded.timezone)?, text))
+#[derive(Serialize)]
+struct ConfigView<'a> {
+    #[serde(flatten)]
+    team: &'a Team,
+    /// Every rule, in place of only those that the team sets.
+    rules: BTreeMap<String, RuleSetting>,
 }
 
-/// What to tell the user if `daicho.yaml` no longer says what is in effect.
-pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
-    let same_text = |text: &str| {
-        workspace.engine.read(|state, _| roster::configuration_text(state)).is_ok_and(|it| it.as_deref() == Some(text))
-    };
-    match on_disk(workspace, recorded) {
-        Ok((team, text)) if team == *recorded || same_text(&text) => None,
-        Ok(_) => Some("daicho.yaml differs from the recorded configuration; run `daicho config apply`".into()),
-        Err(failure) => Some(format!("daicho.yaml differs from the recorded configuration: {}", failure.message)),
+#[derive(Serialize)]
+#[serde(untagged)]
+enum RuleSetting {
+    Mode(Mode),
+    Number(u32),
+}
+
+impl ConfigView<'_> {
+    fn of(team: &Team) -> ConfigView<'_> {
+        let modes = rules::names(team).into_iter().map(|name| (RuleSetting::Mode(rules::mode_of(team, &name)), name));
+        let mut rules: BTreeMap<_, _> = modes.map(|(mode, name)| (name, mode)).collect();
+        rules.insert("default".into(), RuleSetting::Mode(team.other_rules));
+        rules.insert("review-rounds".into(), RuleSetting::Number(team.review_rounds));
+        ConfigView { team, rules }
     }
 }
 
-/// The team in the shape of `daicho.yaml`. Flow-style JSON is YAML too, so the text can be saved as that file.
-fn describe(team: &Team) -> (String, Value) {
-    let mut json = json!(team);
-    let mut rules: serde_json::Map<_, _> =
-        rules::names(team).into_iter().map(|name| (name.clone(), json!(rules::mode_of(team, &name)))).collect();
-    rules.extend([("default".into(), json!(team.other_rules)), ("review-rounds".into(), json!(team.review_rounds))]);
-    let mut text = String::new();
-    for key in ["preset", "language", "timezone", "dialect", "host", "run_ids", "task_ids", "edits_wake", "closes_runs"]
-    {
-        text.extend(json.get(key).map(|value| format!("{key}: {value}\n")));
+/// `key: value` for each of these keys that is set. The values are JSON, which is also YAML.
+fn entries(record: &impl Serialize, keys: &[&str]) -> Vec<String> {
+    let record = to_json(record);
+    keys.iter().filter_map(|key| Some(format!("{key}: {}", record.get(key)?))).collect()
+}
+
+fn agent_line(agent: &Agent) -> String {
+    let agent = Agent { cli: Some(agent.cli.clone().unwrap_or("none".into())), ..agent.clone() };
+    let settings = entries(&agent, &["role", "cli", "model", "persona", "acts_as", "may_message"]);
+    format!("  {}: {{{}}}", agent.name, settings.join(", "))
+}
+
+fn gate_line(gate: &Gate) -> String {
+    let mut settings = to_json(gate);
+    settings.as_object_mut().map(|settings| settings.remove("name"));
+    format!("  {}: {settings}", gate.name)
+}
+
+impl View for ConfigView<'_> {
+    /// It can be saved as `daicho.yaml`.
+    fn text(&self) -> String {
+        let team = self.team;
+        let keys =
+            ["preset", "language", "timezone", "dialect", "host", "run_ids", "task_ids", "edits_wake", "closes_runs"];
+        let mut lines = entries(team, &keys);
+        lines.push("agents:".into());
+        lines.extend(team.agents.iter().map(agent_line));
+        lines.push("gates:".into());
+        lines.extend(team.gates.iter().map(gate_line));
+        lines.push("rules:".into());
+        lines.extend(self.rules.iter().map(|(name, setting)| match setting {
+            RuleSetting::Mode(mode) => format!("  {name}: {}", to_json(mode).as_str().unwrap_or_default()),
+            RuleSetting::Number(number) => format!("  {name}: {number}"),
+        }));
+        lines.extend(team.settings.iter().map(|(name, value)| format!("{name}: {value}")));
+        lines.join("\n")
     }
-    text += "agents:\n";
-    for agent in &team.agents {
-        let mut settings = json!(agent);
-        settings["cli"] = json!(agent.cli.as_deref().unwrap_or("none"));
-        let keys = ["role", "cli", "model", "persona", "acts_as", "may_message"].into_iter();
-        let settings: Vec<String> = keys.filter_map(|key| Some(format!("{key}: {}", settings.get(key)?))).collect();
-        text += &format!("  {}: {{{}}}\n", agent.name, settings.join(", "));
-    }
-    text += "gates:\n";
-    for gate in &team.gates {
-        let mut settings = json!(gate);
-        settings.as_object_mut().map(|settings| settings.remove("name"));
-        text += &format!("  {}: {settings}\n", gate.name);
-    }
-    text += "rules:\n";
-    text.extend(
-        rules
-            .iter()
-            .map(|(name, value)| format!("  {name}: {}\n", value.as_str().map_or(value.to_string(), String::from))),
-    );
-    text.extend(team.settings.iter().map(|(name, value)| format!("{name}: {value}\n")));
-    json["rules"] = rules.into();
-    (text.trim_end().into(), json)
 }
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
@@ -110,25 +119,24 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Show => {
             let workspace = context.workspace()?;
             let team = workspace.team()?;
-            drift(&workspace, &team).inspect(|drift| crate::output::terminal::remark(&format!("warning: {drift}")));
-            let (text, json) = describe(&team);
-            context.reply(&text, json)
+            drift(&workspace, &team).inspect(|drift| terminal::warn(drift));
+            context.print(&ConfigView::of(&team))
         }
         Action::Propose { file } => {
-            let seat = context.seat(Anonymous::Ask)?;
+            let caller = context.caller(Anonymous::Ask)?;
             let text =
-                store::without_store(&context.read_file(&file.unwrap_or(seat.workspace.root.join(config::FILE)))?);
-            let team = data::CATALOG.resolve(&text, &seat.team.timezone)?;
-            context.perform(&seat, Scope::Work, |ctx| stewardship::propose(ctx, team, &text))
+                store::without_store(&context.read_file(&file.unwrap_or(caller.workspace.root.join(config::FILE)))?);
+            let team = data::CATALOG.resolve(&text, &caller.team.timezone)?;
+            context.perform(&caller, Scope::Work, |ctx| stewardship::propose(ctx, team, &text))
         }
         Action::Approve => {
-            let seat = context.seat(Anonymous::Operator)?;
-            context.perform(&seat, Scope::Work, stewardship::approve)?;
-            Ok(setup::write_recorded_configuration(&seat.workspace)?)
+            let caller = context.caller(Anonymous::Operator)?;
+            context.perform(&caller, Scope::Work, stewardship::approve)?;
+            Ok(setup::write_recorded_configuration(&caller.workspace)?)
         }
         Action::Reject { reason } => {
             let reason = Content { text: reason, ..Content::NONE };
-            context.perform(&context.seat(Anonymous::Operator)?, Scope::Work, |ctx| stewardship::reject(ctx, reason))
+            context.perform(&context.caller(Anonymous::Operator)?, Scope::Work, |ctx| stewardship::reject(ctx, reason))
         }
         Action::Instruct { text, role } => {
             let text = Content::text(context.text(text)?);
@@ -140,14 +148,13 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Apply => {
             // Where changes need approval, a host agent must not pass for the human by saying nothing.
             let guarded = Rule::ConfigApproval.is_on(&context.workspace()?.team()?);
-            let seat = context.seat(if guarded { Anonymous::Operator } else { Anonymous::OperatorOverHost })?;
-            let (team, text) = on_disk(&seat.workspace, &seat.team)?;
+            let caller = context.caller(if guarded { Anonymous::Operator } else { Anonymous::OperatorOverHost })?;
+            let (team, text) = on_disk(&caller.workspace, &caller.team)?;
             context.spelling.arguments.extend(text.as_bytes());
-            let settings = seat.workspace.engine.read(|state, _| EvolutionSettings::of(state, &team))?;
-            imbalance(settings.scoring.weights)
-                .inspect(|cause| crate::output::terminal::remark(&format!("warning: {cause}")));
-            context.perform(&seat, Scope::Work, |ctx| roster::configure(ctx, team, &text))?;
-            Ok(seat.with_synced_files(Scope::Work, || starters::seed(&seat.workspace, data::CATALOG))?)
+            let settings = caller.read(|state| EvolutionSettings::of(state, &team))?;
+            imbalance(settings.scoring.weights).inspect(|cause| terminal::warn(cause));
+            context.perform(&caller, Scope::Work, |ctx| roster::configure(ctx, team, &text))?;
+            Ok(caller.with_synced_files(Scope::Work, || starters::seed(&caller.workspace, data::CATALOG))?)
         }
     }
 }

@@ -1,15 +1,17 @@
 //! `evidence run`.
 
 use crate::app::context::Context;
-use crate::app::error::{CommandError, Result};
+use crate::app::error::{CommandError, ErrorKind, Result};
 use crate::app::identity::Anonymous;
-use crate::app::outcome;
-use crate::output::terminal;
+use crate::app::input::seconds;
+use crate::app::view::View;
+use crate::app::views::outcome::OutcomeView;
+use crate::output::terminal::{indent, lines};
 use daicho_adapters::dialects::playbook::{self, Located};
-use daicho_journal::{EvidenceKind, Fact};
+use daicho_journal::{Event, EvidenceKind, Fact};
 use daicho_projections::{UsedKey, playbooks};
 use daicho_replay::Command;
-use serde_json::json;
+use serde::Serialize;
 use std::time::Duration;
 
 #[derive(clap::Subcommand)]
@@ -30,7 +32,7 @@ pub enum Action {
         #[arg(long, value_name = "N", default_value_t = 0)]
         expect_exit: u8,
         /// End the command after this long
-        #[arg(long, value_name = "SECS", default_value = "600", value_parser = super::messages::seconds)]
+        #[arg(long, value_name = "SECS", default_value = "600", value_parser = seconds)]
         timeout: Duration,
         /// The command to run and record
         #[arg(last = true, required = true, value_name = "CMD")]
@@ -47,46 +49,67 @@ fn item(text: &str) -> std::result::Result<u32, &'static str> {
     }
 }
 
+#[derive(Serialize)]
+struct EvidenceView<'a> {
+    #[serde(flatten)]
+    outcome: OutcomeView,
+    #[serde(flatten)]
+    result: Option<EvidenceResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct EvidenceResult<'a> {
+    passed: bool,
+    exit: Option<i32>,
+    timed_out: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stdout: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stderr: Option<&'a str>,
+    #[serde(skip)]
+    changed_files: &'a [String],
+}
+
+impl EvidenceResult<'_> {
+    fn of(event: &Event) -> Option<EvidenceResult<'_>> {
+        let Fact::EvidenceRecorded { passed, exit, timed_out, .. } = event.fact else { return None };
+        let (stdout, stderr) = (event.content.field("stdout"), event.content.field("stderr"));
+        Some(EvidenceResult { passed, exit, timed_out, stdout, stderr, changed_files: &event.content.comments })
+    }
+}
+
+impl View for EvidenceView<'_> {
+    fn text(&self) -> String {
+        let Some(result) = &self.result else { return self.outcome.text() };
+        let warning = |path| format!("warning: the command changed {path}, so this round cannot pass");
+        let output = [result.stdout, result.stderr].into_iter().flatten().filter(|text| !text.is_empty());
+        lines(result.changed_files.iter().map(warning).chain(output.map(indent)).chain([self.outcome.text()]))
+    }
+}
+
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     let Action::Run { item, kind, token, expect_exit, timeout, command } = action;
-    let (item, token, seat) =
-        (Some(item).filter(|number| *number > 0), token.as_deref(), context.seat(Anonymous::Ask)?);
-    let engine = &seat.workspace.engine;
-    let is_repeat = |key: &String| engine.read(|state, _| UsedKey::find(state, &seat.actor.name, key).is_some());
+    let (item, token, caller) =
+        (Some(item).filter(|number| *number > 0), token.as_deref(), context.caller(Anonymous::Ask)?);
+    let engine = &caller.workspace.engine;
+    let is_repeat = |key: &String| engine.read(|state, _| UsedKey::find(state, &caller.actor.name, key).is_some());
     let receipt = if context.globals.key.as_ref().map(is_repeat).transpose()? == Some(true) {
-        context.execute(&seat, |_| Ok(()))?
+        context.execute(&caller, |_| Ok(()))?
     } else {
         // Nothing is run for a caller who would be refused.
         let (mut path, mut opened) = Default::default();
-        engine.execute(Command { name: &context.spelling.name, actor: seat.actor.clone(), key: None }, |ctx| {
+        engine.execute(Command { name: &context.spelling.name, actor: caller.actor.clone(), key: None }, |ctx| {
             let round = playbooks::admit(ctx, token)?;
             (path, opened) = (round.playbook.clone(), round.opened.at);
             round.require_item(item)
         })?;
-        let located = Located { top: Located::checkout(&seat.workspace, context.start())?, path };
+        let located = Located { top: Located::checkout(&caller.workspace, context.start())?, path };
         let trial =
-            playbook::run_trial(&command, context.start(), timeout, opened, || located.survey(&seat.team, None))?;
-        context.execute(&seat, |ctx| playbooks::record_evidence(ctx, token, item, kind, expect_exit.into(), trial))?
+            playbook::run_trial(&command, context.start(), timeout, opened, || located.survey(&caller.team, None))?;
+        context.execute(&caller, |ctx| playbooks::record_evidence(ctx, token, item, kind, expect_exit.into(), trial))?
     };
-    let (line, mut json) = outcome::describe(&seat, &receipt);
-    let (mut lines, mut failed) = (Vec::new(), false);
-    for event in &receipt.events {
-        let Fact::EvidenceRecorded { passed, exit, timed_out, .. } = &event.fact else { continue };
-        (json["passed"], json["exit"], json["timed_out"], failed) =
-            (json!(passed), json!(exit), json!(timed_out), !passed);
-        lines.extend(
-            event
-                .content
-                .comments
-                .iter()
-                .map(|path| format!("warning: the command changed {path}, so this round cannot pass")),
-        );
-        for (stream, text) in &event.content.fields {
-            json[stream] = json!(text);
-            lines.extend((!text.is_empty()).then(|| terminal::indent(text)));
-        }
-    }
-    lines.push(line);
-    context.reply(&lines.join("\n"), json)?;
-    if failed { Err(CommandError::silent(crate::app::error::ErrorKind::Failed)) } else { Ok(()) }
+    let result = receipt.events.iter().find_map(EvidenceResult::of);
+    let failed = result.as_ref().is_some_and(|result| !result.passed);
+    context.print(&EvidenceView { outcome: OutcomeView::announce(&caller, &receipt), result })?;
+    if failed { Err(CommandError::silent(ErrorKind::Failed)) } else { Ok(()) }
 }

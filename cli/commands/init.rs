@@ -3,11 +3,24 @@
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
+use crate::app::view::View;
 use crate::output::{sentences, terminal};
 use daicho_adapters::workspace::setup;
 use daicho_adapters::{InitOptions, Workspace};
-use daicho_journal::{AgentId, Fact};
-use serde_json::json;
+use daicho_journal::{AgentId, Event, Fact};
+use serde::{Serialize, Serializer};
+
+/// What `init` counts of the files that it adopts, each with the kind of event that records one.
+const ADOPTED: [(&str, &str); 8] = [
+    ("file", "file.captured"),
+    ("persona", "persona.defined"),
+    ("run", "run.opened"),
+    ("plan", "plan.submitted"),
+    ("task", "task.created"),
+    ("result", "result.reported"),
+    ("verdict", "verdict.given"),
+    ("message", "message.sent"),
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,69 +37,82 @@ fn agent(text: &str) -> std::result::Result<(AgentId, Option<String>), daicho_jo
     Ok((name.trim().parse()?, cli))
 }
 
-pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    std::fs::create_dir_all(context.start())?;
-    let root = Workspace::home(context.start())?;
-    let made = setup::init(&root, data::CATALOG, &InitOptions { preset: args.preset, agents: args.agents })?;
-    let (team, events) = (&made.team, made.events.as_deref().unwrap_or_default());
+#[derive(Serialize)]
+struct InitView {
+    root: String,
+    created: bool,
+    joined: bool,
+    preset: String,
+    agents: Vec<AgentId>,
+    #[serde(serialize_with = "by_plural")]
+    adopted: [(&'static str, usize); 8],
+    warnings: Vec<FileWarning>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct FileWarning {
+    path: String,
+    line: u32,
+    column: Option<u32>,
+    message: Option<String>,
+}
+
+fn by_plural<S: Serializer>(counts: &[(&str, usize)], serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_map(counts.iter().map(|(noun, number)| (format!("{noun}s"), number)))
+}
+
+impl View for InitView {
+    fn text(&self) -> String {
+        let (root, team) = (&self.root, format!("preset {}: {}", self.preset, terminal::list(&self.agents)));
+        let found = self.adopted.iter().filter(|(_, number)| *number > 0);
+        let found = terminal::list(found.map(|(noun, number)| terminal::count(*number, noun)));
+        if self.created && found.is_empty() {
+            format!("created a workspace in {root} ({team}); your turn: daicho run new \"REQUEST\"")
+        } else if self.created {
+            format!("created a workspace in {root} ({team}) and adopted {found}; see: daicho status")
+        } else if self.joined {
+            format!("{root} has joined the team ({team}); start its agents here: daicho up AGENT…")
+        } else {
+            format!("{root} is a workspace already ({team})")
+        }
+    }
+}
+
+/// Prints what was wrong in the adopted files, and gives the warnings that name a line.
+fn announce_warnings(events: &[Event]) -> Vec<FileWarning> {
     let mut warnings = Vec::new();
     for event in events {
         match &event.fact {
-            Fact::WarningRaised { path: Some(path), line: Some(line), column, .. } => {
-                terminal::remark(&format!(
-                    "warning: {path}, line {line}, column {}: {}",
-                    column.unwrap_or(1),
-                    event.content.headline()
-                ));
-                warnings.push(json!({"path": path, "line": line, "column": column, "message": event.content.text}));
+            &Fact::WarningRaised { path: Some(ref path), line: Some(line), column, .. } => {
+                let headline = event.content.headline();
+                terminal::warn(format!("{path}, line {line}, column {}: {headline}", column.unwrap_or(1)));
+                warnings.push(FileWarning { path: path.clone(), line, column, message: event.content.text.clone() });
             }
             Fact::RuleWarned { .. } | Fact::RuleRefused { .. } => {
-                terminal::remark(&format!("warning: {} {}", event.actor.name, sentences::of(event)))
+                terminal::warn(format!("{} {}", event.actor.name, sentences::of(event)))
             }
             _ => {}
         }
     }
-    made.notes.iter().for_each(|note| terminal::remark(&format!("warning: {note}")));
-    let kinds = [
-        ("file", "file.captured"),
-        ("persona", "persona.defined"),
-        ("run", "run.opened"),
-        ("plan", "plan.submitted"),
-        ("task", "task.created"),
-        ("result", "result.reported"),
-        ("verdict", "verdict.given"),
-        ("message", "message.sent"),
-    ];
-    let counts = kinds.map(|(noun, kind)| (noun, events.iter().filter(|event| event.fact.kind() == kind).count()));
-    let found: Vec<String> =
-        counts.iter().filter(|(_, number)| *number > 0).map(|(noun, number)| terminal::count(*number, noun)).collect();
-    let names: Vec<&str> = team.agents.iter().map(|agent| agent.name.as_str()).collect();
-    let what = format!("preset {}: {}", team.preset, names.join(", "));
-    let text = match (&made.events, found.is_empty()) {
-        (None, _) if made.joined => {
-            format!("{} has joined the team ({what}); start its agents here: daicho up AGENT…", root.display())
-        }
-        (None, _) => format!("{} is a workspace already ({what})", root.display()),
-        (Some(_), true) => {
-            format!("created a workspace in {} ({what}); your turn: daicho run new \"REQUEST\"", root.display())
-        }
-        (Some(_), false) => format!(
-            "created a workspace in {} ({what}) and adopted {}; see: daicho status",
-            root.display(),
-            found.join(", ")
-        ),
-    };
-    let adopted: serde_json::Map<_, _> =
-        counts.iter().map(|(noun, number)| (format!("{noun}s"), json!(number))).collect();
-    let json = json!({
-        "root": root.to_string_lossy(),
-        "created": made.events.is_some(),
-        "joined": made.joined,
-        "preset": team.preset,
-        "agents": names,
-        "adopted": adopted,
-        "warnings": warnings,
-        "notes": made.notes,
-    });
-    context.reply(&text, json)
+    warnings
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    std::fs::create_dir_all(context.start())?;
+    let root = Workspace::home(context.start())?;
+    let made = setup::init(&root, data::CATALOG, &InitOptions { preset: args.preset, agents: args.agents })?;
+    let events = made.events.as_deref().unwrap_or_default();
+    let warnings = announce_warnings(events);
+    made.notes.iter().for_each(terminal::warn);
+    context.print(&InitView {
+        root: root.display().to_string(),
+        created: made.events.is_some(),
+        joined: made.joined,
+        preset: made.team.preset,
+        agents: made.team.agents.into_iter().map(|agent| agent.name).collect(),
+        adopted: ADOPTED.map(|(noun, kind)| (noun, events.iter().filter(|event| event.fact.kind() == kind).count())),
+        warnings,
+        notes: made.notes,
+    })
 }

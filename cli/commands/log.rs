@@ -2,15 +2,15 @@
 
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
-use crate::app::following::follow;
+use crate::app::follow::follow;
 use crate::output::colour::Styler;
-use crate::output::trail::Trail;
-use crate::output::{progress, terminal, times};
+use crate::output::trail::{Trail, write_envelope};
+use crate::output::{progress, times};
 use daicho_adapters::Workspace;
-use daicho_journal::{Fact, Record};
+use daicho_journal::Fact;
 use daicho_projections::{Zone, roster, runs, tasks};
 use daicho_replay::Query;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,12 +40,6 @@ pub struct Args {
     follow: bool,
 }
 
-/// A whole envelope. `escaped` gives up the canonical form to escape the control characters that JSON lets through.
-pub fn write_envelope(out: &mut dyn Write, record: &Record, escaped: bool) -> daicho_replay::Result<()> {
-    let line = record.to_line()?;
-    Ok(writeln!(out, "{}", if escaped { terminal::safe_json(line) } else { line })?)
-}
-
 fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
     let time = |text: &Option<String>, at_end| text.as_deref().map(|text| times::time(text, zone, at_end)).transpose();
     // A full id needs no state, which a journal from a later release does not have.
@@ -71,7 +65,7 @@ fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
     })
 }
 
-/// A name that neither daicho nor the journal knows is a slip, not a filter that happens to match nothing.
+/// A name that neither daicho nor the journal knows is a typo, not a filter that happens to match nothing.
 fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
     let occurs = |query: Query| {
         let mut found = false;
@@ -118,9 +112,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         let head = workspace.engine.search(&query.clone(), |record| {
             query.after = Some(record.seq);
             progress::clear();
-            match json {
-                true => write_envelope(context.out, &record, true)?,
-                false => writeln!(context.out, "{}", trail.line(&record)?)?,
+            if json {
+                write_envelope(context.out, &record, true)?;
+            } else {
+                writeln!(context.out, "{}", trail.line(&record)?)?;
             }
             Ok(if query.metered { context.out.flush() } else { Ok(()) }?)
         })?;

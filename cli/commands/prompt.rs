@@ -1,13 +1,15 @@
 //! `prompt`.
 
+use super::persona::no_persona;
 use crate::app::context::Context;
-use crate::app::data;
 use crate::app::error::Result;
+use crate::app::view::View;
+use crate::app::{data, runs};
 use daicho_adapters::dialects::tanebi::prompt::{Template, Values};
-use daicho_journal::Timestamp;
+use daicho_journal::{AgentId, RunId, TaskId, Timestamp};
 use daicho_projections::personas::{self, choice};
-use daicho_projections::{runs, tasks};
-use serde_json::json;
+use daicho_projections::tasks;
+use serde::Serialize;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,23 +27,41 @@ pub struct Args {
     persona: Option<String>,
 }
 
+#[derive(Serialize)]
+struct PromptView {
+    run: RunId,
+    #[serde(flatten)]
+    work: Option<Work>,
+    prompt: String,
+}
+
+#[derive(Serialize)]
+struct Work {
+    task: TaskId,
+    persona: AgentId,
+}
+
+impl View for PromptView {
+    fn text(&self) -> String {
+        self.prompt.trim_end().into()
+    }
+}
+
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let root = context.workspace()?.root;
     let template = args.template.own(&root)?.unwrap_or_else(|| data::template(args.template).into());
     context.show(|state, team| {
-        let run = runs::find(state, super::cycle::run_named(&args.run))?.id;
-        let (mut values, mut json) = (Values::of_run(state, team, &root, &run, Timestamp::now()), json!({"run": run}));
+        let run = runs::find(state, &args.run)?.id;
+        let (mut values, mut work) = (Values::of_run(state, team, &root, &run, Timestamp::now()), None);
         if let Some(typed) = &args.task {
             let task =
                 tasks::find(state, &if typed.contains('/') { typed.clone() } else { format!("{run}/{typed}") }, None)?;
             let choice = choice::of(state, team, &task);
             let name = args.persona.or(choice.persona.map(|id| id.to_string()));
-            let persona = personas::find(state, &name.ok_or_else(|| super::personas::nobody(&choice.reasons))?)?;
+            let persona = personas::find(state, &name.ok_or_else(|| no_persona(&choice.reasons))?)?;
             values = values.with_work(&task, &persona);
-            (json["task"], json["persona"]) = (json!(task.id), json!(persona.id));
+            work = Some(Work { task: task.id, persona: persona.id });
         }
-        let text = values.fill(&template);
-        json["prompt"] = json!(text);
-        Ok((text.trim_end().into(), json))
+        Ok(PromptView { run, work, prompt: values.fill(&template) })
     })
 }

@@ -1,19 +1,16 @@
-//! `replay` and `persona explain`: fitness recomputed from the events.
+//! `replay`: fitness recomputed from the events.
 
-use super::personas::fitness_text;
 use crate::app::context::Context;
-use crate::app::error::{CommandError, Result};
-use crate::app::identity::Anonymous;
-use crate::output::terminal::{self, brief, count, indent, table};
+use crate::app::error::Result;
+use crate::app::view::View;
+use crate::app::views::fitness::{ScoringView, fitness_text};
+use crate::output::terminal::{self, brief, count, headed_table, indent, lines, table};
 use crate::output::times;
-use daicho_adapters::sync::Scope;
-use daicho_journal::{Decimal, Evolution, Grader, Scoring, Terms};
+use daicho_journal::{AgentId, Decimal, Evolution, Grader, TaskId, Terms};
 use daicho_projections::personas::choice::UNTRIED;
-use daicho_projections::personas::fitness::{self, Score};
 use daicho_projections::personas::hindsight::{Reassignment, Standing};
-use daicho_projections::personas::{self, settings};
-use serde_json::{Value, json};
-use std::collections::BTreeSet;
+use daicho_projections::personas::{fitness, settings};
+use serde::Serialize;
 
 /// How many reassignments are named in text. JSON has them all.
 const NAMED: usize = 20;
@@ -40,20 +37,88 @@ fn weights(text: &str) -> std::result::Result<Terms<Decimal>, String> {
     Ok(four.into())
 }
 
-fn by_term(values: [f64; 4]) -> Value {
-    json!(Terms::from(values))
+#[derive(Serialize)]
+#[serde(transparent)]
+struct ReplayView<'a> {
+    personas: Vec<ReplayedPersona<'a>>,
+    /// `None` under the recorded settings, which move nothing.
+    #[serde(skip)]
+    reassignments: Option<&'a [Reassignment<'a>]>,
 }
 
-fn scoring_json(scoring: Scoring) -> Value {
-    let weights = by_term(scoring.weights.to_array().map(Decimal::get));
-    json!({"weights": weights, "window": scoring.window, "quality": scoring.quality})
+#[derive(Serialize)]
+struct ReplayedPersona<'a> {
+    persona: &'a AgentId,
+    recorded: Option<f64>,
+    fitness: f64,
+    recorded_rank: usize,
+    rank: usize,
+    results: usize,
+    reviewed: usize,
+    overrated: usize,
+    scoring: ScoringView,
+    reassigned: Vec<LostTask<'a>>,
 }
 
-/// The place of `own` among `all`, from 1. Ties go by id, as in selection.
-fn rank(all: &[Standing<'_>], own: &Standing<'_>, fitness: fn(&Standing<'_>) -> f64) -> usize {
+#[derive(Serialize)]
+struct LostTask<'a> {
+    task: &'a TaskId,
+    domain: &'a str,
+    to: &'a AgentId,
+}
+
+/// The place of `own` among `all` by recorded fitness, from 1. Ties go by id, as in selection.
+fn recorded_rank(all: &[Standing<'_>], own: &Standing<'_>) -> usize {
+    let fitness = |it: &Standing<'_>| match it.profile.fitness {
+        Some(recorded) => recorded.get(),
+        // With neither a fitness nor a result, a persona has no rank to change.
+        None if it.results.is_empty() => it.score.fitness.get(),
+        None => UNTRIED,
+    };
     let ahead =
         |other: &&Standing<'_>| fitness(other).total_cmp(&fitness(own)).then(own.persona.cmp(other.persona)).is_gt();
     all.iter().filter(ahead).count() + 1
+}
+
+impl<'a> ReplayedPersona<'a> {
+    /// `all` is in the order of the replayed fitness.
+    fn list(all: &[Standing<'a>], moved: &[Reassignment<'a>]) -> Vec<ReplayedPersona<'a>> {
+        let view = |(it, rank): (&Standing<'a>, usize)| {
+            let ((reviewed, overrated), lost) =
+                (it.overrating(), moved.iter().filter(|moved| moved.from == it.persona));
+            ReplayedPersona {
+                persona: it.persona,
+                recorded: it.profile.fitness.map(Decimal::get),
+                fitness: it.score.fitness.get(),
+                recorded_rank: recorded_rank(all, it),
+                rank,
+                results: fitness::window(&it.results, it.scoring).len(),
+                reviewed,
+                overrated,
+                scoring: ScoringView::of(it.scoring),
+                reassigned: lost.map(|it| LostTask { task: it.task, domain: it.domain, to: it.to }).collect(),
+            }
+        };
+        all.iter().zip(1..).map(view).collect()
+    }
+
+    fn row(&self) -> [String; 6] {
+        let (before, now) = (self.recorded_rank, self.rank);
+        [
+            self.persona.to_string(),
+            fitness_text(self.recorded),
+            fitness_text(Some(self.fitness)),
+            self.recorded.map_or("-".into(), |recorded| format!("{:+.4}", self.fitness - recorded)),
+            if before == now { now.to_string() } else { format!("{before} -> {now}") },
+            self.results.to_string(),
+        ]
+    }
+
+    fn overrating(&self) -> Option<String> {
+        let ReplayedPersona { persona, overrated, reviewed, .. } = *self;
+        (overrated > 0 && self.scoring.quality == Grader::Reviewed)
+            .then(|| format!("{persona} overrates itself: in {overrated} of {}", count(reviewed, "reviewed result")))
+    }
 }
 
 fn reassignments_text(moved: &[Reassignment<'_>]) -> String {
@@ -68,136 +133,29 @@ fn reassignments_text(moved: &[Reassignment<'_>]) -> String {
     if moved.is_empty() { heading } else { format!("{heading}:\n{}", indent(&(table(&rows) + &more))) }
 }
 
+impl View for ReplayView<'_> {
+    fn text(&self) -> String {
+        if self.personas.is_empty() {
+            return "no personas".into();
+        }
+        let header = ["PERSONA", "RECORDED", "REPLAYED", "CHANGE", "RANK", "RESULTS"];
+        let ranking = headed_table(header, self.personas.iter().map(ReplayedPersona::row));
+        let notes = self.personas.iter().filter_map(ReplayedPersona::overrating);
+        lines([ranking].into_iter().chain(notes).chain(self.reassignments.map(reassignments_text)))
+    }
+}
+
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
     let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
-    args.weights.and_then(settings::imbalance).inspect(|cause| terminal::remark(&format!("warning: {cause}")));
+    args.weights.and_then(settings::imbalance).inspect(|cause| terminal::warn(cause));
     let names = Terms::<()>::NAMES.map(String::from);
     let weights =
         args.weights.into_iter().flat_map(|weights| names.clone().into_iter().zip(weights.to_array())).collect();
     let changes = Evolution { weights, window: args.window, quality: args.quality, ..Evolution::default() };
-    let hindsight = workspace.engine.hindsight(at)?;
-    let (mut all, moved) = (hindsight.standings(&changes), hindsight.reassignments(&changes));
+    let replay = workspace.engine.hindsight(at)?;
+    let (mut all, moved) = (replay.standings(&changes), replay.reassignments(&changes));
     all.sort_by(|a, b| b.score.fitness.get().total_cmp(&a.score.fitness.get()));
-    let mut rows = vec![["PERSONA", "RECORDED", "REPLAYED", "CHANGE", "RANK", "RESULTS"].map(String::from)];
-    let (mut json, mut notes) = (Vec::new(), Vec::new());
-    for (it, now) in all.iter().zip(1..) {
-        let (recorded, fitness) = (it.profile.fitness, it.score.fitness);
-        // One that has neither a fitness nor a result has no rank to change.
-        let before = rank(&all, it, |it| {
-            it.profile
-                .fitness
-                .map_or(if it.results.is_empty() { it.score.fitness.get() } else { UNTRIED }, Decimal::get)
-        });
-        let (counted, (reviewed, overrated)) = (fitness::window(&it.results, it.scoring).len(), it.overrating());
-        rows.push([
-            it.persona.to_string(),
-            fitness_text(recorded),
-            fitness_text(Some(fitness)),
-            recorded.map_or("-".into(), |recorded| format!("{:+.4}", fitness.get() - recorded.get())),
-            if before == now { now.to_string() } else { format!("{before} -> {now}") },
-            counted.to_string(),
-        ]);
-        if overrated > 0 && it.scoring.quality == Grader::Reviewed {
-            notes.push(format!(
-                "{} overrates itself: in {overrated} of {}",
-                it.persona,
-                count(reviewed, "reviewed result")
-            ));
-        }
-        let lost = moved.iter().filter(|moved| moved.from == it.persona);
-        json.push(json!({
-            "persona": it.persona,
-            "recorded": recorded.map(Decimal::get),
-            "fitness": fitness.get(),
-            "recorded_rank": before,
-            "rank": now,
-            "results": counted,
-            "reviewed": reviewed,
-            "overrated": overrated,
-            "scoring": scoring_json(it.scoring),
-            "reassigned": lost.map(|it| json!({"task": it.task, "domain": it.domain, "to": it.to})).collect::<Value>(),
-        }));
-    }
-    notes.extend((changes != Evolution::default()).then(|| reassignments_text(&moved)));
-    let text = if all.is_empty() { "no personas".into() } else { [vec![table(&rows)], notes].concat().join("\n") };
-    context.reply(&text, json.into())
-}
-
-fn terms_json(score: Score) -> Value {
-    json!(score.terms.map(|terms| by_term(terms.to_array())))
-}
-
-fn explanation(it: &Standing<'_>) -> (String, Value) {
-    let (scoring, results) = (it.scoring, fitness::window(&it.results, it.scoring));
-    let (fitness, recorded) = (it.score.fitness, fitness_text(it.profile.fitness));
-    let mut sections =
-        vec![format!("{}: fitness {fitness:.4} (recorded {recorded}), trust {}", it.persona, it.profile.trust)];
-    let named = it.results.iter().filter_map(|(graded, _)| graded.domain.as_deref()).collect::<BTreeSet<_>>();
-    let domains: Vec<_> = named.into_iter().filter_map(|domain| Some((domain, it.within(domain)?))).collect();
-    if let Some(terms) = it.score.terms {
-        let mut rows = vec![["TERM", "VALUE", "WEIGHT", "ADDS"].map(String::from)];
-        for ((name, term), weight) in Terms::<()>::NAMES.iter().zip(terms.to_array()).zip(scoring.weights.to_array()) {
-            rows.push([
-                (*name).into(),
-                format!("{term:.4}"),
-                weight.to_string(),
-                format!("{:.4}", term * weight.get()),
-            ]);
-        }
-        sections.push(table(&rows));
-        let mut rows =
-            vec![["DOMAIN", "RESULTS", "FITNESS", "QUALITY", "COMPLETION", "EFFICIENCY", "GROWTH"].map(String::from)];
-        for (domain, (counted, score)) in &domains {
-            let [q, c, e, g] = score.terms.unwrap_or_default().to_array().map(|term| format!("{term:.4}"));
-            rows.push([brief(domain, 30), counted.to_string(), fitness_text(Some(score.fitness)), q, c, e, g]);
-        }
-        sections.extend((!domains.is_empty()).then(|| table(&rows)));
-        let mut rows = vec![["RESULT", "STATUS", "OWN GRADE", "REVIEWED", "DURATION", "DOMAIN"].map(String::from)];
-        rows.extend(results.iter().map(|(graded, mark)| {
-            let words = [
-                Some(graded.task.as_str()),
-                Some(mark.status.as_str()),
-                mark.own.map(|it| it.as_str()),
-                mark.reviewed.map(|it| it.as_str()),
-                mark.duration.map(|it| it.as_str()),
-                graded.domain.as_deref(),
-            ];
-            words.map(|word| brief(word.unwrap_or("-"), 250))
-        }));
-        sections.push(table(&rows));
-    } else {
-        sections.push("No evolved run has a result of it, so this is half its mean proficiency.".into());
-    }
-    let json = json!({
-        "persona": it.persona,
-        "recorded": it.profile.fitness.map(Decimal::get),
-        "fitness": fitness.get(),
-        "through": it.through,
-        "scoring": scoring_json(scoring),
-        "terms": terms_json(it.score),
-        "domains": domains.iter().map(|(domain, (counted, score))| {
-            json!({"domain": domain, "results": counted, "fitness": score.fitness.get(), "terms": terms_json(*score)})
-        }).collect::<Value>(),
-        "results": results.iter().map(|(graded, mark)| json!({
-            "task": graded.task,
-            "domain": graded.domain,
-            "status": mark.status,
-            "quality": mark.own,
-            "reviewed": mark.reviewed,
-            "duration": mark.duration,
-        })).collect::<Value>(),
-    });
-    (sections.join("\n\n"), json)
-}
-
-pub fn explain(context: &mut Context<'_>, typed: &str) -> Result<()> {
-    let seat = context.seat(Anonymous::Operator)?;
-    seat.with_synced_files(Scope::Work, || ());
-    let (persona, head) = seat.workspace.engine.read(|state, head| (personas::find(state, typed), head))?;
-    let (id, hindsight) = (persona?.id, seat.workspace.engine.hindsight(Some(head))?);
-    let standings = hindsight.standings(&Evolution::default());
-    let damaged = || CommandError::failed("damaged_state", format!("no event defines {id}"), "run `daicho rebuild`");
-    let (text, json) = explanation(standings.iter().find(|it| *it.persona == id).ok_or_else(damaged)?);
-    context.reply(&text, json)
+    let reassignments = (changes != Evolution::default()).then_some(moved.as_slice());
+    context.print(&ReplayView { personas: ReplayedPersona::list(&all, &moved), reassignments })
 }

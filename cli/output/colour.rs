@@ -1,34 +1,45 @@
-//! Colour, for a terminal only.
+//! Colour, where the terminal and the user's settings allow it.
 
-use std::io::{self, IsTerminal};
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
 
 #[derive(Clone, Copy)]
 pub enum Tone {
-    Plain = 0,
-    Strong = 1,
-    Faint = 2,
-    Bad = 31,
-    Good = 32,
-    Urgent = 33,
+    Plain,
+    Strong,
+    Faint,
+    Bad,
+    Good,
+    Urgent,
 }
 
-/// The default paints nothing.
-#[derive(Clone, Copy, Default)]
-pub struct Styler(bool);
+impl Tone {
+    fn style(self) -> Style {
+        match self {
+            Tone::Plain => Style::new(),
+            Tone::Strong => Style::new().bold(),
+            Tone::Faint => Style::new().dimmed(),
+            Tone::Bad => AnsiColor::Red.on_default(),
+            Tone::Good => AnsiColor::Green.on_default(),
+            Tone::Urgent => AnsiColor::Yellow.on_default(),
+        }
+    }
+}
 
-pub fn is_dumb_terminal() -> bool {
-    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
+/// The default uses no colour.
+#[derive(Clone, Copy, Default)]
+pub struct Styler {
+    coloured: bool,
 }
 
 impl Styler {
     pub fn for_stdout() -> Styler {
-        let is_unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Styler(io::stdout().is_terminal() && !is_unwanted && !is_dumb_terminal())
+        Styler { coloured: AutoStream::choice(&std::io::stdout()) != ColorChoice::Never }
     }
 
-    /// The text made safe to print, and then painted.
+    /// The text made safe to print, and then coloured.
     pub fn paint(self, tone: Tone, text: &str) -> String {
-        let text = super::terminal::safe(text);
-        if self.0 && !matches!(tone, Tone::Plain) { format!("\x1b[{}m{text}\x1b[0m", tone as u8) } else { text }
+        let style = if self.coloured { tone.style() } else { Style::new() };
+        format!("{style}{}{style:#}", super::terminal::safe(text))
     }
 }

@@ -1,28 +1,26 @@
-//! The progress of long work, as one line that rewrites itself on a terminal.
+//! The progress of long work, as one line on a terminal.
 
 use daicho_replay::Progress;
-use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::sync::{Mutex, PoisonError};
 
-static IS_SHOWN: AtomicBool = AtomicBool::new(false);
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 /// Makes room for a line of output.
 pub fn clear() {
-    if IS_SHOWN.load(Ordering::Relaxed) {
-        show(Progress::Ended);
-    }
+    show(Progress::Ended);
 }
 
 pub fn show(progress: Progress) {
-    if !io::stderr().is_terminal() || super::colour::is_dumb_terminal() {
+    let mut shown = BAR.lock().unwrap_or_else(PoisonError::into_inner);
+    let Progress::At(what, done, total) = progress else {
+        shown.take().inspect(ProgressBar::finish_and_clear);
         return;
-    }
-    let line = match progress {
-        Progress::At(what, done, Some(all)) => format!("{what}: {}% of {all} events", done.0 * 100 / all.0.max(1)),
-        Progress::At(what, done, None) => format!("{what}: {done} events"),
-        Progress::Ended => String::new(),
     };
-    IS_SHOWN.store(!line.is_empty(), Ordering::Relaxed);
-    // The cursor goes back to the start, so that any other output takes the line's place.
-    let _ = write!(io::stderr(), "\r\x1b[K{line}\r");
+    let bar = shown.get_or_insert_with(|| {
+        let template = if total.is_some() { "{msg}: {percent}% of {len} events" } else { "{msg}: {pos} events" };
+        let style = ProgressStyle::with_template(template).expect("both templates are valid");
+        ProgressBar::new(total.unwrap_or_default().0).with_style(style).with_message(what)
+    });
+    bar.set_position(done.0);
 }

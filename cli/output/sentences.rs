@@ -1,14 +1,10 @@
 //! Each event in words. The actor comes before the sentence.
 
-use super::terminal::{brief, count};
-use daicho_journal::{Event, Fact, Purpose, ResetMethod, Verdict};
-use std::fmt::Display;
+use super::terminal::{brief, count, list};
+use crate::app::views::fitness::fitness_text;
+use daicho_journal::{Decimal, Event, Fact, Purpose, ResetMethod, Verdict};
 
 const QUOTE_WIDTH: usize = 100;
-
-fn list<T: Display>(items: &[T]) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-}
 
 fn line(purpose: Purpose) -> &'static str {
     match purpose {
@@ -84,7 +80,7 @@ pub fn deed(event: &Event) -> String {
         }
         Fact::WarningTriaged { warning, remediation, .. } if remediation.is_empty() => format!("triaged {warning}"),
         Fact::WarningTriaged { warning, remediation, .. } => {
-            format!("triaged {warning}, to be mended by {}", list(remediation))
+            format!("triaged {warning}, to be fixed by {}", list(remediation))
         }
         Fact::ConfigProposed { .. } => "proposed a change of configuration".into(),
         Fact::ConfigRejected { proposal } => format!("rejected the proposal of event {proposal}"),
@@ -132,7 +128,7 @@ pub fn deed(event: &Event) -> String {
         }
         Fact::PersonaDefined { persona, .. } => format!("defined the persona {persona}"),
         Fact::PersonaEvolved { persona, run, tasks, profile, .. } => {
-            let fitness = crate::commands::personas::fitness_text(profile.fitness);
+            let fitness = fitness_text(profile.fitness.map(Decimal::get));
             format!(
                 "evolved {persona} by {} of {run}: fitness {fitness}, trust {}",
                 count(*tasks as usize, "result"),
@@ -183,8 +179,8 @@ pub fn deed(event: &Event) -> String {
     }
 }
 
-/// What was done, and the beginning of what was written.
-pub fn of(event: &Event) -> String {
+/// The beginning of what was written, if that is worth showing.
+pub fn quote(event: &Event) -> Option<String> {
     let content = &event.content;
     let remarks = || {
         let aspects = content.fields.iter().map(|(_, text)| text);
@@ -201,5 +197,10 @@ pub fn of(event: &Event) -> String {
         }
         _ => brief(content.title.as_deref().or(content.text.as_deref()).unwrap_or_default(), QUOTE_WIDTH),
     };
-    if quote.is_empty() { deed(event) } else { format!("{}: {quote}", deed(event)) }
+    Some(quote).filter(|quote| !quote.is_empty())
+}
+
+/// What was done, and the beginning of what was written.
+pub fn of(event: &Event) -> String {
+    quote(event).map_or_else(|| deed(event), |quote| format!("{}: {quote}", deed(event)))
 }

@@ -1,6 +1,6 @@
 //! Text that is safe to print, whoever wrote it.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -63,11 +63,34 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
+pub fn lines<T: Display>(lines: impl IntoIterator<Item = T>) -> String {
+    join(lines, "\n")
+}
+
+/// Items separated by commas.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    join(items, ", ")
+}
+
+fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// A table with a header row.
+pub fn headed_table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    table(&Vec::from_iter([header.map(String::from)].into_iter().chain(rows)))
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A line on standard error. It never makes a command fail.
 pub fn remark(text: &str) {
+    super::progress::clear();
     let _ = writeln!(io::stderr(), "{}", safe(text));
+}
+
+pub fn warn(warning: impl Display) {
+    remark(&format!("warning: {warning}"));
 }

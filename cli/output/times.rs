@@ -64,10 +64,14 @@ pub fn local(time: Timestamp, zone: &Zone) -> String {
 }
 
 pub fn span(from: Timestamp, to: Timestamp) -> String {
-    match to.since(from).as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m", seconds / 60),
-        seconds @ ..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
+    duration(to.since(from).as_secs())
+}
+
+pub fn duration(seconds: u64) -> String {
+    match seconds {
+        ..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m", seconds / 60),
+        3600..172_800 => format!("{}h", seconds / 3600),
+        _ => format!("{}d", seconds / 86_400),
     }
 }

@@ -1,9 +1,10 @@
-//! Events as aligned lines: when, who, and what.
+//! Events as lines: aligned for people, or whole envelopes for programs.
 
 use super::colour::{Styler, Tone};
 use super::{sentences, terminal, times};
 use daicho_journal::{Fact, Record, Seq, Team, Verdict, Via};
 use daicho_projections::Zone;
+use std::io::Write;
 use unicode_width::UnicodeWidthStr;
 
 pub struct Trail {
@@ -39,6 +40,12 @@ pub fn tone(fact: &Fact) -> Tone {
         Fact::DeliveryStarted { .. } | Fact::DeliverySubmitted { .. } | Fact::MessageRead { .. } => Tone::Faint,
         _ => Tone::Plain,
     }
+}
+
+/// A whole envelope. `escaped` gives up the canonical form to escape the control characters that JSON lets through.
+pub fn write_envelope(out: &mut dyn Write, record: &Record, escaped: bool) -> daicho_replay::Result<()> {
+    let line = record.to_line()?;
+    Ok(writeln!(out, "{}", if escaped { terminal::safe_json(line) } else { line })?)
 }
 
 impl Trail {

@@ -1,17 +1,18 @@
 //! BANK's `senior_submit_plan.sh` and `reviewer_finalize.sh`.
 
 use super::flags::Flags;
-use super::{reach, remark_on_rules, seat};
-use crate::app::context::{Caller, Context};
+use super::{caller, reach, warn_about_rules};
+use crate::app::caller::Caller;
+use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use daicho_adapters::dialects;
 use daicho_adapters::sync::Scope;
+use daicho_adapters::sys::atomic_write;
 use daicho_journal::{AgentId, Content, Role, Verdict};
 use daicho_projections::reviews::{self, Lane, Progress};
 use daicho_projections::slots::Slot;
 use daicho_projections::verdicts::{self, Answer};
 use daicho_projections::{Decided, DecisionContext, Zone, notices, plans};
-use serde_json::Value;
 use std::io::IsTerminal;
 use std::path::Path;
 
@@ -49,15 +50,15 @@ fn notify(ctx: &mut DecisionContext<'_>, to: &AgentId, own: Option<&str>, phrase
 }
 
 /// The script's one line. The wake-up has not happened yet, and the line never says that it has.
-fn conclude(context: &mut Context<'_>, seat: &Caller, done: &str, to: &AgentId, pane: Option<&str>) -> Result<()> {
+fn conclude(context: &mut Context<'_>, caller: &Caller, done: &str, to: &AgentId, pane: Option<&str>) -> Result<()> {
     let pane = pane.map(|pane| format!(" (pane {pane})")).unwrap_or_default();
-    let rest = reach(seat, to)
+    let rest = reach(caller, to)
         .map_or_else(|cause| format!(", but {cause}"), |()| " and is typed as soon as it is idle".into());
-    context.reply(&format!("{done}; the wake-up for {to}{pane} is queued{rest}"), Value::Null)
+    context.confirm(&format!("{done}; the wake-up for {to}{pane} is queued{rest}"))
 }
 
-fn file_of(seat: &Caller, slot: Slot) -> String {
-    dialects::path(&seat.team, &slot).unwrap_or("the journal (see `daicho next`)".into())
+fn file_of(caller: &Caller, slot: Slot) -> String {
+    dialects::path(&caller.team, &slot).unwrap_or("the journal (see `daicho next`)".into())
 }
 
 pub fn submit_plan(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
@@ -66,24 +67,22 @@ pub fn submit_plan(context: &mut Context<'_>, arguments: &[String]) -> Result<()
         return Err(CommandError::input("usage", "no plan was given", SUBMIT));
     }
     let text = context.read_file(Path::new(flags.get("--plan-file").unwrap_or("-")))?;
-    let seat = seat(context, Role::Lead)?;
-    let plan = dialects::read_plan(&format!("{}\n", text.trim_end_matches('\n')), true, &Zone::of(&seat.team))?;
-    let (file, mut reviewer, mut waits) = (file_of(&seat, Slot::Request(Lane::Plan)), AgentId::operator(), false);
-    let receipt = seat.with_synced_files(Scope::Work, || {
-        context.execute(&seat, |ctx| {
-            plans::submit(ctx, plan, &[], None)?;
-            let Some(review) = reviews::pending(&ctx.state).pop() else { return Ok(()) };
-            (reviewer, waits) = (review.reviewer, review.progress == Progress::Waiting);
-            if waits {
-                Ok(())
-            } else {
-                notify(ctx, &reviewer, flags.get("--notify-message"), "script-plan-submitted", &file)
-            }
-        })
+    let caller = caller(context, Role::Lead)?;
+    let plan = dialects::read_plan(&format!("{}\n", text.trim_end_matches('\n')), true, &Zone::of(&caller.team))?;
+    let (file, mut reviewer, mut waits) = (file_of(&caller, Slot::Request(Lane::Plan)), AgentId::operator(), false);
+    let receipt = context.commit(&caller, Scope::Work, |ctx| {
+        plans::submit(ctx, plan, &[], None)?;
+        let Some(review) = reviews::pending(&ctx.state).pop() else { return Ok(()) };
+        (reviewer, waits) = (review.reviewer, review.progress == Progress::Waiting);
+        if waits {
+            Ok(())
+        } else {
+            notify(ctx, &reviewer, flags.get("--notify-message"), "script-plan-submitted", &file)
+        }
     })?;
-    remark_on_rules(&receipt);
+    warn_about_rules(&receipt);
     let done = if waits { format!("the plan waits in line for {file}") } else { format!("wrote {file}") };
-    conclude(context, &seat, &done, &reviewer, flags.get("--reviewer-pane"))
+    conclude(context, &caller, &done, &reviewer, flags.get("--reviewer-pane"))
 }
 
 fn answer(flags: &Flags<'_>, lane: Lane) -> Result<Answer> {
@@ -112,11 +111,8 @@ fn copy_response(response: &Path, output: &Path) -> std::io::Result<()> {
     if output.canonicalize().ok() == Some(response.canonicalize()?) {
         return Ok(());
     }
-    let folder = output.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let draft = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::copy(response, &draft)?;
-    Ok(draft.persist(output).map(drop)?)
+    atomic_write::write(output, &std::fs::read(response)?, atomic_write::mode_of(response))
+        .map_err(std::io::Error::other)
 }
 
 pub fn finalize(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
@@ -129,19 +125,17 @@ pub fn finalize(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         }
     };
     let (output, answer) = (flags.require("--output")?, answer(&flags, lane)?);
-    let seat = seat(context, Role::Reviewer)?;
-    let (file, lead) = (file_of(&seat, Slot::Verdict(lane)), seat.team.first(Role::Lead));
-    let receipt = seat.with_synced_files(Scope::Work, || {
-        context.execute(&seat, |ctx| {
-            verdicts::give_in_lane(ctx, lane, flags.get("--task-id").filter(|_| lane == Lane::Result), answer)?;
-            notify(ctx, &lead, flags.get("--notify-message"), "script-verdict-given", &file)
-        })
+    let caller = caller(context, Role::Reviewer)?;
+    let (file, lead) = (file_of(&caller, Slot::Verdict(lane)), caller.team.first(Role::Lead));
+    let receipt = context.commit(&caller, Scope::Work, |ctx| {
+        verdicts::give_in_lane(ctx, lane, flags.get("--task-id").filter(|_| lane == Lane::Result), answer)?;
+        notify(ctx, &lead, flags.get("--notify-message"), "script-verdict-given", &file)
     })?;
-    remark_on_rules(&receipt);
-    if let Err(cause) = copy_response(&seat.workspace.root.join(&file), Path::new(output)) {
+    warn_about_rules(&receipt);
+    if let Err(cause) = copy_response(&caller.workspace.root.join(&file), Path::new(output)) {
         crate::output::terminal::remark(&format!(
             "WARNING: the verdict is recorded, but {output} was not written: {cause}"
         ));
     }
-    conclude(context, &seat, &format!("wrote {output}"), &lead, flags.get("--senior-pane"))
+    conclude(context, &caller, &format!("wrote {output}"), &lead, flags.get("--senior-pane"))
 }

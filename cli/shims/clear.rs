@@ -1,8 +1,9 @@
 //! BANK's `senior_clear_junior.sh` and `senior_reset_report.sh`.
 
 use super::flags::help_if_asked;
-use super::{reach, seat};
-use crate::app::context::{Caller, Context};
+use super::{caller, reach};
+use crate::app::caller::Caller;
+use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use daicho_adapters::sync::Scope;
 use daicho_adapters::{dialects, tmux};
@@ -10,7 +11,6 @@ use daicho_journal::{AgentId, Role, Seq};
 use daicho_projections::resets::{self, Progress};
 use daicho_projections::slots::Slot;
 use daicho_projections::{intake, roster};
-use serde_json::Value;
 use std::time::{Duration, Instant};
 
 const CLEAR: &str = "Usage: senior_clear_junior.sh PANE MESSAGE [JUNIOR_NUMBER]
@@ -21,15 +21,15 @@ const RESET: &str = "Usage: senior_reset_report.sh JUNIOR_NUMBER";
 const PANE_MAP: &str = ".claude/runtime/agent-pane-map.tsv";
 const POLL: Duration = Duration::from_millis(50);
 
-fn numbered(seat: &Caller, number: &str, folder: &str) -> Result<AgentId> {
-    let junior = seat
+fn numbered(caller: &Caller, number: &str, folder: &str) -> Result<AgentId> {
+    let junior = caller
         .team
         .with_role(Role::Worker)
         .find(|name| name.as_str().trim_start_matches(|c: char| !c.is_ascii_digit()) == number);
     let junior = junior.filter(|_| !number.is_empty()).ok_or_else(|| {
         CommandError::input("usage", format!("there is no junior number {number:?}"), "give its number, such as 1")
     })?;
-    if !seat.workspace.root.join(folder).is_dir() {
+    if !caller.workspace.root.join(folder).is_dir() {
         return Err(CommandError::failed(
             "io",
             format!("{folder} is missing"),
@@ -40,9 +40,9 @@ fn numbered(seat: &Caller, number: &str, folder: &str) -> Result<AgentId> {
 }
 
 /// The agent in a pane, by the pane's own tag, else by the launcher's map.
-fn occupant(seat: &Caller, pane: &str) -> Result<AgentId> {
+fn occupant(caller: &Caller, pane: &str) -> Result<AgentId> {
     let mapped = || {
-        let map = std::fs::read_to_string(seat.workspace.root.join(PANE_MAP)).ok()?;
+        let map = std::fs::read_to_string(caller.workspace.root.join(PANE_MAP)).ok()?;
         map.lines()
             .find_map(|line| line.split_once([' ', '\t']).filter(|(id, _)| *id == pane))
             .map(|(_, name)| name.trim().to_owned())
@@ -54,33 +54,33 @@ fn occupant(seat: &Caller, pane: &str) -> Result<AgentId> {
             "add the junior's number as a third argument",
         )
     };
-    Ok(roster::find(&seat.team, &tmux::agent_of_pane(&seat.workspace, pane).or_else(mapped).ok_or_else(unknown)?)?)
+    Ok(roster::find(&caller.team, &tmux::agent_of_pane(&caller.workspace, pane).or_else(mapped).ok_or_else(unknown)?)?)
 }
 
-fn empty_slot(context: &Context<'_>, seat: &Caller, slot: &Slot) -> Result<()> {
+fn empty_slot(context: &Context<'_>, caller: &Caller, slot: &Slot) -> Result<()> {
     let vacate = |ctx: &mut daicho_projections::DecisionContext<'_>| {
         intake::vacate(ctx, slot);
         Ok(())
     };
-    seat.with_synced_files(Scope::Work, || context.execute(seat, vacate)).map(drop)
+    context.commit(caller, Scope::Work, vacate).map(drop)
 }
 
-/// Waits for a reset and its follow-up. When time is up it is called off, as a late one would wipe the next task.
+/// Waits for a reset and its follow-up. When time is up it is cancelled, as a late one would wipe the next task.
 fn await_reset(
     context: &Context<'_>,
-    seat: &Caller,
+    caller: &Caller,
     junior: &AgentId,
     reset: Seq,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Progress> {
     let start = Instant::now();
     loop {
-        let mut progress = seat.workspace.engine.read(|state, _| resets::progress(state, junior, reset))?;
+        let mut progress = caller.workspace.engine.read(|state, _| resets::progress(state, junior, reset))?;
         if matches!(progress, Progress::Done | Progress::Cancelled) {
             return Ok(progress);
         }
-        if start.elapsed() >= patience {
-            context.execute(seat, |ctx| {
+        if start.elapsed() >= timeout {
+            context.execute(caller, |ctx| {
                 progress = resets::cancel(ctx, junior, reset);
                 Ok(())
             })?;
@@ -100,13 +100,13 @@ pub fn junior(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
             return Err(CommandError::input("usage", "the arguments are PANE, MESSAGE and the junior's number", CLEAR));
         }
     };
-    let patience = std::env::var("DAICHO_CLEAR_TIMEOUT").map_or(Some(45.0), |seconds| seconds.parse().ok());
-    let patience = patience.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let patience = patience
+    let timeout = std::env::var("DAICHO_CLEAR_TIMEOUT").map_or(Some(45.0), |seconds| seconds.parse().ok());
+    let timeout = timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let timeout = timeout
         .ok_or_else(|| CommandError::input("usage", "DAICHO_CLEAR_TIMEOUT is not a number of seconds", CLEAR))?;
-    let seat = seat(context, Role::Lead)?;
-    let junior = number.map_or_else(|| occupant(&seat, pane), |number| numbered(&seat, number, "queue/tasks"))?;
-    if let Some(other) = tmux::agent_of_pane(&seat.workspace, pane).filter(|other| other != junior.as_str()) {
+    let caller = caller(context, Role::Lead)?;
+    let junior = number.map_or_else(|| occupant(&caller, pane), |number| numbered(&caller, number, "queue/tasks"))?;
+    if let Some(other) = tmux::agent_of_pane(&caller.workspace, pane).filter(|other| other != junior.as_str()) {
         return Err(CommandError::input(
             "usage",
             format!("pane {pane} is {other}'s, not {junior}'s"),
@@ -114,7 +114,7 @@ pub fn junior(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         ));
     }
     if number.is_some() {
-        empty_slot(context, &seat, &Slot::Task(junior.clone()))?;
+        empty_slot(context, &caller, &Slot::Task(junior.clone()))?;
     }
     let given_up = |why: String| {
         let message = format!(
@@ -122,17 +122,18 @@ pub fn junior(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         );
         CommandError::failed("not_cleared", message, "run the script again once that has changed")
     };
-    reach(&seat, &junior).map_err(given_up)?;
+    reach(&caller, &junior).map_err(given_up)?;
     let mut reset = Seq::default();
-    seat.with_synced_files(Scope::Work, || {
-        context.execute(&seat, |ctx| resets::request_within(ctx, &junior, message, patience).map(|seq| reset = seq))
+    context.commit(&caller, Scope::Work, |ctx| {
+        resets::request_within(ctx, &junior, message, timeout).map(|seq| reset = seq)
     })?;
-    match await_reset(context, &seat, &junior, reset, patience)? {
-        Progress::Done => context.reply(&format!("cleared {junior} (pane {pane}) and sent the message"), Value::Null),
-        Progress::Cleared => context
-            .reply(&format!("cleared {junior} (pane {pane}); the message is queued until it is idle"), Value::Null),
+    match await_reset(context, &caller, &junior, reset, timeout)? {
+        Progress::Done => context.confirm(&format!("cleared {junior} (pane {pane}) and sent the message")),
+        Progress::Cleared => {
+            context.confirm(&format!("cleared {junior} (pane {pane}); the message is queued until it is idle"))
+        }
         Progress::Waiting | Progress::Cancelled => {
-            Err(given_up(format!("timed out, as its pane was not idle within {} s", patience.as_secs_f64())))
+            Err(given_up(format!("timed out, as its pane was not idle within {} s", timeout.as_secs_f64())))
         }
     }
 }
@@ -142,8 +143,8 @@ pub fn report(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     let [number] = arguments else {
         return Err(CommandError::input("usage", "the junior's number is required", RESET));
     };
-    let seat = seat(context, Role::Lead)?;
-    let slot = Slot::Report(numbered(&seat, number, "queue/reports")?);
-    empty_slot(context, &seat, &slot)?;
-    context.reply(&format!("reset {}", dialects::path(&seat.team, &slot).unwrap_or_default()), Value::Null)
+    let caller = caller(context, Role::Lead)?;
+    let slot = Slot::Report(numbered(&caller, number, "queue/reports")?);
+    empty_slot(context, &caller, &slot)?;
+    context.confirm(&format!("reset {}", dialects::path(&caller.team, &slot).unwrap_or_default()))
 }

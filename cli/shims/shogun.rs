@@ -1,7 +1,8 @@
 //! shogun's `inbox_write.sh`, `inbox_watcher.sh` and `stop_hook_inbox.sh`.
 
-use super::{remark_on_rules, seat};
-use crate::app::context::{Caller, Context};
+use super::{caller, caller_or, warn_about_rules};
+use crate::app::caller::Caller;
+use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity;
 use crate::commands::hook;
@@ -10,7 +11,7 @@ use daicho_adapters::agents::install::shims::Script;
 use daicho_adapters::dialects::words;
 use daicho_adapters::notifier::{self, Presence};
 use daicho_adapters::sync::Scope;
-use daicho_journal::{Actor, AgentId, Outcome, Role, Via};
+use daicho_journal::{AgentId, Outcome, Role};
 use daicho_projections::{inbox, roster};
 use std::time::Duration;
 
@@ -19,8 +20,8 @@ const WATCH: &str = "Usage: inbox_watcher.sh AGENT PANE [CLI]";
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 /// One version of the script forbids it and the other, known by its default type, does not.
-fn may_write_to_self(seat: &Caller) -> bool {
-    std::fs::read_to_string(Script::InboxWrite.original(&seat.workspace.root))
+fn may_write_to_self(caller: &Caller) -> bool {
+    std::fs::read_to_string(Script::InboxWrite.original(&caller.workspace.root))
         .is_ok_and(|script| script.contains(":-wake_up"))
 }
 
@@ -34,24 +35,25 @@ pub fn write(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     };
     let sender = words::id::<AgentId>(from).filter(|name| !name.is_system());
     let sender = sender.ok_or_else(|| CommandError::input("usage", format!("{from:?} cannot be a sender"), WRITE))?;
-    let seat = Caller { actor: Actor::new(sender, Via::Shim), ..seat(context, Role::Lead)? };
-    if from == target && !may_write_to_self(&seat) {
+    let caller = caller_or(context, |_| sender.clone())?;
+    if from == target && !may_write_to_self(&caller) {
         return Err(CommandError::input(
             "usage",
             format!("{from} is both TARGET and FROM"),
             "FROM is your own name, and TARGET another's",
         ));
     }
-    let own = Scope::WrittenBy(&seat.actor.name);
-    remark_on_rules(
-        &seat.with_synced_files(own, || context.execute(&seat, |ctx| inbox::send(ctx, target, kind, text)))?,
-    );
-    if let Presence::Unavailable(cause) = notifier::ensure_running(&seat.workspace) {
+    let own = Scope::WrittenBy(&caller.actor.name);
+    warn_about_rules(&context.commit(&caller, own, |ctx| inbox::send(ctx, target, kind, text))?);
+    if arguments.len() > 3 && caller.actor.name != sender {
+        terminal::remark(&format!("WARNING: you are {0}, so the message is from {0}, not {from}", caller.actor.name));
+    }
+    if let Presence::Unavailable(cause) = notifier::ensure_running(&caller.workspace) {
         terminal::remark(&format!(
             "The message is stored and its wake-up is queued: no notifier runs ({cause}). Start one in tmux: daicho notify --detach"
         ));
     }
-    seat.workspace.engine.leave_untidy();
+    caller.workspace.engine.leave_untidy();
     Ok(())
 }
 
@@ -79,7 +81,7 @@ pub fn watch(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
 }
 
 /// Tells the lead when a worker stops on words of success or failure and has told nobody itself.
-fn relay_last_words(context: &Context<'_>, seat: &Caller, last_message: &str) -> Result<()> {
+fn relay_last_words(context: &Context<'_>, caller: &Caller, last_message: &str) -> Result<()> {
     let Some(outcome) = words::last_words(last_message) else { return Ok(()) };
     let kind = if outcome == Outcome::Done { "report_completed" } else { "error_report" };
     let decide = |ctx: &mut daicho_projections::DecisionContext<'_>| {
@@ -89,19 +91,19 @@ fn relay_last_words(context: &Context<'_>, seat: &Caller, last_message: &str) ->
         let text = ctx.say(&format!("script-{kind}"), &[("agent", &ctx.me())]);
         inbox::send(ctx, ctx.team.first(Role::Lead).as_str(), kind, &text)
     };
-    seat.with_synced_files(Scope::WrittenBy(&seat.actor.name), || context.execute(seat, decide)).map(drop)
+    context.commit(caller, Scope::WrittenBy(&caller.actor.name), decide).map(drop)
 }
 
 pub fn stop_hook(context: &mut Context<'_>) -> Result<()> {
     let input = hook::hook_input();
-    let mut seat = seat(context, Role::Lead)?;
-    let agent =
-        identity::known_agent(&seat.workspace, &seat.team).and_then(|(name, _)| roster::find(&seat.team, &name).ok());
-    let role = agent.as_ref().and_then(|agent| seat.team.agent(agent)).map(|agent| agent.role);
+    let mut caller = caller(context, Role::Lead)?;
+    let agent = identity::known_agent(&caller.workspace, &caller.team)
+        .and_then(|(name, _)| roster::find(&caller.team, &name).ok());
+    let role = agent.as_ref().and_then(|agent| caller.team.agent(agent)).map(|agent| agent.role);
     let (Some(agent), Some(Role::Lead | Role::Reviewer | Role::Worker)) = (agent, role) else { return Ok(()) };
-    seat.actor.name = agent;
+    caller.actor.name = agent;
     if role != Some(Role::Lead) {
-        relay_last_words(context, &seat, input["last_assistant_message"].as_str().unwrap_or_default())?;
+        relay_last_words(context, &caller, input["last_assistant_message"].as_str().unwrap_or_default())?;
     }
     hook::stop(context, &input)
 }

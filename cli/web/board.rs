@@ -3,9 +3,9 @@
 use super::events;
 use crate::app::error::Result;
 use crate::output::terminal::brief;
-use daicho_journal::Seq;
+use daicho_journal::{AgentId, Seq};
 use daicho_replay::{Engine, History, Span};
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::collections::{BTreeMap, btree_map::Entry};
 
 /// How many tasks, and how many warnings, are taken from before the stretch: open ones, and ended ones.
@@ -14,15 +14,31 @@ const ENDED: usize = 20;
 /// About as many points as a curve can show.
 const POINTS: usize = 300;
 
+#[derive(Serialize)]
 pub struct Excerpt {
     spans: Vec<Span>,
     /// Open cards that there was no room for.
     left_out: usize,
-    curves: Value,
+    curves: Vec<Curve>,
+}
+
+/// A persona's fitness over time.
+#[derive(Serialize)]
+struct Curve {
+    persona: AgentId,
+    points: Vec<(Seq, f64)>,
+}
+
+#[derive(Serialize)]
+pub struct Board {
+    #[serde(flatten)]
+    excerpt: Excerpt,
+    /// By the event that holds a card's text.
+    titles: BTreeMap<u64, Option<String>>,
 }
 
 impl Excerpt {
-    /// It reads no event, so it keeps the history from its writer only briefly.
+    /// It reads no event, so the lock on the history is held only briefly.
     pub fn of(history: &History, from: Seq, to: Seq) -> Excerpt {
         let (mut spans, mut left_out, mut counts) = (Vec::new(), 0, BTreeMap::<_, usize>::new());
         let overlaps = |span: &&Span| span.from <= to && span.until.is_none_or(|until| until > from);
@@ -43,14 +59,14 @@ impl Excerpt {
             let step = points.len().div_ceil(POINTS);
             let is_kept =
                 |index: &usize| index.is_multiple_of(step) || exact.contains(index) || index + 1 == points.len();
-            let kept = (0..points.len()).filter(is_kept).map(|index| json!([points[index].0, points[index].1.get()]));
-            json!({"persona": persona, "points": kept.collect::<Value>()})
+            let kept = (0..points.len()).filter(is_kept).map(|index| (points[index].0, points[index].1.get()));
+            Curve { persona: persona.clone(), points: kept.collect() }
         });
         Excerpt { spans, left_out, curves: curves.collect() }
     }
 
     /// With the titles as the journal has them now, so that a masked text is gone at once.
-    pub fn to_json(&self, engine: &Engine) -> Result<Value> {
+    pub fn with_titles(self, engine: &Engine) -> Result<Board> {
         let mut titles = BTreeMap::new();
         for span in &self.spans {
             if let Entry::Vacant(title) = titles.entry(span.card.text.0) {
@@ -58,6 +74,6 @@ impl Excerpt {
                 title.insert(event.map(|event| brief(event.content.headline(), 200)));
             }
         }
-        Ok(json!({"spans": self.spans, "titles": titles, "left_out": self.left_out, "curves": self.curves}))
+        Ok(Board { excerpt: self, titles })
     }
 }

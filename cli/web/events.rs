@@ -1,14 +1,14 @@
 //! Events as rows of the timeline: by the page, or as the story of a task.
 
-use crate::app::error::{CommandError, Result};
-use crate::commands::why;
+use crate::app::error::Result;
+use crate::app::views::story::StoryView;
 use crate::output::colour::Tone;
 use crate::output::{sentences, times, trail};
 use daicho_journal::{AgentId, Event, Fact, Record, Seq};
 use daicho_projections::{Zone, reviews, roster, runs, tasks};
 use daicho_replay::{Engine, Error, Query};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 const PAGE: usize = 150;
 /// How many events one request looks through, so that a rare text holds up neither the page nor a redaction.
@@ -18,7 +18,7 @@ const TOLD: usize = 300;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Wanted {
+pub struct PageRequest {
     /// The page begins after this event, or with `back` ends at it.
     pub from: u64,
     pub back: bool,
@@ -28,6 +28,40 @@ pub struct Wanted {
     /// A task or a run.
     pub subject: Option<String>,
     pub text: Option<String>,
+}
+
+/// An event on the timeline.
+#[derive(Default, Serialize)]
+pub struct Row {
+    seq: Seq,
+    time: String,
+    actor: String,
+    kind: String,
+    deed: String,
+    quote: Option<String>,
+    tone: Option<&'static str>,
+    to: Option<AgentId>,
+    envelope: Option<Value>,
+    /// The id of the run, plan, task or warning whose story begins here.
+    #[serde(skip)]
+    pub begins: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Page {
+    events: Vec<Row>,
+    /// The `from` of the next page in the same direction.
+    edge: u64,
+}
+
+/// What `why` says, with rows in place of envelopes.
+#[derive(Serialize)]
+pub struct Story {
+    #[serde(flatten)]
+    story: StoryView,
+    events: Vec<Row>,
+    /// How many earlier events are left out.
+    untold: usize,
 }
 
 /// A record, or the place and the fault of one that is no envelope.
@@ -58,53 +92,77 @@ fn recipient(engine: &Engine, fact: Fact) -> Option<AgentId> {
     }
 }
 
-fn row(engine: &Engine, record: &Record, zone: &Zone) -> daicho_journal::Result<Value> {
-    let header = record.header()?;
-    // Content that has been tampered with may be no JSON at all.
-    let content = record.content.as_ref().map(|text| serde_json::from_str(text).unwrap_or_else(|_| json!(text)));
-    let mut envelope: Value = serde_json::from_str(&record.body).unwrap_or_default();
-    if let Some(entries) = envelope.as_object_mut() {
-        entries.insert("hash".into(), json!(record.hash));
-        entries.extend(content.map(|content| ("content".into(), content)));
+fn begins(fact: &Fact) -> Option<String> {
+    match fact {
+        Fact::RunOpened { run, .. } | Fact::RunImplied { run } => Some(run.to_string()),
+        Fact::PlanSubmitted { plan, .. } => Some(plan.to_string()),
+        Fact::TaskCreated { task, .. } => Some(task.to_string()),
+        Fact::WarningRaised { warning, .. } => Some(warning.to_string()),
+        _ => None,
     }
-    let mut row = json!({
-        "seq": record.seq,
-        "time": header.at.parse().map_or(header.at.to_string(), |at| times::local(at, zone)),
-        "actor": header.actor,
-        "kind": header.kind,
-        "deed": format!("{} {}", header.kind, header.data),
-        "envelope": envelope,
-    });
-    if let Ok(event) = record.event() {
-        let deed = sentences::deed(&event);
-        row["quote"] = json!(sentences::of(&event).strip_prefix(&format!("{deed}: ")));
-        row["deed"] = json!(match &event.fact {
-            // Its id is long, and would leave no room for its text.
-            Fact::MessageSent { to, r#type, .. } => format!("sent {type} to {to}"),
-            _ => deed,
-        });
-        row["tone"] = json!(tone(&event));
-        row["to"] = json!(recipient(engine, event.fact));
-    }
-    Ok(row)
 }
 
-fn rows(engine: &Engine, found: &[Found]) -> Result<Vec<Value>> {
+/// The envelope as it is stored, even if it has been tampered with.
+fn envelope(record: &Record) -> Value {
+    let content = record.content.as_deref().map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.into()));
+    let mut envelope: Value = serde_json::from_str(&record.body).unwrap_or_default();
+    if let Some(entries) = envelope.as_object_mut() {
+        entries.insert("hash".into(), record.hash.as_str().into());
+        entries.extend(content.map(|content| ("content".into(), content)));
+    }
+    envelope
+}
+
+fn row(engine: &Engine, record: &Record, zone: &Zone) -> daicho_journal::Result<Row> {
+    let header = record.header()?;
+    let row = Row {
+        seq: record.seq,
+        time: header.at.parse().map_or(header.at.to_string(), |at| times::local(at, zone)),
+        actor: header.actor.to_string(),
+        kind: header.kind.to_string(),
+        envelope: Some(envelope(record)),
+        ..Row::default()
+    };
+    let Ok(event) = record.event() else { return Ok(Row { deed: format!("{} {}", header.kind, header.data), ..row }) };
+    Ok(Row {
+        deed: match &event.fact {
+            // Its id is long, and would leave no room for its text.
+            Fact::MessageSent { to, r#type, .. } => format!("sent {type} to {to}"),
+            _ => sentences::deed(&event),
+        },
+        quote: sentences::quote(&event),
+        tone: tone(&event),
+        begins: begins(&event.fact),
+        to: recipient(engine, event.fact),
+        ..row
+    })
+}
+
+fn unreadable_row(seq: Seq, cause: &str) -> Row {
+    Row {
+        seq,
+        actor: "?".into(),
+        kind: "unreadable".into(),
+        deed: "cannot be read".into(),
+        quote: Some(cause.into()),
+        tone: Some("bad"),
+        envelope: Some(Value::Object(Default::default())),
+        ..Row::default()
+    }
+}
+
+fn rows(engine: &Engine, found: &[Found]) -> Result<Vec<Row>> {
     let zone = Zone::of(&engine.read(|state, _| roster::team(state)).unwrap_or_default());
     let row = |found: &Found| match found {
         Ok(record) => Ok(row(engine, record, &zone)?),
-        Err((seq, cause)) => Ok(json!({
-            "seq": seq, "time": "", "actor": "?", "kind": "unreadable", "deed": "cannot be read", "quote": cause,
-            "tone": "bad", "envelope": {},
-        })),
+        Err((seq, cause)) => Ok(unreadable_row(*seq, cause)),
     };
     found.iter().map(row).collect()
 }
 
 /// A list shows no envelope, and one may hold a whole captured file.
-fn without_envelopes(mut rows: Vec<Value>) -> Vec<Value> {
-    rows.iter_mut().for_each(|row| row["envelope"] = Value::Null);
-    rows
+fn without_envelopes(rows: Vec<Row>) -> Vec<Row> {
+    rows.into_iter().map(|row| Row { envelope: None, ..row }).collect()
 }
 
 /// A search that goes on past records that cannot be read: a damaged journal is when the page is needed most.
@@ -132,8 +190,8 @@ pub fn record(engine: &Engine, seq: Seq) -> Result<Option<Record>> {
     Ok(search(engine, query, 1)?.pop().and_then(Found::ok))
 }
 
-fn query(engine: &Engine, wanted: Wanted) -> Result<Query> {
-    let Wanted { back, agent, kind, subject, text, .. } = wanted;
+fn query(engine: &Engine, request: PageRequest) -> Result<Query> {
+    let PageRequest { back, agent, kind, subject, text, .. } = request;
     let mut query = Query { newest_first: back, actor: agent, kinds: Vec::from_iter(kind), text, ..Query::default() };
     if let Some(typed) = subject {
         (query.run, query.task) = engine.read(|state, _| match runs::find(state, &typed) {
@@ -144,15 +202,14 @@ fn query(engine: &Engine, wanted: Wanted) -> Result<Query> {
     Ok(query)
 }
 
-/// Matching events, oldest first, and as `edge` the `from` of the next page in the same direction.
-/// An event that is asked for alone comes with its envelope.
-pub fn page(engine: &Engine, wanted: Wanted) -> Result<Value> {
-    let (head, back, limit) = (engine.head()?.0, wanted.back, wanted.limit.unwrap_or(PAGE).clamp(1, PAGE));
+/// Matching events, oldest first. An event that is asked for alone comes with its envelope.
+pub fn page(engine: &Engine, request: PageRequest) -> Result<Page> {
+    let (head, back, limit) = (engine.head()?.0, request.back, request.limit.unwrap_or(PAGE).clamp(1, PAGE));
     // Tasks and runs are indexed.
-    let (from, reach) = (wanted.from.min(head), if wanted.subject.is_some() { head } else { REACH });
+    let (from, reach) = (request.from.min(head), if request.subject.is_some() { head } else { REACH });
     let (low, high) =
         if back { (from.saturating_sub(reach), from) } else { (from, head.min(from.saturating_add(reach))) };
-    let query = Query { after: Some(Seq(low)), before: Some(Seq(high).next()), ..query(engine, wanted)? };
+    let query = Query { after: Some(Seq(low)), before: Some(Seq(high).next()), ..query(engine, request)? };
     let mut found = search(engine, query, limit)?;
     let last = found.get(limit - 1).map(|found| found.as_ref().map_or_else(|(seq, _)| seq.0, |record| record.seq.0));
     let edge = if back { last.map_or(low, |seq| seq - 1) } else { last.unwrap_or(high) };
@@ -160,25 +217,18 @@ pub fn page(engine: &Engine, wanted: Wanted) -> Result<Value> {
         found.reverse();
     }
     let events = rows(engine, &found)?;
-    Ok(json!({"events": if limit == 1 { events } else { without_envelopes(events) }, "edge": edge}))
+    Ok(Page { events: if limit == 1 { events } else { without_envelopes(events) }, edge })
 }
 
 /// Every event after `low`, up to and including `high`.
-pub fn between(engine: &Engine, low: Seq, high: Seq) -> Result<Vec<Value>> {
+pub fn between(engine: &Engine, low: Seq, high: Seq) -> Result<Vec<Row>> {
     let query = Query { after: Some(low), before: Some(high.next()), ..Query::default() };
     rows(engine, &search(engine, query, usize::MAX)?)
 }
 
-/// What `why` says, with rows for its envelopes.
-pub fn story(engine: &Engine, id: &str) -> Result<Value> {
-    let (_, mut story) = why::tell(engine, &engine.read(|state, _| roster::team(state))?, id)?;
-    let envelopes = story["events"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let untold = envelopes.len().saturating_sub(TOLD);
-    let record = |envelope: &Value| {
-        let seq = Seq(envelope["seq"].as_u64().unwrap_or_default());
-        Record::from_line(seq, &envelope.to_string()).map(Ok).map_err(CommandError::from)
-    };
-    let told = rows(engine, &envelopes[untold..].iter().map(record).collect::<Result<Vec<_>>>()?)?;
-    (story["events"], story["untold"]) = (without_envelopes(told).into(), untold.into());
-    Ok(story)
+pub fn story(engine: &Engine, id: &str) -> Result<Story> {
+    let mut story = StoryView::of(engine, &engine.read(|state, _| roster::team(state))?, id)?;
+    let untold = story.records.len().saturating_sub(TOLD);
+    let told: Vec<Found> = story.records.drain(untold..).map(Ok).collect();
+    Ok(Story { story, events: without_envelopes(rows(engine, &told)?), untold })
 }

@@ -1,10 +1,14 @@
 //! The audit page: one document, and the answers that it draws from, served live or embedded in it.
 
-pub mod board;
-pub mod events;
-pub mod overview;
+mod board;
+mod cache;
+mod events;
+mod overview;
+pub mod server;
+pub mod snapshot;
 
-use serde_json::Value;
+use crate::app::view::to_json;
+use snapshot::Snapshot;
 
 const MARKUP: &str = include_str!("../../data/page/page.html");
 const STYLE: &str = include_str!("../../data/page/page.css");
@@ -26,7 +30,7 @@ pub struct Document {
 }
 
 /// The page. Without `embedded` it asks the server that it came from.
-pub fn document(embedded: Option<&Value>) -> daicho_journal::Result<Document> {
+pub fn document(embedded: Option<&Snapshot>) -> daicho_journal::Result<Document> {
     let nonce = daicho_journal::random_id()?;
     let policy = format!(
         "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data:; connect-src {}; \
@@ -34,7 +38,7 @@ pub fn document(embedded: Option<&Value>) -> daicho_journal::Result<Document> {
         if embedded.is_some() { "'none'" } else { "'self'" }
     );
     // Only a `<` can end a script element or start a comment in it, and JSON has one only inside a string.
-    let data = embedded.unwrap_or(&Value::Null).to_string().replace('<', "\\u003c");
+    let data = to_json(&embedded).to_string().replace('<', "\\u003c");
     // The data goes in last, so that nothing in it is taken for a placeholder.
     let html = MARKUP
         .replace("{{policy}}", &policy)

@@ -2,19 +2,37 @@
 
 use crate::output::times;
 use daicho_adapters::Workspace;
-use daicho_journal::{Fact, Seq, Timestamp};
+use daicho_journal::{AgentId, Fact, Role, Seq, Timestamp};
 use daicho_replay::Error;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-/// Verifies the whole chain. A journal that fails is an answer like any other.
-pub fn proof(workspace: &Workspace) -> Value {
-    let mut proof = match workspace.engine.verify(None) {
-        Ok(proof) => json!({"ok": true, "journal": proof.journal, "events": proof.head.seq, "head": proof.head.hash}),
-        Err(Error::Broken(fault)) => json!({"ok": false, "seq": fault.seq, "cause": fault.cause}),
-        Err(error) => json!({"ok": false, "cause": error.to_string()}),
-    };
-    proof["time"] = times::local(Timestamp::now(), &times::zone(workspace)).into();
-    proof
+#[derive(Clone, Serialize)]
+pub struct Verification {
+    pub ok: bool,
+    time: String,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(untagged)]
+enum Finding {
+    Sound { journal: String, events: Seq, head: String },
+    Broken { seq: Seq, cause: String },
+    Unreadable { cause: String },
+}
+
+impl Verification {
+    /// Verifies the whole chain. A journal that fails is an answer like any other.
+    pub fn of(workspace: &Workspace) -> Verification {
+        let finding = match workspace.engine.verify(None) {
+            Ok(proof) => Finding::Sound { journal: proof.journal, events: proof.head.seq, head: proof.head.hash },
+            Err(Error::Broken(fault)) => Finding::Broken { seq: fault.seq, cause: fault.cause },
+            Err(error) => Finding::Unreadable { cause: error.to_string() },
+        };
+        let time = times::local(Timestamp::now(), &times::zone(workspace));
+        Verification { ok: matches!(finding, Finding::Sound { .. }), time, finding }
+    }
 }
 
 /// How far the history has been folded, and why no further if it has stopped.
@@ -23,18 +41,41 @@ pub struct Replayed {
     pub failure: Option<String>,
 }
 
-/// `proof` is null while the first verification is under way.
-pub fn of(workspace: &Workspace, head: Seq, proof: Value, replayed: Replayed) -> Value {
-    // A damaged journal may give no team, and its events are to be seen all the same.
-    let team = workspace.team().unwrap_or_default();
-    json!({
-        "name": workspace.root.file_name().map(|name| name.to_string_lossy()),
-        "zone": team.timezone,
-        "agents": team.agents.iter().map(|agent| json!({"name": agent.name, "role": agent.role})).collect::<Value>(),
-        "kinds": Fact::KINDS,
-        "head": head,
-        "proof": proof,
-        "replayed": replayed.reached,
-        "replay_failure": replayed.failure,
-    })
+#[derive(Serialize)]
+pub struct Overview {
+    name: Option<String>,
+    zone: String,
+    agents: Vec<Member>,
+    kinds: &'static [&'static str],
+    pub head: Seq,
+    /// `None` while the first verification is under way.
+    pub proof: Option<Verification>,
+    replayed: Seq,
+    replay_failure: Option<String>,
+    /// Whether a text has been masked since the page last asked.
+    pub masked: bool,
+}
+
+#[derive(Serialize)]
+struct Member {
+    name: AgentId,
+    role: Role,
+}
+
+impl Overview {
+    pub fn of(workspace: &Workspace, head: Seq, proof: Option<Verification>, replayed: Replayed) -> Overview {
+        // A damaged journal may give no team, and its events must still be shown.
+        let team = workspace.team().unwrap_or_default();
+        Overview {
+            name: workspace.root.file_name().map(|name| name.to_string_lossy().into()),
+            zone: team.timezone,
+            agents: team.agents.into_iter().map(|agent| Member { name: agent.name, role: agent.role }).collect(),
+            kinds: Fact::KINDS,
+            head,
+            proof,
+            replayed: replayed.reached,
+            replay_failure: replayed.failure,
+            masked: false,
+        }
+    }
 }

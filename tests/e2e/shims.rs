@@ -20,9 +20,9 @@ fn wrapped(preset: &str) -> Scratch {
 #[test]
 fn a_plan_and_its_verdict_go_through_the_scripts_in_their_roles_names() {
     let team = wrapped("bank");
-    // Two Codex panes can share one environment.
+    // Two Codex panes can share one environment, which then does not say who runs a script.
     let mut submit = team.program("bash");
-    submit.args([SUBMIT, "--reviewer-pane", "%5"]).env("AGENT_ROLE", "reviewer");
+    submit.args([SUBMIT, "--reviewer-pane", "%5"]).env("AGENT_ROLE", "reviewer").env("CODEX_THREAD_ID", "1");
     let ran = feed(&mut submit, format!("{PLAN}\n\n").as_bytes())
         .ok()
         .says("senior_to_reviewer.yaml")
@@ -102,11 +102,7 @@ fn bad_calls_exit_as_the_scripts_did_and_write_nothing() {
 fn inbox_write_takes_every_form_and_any_text() {
     let team = wrapped("shogun");
     for text in ["ends with \\", "'''", "C:\\Users\\new", "-", "--json", "--"] {
-        let ran = team
-            .program("bash")
-            .args(["scripts/inbox_write.sh", "karo", text, "order", "lord"])
-            .env("DAICHO_AGENT", "gunshi")
-            .output();
+        let ran = team.program("bash").args(["scripts/inbox_write.sh", "karo", text, "order", "lord"]).output();
         assert_eq!(Ran::from(ran.unwrap()).ok().says("wake-up is queued").out, "");
         let message = &team.json("inbox --as karo")[0];
         assert_eq!([&message["text"], &message["from"], &message["type"]], [text, "lord", "order"]);

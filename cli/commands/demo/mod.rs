@@ -5,22 +5,24 @@ mod stand_in;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
+use crate::app::view::View;
 use crate::output::colour::Styler;
 use crate::output::terminal;
 use crate::output::trail::Trail;
 use daicho_adapters::Workspace;
+use daicho_adapters::sys::shell;
 use daicho_adapters::tmux::Tmux;
 use daicho_adapters::workspace::{config, store};
 use daicho_journal::{Fact, Seq};
 use daicho_replay::Query;
-use serde_json::json;
+use serde::Serialize;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-const PATIENCE: Duration = Duration::from_secs(55);
+const TIME_LIMIT: Duration = Duration::from_secs(55);
 const FITNESS: [(&str, &str); 3] = [
     ("The workers' personas learn from the run.", "run evolve cmd_001"),
     ("Their fitness, recomputed from the events alone:", "replay"),
@@ -63,14 +65,13 @@ impl DemoWorkspace {
         // A socket's path must be short, which that of a user's own temporary folder may not be.
         let private = tempfile::tempdir_in("/tmp").or_else(|_| tempfile::tempdir())?;
         std::os::unix::fs::symlink(env::current_exe()?, private.path().join("daicho"))?;
-        let stage = DemoWorkspace { root, tmux: Tmux { socket: Some(private.path().join("tmux")) }, private };
+        let demo = DemoWorkspace { root, tmux: Tmux { socket: Some(private.path().join("tmux")) }, private };
         // If the demo is killed, this pane takes the server down, and the notifier goes with it.
         let watch = format!("while kill -0 {}; do sleep 1; done; tmux kill-server", std::process::id());
-        stage
-            .tmux
+        demo.tmux
             .run(&[&["-f", "/dev/null", "new-session", "-d", "-s", "watch", "sh", "-c", &watch]])
             .map_err(daicho_adapters::Error::from)?;
-        Ok(stage)
+        Ok(demo)
     }
 
     /// Runs a real command, as the operator would, on the private server.
@@ -86,12 +87,16 @@ impl DemoWorkspace {
         if output.status.success() {
             Ok(said)
         } else {
-            Err(self.failure(format!("`daicho {}` failed:\n{said}", arguments.join(" "))))
+            Err(self.failure(format!("`daicho {}` failed:\n{said}", shell::join(arguments))))
         }
     }
 
     fn failure(&self, message: String) -> CommandError {
-        CommandError::failed("demo", message, format!("see `daicho -C {} log`", self.root.display()))
+        CommandError::failed(
+            "demo",
+            message,
+            format!("see `daicho -C {} log`", shell::quote(&self.root.to_string_lossy())),
+        )
     }
 }
 
@@ -102,9 +107,9 @@ impl Drop for DemoWorkspace {
     }
 }
 
-fn scratch_folder(context: &Context<'_>, wish: Option<&Path>) -> Result<PathBuf> {
-    let Some(wish) = wish else { return Ok(tempfile::Builder::new().prefix("daicho-demo-").tempdir()?.keep()) };
-    let folder = context.start().join(wish);
+fn scratch_folder(context: &Context<'_>, wanted: Option<&Path>) -> Result<PathBuf> {
+    let Some(wanted) = wanted else { return Ok(tempfile::Builder::new().prefix("daicho-demo-").tempdir()?.keep()) };
+    let folder = context.start().join(wanted);
     fs::create_dir_all(&folder)?;
     // In a linked git worktree, the journal would be the main checkout's.
     if fs::read_dir(&folder)?.next().is_some() || Workspace::home(&folder)? != folder.canonicalize()? {
@@ -115,17 +120,17 @@ fn scratch_folder(context: &Context<'_>, wish: Option<&Path>) -> Result<PathBuf>
 }
 
 fn say(context: &mut Context<'_>, text: &str) -> Result<()> {
-    if context.globals.json { Ok(()) } else { context.reply(text, json!(null)) }
+    if context.globals.json { Ok(()) } else { context.print(&text.to_owned()) }
 }
 
 /// Prints events as they are appended, until the run is closed.
-fn follow(context: &mut Context<'_>, stage: &DemoWorkspace, began: Instant) -> Result<()> {
-    let workspace = Workspace::open(&stage.root, data::PHRASES)?;
+fn follow(context: &mut Context<'_>, demo: &DemoWorkspace, began: Instant) -> Result<()> {
+    let workspace = Workspace::open(&demo.root, data::PHRASES)?;
     let (mut head, mut closed) = (Seq::default(), false);
     let mut trail = Trail::new(&workspace.team()?, head, Styler::for_stdout());
     while !closed {
-        if began.elapsed() > PATIENCE {
-            return Err(stage.failure(format!("the stand-ins got stuck:\n{}", stage.daicho(&["pane", "list"])?)));
+        if began.elapsed() > TIME_LIMIT {
+            return Err(demo.failure(format!("the stand-ins got stuck:\n{}", demo.daicho(&["pane", "list"])?)));
         }
         std::thread::sleep(Duration::from_millis(50));
         let mut lines = Vec::new();
@@ -135,14 +140,10 @@ fn follow(context: &mut Context<'_>, stage: &DemoWorkspace, began: Instant) -> R
             Ok(())
         })?;
         if !context.globals.json {
-            lines.iter().try_for_each(|line| context.reply_painted(line, json!(null)))?;
+            lines.iter().try_for_each(|line| context.write_raw(format!("{line}\n").as_bytes()))?;
         }
     }
     Ok(())
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).map_or(word.into(), String::from)
 }
 
 /// A build that is not installed has to be put on `PATH` before the commands to explore with will run.
@@ -150,8 +151,29 @@ fn path_line() -> String {
     let installed =
         env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("daicho").is_file());
     let own = env::current_exe().ok().filter(|_| !installed);
-    let folder = own.as_deref().and_then(Path::parent).map(|folder| quoted(&folder.to_string_lossy()));
+    let folder = own.as_deref().and_then(Path::parent).map(|folder| shell::quote(&folder.to_string_lossy()));
     folder.map(|folder| format!("export PATH={folder}:$PATH\n  ")).unwrap_or_default()
+}
+
+#[derive(Serialize)]
+struct DemoView {
+    workspace: String,
+    seconds: u64,
+    /// What `verify` printed.
+    #[serde(skip)]
+    verified: String,
+}
+
+impl View for DemoView {
+    fn text(&self) -> String {
+        format!(
+            "\nDone in {}. {}\n\nTo explore:\n  cd {}\n  {}{EXPLORE}",
+            terminal::count(self.seconds as usize, "second"),
+            self.verified,
+            shell::quote(&self.workspace),
+            path_line()
+        )
+    }
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
@@ -167,29 +189,23 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             .into());
     }
     let began = Instant::now();
-    let stage = DemoWorkspace::new(scratch_folder(context, args.dir.as_deref())?)?;
-    let folder = stage.root.display().to_string();
+    let demo = DemoWorkspace::new(scratch_folder(context, args.dir.as_deref())?)?;
+    let folder = demo.root.display().to_string();
     say(
         context,
         "The four agents of this demo are scripted stand-ins, not models. Each sits in a pane of a private tmux",
     )?;
     say(context, "server and moves only when woken. The commands, the journal and the notifier are the real ones.\n")?;
-    fs::write(stage.root.join(config::FILE), data::DEMO_TEAM)?;
-    stage.daicho(&["init"])?;
-    stage.daicho(&["up", "--wait", "20"])?;
-    stage.daicho(&["run", "new", scene("request").next().unwrap_or_default()])?;
-    follow(context, &stage, began)?;
-    stage.daicho(&["down"])?;
+    fs::write(demo.root.join(config::FILE), data::DEMO_TEAM)?;
+    demo.daicho(&["init"])?;
+    demo.daicho(&["up", "--wait", "20"])?;
+    demo.daicho(&["run", "new", scene("request").next().unwrap_or_default()])?;
+    follow(context, &demo, began)?;
+    demo.daicho(&["down"])?;
     for (heading, command) in FITNESS {
-        let said = stage.daicho(&command.split(' ').collect::<Vec<_>>())?;
+        let said = demo.daicho(&command.split(' ').collect::<Vec<_>>())?;
         say(context, &format!("\n{heading}\n$ daicho {command}\n{said}"))?;
     }
-    let (verified, seconds) = (stage.daicho(&["verify"])?, began.elapsed().as_secs());
-    let text = format!(
-        "\nDone in {}. {verified}\n\nTo explore:\n  cd {}\n  {}{EXPLORE}",
-        terminal::count(seconds as usize, "second"),
-        quoted(&folder),
-        path_line()
-    );
-    context.reply(&text, json!({"workspace": folder, "seconds": seconds}))
+    let (verified, seconds) = (demo.daicho(&["verify"])?, began.elapsed().as_secs());
+    context.print(&DemoView { workspace: folder, seconds, verified })
 }

@@ -3,7 +3,7 @@
 use super::scene;
 use crate::output::terminal;
 use rustix::termios::{self, OptionalActions};
-use serde_json::Value;
+use serde::Deserialize;
 use std::io::{self, Read, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -13,6 +13,13 @@ const THINKING: Duration = Duration::from_millis(600);
 /// Less than any pane of the demo has, so that a resize needs no redraw.
 const WIDTH: usize = 76;
 const HISTORY_ROWS: usize = 8;
+
+/// The part of an answer of `daicho next --json` that picks the scene.
+#[derive(Deserialize)]
+struct Owed {
+    duty: String,
+    subject: String,
+}
 
 #[derive(Default)]
 struct StandIn {
@@ -49,8 +56,8 @@ impl StandIn {
     fn answer(&mut self, prompt: &str) -> io::Result<()> {
         self.history.push(format!("prompt: {prompt}"));
         self.composer.clear();
-        let owed: Vec<Value> = serde_json::from_slice(&self.shell("daicho next --json")?).unwrap_or_default();
-        for (duty, subject) in owed.iter().filter_map(|owed| owed["duty"].as_str().zip(owed["subject"].as_str())) {
+        let owed: Vec<Owed> = serde_json::from_slice(&self.shell("daicho next --json")?).unwrap_or_default();
+        for Owed { duty, subject } in owed {
             std::thread::sleep(THINKING);
             let lines =
                 if duty == "read" { vec!["daicho inbox"] } else { scene(&format!("{duty} {subject}")).collect() };

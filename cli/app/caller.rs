@@ -1,0 +1,53 @@
+//! A workspace with whoever is acting in it, and the file sync that surrounds each command.
+
+use super::error::{Result, remedy};
+use crate::output::{sentences, terminal};
+use daicho_adapters::Workspace;
+use daicho_adapters::sync::{Files, Pass, Scope};
+use daicho_journal::{Actor, Fact, Team, Trouble};
+use daicho_projections::State;
+
+pub struct Caller {
+    pub workspace: Workspace,
+    pub team: Team,
+    pub actor: Actor,
+}
+
+impl Caller {
+    /// Imports the edited files of `scope`, runs `work`, and then renders what has changed.
+    pub fn with_synced_files<T>(&self, scope: Scope<'_>, work: impl FnOnce() -> T) -> T {
+        let mut files = Files::new(&self.workspace, self.team.clone());
+        files.take_in(scope);
+        let outcome = work();
+        warn_about(&files.publish());
+        outcome
+    }
+
+    /// Imports edited files, for a command that only reads.
+    pub fn sync_files(&self) {
+        self.with_synced_files(Scope::Work, || ());
+    }
+
+    pub fn read<T>(&self, query: impl FnOnce(&State<'_>) -> T) -> Result<T> {
+        Ok(self.workspace.engine.read(|state, _| query(state))?)
+    }
+}
+
+/// Prints what went wrong with files on standard error. The command itself is stored regardless.
+pub fn warn_about(pass: &Pass) {
+    if pass.queue_was_gone {
+        terminal::remark("warning: queue/ was deleted; its files are written again from the journal");
+    }
+    for failure in &pass.failures {
+        let rest = match failure.trouble() {
+            Trouble::Damaged => remedy(Trouble::Damaged),
+            _ => "nothing is lost, and the next command or `daicho sync` tries again",
+        };
+        terminal::warn(format!("{failure}; {rest}"));
+    }
+    for event in &pass.events {
+        if matches!(event.fact, Fact::WarningRaised { .. } | Fact::RuleRefused { .. }) {
+            terminal::warn(format!("{} {}", event.actor.name, sentences::of(event)));
+        }
+    }
+}

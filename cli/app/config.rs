@@ -1,0 +1,34 @@
+//! `daicho.yaml` on disk, compared with the configuration that the journal has.
+
+use super::data;
+use super::error::{CommandError, Result};
+use daicho_adapters::Workspace;
+use daicho_adapters::workspace::{config, setup};
+use daicho_journal::Team;
+use daicho_projections::roster;
+
+/// The team that the file describes, and the file's text.
+pub fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {
+    let missing = || {
+        CommandError::input(
+            "no_config",
+            format!("{} is missing", config::FILE),
+            "write it anew: daicho config show > daicho.yaml",
+        )
+    };
+    setup::follow_recorded_configuration(workspace)?;
+    let text = setup::configuration_file(&workspace.root)?.ok_or_else(missing)?;
+    Ok((data::CATALOG.resolve(&text, &recorded.timezone)?, text))
+}
+
+/// What to tell the user if `daicho.yaml` no longer says what is in effect.
+pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
+    let same_text = |text: &str| {
+        workspace.engine.read(|state, _| roster::configuration_text(state)).is_ok_and(|it| it.as_deref() == Some(text))
+    };
+    match on_disk(workspace, recorded) {
+        Ok((team, text)) if team == *recorded || same_text(&text) => None,
+        Ok(_) => Some("daicho.yaml differs from the recorded configuration; run `daicho config apply`".into()),
+        Err(failure) => Some(format!("daicho.yaml differs from the recorded configuration: {}", failure.message)),
+    }
+}

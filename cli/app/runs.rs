@@ -1,0 +1,70 @@
+//! Opening and evolving a run, which commands and TANEBI's scripts both do.
+
+use super::caller::Caller;
+use super::context::Context;
+use super::error::Result;
+use super::view::View;
+use super::views::evolution::EvolutionView;
+use super::views::warning::WarningView;
+use daicho_adapters::dialects::tanebi::{self, File};
+use daicho_adapters::dialects::{self, Dialect};
+use daicho_adapters::sync::Scope;
+use daicho_journal::{Content, Fact, RunId};
+use daicho_projections::personas::evolution;
+use daicho_projections::runs::{self, Run};
+use daicho_projections::{Decided, Rejection, State, captures, warnings};
+use daicho_replay::Receipt;
+use std::path::PathBuf;
+
+/// A run by its id, or by the path of its folder.
+pub fn find(state: &State<'_>, typed: &str) -> Decided<Run> {
+    runs::find(state, typed.trim_end_matches('/').rsplit('/').next().unwrap_or(typed))
+}
+
+pub struct Opened {
+    pub receipt: Receipt,
+    /// The run and its own folder, in a team whose runs have one.
+    pub folder: Option<(RunId, PathBuf)>,
+}
+
+/// Without an `id`, the run is numbered after every run that has a folder.
+pub fn open(context: &Context<'_>, caller: &Caller, id: Option<RunId>, request: Content) -> Result<Opened> {
+    let root = &caller.workspace.root;
+    let taken = dialects::run_folders(root, &caller.team);
+    let receipt = context.commit(caller, Scope::Work, |ctx| {
+        runs::new(ctx, Some(id.map_or_else(|| runs::next_id(ctx, &taken), Ok)?), request)
+    })?;
+    let folder = receipt.events.iter().find_map(|event| match &event.fact {
+        Fact::RunOpened { run, .. } => {
+            Some((run.clone(), root.join(Dialect::of(&caller.team).run_folder()?).join(run.as_str())))
+        }
+        _ => None,
+    });
+    if let Some((_, folder)) = &folder {
+        // If this fails, so did writing the run's files, and that was reported.
+        let _ = std::fs::create_dir_all(folder.join("results"));
+    }
+    Ok(Opened { receipt, folder })
+}
+
+/// A run evolves only once, so it must not while the settings file is unreadable.
+fn require_settings(state: &State<'_>) -> Decided<()> {
+    if captures::get(state, &File::Config.to_string()).is_none_or(|file| file.broken.is_none()) {
+        return Ok(());
+    }
+    let open = warnings::open(state).into_iter().filter(|warning| warning.path.as_deref() == Some(tanebi::CONFIG));
+    let causes: Vec<String> = open.map(|warning| WarningView::of(state, &warning).text()).collect();
+    Err(Rejection::invalid("bad_config", causes.join("\n"), "fix the file, then run the command again"))
+}
+
+pub fn evolve(context: &Context<'_>, caller: &Caller, typed: &str) -> Result<EvolutionView> {
+    let receipt = context.commit(caller, Scope::Work, |ctx| {
+        let run = find(&ctx.state, typed)?;
+        if evolution::of_run(&ctx.state, &run.id).is_none() && caller.workspace.root.join(tanebi::CONFIG).exists() {
+            require_settings(&ctx.state)?;
+        }
+        evolution::evolve(ctx, &run)
+    })?;
+    Ok(caller
+        .read(|state| find(state, typed).map(|run| EvolutionView::of(state, &caller.team, &run.id, &receipt)))??)
+}

@@ -1,0 +1,119 @@
+//! What evolving a run changed. It has paths and counts but no worker's text, to keep an orchestrator's context small.
+
+use super::fitness::fitness_text;
+use super::run::{FiguresView, file_warnings};
+use crate::app::view::View;
+use crate::output::terminal::{count, lines, table};
+use daicho_adapters::dialects::tanebi::{self, File};
+use daicho_journal::{AgentId, Decimal, Fact, RunId, Team};
+use daicho_projections::personas::evolution;
+use daicho_projections::personas::grades::Figures;
+use daicho_projections::personas::settings::EvolutionSettings;
+use daicho_projections::{Origin, State, captures, tasks};
+use daicho_replay::Receipt;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct EvolutionView {
+    run: RunId,
+    evolved: bool,
+    message: String,
+    personas: Vec<EvolvedPersona>,
+    snapshots: Vec<String>,
+    few_shots: Vec<String>,
+    left_out: usize,
+    figures: FiguresView,
+    #[serde(skip)]
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct EvolvedPersona {
+    persona: AgentId,
+    results: u32,
+    fitness: Option<f64>,
+    trust: u8,
+}
+
+/// The results that count for no persona: those by an unknown one, and unreadable files.
+fn left_out(state: &State<'_>, run: &RunId) -> usize {
+    let reported = tasks::of_run(state, run).iter().filter(|task| task.result.is_some()).count();
+    let folder = format!("{}/{run}/results/", tanebi::WORK);
+    let is_unreadable =
+        |file: &captures::Captured| file.path.starts_with(&folder) && file.accepted.is_none() && file.broken.is_some();
+    reported.saturating_sub(evolution::counted(state, run).len())
+        + captures::all(state).into_iter().filter(is_unreadable).count()
+}
+
+fn why_unchanged(state: &State<'_>, team: &Team, run: &RunId) -> String {
+    match evolution::of_run(state, run).map(|it| it.stamp.origin) {
+        Some(Origin::Import) => format!("{run} was already counted when it was adopted"),
+        Some(_) => format!("{run} is already evolved"),
+        None if !EvolutionSettings::of(state, team).enabled => "evolution is turned off in the settings".into(),
+        None => format!("none of the results of {run} is by a known persona"),
+    }
+}
+
+/// A line each on the results that came too late for the evolution, and on the tasks that have none yet.
+fn latecomers(state: &State<'_>, run: &RunId, open: usize) -> Vec<String> {
+    let Some(evolved) = evolution::of_run(state, run) else { return Vec::new() };
+    let late = evolution::counted(state, run).iter().filter(|it| it.result > evolved.stamp.seq).count();
+    [(late, "result", "since then"), (open, "task", "still open")]
+        .into_iter()
+        .filter(|(number, ..)| *number > 0)
+        .map(|(number, noun, when)| format!("{} {when} will count in later fitness only", count(number, noun)))
+        .collect()
+}
+
+impl EvolutionView {
+    pub fn of(state: &State<'_>, team: &Team, run: &RunId, receipt: &Receipt) -> EvolutionView {
+        let (mut personas, mut snapshots, mut few_shots) = (Vec::new(), Vec::new(), Vec::new());
+        for event in &receipt.events {
+            match &event.fact {
+                Fact::PersonaEvolved { persona, tasks, profile, .. } => personas.push(EvolvedPersona {
+                    persona: persona.clone(),
+                    results: *tasks,
+                    fitness: profile.fitness.map(Decimal::get),
+                    trust: profile.trust,
+                }),
+                Fact::SnapshotTaken { persona, generation } => {
+                    snapshots.push(File::Snapshot(persona.clone(), *generation).to_string())
+                }
+                Fact::ExampleAdded { domain, name, .. } => {
+                    few_shots.push(File::Example(domain.clone(), name.clone()).to_string())
+                }
+                _ => {}
+            }
+        }
+        let (evolved, left_out) = (!personas.is_empty(), left_out(state, run));
+        let message = if evolved {
+            let counts = [
+                (personas.len(), "persona"),
+                (snapshots.len(), "snapshot"),
+                (few_shots.len(), "few-shot"),
+                (left_out, "result"),
+            ];
+            format!("evolved {run}: {} left out", counts.map(|(number, noun)| count(number, noun)).join(", "))
+        } else {
+            format!("{}; nothing changed", why_unchanged(state, team, run))
+        };
+        let figures = FiguresView::of(&Figures::of(state, run));
+        let notes = latecomers(state, run, figures.open).into_iter().chain(file_warnings(state, run)).collect();
+        EvolutionView { run: run.clone(), evolved, message, personas, snapshots, few_shots, left_out, figures, notes }
+    }
+}
+
+impl View for EvolutionView {
+    fn text(&self) -> String {
+        let row = |it: &EvolvedPersona| {
+            [
+                format!("  {}", it.persona),
+                count(it.results as usize, "result"),
+                format!("fitness {}", fitness_text(it.fitness)),
+                format!("trust {}", it.trust),
+            ]
+        };
+        let personas = self.evolved.then(|| table(&Vec::from_iter(self.personas.iter().map(row))));
+        lines([&self.message].into_iter().chain(&personas).chain(&self.notes))
+    }
+}

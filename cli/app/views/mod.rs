@@ -1,0 +1,11 @@
+//! The views that several commands share. A view that only one command gives is in that command's module.
+
+pub mod evolution;
+pub mod fitness;
+pub mod obligation;
+pub mod outcome;
+pub mod review;
+pub mod run;
+pub mod story;
+pub mod task;
+pub mod warning;

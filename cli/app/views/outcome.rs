@@ -1,0 +1,193 @@
+//! The answer of a command that appends: what happened, and whose turn it is.
+
+use super::obligation::{ObligationView, Reader};
+use crate::app::caller::Caller;
+use crate::app::view::{View, to_json};
+use crate::output::{sentences, terminal};
+use daicho_journal::{AgentId, Event, Fact, Seq};
+use daicho_projections::obligations::{self, Duty};
+use daicho_replay::Receipt;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Serialize)]
+pub struct OutcomeView {
+    warnings: Vec<RuleWarning>,
+    next: Vec<Next>,
+    /// `None` if nothing had to be done.
+    #[serde(flatten)]
+    done: Option<Done>,
+}
+
+#[derive(Serialize)]
+struct RuleWarning {
+    rule: String,
+    message: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Next {
+    Owed(ObligationView),
+    Inbox { agent: AgentId, duty: Duty, command: String },
+}
+
+#[derive(Serialize)]
+struct Done {
+    seq: Seq,
+    /// The id of the main thing that the command made or changed.
+    id: Option<String>,
+    #[serde(flatten)]
+    subjects: Subjects,
+    #[serde(skip)]
+    deed: String,
+    #[serde(skip)]
+    consequences: Vec<String>,
+    #[serde(skip)]
+    caller: AgentId,
+    #[serde(skip)]
+    reader: Reader,
+}
+
+/// The ids that an event names. They are read from its data, so that a new kind of event needs nothing here.
+#[derive(Default, Deserialize, Serialize)]
+struct Subjects {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    review: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    playbook: Option<String>,
+}
+
+impl Subjects {
+    fn of(fact: &Fact) -> Subjects {
+        let by_kind = BTreeMap::<String, Subjects>::deserialize(to_json(fact)).unwrap_or_default();
+        by_kind.into_values().next().unwrap_or_default()
+    }
+
+    fn or(self, other: Subjects) -> Subjects {
+        Subjects {
+            run: self.run.or(other.run),
+            plan: self.plan.or(other.plan),
+            review: self.review.or(other.review),
+            task: self.task.or(other.task),
+            warning: self.warning.or(other.warning),
+            playbook: self.playbook.or(other.playbook),
+        }
+    }
+
+    fn main_id(&self, fact: &Fact) -> Option<String> {
+        match fact {
+            Fact::MessageSent { id, .. } => Some(id.to_string()),
+            Fact::VerdictGiven { .. } => self.review.clone(),
+            _ => {
+                [&self.warning, &self.playbook, &self.task, &self.review, &self.run].into_iter().find_map(Clone::clone)
+            }
+        }
+    }
+}
+
+/// What a command's own event does not say, and its caller should know.
+fn consequence(event: &Event) -> Option<String> {
+    match &event.fact {
+        Fact::ReviewRequested { review, reviewer, .. } if !event.actor.name.is_system() => {
+            Some(format!("{review} goes to {reviewer}"))
+        }
+        Fact::TaskAssigned { assignee, .. } => Some(format!("assigned to {assignee}")),
+        Fact::TaskDeferred { task } => Some(format!("{task} waits for its prerequisites")),
+        Fact::TaskCompleted { task } => Some(format!("{task} is done")),
+        Fact::ReviewEscalated { .. } => Some("the round limit is reached".into()),
+        _ => None,
+    }
+}
+
+/// Whether the command left a task or a review waiting behind another.
+fn waits_in_line(events: &[Event]) -> bool {
+    let has = |test: &dyn Fn(&Fact) -> bool| events.iter().any(|event| test(&event.fact));
+    events.iter().any(|event| match &event.fact {
+        Fact::TaskAssigned { task: id, .. } | Fact::TaskClaimed { task: id } => {
+            !has(&|fact| matches!(fact, Fact::TaskReleased { task } | Fact::TaskDeferred { task } if task == id))
+        }
+        Fact::ReviewRequested { review: id, .. } => {
+            !has(&|fact| matches!(fact, Fact::ReviewStarted { review, .. } | Fact::VerdictGiven { review, .. } if review == id))
+        }
+        _ => false,
+    })
+}
+
+/// The event that the caller asked for, as opposed to those that follow from it.
+fn main_event(events: &[Event]) -> Option<&Event> {
+    // A redo first ends the attempt that it replaces.
+    let created = events.iter().find(|event| matches!(event.fact, Fact::TaskCreated { .. }));
+    let is_own = |event: &&Event| !event.actor.name.is_system() && !matches!(event.fact, Fact::RuleWarned { .. });
+    created.or_else(|| events.iter().find(is_own))
+}
+
+/// The obligations that these events gave rise to.
+fn next_steps(caller: &Caller, main: &Event, events: &[Event]) -> Vec<Next> {
+    if let Fact::MessageSent { to, .. } = &main.fact {
+        // Nothing else can follow from a message, so `send` is spared the query.
+        let command =
+            if caller.team.agent(to).is_some() { "daicho inbox".into() } else { format!("daicho inbox --as {to}") };
+        return vec![Next::Inbox { agent: to.clone(), duty: Duty::Read, command }];
+    }
+    let owed = caller.read(|state| obligations::all(state, &caller.team)).unwrap_or_default();
+    let is_new = |owed: &ObligationView| events.iter().any(|event| event.seq == owed.seq);
+    owed.iter().map(ObligationView::of).filter(is_new).map(Next::Owed).collect()
+}
+
+impl OutcomeView {
+    /// Makes the view, and prints on standard error which rules were broken and whether this was a repeat.
+    pub fn announce(caller: &Caller, receipt: &Receipt) -> OutcomeView {
+        let (events, mut warnings) = (&receipt.events, Vec::new());
+        for event in events {
+            if let Fact::RuleWarned { rule, .. } = &event.fact {
+                terminal::remark(&format!("warning ({rule}): {}", event.content.headline()));
+                warnings.push(RuleWarning { rule: rule.to_string(), message: event.content.text.clone() });
+            }
+        }
+        let Some(main) = main_event(events) else { return OutcomeView { warnings, next: Vec::new(), done: None } };
+        if receipt.repeated {
+            terminal::remark("note: this key was used before, so nothing was appended");
+        }
+        let review = events.iter().find(|event| matches!(event.fact, Fact::ReviewRequested { .. }));
+        let subjects = Subjects::of(&main.fact).or(review.map(|event| Subjects::of(&event.fact)).unwrap_or_default());
+        let others = events.iter().filter(|event| event.seq != main.seq);
+        let waiting = waits_in_line(events).then(|| "it waits in line".into());
+        let done = Done {
+            seq: main.seq,
+            id: subjects.main_id(&main.fact),
+            subjects,
+            deed: sentences::deed(main),
+            consequences: others.filter_map(consequence).chain(waiting).collect(),
+            caller: caller.actor.name.clone(),
+            reader: Reader::of(caller),
+        };
+        OutcomeView { warnings, next: next_steps(caller, main, events), done: Some(done) }
+    }
+}
+
+impl View for OutcomeView {
+    fn text(&self) -> String {
+        let Some(done) = &self.done else { return "nothing to do: it is so already".into() };
+        let turn = |next: &Next| match next {
+            Next::Owed(owed) if owed.agent == done.caller => format!("your turn: {}", owed.command),
+            Next::Owed(ObligationView { agent, command, .. }) | Next::Inbox { agent, command, .. } => {
+                if done.reader.sees_command_of(agent) {
+                    format!("{agent}'s turn: {command}")
+                } else {
+                    format!("{agent}'s turn")
+                }
+            }
+        };
+        let parts = [done.deed.clone()].into_iter().chain(done.consequences.iter().cloned());
+        parts.chain(self.next.iter().map(turn)).collect::<Vec<_>>().join("; ")
+    }
+}

@@ -1,0 +1,117 @@
+//! The story of a run, task, plan or warning, and what holds it up now. `why` and the page both tell it.
+
+use super::obligation::ObligationView;
+use super::{review, task};
+use crate::app::error::Result;
+use daicho_journal::{AgentId, Record, Role, Team, Timestamp, Verdict};
+use daicho_projections::obligations::{self, Obligation};
+use daicho_projections::obstacles::{self, Obstacle};
+use daicho_projections::tasks::{self, Status};
+use daicho_projections::{State, playbooks, reviews, runs, warnings};
+use daicho_replay::{Engine, Topic, Wait, reviewed};
+use serde::Serialize;
+
+/// Its events are left for the caller to serialise, as envelopes or as the page's rows.
+#[derive(Serialize)]
+pub struct StoryView {
+    pub id: String,
+    pub status: String,
+    pub waits: Vec<WaitView>,
+    pub obstacles: Vec<String>,
+    pub owed: Vec<ObligationView>,
+    #[serde(skip)]
+    pub records: Vec<Record>,
+}
+
+#[derive(Serialize)]
+pub struct WaitView {
+    pub agent: AgentId,
+    pub subject: String,
+    pub from: Timestamp,
+    /// `None` while the wait goes on.
+    pub until: Option<Timestamp>,
+    pub seconds: u64,
+}
+
+impl WaitView {
+    fn of(wait: Wait) -> WaitView {
+        let (from, until) = (wait.from.1, wait.until.map(|(_, at)| at));
+        let seconds = until.unwrap_or_else(Timestamp::now).since(from).as_secs();
+        WaitView { agent: wait.agent, subject: wait.subject, from, until, seconds }
+    }
+}
+
+impl StoryView {
+    pub fn of(engine: &Engine, team: &Team, id: &str) -> Result<StoryView> {
+        let topic = engine.read(|state, _| Topic::find(state, id))??;
+        let story = engine.story(&topic, &team.first(Role::Lead))?;
+        let Present { id, status, obstacles, owed } = engine
+            .read(|state, _| present(state, team, &topic))?
+            .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
+        let waits = story.waits.into_iter().map(WaitView::of).collect();
+        let owed = owed.iter().map(ObligationView::of).collect();
+        Ok(StoryView { id, status, waits, obstacles, owed, records: story.records })
+    }
+}
+
+/// Where a topic stands now.
+struct Present {
+    id: String,
+    status: String,
+    obstacles: Vec<String>,
+    owed: Vec<Obligation>,
+}
+
+fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
+    let (id, status, mut tasks, runs) = match topic {
+        Topic::Run(id) => {
+            (id.to_string(), runs::get(state, id)?.status.to_string(), tasks::of_run(state, id), vec![id.clone()])
+        }
+        Topic::Task(attempts) => {
+            let task = tasks::get(state, attempts.first()?)?;
+            let runs = Vec::from_iter((task.status == Status::Todo).then(|| task.id.run()));
+            (task.id.to_string(), task::status_text(task.status, task.is_queued()), vec![task], runs)
+        }
+        Topic::Plan { id, runs } => {
+            let review = reviews::latest(state, id)?;
+            let open = runs.iter().filter(|run| runs::get(state, run).is_some_and(|run| !run.is_approved(state)));
+            (id.clone(), review::status(&review).into(), Vec::new(), open.cloned().collect())
+        }
+        Topic::Playbook(path) => {
+            let status = playbooks::latest(state, path).map_or("archived", |round| match round.verdict {
+                None => "in_review",
+                Some(Verdict::Ok) => "passed",
+                Some(Verdict::Revise) => "failed",
+            });
+            (path.clone(), status.into(), Vec::new(), Vec::new())
+        }
+        Topic::Warning { id, .. } => {
+            let warning = warnings::find(state, id).ok()?;
+            let remedies = warning.remediation.iter().filter_map(|id| tasks::get(state, id));
+            (id.clone(), warning.status.to_string(), remedies.collect(), Vec::new())
+        }
+    };
+    let mut subjects = vec![id.clone()];
+    for run in runs.iter().filter_map(|run| runs::get(state, run)) {
+        subjects.extend(run.review.as_deref().map(|review| reviewed(review).into()));
+        subjects.push(run.id.to_string());
+    }
+    for task in &tasks {
+        subjects.push(task.id.to_string());
+        subjects.extend(warnings::on_task(state, &task.id).into_iter().map(|warning| warning.id));
+    }
+    let redone = tasks.iter().filter(|_| matches!(topic, Topic::Task(_))).filter_map(|task| task.redone_as.as_ref());
+    let mut found: Vec<Obstacle> =
+        redone.map(|newer| (format!("it was redone as {newer}: daicho why {newer}"), None)).collect();
+    tasks.retain(|task| task.status.is_live());
+    found.extend(tasks.iter().flat_map(|task| obstacles::of_task(state, team, task)));
+    found.extend(obstacles::of_reviews(state, &subjects));
+    let (obstacles, first): (Vec<String>, Vec<Option<String>>) = found.into_iter().unzip();
+    subjects.extend(first.into_iter().flatten());
+    let mut owed = obligations::all(state, team);
+    owed.retain(|it| {
+        it.duty != obligations::Duty::Read
+            && subjects.iter().any(|subject| [&it.subject, reviewed(&it.subject)].contains(&subject.as_str()))
+    });
+    Some(Present { id, status, obstacles, owed })
+}

@@ -1,0 +1,73 @@
+//! `export`.
+
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::{CommandError, ErrorKind, Result};
+use crate::app::view::View;
+use crate::output::terminal;
+use crate::output::trail::write_envelope;
+use daicho_adapters::Error::Engine;
+use daicho_adapters::Workspace;
+use daicho_journal::Error::Store;
+use daicho_journal::{Salvage, Trouble};
+use daicho_replay::Error::Journal;
+use daicho_replay::{Exported, export_salvaged};
+use std::cell::Cell;
+use std::io::IsTerminal;
+
+/// Says that an export is not the whole journal, or that the database it came from must be replaced.
+fn incomplete_export(exported: &Exported, unusable: Option<String>) -> CommandError {
+    let Exported { through, last, fault, .. } = exported;
+    let extent = match last.filter(|last| last >= through) {
+        _ if through.0 == 0 => "no event could be exported".into(),
+        Some(last) if last == *through => format!("all {through} events were exported"),
+        Some(last) => format!("only events 1 to {through} of {last} were exported"),
+        None => format!("events 1 to {through} were exported, and any later ones are not"),
+    };
+    let causes = unusable.into_iter().chain(fault.as_ref().map(ToString::to_string));
+    let message = causes.chain([extent]).collect::<Vec<_>>().join("\n");
+    let hint = match through.0 {
+        0 => "move .daicho/ aside; then restore an earlier export, or let `daicho init` adopt the files",
+        _ => {
+            "the export is sound. Go on from it or from a longer backup, in the workspace's top folder: \
+             daicho down; mv .daicho .daicho.damaged && daicho restore --adopt FILE"
+        }
+    };
+    CommandError::failed("damaged_journal", message, hint)
+}
+
+pub fn run(context: &mut Context<'_>) -> Result<()> {
+    let (to_terminal, has_begun) = (std::io::stdout().is_terminal(), Cell::new(false));
+    let opened = Workspace::find(context.folder()?, data::PHRASES);
+    let mut write = |record| {
+        has_begun.set(true);
+        write_envelope(context.out, &record, to_terminal)
+    };
+    let (exported, unusable) = match opened.and_then(|it| Ok(it.engine.export(!to_terminal, &mut write)?)) {
+        Err(Engine(Journal(Store { path, trouble, cause }))) if !has_begun.get() => {
+            let exported = export_salvaged(&Salvage::open(&path)?, !to_terminal, &mut write)?;
+            (exported, Some((trouble, format!("{}: {cause}", path.display()))))
+        }
+        exported => (exported?, None),
+    };
+    context.out.flush()?;
+    let is_whole = exported.fault.is_none() && exported.last == Some(exported.through);
+    match unusable {
+        None if is_whole => Ok(()),
+        None if let Exported { through, fault: Some(fault), has_unproven: true, .. } = &exported => {
+            terminal::warn(format!(
+                "{fault}; every event was exported, but `restore` accepts only the proven ones: head -n {through} FILE"
+            ));
+            Ok(())
+        }
+        Some((trouble, cause)) if is_whole && trouble != Trouble::Damaged => {
+            terminal::warn(format!("{cause}; all {} events were exported even so", exported.through));
+            Ok(())
+        }
+        _ => {
+            // Not as JSON, even if that is asked for: on standard output it would spoil the export.
+            terminal::remark(&incomplete_export(&exported, unusable.map(|(_, cause)| cause)).view().text());
+            Err(CommandError::silent(ErrorKind::Failed))
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! `restore`.
+
+use crate::app::caller::warn_about;
+use crate::app::context::Context;
+use crate::app::data;
+use crate::app::error::Result;
+use crate::app::view::View;
+use crate::output::terminal;
+use daicho_adapters::workspace::setup;
+use daicho_journal::Seq;
+use serde::Serialize;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `daicho export` printed
+    file: PathBuf,
+    /// The export ends before the queue files do: import what they show as history, which no rule refuses
+    #[arg(long)]
+    adopt: bool,
+}
+
+#[derive(Serialize)]
+struct RestoredView {
+    ok: bool,
+    events: Seq,
+    head: String,
+}
+
+impl View for RestoredView {
+    fn text(&self) -> String {
+        format!("restored {}; head {}", terminal::count(self.events.0 as usize, "event"), self.head)
+    }
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let mut export = context.reader(&args.file)?;
+    let (restored, pass) = setup::restore_with(context.start(), data::CATALOG, &mut export, args.adopt)?;
+    warn_about(&pass);
+    if let Some(newer) = &restored.newer {
+        terminal::warn(format!("{newer}; upgrade daicho to render the files and to append"));
+    }
+    context.print(&RestoredView { ok: true, events: restored.head.seq, head: restored.head.hash })
+}

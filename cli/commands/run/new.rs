@@ -1,0 +1,36 @@
+//! `run new`.
+
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::identity::Anonymous;
+use crate::app::runs;
+use crate::app::view::View;
+use crate::app::views::outcome::OutcomeView;
+use daicho_journal::{Content, RunId};
+use serde::Serialize;
+
+/// The answer in a team whose runs have folders.
+#[derive(Serialize)]
+struct RunFolderView {
+    #[serde(flatten)]
+    outcome: OutcomeView,
+    run: RunId,
+    path: String,
+}
+
+impl View for RunFolderView {
+    fn text(&self) -> String {
+        let RunFolderView { run, path, .. } = self;
+        format!("opened run {run} in {path}; next: daicho prompt decomposer --run {run}")
+    }
+}
+
+pub fn run(context: &mut Context<'_>, id: Option<RunId>, request: Content) -> Result<()> {
+    let caller = context.caller(Anonymous::Operator)?;
+    let opened = runs::open(context, &caller, id, request)?;
+    let outcome = OutcomeView::announce(&caller, &opened.receipt);
+    match opened.folder {
+        Some((run, folder)) => context.confirm(&RunFolderView { outcome, run, path: folder.display().to_string() }),
+        None => context.confirm(&outcome),
+    }
+}

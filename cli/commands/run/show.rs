@@ -1,0 +1,51 @@
+//! `run show`.
+
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::view::View;
+use crate::app::views::review::ReviewView;
+use crate::app::views::run::{FiguresView, RunView};
+use crate::app::views::task::TaskView;
+use crate::output::terminal::indent;
+use daicho_projections::personas::grades::Figures;
+use daicho_projections::{runs, tasks};
+use serde::Serialize;
+
+#[derive(Serialize)]
+struct RunDetailView {
+    #[serde(flatten)]
+    run: RunView,
+    tasks: Vec<TaskView>,
+    figures: FiguresView,
+    /// The rounds of its plan.
+    reviews: Vec<ReviewView>,
+}
+
+impl View for RunDetailView {
+    fn text(&self) -> String {
+        let run = &self.run;
+        let mut lines = vec![format!("{}: {}", run.id, run.status)];
+        let request = run.requested_by.as_ref().zip(run.text.as_ref());
+        lines.extend(request.map(|(requester, text)| format!("request from {requester}:\n{}", indent(text))));
+        let plan = run.plan.as_ref().and_then(|plan| plan.text.as_ref());
+        lines.extend(plan.map(|text| format!("plan:\n{}", indent(text))));
+        lines.extend(self.reviews.iter().map(View::text));
+        lines.push(self.tasks.text());
+        lines.join("\n")
+    }
+}
+
+pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
+    context.show(|state, _| {
+        let run = runs::find(state, typed)?;
+        Ok(RunDetailView {
+            run: RunView::of(state, &run),
+            tasks: TaskView::list(state, &tasks::of_run(state, &run.id)),
+            figures: FiguresView::of(&Figures::of(state, &run.id)),
+            reviews: run
+                .plan_review(state)
+                .map(|plan| ReviewView::rounds(state, plan.subject.id()))
+                .unwrap_or_default(),
+        })
+    })
+}

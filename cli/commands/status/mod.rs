@@ -1,0 +1,80 @@
+//! `status`: who is doing what and waiting on whom, with what needs the human first.
+
+mod agents;
+mod hosts;
+mod view;
+
+use crate::app::caller::{Caller, warn_about};
+use crate::app::config;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::follow::follow;
+use crate::app::view::View;
+use crate::app::views::obligation::Reader;
+use crate::output::colour::Styler;
+use crate::output::{terminal, times};
+use daicho_adapters::sync::{Files, Scope};
+use daicho_adapters::{Workspace, notifier};
+use view::StatusView;
+
+const WATCH_PAUSE: std::time::Duration = std::time::Duration::from_millis(400);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// As it was at an event or a time
+    #[arg(long, value_name = "SEQ|TIME", conflicts_with = "watch")]
+    at: Option<String>,
+    /// Keep it up to date, as in a tmux pane
+    #[arg(long)]
+    watch: bool,
+}
+
+/// On a terminal, as much of the top as fits, drawn over the last without wrapping.
+fn screenful(text: &str) -> Option<String> {
+    let rows = usize::from(rustix::termios::tcgetwinsize(std::io::stdout()).ok()?.ws_row);
+    let lines: Vec<&str> = text.lines().take(rows.checked_sub(1).unwrap_or(usize::MAX)).collect();
+    Some(format!("\x1b[H\x1b[2J\x1b[?7l{}\x1b[0m\x1b[?7h", lines.join("\n")))
+}
+
+fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
+    let (engine, team) = (&workspace.engine, workspace.team()?);
+    let drift = config::drift(workspace, &team);
+    let mut files = Files::new(workspace, team);
+    files.take_in(Scope::Work);
+    warn_about(&files.publish());
+    let hosts = engine.hosts()?;
+    Ok(engine.read(|state, head| StatusView::current(state, head, reader, drift, &hosts))?)
+}
+
+fn watch(context: &mut Context<'_>, caller: &Caller, reader: Reader) -> Result<()> {
+    let mut last = String::new();
+    follow(&caller.workspace.engine, || {
+        let view = current(&caller.workspace, reader)?;
+        let text = view.styled(Styler::for_stdout());
+        let text = screenful(&text).unwrap_or(text);
+        if text != last {
+            let shown = if context.globals.json { view.json() } else { text.clone() };
+            context.write_raw(format!("{shown}\n").as_bytes())?;
+            last = text;
+        }
+        std::thread::sleep(WATCH_PAUSE);
+        Ok(false)
+    })
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let caller = context.read_only()?;
+    let (workspace, reader) = (&caller.workspace, Reader::of(&caller));
+    if let Some(at) = args.at {
+        let at = Some(times::locate(workspace, &at)?);
+        return context.print(&workspace.engine.replay(at, |state, seq| StatusView::past(state, seq, reader))?);
+    }
+    if args.watch {
+        return watch(context, &caller, reader);
+    }
+    let view = current(workspace, reader)?;
+    if notifier::has_stopped(workspace) && !view.obligations.is_empty() {
+        terminal::warn("no notifier runs, so nobody is woken; start one: daicho notify --detach");
+    }
+    context.print(&view)
+}

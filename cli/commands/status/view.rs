@@ -1,0 +1,123 @@
+//! The whole team at one moment.
+
+use super::agents::{self, AgentView, unread_count};
+use super::hosts::HostView;
+use crate::app::view::View;
+use crate::app::views::obligation::{ObligationView, Reader};
+use crate::app::views::run::RunView;
+use crate::app::views::task::TaskView;
+use crate::app::views::warning::WarningView;
+use crate::output::colour::{Styler, Tone};
+use crate::output::terminal::{brief, count, lines, table};
+use crate::output::times;
+use daicho_journal::{AgentId, Seq, Timestamp};
+use daicho_projections::obligations::{self, Duty};
+use daicho_projections::{State, Zone, inbox, personas, roster, runs, tasks, warnings};
+use daicho_replay::Machines;
+use serde::Serialize;
+
+/// How many of the operator's unread messages are quoted.
+const QUOTED: usize = 5;
+
+#[derive(Serialize)]
+pub struct StatusView {
+    seq: Seq,
+    preset: String,
+    config_differs: bool,
+    needs_human: Vec<String>,
+    operator_unread: usize,
+    persona_count: usize,
+    run_count: usize,
+    agents: Vec<AgentView>,
+    hosts: Vec<HostView>,
+    pub obligations: Vec<ObligationView>,
+    runs: Vec<RunView>,
+    tasks: Vec<TaskView>,
+    warnings: Vec<WarningView>,
+    #[serde(skip)]
+    now: Timestamp,
+    /// Set for a moment in the past.
+    #[serde(skip)]
+    heading: Option<String>,
+}
+
+fn owed_by_operator(state: &State<'_>, obligations: &[ObligationView], reader: Reader) -> Vec<String> {
+    let mut lines = Vec::new();
+    for owed in obligations.iter().filter(|owed| owed.agent.is_operator()) {
+        lines.push(owed.line(reader));
+        if owed.duty == Duty::Read {
+            let unread = inbox::get(state, &owed.agent).map(|inbox| inbox.unread).unwrap_or_default();
+            let latest =
+                unread[unread.len().saturating_sub(QUOTED)..].iter().filter_map(|seq| inbox::message(state, *seq));
+            lines.extend(
+                latest.map(|message| format!("  {}: {}", message.from, brief(message.content.headline(), 160))),
+            );
+        }
+    }
+    lines
+}
+
+impl StatusView {
+    /// `drift` says how `daicho.yaml` differs from the recorded configuration.
+    pub fn current(
+        state: &State<'_>,
+        seq: Seq,
+        reader: Reader,
+        drift: Option<String>,
+        machines: &Machines,
+    ) -> StatusView {
+        let team = roster::team(state);
+        let owed = obligations::all(state, &team);
+        let obligations: Vec<ObligationView> = owed.iter().map(ObligationView::of).collect();
+        let (hosts, warnings) = (HostView::list(machines), WarningView::list(state, &warnings::open(state)));
+        let alarms = hosts.iter().filter_map(HostView::alarm).chain(owed_by_operator(state, &obligations, reader));
+        StatusView {
+            seq,
+            config_differs: drift.is_some(),
+            needs_human: alarms.chain(warnings.iter().map(View::text)).chain(drift).collect(),
+            operator_unread: unread_count(state, &AgentId::operator()),
+            persona_count: personas::all(state).len(),
+            run_count: runs::count(state),
+            agents: AgentView::list(state, &team, &owed),
+            preset: team.preset,
+            hosts,
+            obligations,
+            runs: RunView::list(state, &runs::open(state)),
+            tasks: TaskView::list(state, &tasks::open(state)),
+            warnings,
+            now: Timestamp::now(),
+            heading: None,
+        }
+    }
+
+    /// `state` is a replay up to `seq`.
+    pub fn past(state: &State<'_>, seq: Seq, reader: Reader) -> StatusView {
+        let now = state.event(seq).map(|event| event.at).unwrap_or_default();
+        let heading = Some(format!("As of event {seq}, {}", times::local(now, &Zone::of(&roster::team(state)))));
+        StatusView { now, heading, ..StatusView::current(state, seq, reader, None, &Machines::default()) }
+    }
+}
+
+impl View for StatusView {
+    fn text(&self) -> String {
+        self.styled(Styler::default())
+    }
+
+    fn styled(&self, styler: Styler) -> String {
+        let section = |tone: Tone, title: &str, body: String| {
+            let lines: String = body.lines().map(|line| format!("\n  {line}")).collect();
+            (!body.is_empty()).then(|| styler.paint(tone, title) + &styler.paint(Tone::Plain, &lines))
+        };
+        let totals = || format!("{}, {}", count(self.persona_count, "persona"), count(self.run_count, "run"));
+        let sections = [
+            self.heading.clone(),
+            section(Tone::Urgent, "Needs you", lines(&self.needs_human)),
+            Some(agents::table(&self.agents, self.now, styler)),
+            (self.persona_count > 0).then(totals),
+            section(Tone::Strong, "Hosts", table(&Vec::from_iter(self.hosts.iter().map(HostView::row)))),
+            section(Tone::Strong, "Open runs", table(&Vec::from_iter(self.runs.iter().map(RunView::row)))),
+            section(Tone::Strong, "Open tasks", table(&Vec::from_iter(self.tasks.iter().map(TaskView::row)))),
+        ];
+        sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    }
+}

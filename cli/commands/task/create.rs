@@ -1,0 +1,53 @@
+//! `task create`.
+
+use super::details::Details;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::input::risk;
+use daicho_journal::{Content, Risk, TaskName};
+use daicho_projections::assignment;
+use daicho_projections::personas::waves;
+use daicho_projections::tasks::{self, Draft};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What is to be done
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Its run [default: the only open one]
+    #[arg(long)]
+    run: Option<String>,
+    /// Its id within the run [default: T1, T2, …]
+    #[arg(long)]
+    id: Option<TaskName>,
+    /// Its assignee
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    #[command(flatten)]
+    details: Details,
+    /// Its wave, which is ready when those before it have ended
+    #[arg(long, value_name = "N")]
+    wave: Option<u32>,
+    /// The domain by which its persona is chosen and credited
+    #[arg(long)]
+    domain: Option<String>,
+    /// Only a trusted persona gets high-risk work [default: low]
+    #[arg(long, value_name = "low|medium|high", value_parser = risk)]
+    risk: Option<Risk>,
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let Args { text, run, id, to, details, wave, domain, risk } = args;
+    let details = details.with_relative_outputs(context)?;
+    let content = Content { title: details.title, ..Content::text(context.text(text)?) };
+    let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
+    context.act(|ctx| {
+        let task = tasks::create(ctx, draft)?;
+        details.annotations.apply(ctx, &task)?;
+        if wave.is_some() || domain.is_some() || risk.is_some() {
+            let (wave, risk) = (wave.unwrap_or(1), risk.unwrap_or(Risk::Low));
+            waves::place(ctx, &task.id, waves::Placement { wave, domain, risk, persona: None });
+        }
+        to.map_or(Ok(()), |to| assignment::assign(ctx, &task, &to))
+    })
+}

@@ -1,0 +1,85 @@
+//! `task report`.
+
+use super::find;
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::output::terminal;
+use daicho_adapters::dialects::{self, tanebi, words};
+use daicho_journal::{Content, Outcome, Pace, Quality};
+use daicho_projections::personas;
+use daicho_projections::personas::grades::{FAILURE_REASON, Grade};
+use daicho_projections::results::{self, Report};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task's id
+    task: String,
+    /// What was done, or what went wrong
+    #[arg(allow_hyphen_values = true, required_unless_present_any = ["summary", "file"])]
+    text: Option<String>,
+    /// The same as TEXT
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["text", "file"])]
+    summary: Option<String>,
+    /// Read the report from a file: prose, or YAML in the form of a report file
+    #[arg(long, conflicts_with = "text")]
+    file: Option<PathBuf>,
+    /// How it ended [default: done]
+    #[arg(long, value_name = "done|failed|blocked", value_parser = |word: &str| words::outcome(word).flatten().ok_or("say done, failed or blocked"))]
+    status: Option<Outcome>,
+    /// A file that was written; may be repeated
+    #[arg(long, value_name = "PATH")]
+    output: Vec<String>,
+    /// Your own grade, which counts for your persona
+    #[arg(long, value_name = "GREEN|YELLOW|RED", value_parser = |word: &str| tanebi::quality(word).ok_or("say GREEN, YELLOW or RED"))]
+    quality: Option<Quality>,
+    /// How long it took [default: by the journal's times]
+    #[arg(long, value_name = "short|medium|long", value_parser = |word: &str| tanebi::pace(word).ok_or("say short, medium or long"))]
+    duration: Option<Pace>,
+    /// The work's domain [default: the task's]
+    #[arg(long)]
+    domain: Option<String>,
+    /// The persona to credit [default: your own]
+    #[arg(long)]
+    persona: Option<String>,
+    /// Why it failed, for the persona's anti-patterns [default: the text's first line]
+    #[arg(long, value_name = "TEXT")]
+    failure_reason: Option<String>,
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let text = match &args.file {
+        Some(file) => context.read_file(file)?,
+        None => context.optional_text(args.text.or(args.summary))?.unwrap_or_default(),
+    };
+    let plain = Report {
+        outcome: Outcome::Done,
+        content: Content::text(&text),
+        outputs: Vec::new(),
+        digest: None,
+        original_at: None,
+        grade: Grade::default(),
+    };
+    let graded = || {
+        let (report, findings) = tanebi::read_report(&text)?;
+        findings.iter().for_each(|it| terminal::warn(format!("line {}: {}", it.line, it.cause)));
+        Some(report)
+    };
+    let mut report = args.file.and_then(|_| graded().or_else(|| dialects::read_report(&text))).unwrap_or(plain);
+    let Grade { persona, status, quality, duration, domain } = report.grade;
+    report.grade = Grade {
+        persona: None,
+        status: status.filter(|_| args.status.is_none()),
+        quality: args.quality.or(quality),
+        duration: args.duration.or(duration),
+        domain: args.domain.or(domain),
+    };
+    report.content.fields.splice(..0, args.failure_reason.map(|reason| (FAILURE_REASON.into(), reason)));
+    let persona = args.persona.or(persona.map(|id| id.to_string()));
+    report.outcome = args.status.unwrap_or(report.outcome);
+    report.outputs.extend(args.output);
+    context.act(|ctx| {
+        report.grade.persona = persona.map(|typed| personas::find(&ctx.state, &typed)).transpose()?.map(|it| it.id);
+        results::report(ctx, &find(ctx, &args.task)?, report)
+    })
+}

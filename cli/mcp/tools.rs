@@ -1,0 +1,125 @@
+//! Commands as tools. A tool's schema is derived from the command's own arguments, and a call becomes that command's
+//! line, so the two cannot drift apart.
+
+use crate::app::error::{CommandError, Result};
+use crate::args::Cli;
+use clap::{Arg, ArgAction, CommandFactory};
+use rmcp::model::{JsonObject, Tool};
+use serde_json::{Value, json};
+
+/// The commands and groups of commands that are offered.
+const OFFERED: &[&str] =
+    &["send", "inbox", "next", "status", "run", "plan", "task", "verdict", "declare", "handoff", "warning"];
+/// An option with which a call would never return.
+const ENDLESS: &str = "watch";
+/// A command that reads a FILE also takes its content, as a tool has no standard input.
+const INLINE: &str = "text";
+
+/// A command, and the words that name it.
+pub struct CommandTool {
+    words: Vec<String>,
+    command: clap::Command,
+}
+
+pub fn all() -> Vec<CommandTool> {
+    let mut root = Cli::command().disable_help_subcommand(true);
+    root.build();
+    let mut tools = Vec::new();
+    for group in root.get_subcommands().filter(|command| OFFERED.contains(&command.get_name())) {
+        let tool = |words: &[&str], command: &clap::Command| CommandTool {
+            words: words.iter().map(|word| (*word).to_owned()).collect(),
+            command: command.clone(),
+        };
+        tools.extend((!group.has_subcommands()).then(|| tool(&[group.get_name()], group)));
+        tools.extend(group.get_subcommands().map(|inner| tool(&[group.get_name(), inner.get_name()], inner)));
+    }
+    tools
+}
+
+fn name_of(arg: &Arg) -> String {
+    arg.get_long().unwrap_or(arg.get_id().as_str()).replace('-', "_")
+}
+
+impl CommandTool {
+    pub fn name(&self) -> String {
+        self.words.join("_")
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &Arg> {
+        self.command
+            .get_arguments()
+            .filter(|arg| !["help", "directory", "json", ENDLESS].contains(&arg.get_id().as_str()))
+    }
+
+    fn reads_file(&self) -> bool {
+        self.parameters().any(|arg| arg.is_positional() && arg.get_id() == "file")
+    }
+
+    pub fn schema(&self) -> Tool {
+        let mut properties = JsonObject::new();
+        for arg in self.parameters() {
+            let mut schema = match arg.get_action() {
+                ArgAction::SetTrue => json!({"type": "boolean"}),
+                ArgAction::Append => json!({"type": "array", "items": {"type": "string"}}),
+                _ => json!({"type": "string"}),
+            };
+            let values = arg.get_value_names().and_then(|names| names.first()).filter(|name| name.contains('|'));
+            let help: Vec<String> =
+                values.map(ToString::to_string).into_iter().chain(arg.get_help().map(ToString::to_string)).collect();
+            if !help.is_empty() {
+                schema["description"] = help.join("; ").into();
+            }
+            properties.insert(name_of(arg), schema);
+        }
+        if self.reads_file() {
+            properties
+                .insert(INLINE.into(), json!({"type": "string", "description": "The content, in place of `file`"}));
+        }
+        let required: Vec<String> = self.parameters().filter(|arg| arg.is_required_set()).map(name_of).collect();
+        let schema = [("type", json!("object")), ("properties", properties.into()), ("required", required.into())];
+        let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        Tool::new(self.name(), self.command.get_about().map(ToString::to_string).unwrap_or_default(), schema)
+    }
+
+    /// The command line for a call, and what stands in for its standard input.
+    pub fn command_line(&self, mut given: JsonObject) -> Result<(Vec<String>, String)> {
+        let bad = |message: String| {
+            let names: Vec<String> = self.parameters().map(name_of).collect();
+            CommandError::input("usage", message, format!("{} takes {}", self.name(), names.join(", ")))
+        };
+        let word = |name: &str, value: Value| match value {
+            Value::String(text) => Ok(text),
+            Value::Number(number) => Ok(number.to_string()),
+            _ => Err(bad(format!("`{name}` must be a text"))),
+        };
+        given.retain(|_, value| !value.is_null());
+        // A text that is just `-` reads standard input, and so gets itself back.
+        let mut input = "-".to_owned();
+        if self.reads_file() && given.get("file").is_none_or(|file| file == "-") {
+            input = given.remove(INLINE).map_or(Ok(String::new()), |text| word(INLINE, text))?;
+            given.insert("file".into(), "-".into());
+        }
+        let (mut options, mut positionals, mut skipped) = (Vec::new(), Vec::new(), None);
+        for arg in self.parameters() {
+            let (name, long) = (name_of(arg), arg.get_long().unwrap_or_default());
+            match (given.remove(&name), arg.is_positional()) {
+                (None, true) => skipped = skipped.or(Some(name)),
+                (Some(value), true) => match &skipped {
+                    Some(earlier) => return Err(bad(format!("`{name}` needs `{earlier}` too"))),
+                    None => positionals.push(word(&name, value)?),
+                },
+                (None | Some(Value::Bool(false)), false) => {}
+                (Some(Value::Bool(true)), false) => options.push(format!("--{long}")),
+                (Some(value), false) => {
+                    for value in if let Value::Array(values) = value { values } else { vec![value] } {
+                        options.push(format!("--{long}={}", word(&name, value)?));
+                    }
+                }
+            }
+        }
+        match given.keys().next() {
+            Some(name) => Err(bad(format!("unexpected argument `{name}`"))),
+            None => Ok(([self.words.clone(), options, vec!["--".into()], positionals].concat(), input)),
+        }
+    }
+}
