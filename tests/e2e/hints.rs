@@ -10,6 +10,9 @@ fn an_agent_is_not_offered_the_operators_commands() {
     let status = team.by("lead", "status").ok().says("read 1 unread");
     assert!(!sent.out.contains("--as operator") && !status.out.contains("--as operator"), "{sent:?} {status:?}");
     team.run("status").ok().says("daicho inbox --as operator");
+    let hosted = Scratch::with_preset("agentteams");
+    hosted.run("send operator Help").ok();
+    assert!(!hosted.run("status").ok().says("read 1 unread").out.contains("--as operator"));
 }
 
 #[test]

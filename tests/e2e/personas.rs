@@ -157,7 +157,7 @@ fn the_wrapped_scripts_keep_their_exit_codes() {
     team.results("cmd_001", &[GOOD]);
     team.script("scripts/evolve.sh work/cmd_001/").ok().says("trust 55");
     let trust = |line: &str| team.script(&format!("modules/trust/trust_module.sh {line}"));
-    for (line, exit) in [("bob high", 1), ("bob medium", 0), ("bob whatever", 0), ("ann high", 0), ("nobody low", 1)] {
+    for (line, exit) in [("bob high", 1), ("bob medium", 0), ("bob whatever", 1), ("ann high", 0), ("nobody low", 1)] {
         trust(&format!("on_task_assign {line}")).exits(exit);
     }
     trust("on_task_complete bob success YELLOW").ok().says("31");

@@ -5,8 +5,9 @@ use crate::app::identity;
 use daicho_journal::{AgentId, Seq, Timestamp};
 use daicho_projections::obligations::{Duty, Obligation};
 use serde::Serialize;
+use std::io::IsTerminal;
 
-/// Who reads an answer. The operator's commands are not offered to an agent.
+/// Who reads an answer. The text for an agent leaves out the operator's commands.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reader {
     Operator,
@@ -15,9 +16,10 @@ pub enum Reader {
 
 impl Reader {
     pub fn of(caller: &Caller) -> Reader {
-        // A command that only reads has not identified its caller.
         let is_agent = if caller.actor.name.is_system() {
-            identity::known_agent(&caller.workspace, &caller.team).is_some()
+            // A command that only reads has not identified its caller. A host agent has no pane to be known by.
+            let may_be_host = caller.team.host.is_some() && !std::io::stdin().is_terminal();
+            may_be_host || identity::known_agent(&caller.workspace, &caller.team).is_some()
         } else {
             !caller.actor.name.is_operator()
         };

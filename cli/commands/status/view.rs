@@ -34,6 +34,9 @@ pub struct StatusView {
     runs: Vec<RunView>,
     tasks: Vec<TaskView>,
     warnings: Vec<WarningView>,
+    /// `needs_human` as this reader is shown it.
+    #[serde(skip)]
+    needs_human_text: Vec<String>,
     #[serde(skip)]
     now: Timestamp,
     /// Set for a moment in the past.
@@ -70,11 +73,15 @@ impl StatusView {
         let owed = obligations::all(state, &team);
         let obligations: Vec<ObligationView> = owed.iter().map(ObligationView::of).collect();
         let (hosts, warnings) = (HostView::list(machines), WarningView::list(state, &warnings::open(state)));
-        let alarms = hosts.iter().filter_map(HostView::alarm).chain(owed_by_operator(state, &obligations, reader));
+        let needs_human = |reader| {
+            let alarms = hosts.iter().filter_map(HostView::alarm).chain(owed_by_operator(state, &obligations, reader));
+            alarms.chain(warnings.iter().map(View::text)).chain(drift.clone()).collect()
+        };
         StatusView {
             seq,
             config_differs: drift.is_some(),
-            needs_human: alarms.chain(warnings.iter().map(View::text)).chain(drift).collect(),
+            needs_human: needs_human(Reader::Operator),
+            needs_human_text: needs_human(reader),
             operator_unread: unread_count(state, &AgentId::operator()),
             persona_count: personas::all(state).len(),
             run_count: runs::count(state),
@@ -111,7 +118,7 @@ impl View for StatusView {
         let totals = || format!("{}, {}", count(self.persona_count, "persona"), count(self.run_count, "run"));
         let sections = [
             self.heading.clone(),
-            section(Tone::Urgent, "Needs you", lines(&self.needs_human)),
+            section(Tone::Urgent, "Needs you", lines(&self.needs_human_text)),
             Some(agents::table(&self.agents, self.now, styler)),
             (self.persona_count > 0).then(totals),
             section(Tone::Strong, "Hosts", table(&Vec::from_iter(self.hosts.iter().map(HostView::row)))),
