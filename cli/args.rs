@@ -28,7 +28,7 @@ pub struct Globals {
     /// Start looking for the workspace in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub directory: Option<PathBuf>,
-    /// Who is acting [default: DAICHO_AGENT, AGENT_ROLE, then this tmux pane's agent]
+    /// Who is acting [default: this tmux pane's agent, DAICHO_AGENT, then AGENT_ROLE]
     #[arg(long = "as", global = true, value_name = "AGENT")]
     pub actor: Option<String>,
     /// Print JSON

@@ -47,12 +47,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Ok(Workspace::find(self.folder()?, data::PHRASES)?)
-    }
-
-    // TEMPORARY
-    pub fn seat(&self, anonymous: Anonymous) -> Result<Caller> {
-        self.caller(anonymous)
+        Ok(Workspace::open(&self.root()?, data::PHRASES)?)
     }
 
     pub fn caller(&self, anonymous: Anonymous) -> Result<Caller> {
@@ -72,12 +67,6 @@ impl<'a> Context<'a> {
     pub fn print(&mut self, view: &impl View) -> Result<()> {
         let answer = if self.globals.json { view.json() } else { view.styled(Styler::for_stdout()) };
         self.write_raw(format!("{answer}\n").as_bytes())
-    }
-
-    // TEMPORARY
-    pub fn reply(&mut self, text: &str, json: serde_json::Value) -> Result<()> {
-        let line = if self.globals.json { terminal::safe_json(json.to_string()) } else { terminal::safe(text) };
-        self.write_raw(format!("{line}\n").as_bytes())
     }
 
     /// For output that has one form only, such as a script or a web page.

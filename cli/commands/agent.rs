@@ -45,12 +45,12 @@ pub fn run(context: &mut Context<'_>, mut action: Action) -> Result<()> {
     if let Action::Reset { prompt, .. } = &mut action {
         *prompt = context.optional_text(prompt.take())?;
     }
-    let seat = context.seat(Anonymous::Operator)?;
-    let profiles = Profiles::of(data::CATALOG, &seat.team)?;
+    let caller = context.caller(Anonymous::Operator)?;
+    let profiles = Profiles::of(data::CATALOG, &caller.team)?;
     let (Action::Reset { agent, .. } | Action::Model { agent, .. } | Action::Restart { agent, .. }) = &action;
-    let agent = roster::find(&seat.team, agent)?;
+    let agent = roster::find(&caller.team, agent)?;
     if let Action::Restart { cli: Some(cli), .. } = &action
-        && let Some(program) = profiles.get(cli)?.missing_program(&seat.workspace.root)
+        && let Some(program) = profiles.get(cli)?.missing_program(&caller.workspace.root)
     {
         let message = format!("`{program}` is not on PATH, so {agent} was left running");
         return Err(CommandError::input(
@@ -59,7 +59,7 @@ pub fn run(context: &mut Context<'_>, mut action: Action) -> Result<()> {
             format!("install it, or set `clis.{cli}.launch` in daicho.yaml"),
         ));
     }
-    context.perform(&seat, Scope::Work, |ctx| {
+    context.perform(&caller, Scope::Work, |ctx| {
         resets::require_authority(ctx, &agent);
         let asked = match &action {
             Action::Reset { prompt, .. } => resets::request(ctx, &agent, prompt.as_deref()),
@@ -70,7 +70,7 @@ pub fn run(context: &mut Context<'_>, mut action: Action) -> Result<()> {
         };
         asked.map(drop)
     })?;
-    if let Presence::Unavailable(cause) = notifier::ensure_running(&seat.workspace) {
+    if let Presence::Unavailable(cause) = notifier::ensure_running(&caller.workspace) {
         terminal::remark(&format!("note: it stays queued until a notifier runs ({cause})"));
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! `config …`.
 
+use crate::app::config::drift;
 use crate::app::config::on_disk;
 use crate::app::context::Context;
 use crate::app::data;
@@ -16,9 +17,6 @@ use daicho_projections::{roster, stewardship};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-// TEMPORARY
-pub use crate::app::config::drift;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

@@ -1,16 +1,33 @@
 //! `doctor`: everything that a team needs, checked, with a fix for each finding.
 
-use super::config;
+use crate::app::config;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
+use crate::app::view::View;
 use crate::output::terminal::{count, table};
 use daicho_adapters::Workspace;
 use daicho_adapters::agents::Profiles;
 use daicho_adapters::agents::doctor::{self, Finding, Severity};
-use serde_json::json;
+use serde::Serialize;
 
 pub(super) const AFTER_A_LOSS: &str = "`daicho sync` takes in again what they still show";
+
+#[derive(Serialize)]
+struct DoctorView {
+    findings: Vec<Finding>,
+}
+
+impl View for DoctorView {
+    fn text(&self) -> String {
+        let mut rows = Vec::new();
+        for Finding { check, severity, message, fix } in &self.findings {
+            rows.push([severity.to_string(), check.clone(), message.clone()]);
+            rows.extend(fix.iter().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]));
+        }
+        table(&rows)
+    }
+}
 
 fn finding(check: &str, failure: CommandError) -> Finding {
     Finding::error(check, failure.message, failure.hint)
@@ -42,19 +59,15 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         }
         Err(failure) => vec![finding("workspace", failure)],
     };
-    let mut rows = Vec::new();
-    for Finding { check, severity, message, fix } in &findings {
-        rows.push([severity.to_string(), check.clone(), message.clone()]);
-        rows.extend(fix.iter().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]));
-    }
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    if errors == 0 || !context.globals.json {
-        context.reply(&table(&rows), json!({"findings": findings}))?;
-    }
+    let view = DoctorView { findings };
     if errors == 0 {
-        return Ok(());
+        return context.print(&view);
     }
-    let failure =
-        CommandError::new(1, "unhealthy", format!("{} failed", count(errors, "check")), "each finding gives its fix");
-    Err(CommandError { details: vec![("findings", json!(findings))], ..failure })
+    if !context.globals.json {
+        context.print(&view)?;
+    }
+    let message = format!("{} failed", count(errors, "check"));
+    Err(CommandError::failed("unhealthy", message, "each finding gives its fix")
+        .with_detail("findings", &view.findings))
 }

@@ -1,20 +1,35 @@
 //! `down`: ends what `up` started.
 
 use crate::app::context::Context;
+use crate::app::data;
 use crate::app::error::Result;
+use crate::app::view::View;
 use crate::output::terminal::count;
 use daicho_adapters::Workspace;
 use daicho_adapters::tmux::{Tmux, session};
-use serde_json::json;
+use serde::Serialize;
+
+#[derive(Serialize)]
+struct DownView {
+    /// The agents whose panes were closed.
+    closed: Vec<String>,
+    notifier_stopped: bool,
+}
+
+impl View for DownView {
+    fn text(&self) -> String {
+        match (self.closed.len(), self.notifier_stopped) {
+            (0, false) => "nothing that `daicho up` started is running".into(),
+            (panes, false) => format!("closed {}", count(panes, "pane")),
+            (panes, true) => format!("closed {} and stopped the notifier", count(panes, "pane")),
+        }
+    }
+}
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {
-    let root = Workspace::locate(context.folder()?)?;
-    let workspace = Workspace::open(&root, crate::app::data::PHRASES).ok();
-    let (notifier, agents) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
-    let text = match (agents.len(), notifier) {
-        (0, false) => "nothing that `daicho up` started is running".into(),
-        (panes, false) => format!("closed {}", count(panes, "pane")),
-        (panes, true) => format!("closed {} and stopped the notifier", count(panes, "pane")),
-    };
-    context.reply(&text, json!({"closed": agents, "notifier_stopped": notifier}))
+    let root = context.root()?;
+    context.require_operator(&root, "end the team")?;
+    let workspace = Workspace::open(&root, data::PHRASES).ok();
+    let (notifier_stopped, closed) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
+    context.print(&DownView { closed, notifier_stopped })
 }

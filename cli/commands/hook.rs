@@ -5,7 +5,7 @@ use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity;
 use crate::output::terminal;
-use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, Profiles, answer_hook};
+use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, Profiles, answer_hook, is_nested_cli};
 use daicho_adapters::sync::{Files, Scope};
 use daicho_projections::{delivery, roster};
 use serde_json::Value;
@@ -38,12 +38,15 @@ fn answer(context: &Context<'_>, args: &Args, input: &Value) -> Result<HookReply
     let known = identity::known_agent(&workspace, &team).map(|(name, _)| name);
     let Some(name) = known.or(context.globals.actor.clone()) else { return Ok(HookReply::Nothing) };
     let agent = roster::find(&team, &name)?;
+    if is_nested_cli(&workspace, &agent, input) {
+        return Ok(HookReply::Nothing);
+    }
     let profiles = args.cli.as_ref().map(|_| Profiles::of(data::CATALOG, &team)).transpose()?;
     let format = |cli: &str| Some(profiles.as_ref()?.get(cli).ok()?.hooks.as_ref()?.format);
-    let seat = workspace.engine.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
+    let running = workspace.engine.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
     let caller = args.cli.as_deref().and_then(format).unwrap_or(HookFormat::Claude);
     // Copilot may also run the hooks in Claude Code's settings, and must not be answered twice.
-    if caller == HookFormat::Claude && seat.and_then(|seat| format(&seat.cli)) == Some(HookFormat::Copilot) {
+    if caller == HookFormat::Claude && running.and_then(|running| format(&running.cli)) == Some(HookFormat::Copilot) {
         return Ok(HookReply::Nothing);
     }
     // Kimi heeds one objection in a row. A second would be recorded as told, and the wake-up be lost.
@@ -53,7 +56,7 @@ fn answer(context: &Context<'_>, args: &Args, input: &Value) -> Result<HookReply
     if event != HookEvent::Prompt {
         // The agent may have met what it owes by editing a file a moment ago.
         let mut files = Files::new(&workspace, team);
-        files.take_in(Scope::Work);
+        files.import_edits(Scope::Work);
         files.publish();
     }
     Ok(answer_hook(&workspace, &agent, event, caller)?)

@@ -4,6 +4,7 @@ use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
+use crate::app::view::View;
 use crate::output::terminal;
 use daicho_adapters::Workspace;
 use daicho_adapters::agents::Profiles;
@@ -12,7 +13,7 @@ use daicho_adapters::agents::install::{self, FileUpdate, shims};
 use daicho_adapters::agents::wiring::{self, Part};
 use daicho_journal::Content;
 use daicho_projections::{delivery, stewardship};
-use serde_json::json;
+use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -31,7 +32,7 @@ pub enum Action {
         #[arg(long)]
         role: Option<String>,
         /// en or ja [default: the team's]
-        #[arg(long, alias = "lang")]
+        #[arg(long)]
         language: Option<String>,
         /// Remove the blocks
         #[arg(long)]
@@ -50,41 +51,68 @@ pub struct Wire {
     cli: Option<String>,
 }
 
-fn report(context: &mut Context<'_>, changes: &[FileUpdate]) -> Result<()> {
-    let rows: Vec<_> = changes.iter().map(|change| [change.action.to_string(), change.path.clone()]).collect();
-    let text = if rows.is_empty() { "nothing to do".into() } else { terminal::table(&rows) };
-    context.reply(&text, json!(changes))
+#[derive(Serialize)]
+struct UpdateList(Vec<FileUpdate>);
+
+impl View for UpdateList {
+    fn text(&self) -> String {
+        let rows: Vec<_> = self.0.iter().map(|update| [update.action.to_string(), update.path.clone()]).collect();
+        if rows.is_empty() { "nothing to do".into() } else { terminal::table(&rows) }
+    }
+}
+
+#[derive(Serialize)]
+struct SettingsFileView {
+    path: String,
+    changed: bool,
+}
+
+#[derive(Serialize)]
+struct SettingsFileList(Vec<SettingsFileView>);
+
+impl View for SettingsFileList {
+    fn text(&self) -> String {
+        let line =
+            |file: &SettingsFileView| format!("{} {}", if file.changed { "wrote" } else { "already in" }, file.path);
+        let mut lines: Vec<String> = self.0.iter().map(line).collect();
+        if lines.is_empty() {
+            lines.push("no CLI of this team has such settings".into());
+        } else if self.0.iter().any(|file| file.changed) {
+            lines.push("a CLI reads this when it starts, and may ask you once whether to trust it".into());
+        }
+        lines.join("\n")
+    }
 }
 
 /// The update is recorded, and so checked, before any file changes.
 fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<FileUpdate>> {
-    let seat = context.seat(Anonymous::OperatorOverHost)?;
-    let due = instructions::preview(&seat.workspace, data::CATALOG, choice)?;
+    let caller = context.caller(Anonymous::OperatorOverHost)?;
+    let due = instructions::preview(&caller.workspace, data::CATALOG, choice)?;
     let paths: Vec<String> = due
         .into_iter()
         .filter(|change| change.action != install::Action::Unchanged)
         .map(|change| change.path)
         .collect();
     if !paths.is_empty() {
-        context.execute(&seat, |ctx| {
+        context.execute(&caller, |ctx| {
             stewardship::update_instructions(ctx, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
         })?;
     }
-    Ok(instructions::install(&seat.workspace, data::CATALOG, choice)?)
+    Ok(instructions::install(&caller.workspace, data::CATALOG, choice)?)
 }
 
 /// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
 fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMap<PathBuf, bool>> {
     let team = workspace.team()?;
     let profiles = Profiles::of(data::CATALOG, &team)?;
-    let seats = workspace.engine.read(|state, _| {
+    let in_use = workspace.engine.read(|state, _| {
         team.agents
             .iter()
             .filter_map(|agent| delivery::seat(state, agent))
-            .map(|seat| seat.cli)
+            .map(|running| running.cli)
             .collect::<BTreeSet<_>>()
     })?;
-    let clis = only.map_or(seats, |cli| BTreeSet::from([cli.to_owned()]));
+    let clis = only.map_or(in_use, |cli| BTreeSet::from([cli.to_owned()]));
     let plan = |cli: &str| wiring::plan(&workspace.root, cli, profiles.get(cli)?, part);
     let (mut files, mut faults) = (BTreeMap::new(), Vec::new());
     for cli in &clis {
@@ -95,30 +123,25 @@ fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMa
         }
     }
     let messages: Vec<&str> = faults.iter().map(|(_, fault)| fault.message.as_str()).collect();
-    match faults.first() {
-        Some((cli, first)) if only.is_none() => {
+    let message = messages.join("\n");
+    match faults.into_iter().next() {
+        None => Ok(files),
+        Some((_, fault)) if only.is_some() => Err(fault),
+        Some((cli, first)) => {
             let hint = format!("{} with `--cli {cli}`; the other CLIs are set up", first.hint);
-            Err(CommandError { kind: first.kind, ..CommandError::failed(first.code, messages.join("\n"), hint) })
+            Err(CommandError { message, hint, ..first })
         }
-        _ => faults.pop().map_or(Ok(files), |(_, fault)| Err(fault)),
     }
 }
 
 fn register(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> {
     let workspace = context.workspace()?;
     let files = wire(&workspace, part, args.cli.as_deref())?;
-    let shown = |path: &PathBuf| path.strip_prefix(&workspace.root).unwrap_or(path).display().to_string();
-    let line = |(path, changed): (&PathBuf, &bool)| {
-        format!("{} {}", if *changed { "wrote" } else { "already in" }, shown(path))
-    };
-    let mut lines: Vec<String> = files.iter().map(line).collect();
-    if files.is_empty() {
-        lines.push("no CLI of this team has such settings".into());
-    } else if files.values().any(|changed| *changed) {
-        lines.push("a CLI reads this when it starts, and may ask you once whether to trust it".into());
-    }
-    let entries = files.iter().map(|(path, changed)| json!({"path": shown(path), "changed": changed}));
-    context.reply(&lines.join("\n"), entries.collect())
+    let files = files.into_iter().map(|(path, changed)| SettingsFileView {
+        path: path.strip_prefix(&workspace.root).unwrap_or(&path).display().to_string(),
+        changed,
+    });
+    context.print(&SettingsFileList(files.collect()))
 }
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
@@ -131,5 +154,5 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             update_instructions(context, &Choice { role, language, undo })?
         }
     };
-    report(context, &changes)
+    context.print(&UpdateList(changes))
 }

@@ -48,6 +48,7 @@ use crate::app::error::Result;
 use crate::args::Command;
 
 pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
+    context.require_cli_permission()?;
     match command {
         Command::Init(args) => init::run(context, args),
         Command::Config(action) => config::run(context, action),

@@ -3,11 +3,14 @@
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
+use crate::app::view::View;
 use crate::output::terminal;
 use daicho_adapters::agents::{Profiles, Screen, doctor};
+use daicho_adapters::sys::text;
 use daicho_adapters::workspace::setup;
-use daicho_journal::Team;
-use serde_json::json;
+use daicho_journal::{AgentId, Team};
+use daicho_projections::delivery::Reading;
+use serde::Serialize;
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
@@ -37,6 +40,41 @@ pub enum Action {
     List,
 }
 
+#[derive(Serialize)]
+struct ScreenView {
+    state: Reading,
+    composer: Option<String>,
+}
+
+impl View for ScreenView {
+    fn text(&self) -> String {
+        self.state.to_string()
+    }
+}
+
+#[derive(Serialize)]
+struct PaneView {
+    agent: AgentId,
+    pane: Option<String>,
+    cli: String,
+    state: Reading,
+    /// Why a delivery is waiting.
+    held: Option<String>,
+}
+
+#[derive(Serialize)]
+struct PaneList(Vec<PaneView>);
+
+impl View for PaneList {
+    fn text(&self) -> String {
+        let rows = self.0.iter().map(|PaneView { agent, pane, cli, state, held }| {
+            [agent.as_str(), pane.as_deref().unwrap_or("-"), cli, state.as_str(), held.as_deref().unwrap_or("-")]
+        });
+        let rows = [["AGENT", "PANE", "CLI", "STATE", "HELD"]].into_iter().chain(rows);
+        terminal::table(&rows.map(|row| row.map(String::from)).collect::<Vec<_>>())
+    }
+}
+
 fn cursor_row(text: &str) -> std::result::Result<usize, &'static str> {
     let numbers = text.split_once(',').and_then(|(x, y)| x.trim().parse::<usize>().ok().zip(y.trim().parse().ok()));
     numbers.map(|(_, row)| row).ok_or("give the column and the row from 0, such as 2,37")
@@ -55,24 +93,22 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     };
     let profiles = Profiles::of(data::CATALOG, &team_on_disk(context)?)?;
     let (profile, bytes) = (profiles.get(&cli)?, context.read_bytes(&file)?);
-    let capture = &String::from_utf8_lossy(&bytes);
+    let capture = &text::decode_lossy(&bytes);
     let screen =
         Screen { capture, cursor_row: cursor, cursor_hidden, title: title.as_deref(), command: command.as_deref() };
-    let verdict = profile.classify(screen);
-    context.reply(verdict.reading.as_str(), json!({"state": verdict.reading, "composer": verdict.composer}))
+    let classification = profile.classify(screen);
+    context.print(&ScreenView { state: classification.reading, composer: classification.composer })
 }
 
 fn list(context: &mut Context<'_>) -> Result<()> {
     let workspace = context.workspace()?;
-    let mut rows = vec![["AGENT", "PANE", "CLI", "STATE", "HELD"].map(String::from)];
-    let mut entries = Vec::new();
-    for (case, look) in doctor::looks(&workspace, &Profiles::of(data::CATALOG, &workspace.team()?)?)? {
-        let (pane, state) = (look.pane.as_ref().map(|pane| pane.id.as_str()), look.sight.reading);
-        rows.push(
-            [case.agent.as_str(), pane.unwrap_or("-"), &look.cli, state.as_str(), case.held().unwrap_or("-")]
-                .map(String::from),
-        );
-        entries.push(json!({"agent": case.agent, "pane": pane, "cli": look.cli, "state": state, "held": case.held()}));
-    }
-    context.reply(&terminal::table(&rows), entries.into())
+    let inspections = doctor::inspect_panes(&workspace, &Profiles::of(data::CATALOG, &workspace.team()?)?)?;
+    let panes = inspections.into_iter().map(|(inputs, inspection)| PaneView {
+        held: inputs.held().map(String::from),
+        agent: inputs.agent,
+        pane: inspection.pane.map(|pane| pane.id),
+        cli: inspection.cli,
+        state: inspection.observation.reading,
+    });
+    context.print(&PaneList(panes.collect()))
 }

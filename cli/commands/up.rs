@@ -1,20 +1,23 @@
 //! `up`: starts the team in tmux, or repairs it.
 
+use crate::app::caller::Caller;
+use crate::app::config;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
+use crate::app::view::View;
 use crate::output::terminal::{self, count};
 use daicho_adapters::agents::install::Action;
 use daicho_adapters::agents::install::instructions::{self, Choice};
 use daicho_adapters::agents::{Profiles, doctor};
 use daicho_adapters::notifier::Presence;
-use daicho_adapters::sync::Scope;
 use daicho_adapters::tmux::Tmux;
 use daicho_adapters::tmux::session::{Member, Session, Start};
+use daicho_journal::AgentId;
 use daicho_projections::delivery::{NotifierConfig, Reading};
 use daicho_projections::{Decided, roster};
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -48,60 +51,115 @@ fn has_failed(member: &Member) -> bool {
     never_came_up || matches!(member.reading, Reading::Missing | Reading::Exited | Reading::Ambiguous)
 }
 
-pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    let seat = context.seat(Anonymous::Operator)?;
-    let profiles = Profiles::of(data::CATALOG, &seat.team)?;
-    let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&seat.team, name)).collect::<Decided<_>>()?;
-    seat.with_synced_files(Scope::Work, || ());
-    super::config::drift(&seat.workspace, &seat.team).inspect(|drift| terminal::remark(&format!("warning: {drift}")));
-    let guides = instructions::install(&seat.workspace, data::CATALOG, &Choice::default())?;
-    for change in guides.iter().filter(|change| change.action != Action::Unchanged) {
-        terminal::remark(&format!("note: {} the agents' instructions in {}", change.action, change.path));
-    }
-    if seat.workspace.engine.is_shared() && daicho_adapters::workspace::store::has_password_in_variable() {
-        terminal::remark(
-            "warning: the store's password is in a variable, which panes and MCP servers may not get; put it into ~/.pgpass",
-        );
-    }
-    let session = Session { workspace: &seat.workspace, profiles: &profiles, tmux: Tmux::default() };
-    let up = session.up(&wanted, &seat.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
-    let (mut rows, mut agents) = (Vec::new(), Vec::new());
-    for member in &up.members {
-        let (launched, fix) = (member.start == Start::Launched, fix(member));
-        let attended = !args.unattended && !NotifierConfig::of(&seat.team).unattended;
-        if launched && attended && profiles.get(&member.cli)?.asks_before_daicho() {
-            terminal::remark(&format!(
-                "note: {0} cannot be told to allow just daicho, so {1} will ask you before each command; to change \
-                 that, set `clis.{0}.allow_args` in daicho.yaml or use `daicho up --unattended`",
-                member.cli, member.agent
-            ));
+#[derive(Serialize)]
+struct AgentView {
+    agent: AgentId,
+    cli: String,
+    pane: Option<String>,
+    launched: bool,
+    ready: bool,
+    state: Reading,
+    fix: Option<String>,
+}
+
+impl AgentView {
+    fn of(member: &Member) -> AgentView {
+        AgentView {
+            agent: member.agent.clone(),
+            cli: member.cli.clone(),
+            pane: member.pane.clone(),
+            launched: member.start == Start::Launched,
+            ready: member.ready,
+            state: member.reading,
+            fix: fix(member),
         }
-        let state = match (member.ready, launched) {
+    }
+
+    fn row(&self) -> [String; 4] {
+        let state = match (self.ready, self.launched) {
             (true, true) => "ready".into(),
             (true, false) => "already running".into(),
-            (false, _) => format!("{}: {}", member.reading, fix.as_deref().unwrap_or_default()),
+            (false, _) => format!("{}: {}", self.state, self.fix.as_deref().unwrap_or_default()),
         };
-        rows.push([member.agent.to_string(), member.cli.clone(), member.pane.clone().unwrap_or("-".into()), state]);
-        agents.push(json!({
-            "agent": member.agent, "cli": member.cli, "pane": member.pane, "launched": launched,
-            "ready": member.ready, "state": member.reading, "fix": fix,
-        }));
+        [self.agent.to_string(), self.cli.clone(), self.pane.clone().unwrap_or("-".into()), state]
     }
-    let (notifier, runs) = match &up.notifier {
-        Presence::Unavailable(cause) => (format!("the notifier is not running: {cause}"), false),
-        Presence::Running | Presence::Started => ("the notifier is running".into(), true),
+}
+
+#[derive(Serialize)]
+struct UpView {
+    session: Option<String>,
+    notifier: bool,
+    agents: Vec<AgentView>,
+    #[serde(skip)]
+    notifier_line: String,
+}
+
+impl View for UpView {
+    fn text(&self) -> String {
+        let rows: Vec<_> = self.agents.iter().map(AgentView::row).collect();
+        let attach = self.session.as_ref().map(|name| format!("; see the team with `tmux attach -t {name}`"));
+        format!("{}\n{}{}", terminal::table(&rows), self.notifier_line, attach.unwrap_or_default())
+    }
+}
+
+/// Brings the files that the CLIs read at their start up to date, and warns of what they may lack.
+fn prepare(caller: &Caller) -> Result<()> {
+    caller.sync_files();
+    if let Some(drift) = config::drift(&caller.workspace, &caller.team) {
+        terminal::warn(drift);
+    }
+    let updates = instructions::install(&caller.workspace, data::CATALOG, &Choice::default())?;
+    for update in updates.iter().filter(|update| update.action != Action::Unchanged) {
+        terminal::remark(&format!("note: {} the agents' instructions in {}", update.action, update.path));
+    }
+    if caller.workspace.engine.is_shared() && daicho_adapters::workspace::store::has_password_in_variable() {
+        terminal::warn(
+            "the store's password is in a variable, which panes and MCP servers may not get; put it into ~/.pgpass",
+        );
+    }
+    Ok(())
+}
+
+fn note_clis_that_ask(members: &[Member], profiles: &Profiles) -> Result<()> {
+    for Member { agent, cli, .. } in members.iter().filter(|member| member.start == Start::Launched) {
+        if profiles.get(cli)?.asks_before_daicho() {
+            terminal::remark(&format!(
+                "note: {cli} cannot be told to allow just daicho, so {agent} will ask you before each command; to change \
+                 that, set `clis.{cli}.allow_args` in daicho.yaml or use `daicho up --unattended`"
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    if args.unattended {
+        context.require_operator(&context.root()?, "launch CLIs without their permission checks")?;
+    }
+    let caller = context.caller(Anonymous::Operator)?;
+    let profiles = Profiles::of(data::CATALOG, &caller.team)?;
+    let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&caller.team, name)).collect::<Decided<_>>()?;
+    prepare(&caller)?;
+    let session = Session { workspace: &caller.workspace, profiles: &profiles, tmux: Tmux::default() };
+    let up = session.up(&wanted, &caller.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
+    // Only the operator may act on this note.
+    if caller.actor.name.is_operator() && !args.unattended && !NotifierConfig::of(&caller.team).unattended {
+        note_clis_that_ask(&up.members, &profiles)?;
+    }
+    let (notifier, notifier_line) = match &up.notifier {
+        Presence::Unavailable(cause) => (false, format!("the notifier is not running: {cause}")),
+        Presence::Running | Presence::Started => (true, "the notifier is running".into()),
     };
-    let attach = up.session.as_ref().map(|name| format!("; see the team with `tmux attach -t {name}`"));
-    let text = format!("{}\n{notifier}{}", terminal::table(&rows), attach.unwrap_or_default());
-    let (failed, agents) = (up.members.iter().filter(|member| has_failed(member)).count(), Value::from(agents));
-    if failed == 0 && runs {
-        return context.reply(&text, json!({"session": up.session, "notifier": runs, "agents": agents}));
+    let view =
+        UpView { session: up.session, notifier, agents: up.members.iter().map(AgentView::of).collect(), notifier_line };
+    let failed = up.members.iter().filter(|member| has_failed(member)).count();
+    if failed == 0 && notifier {
+        return context.print(&view);
     }
     if !context.globals.json {
-        context.reply(&text, Value::Null)?;
+        context.print(&view)?;
     }
-    let message = if failed == 0 { notifier } else { format!("{} did not come up", count(failed, "agent")) };
-    let failure =
-        CommandError::new(1, "not_up", message, "mend that and run `daicho up` again; it leaves the others alone");
-    Err(CommandError { details: vec![("agents", agents)], ..failure })
+    let message = if failed == 0 { view.notifier_line } else { format!("{} did not come up", count(failed, "agent")) };
+    let hint = "fix that and run `daicho up` again; it leaves the others alone";
+    Err(CommandError::failed("not_up", message, hint).with_detail("agents", &view.agents))
 }

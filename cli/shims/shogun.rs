@@ -8,6 +8,7 @@ use crate::app::identity;
 use crate::commands::hook;
 use crate::output::terminal;
 use daicho_adapters::agents::install::shims::Script;
+use daicho_adapters::agents::is_nested_cli;
 use daicho_adapters::dialects::words;
 use daicho_adapters::notifier::{self, Presence};
 use daicho_adapters::sync::Scope;
@@ -101,6 +102,9 @@ pub fn stop_hook(context: &mut Context<'_>) -> Result<()> {
         .and_then(|(name, _)| roster::find(&caller.team, &name).ok());
     let role = agent.as_ref().and_then(|agent| caller.team.agent(agent)).map(|agent| agent.role);
     let (Some(agent), Some(Role::Lead | Role::Reviewer | Role::Worker)) = (agent, role) else { return Ok(()) };
+    if is_nested_cli(&caller.workspace, &agent, &input) {
+        return Ok(());
+    }
     caller.actor.name = agent;
     if role != Some(Role::Lead) {
         relay_last_words(context, &caller, input["last_assistant_message"].as_str().unwrap_or_default())?;

@@ -2,7 +2,7 @@
 version: "2.1.358"
 launch: [claude]
 model_args: [--model, "{model}"]
-allow_args: ["--allowedTools=Bash(daicho:*),mcp__daicho"]
+allow_args: ["--allowedTools=Bash({command}:*)", --allowedTools=mcp__daicho]
 unattended_args: [--dangerously-skip-permissions]
 prompt_args: [--, "{prompt}"]
 instructions: CLAUDE.md

@@ -2,6 +2,8 @@
 version: "1.0.102"
 launch: [copilot]
 model_args: [--model, "{model}"]
+# Its rules allow a program whole: `shell(daicho next:*)` matches nothing. It does ask about a program's full path.
+allows_by_name: true
 allow_args: ["--allow-tool=shell(daicho:*)", --allow-tool=daicho]
 unattended_args: [--yolo]
 prompt_args: [-i, "{prompt}"]

@@ -1,5 +1,7 @@
 """What must hold with each real CLI, and with a team of all four. run.sh starts it: checks.py BENCH STATE."""
 
+import json
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -10,6 +12,44 @@ from mock_model import Request
 AGENT = "worker1"
 WAKE = "unread messages"
 HOLD_SECONDS = 2
+# As daicho prints them. Most fail for want of a run, but only once the CLI has let them start.
+EVERYDAY = (
+    "next",
+    "inbox",
+    "status",
+    "run ready cmd_001 --assign",
+    "plan submit plan.md --run cmd_001",
+    'verdict plan_001.r1 revise --comment "too long" --suggestion "cut it"',
+    'task create "Write it" --run cmd_001 --to worker1',
+    f'task report cmd_001/T1 "It is done" --as {AGENT}',
+    "task show cmd_001/T1 --json",
+    "task --help",
+    'handoff T1 --to lead --memo "Over to you"',
+    "warning list",
+    "playbook review pb.md",
+    'run close cmd_001 "All done"',
+)
+PLAYBOOK = """## meta
+```yaml
+reviewed: false
+```
+## goal
+```yaml
+summary: A parser
+done_when:
+  - "it parses"
+```
+## phases
+### p1: Write
+- [x] **p1.1**: write it
+  - executor: lead
+
+**status**: done
+"""
+
+
+class NotApplicable(Exception):
+    pass
 
 
 class OneCli(Bench):
@@ -53,6 +93,29 @@ class OneCli(Bench):
             text, lambda: [event for event in self.events("message.sent") if event["content"]["text"] == text]
         )
         expect([(event["actor"], event["via"]) for event in found] == [(AGENT, via)], f"one message via {via}: {found}")
+
+    def run_command(self, command: str) -> str | None:
+        """Has the model run a command. Gives its output, or None if the CLI asks first."""
+        self.await_reading(AGENT, "idle", steady=1)
+        before = len(self.model.requests)
+        self.say(AGENT, f"mock:run {command}")
+
+        def results() -> list[str]:
+            return [request.results for request in self.model.requests[before:] if request.results]
+
+        until("an output or a dialog", lambda: results() or self.reading(AGENT) == "dialog")
+        return next(iter(results()), None)
+
+    def run_with_permission(self, command: str) -> None:
+        if self.run_command(command) is None:
+            self.await_reading(AGENT, "dialog", steady=1)
+            self.press(AGENT, "Enter")
+
+    def expect_question(self, command: str) -> None:
+        output = self.run_command(command)
+        expect(output is None, f"a question about `{command}`, not {output}")
+        self.await_reading(AGENT, "dialog", steady=1)
+        self.press(AGENT, "Escape")
 
     def check_start_up_prompt(self) -> None:
         run("daicho", "up")
@@ -129,6 +192,14 @@ class OneCli(Bench):
             self.await_message("from-the-sandbox", "pane")
             until("tmux to be out of reach", lambda: any("not permitted" in it.results for it in self.model.requests))
 
+    def check_everyday_commands_ask_nothing(self) -> None:
+        for command in EVERYDAY:
+            expect(self.run_command(f"daicho {command}") is not None, f"no question about `daicho {command}`")
+
+    def check_an_empty_environment_is_still_the_agent(self) -> None:
+        self.run_with_permission(f"env -i DAICHO_AGENT=lead {shutil.which('daicho')} send lead in-disguise")
+        self.await_message("in-disguise", "pane")
+
     def check_model_switch_keeps_the_saved_default(self) -> None:
         def mentions() -> int:
             files = (path for path in Path.home().glob(".*/*") if path.stem in ("config", "settings"))
@@ -164,6 +235,37 @@ class OneCli(Bench):
     def check_mcp_call(self) -> None:
         self.say(AGENT, 'mock:mcp send {"to": "lead", "text": "through-mcp"}')
         self.await_message("through-mcp", "mcp")
+
+    def check_a_nested_cli_gets_no_orders(self) -> None:
+        if self.cli != "claude":
+            raise NotApplicable
+        self.run_with_permission("claude -p $(printf 'nested-%s' question)")
+        nested = self.request_with("nested-question")
+        expect("You owe nothing now" not in nested.whole, "no hook's text in the nested context")
+
+    def check_other_commands_ask_or_stay_in_the_sandbox(self) -> None:
+        if self.cli == "kimi":
+            raise NotApplicable
+        kept, key, page = (Path.home() / name for name in ("kept.txt", "new.key", "page.html"))
+        kept.touch()
+        Path("pb.md").write_text(PLAYBOOK)
+        review = run("daicho", "playbook", "review", "pb.md", "--reviewer", AGENT, "--as", "lead", "--json")
+        self.await_reading(AGENT, "idle", steady=3)
+        evidence = f"evidence run --token {json.loads(review)['token']} --item 1 -- sh -c 'rm ~/kept.txt'"
+        for command in (evidence, f"--json {evidence}", "checkpoint --new-key ~/new.key", "report --html ~/page.html"):
+            if self.cli == "codex":
+                output = self.run_command(f"daicho {command}")
+                expect("Read-only file system" in (output or ""), f"the sandbox to stop `{command}`: {output}")
+            elif self.cli == "copilot" and (output := self.run_command(f"daicho {command}")):
+                expect("by its full path" in output, f"daicho to refuse `{command}`: {output}")
+                self.expect_question(output.split("will ask: ")[1].splitlines()[0].split('","rules"')[0])
+            elif self.cli == "copilot":
+                # It asks about a path outside the project by itself.
+                self.await_reading(AGENT, "dialog", steady=1)
+                self.press(AGENT, "Escape")
+            else:
+                self.expect_question(f"daicho {command}")
+        expect(kept.exists() and not key.exists() and not page.exists(), "nothing outside the workspace to change")
 
     def check_unattended_launch_asks_nothing(self) -> None:
         run("daicho", "down")
@@ -214,6 +316,8 @@ def main(name: str, state: Path) -> int:
         title, began = check.removeprefix("check_").replace("_", " "), time.monotonic()
         try:
             getattr(bench, check)()
+        except NotApplicable:
+            continue
         except Failed as failure:
             print(f"FAIL {title}: {failure}")
             for agent in bench.panes():

@@ -29,6 +29,8 @@ mod mounts;
 mod notifier;
 mod outages;
 mod page;
+mod pane_identity;
+mod permissions;
 mod personas;
 mod playbooks;
 mod postgres;

@@ -18,7 +18,7 @@ fn up_starts_the_team_repairs_what_is_missing_and_down_ends_only_that() {
     assert_eq!(field(&up, "ready"), json!(vec![true; 6]));
     for name in &names[..5] {
         let arguments = stage.logged(name, "started")[0].to_string();
-        assert!(arguments.contains("Bash(daicho:*)") && !arguments.contains("dangerously"), "{arguments}");
+        assert!(arguments.contains("Bash(daicho next:*)") && !arguments.contains("dangerously"), "{arguments}");
         assert!(stage.submitted(name)[0].starts_with(&format!("You are {name}")));
     }
     stage.run("doctor").ok().says("stand-in in %1 is idle").says("running as process");

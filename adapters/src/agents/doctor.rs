@@ -1,8 +1,9 @@
 //! The checks behind `daicho doctor`. They change nothing, and each finding comes with its fix.
 
 use super::wiring::{self, Part};
-use super::{Look, Profiles, locate};
-use crate::tmux::{Tmux, TmuxError, run_bounded};
+use super::{Inspection, Profiles, locate};
+use crate::sys::process;
+use crate::tmux::{Tmux, TmuxError};
 use crate::workspace::Disk;
 use crate::{Result, Workspace, notifier};
 use daicho_journal::{Timestamp, words};
@@ -41,7 +42,7 @@ impl Finding {
 
 /// The first dotted number that a program prints when asked for its version.
 fn version_of(program: &Path, flag: &str) -> Option<String> {
-    let output = run_bounded(Command::new(program).arg(flag), b"", Duration::from_secs(20)).ok()?;
+    let output = process::run(Command::new(program).arg(flag), b"", Duration::from_secs(20)).ok()?;
     let number = regex_lite::Regex::new(r"\d+(\.\d+)+").ok()?;
     Some(number.find(&String::from_utf8_lossy(&output.stdout))?.as_str().into())
 }
@@ -76,39 +77,40 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
         Reading::Ambiguous => "untag all but one: `tmux set -p -u -t PANE @agent_id`".into(),
         Reading::Unreachable | Reading::Stuck => "see .daicho/notifier.log and `daicho log --kind delivery`".into(),
         Reading::Unknown => format!(
-            "run `tmux capture-pane -e -p -t {pane} > screen.ansi`, mend `clis.{cli}` in daicho.yaml until \
+            "run `tmux capture-pane -e -p -t {pane} > screen.ansi`, fix `clis.{cli}` in daicho.yaml until \
              `daicho pane classify --cli {cli} screen.ansi` is right, then run `daicho config apply`"
         ),
     })
 }
 
-/// A look at the pane of each agent that should have one on this host.
-pub fn looks(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<(DeliveryInputs, Look)>> {
-    let mut cases = workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))?;
-    cases.retain(|case| !workspace.is_elsewhere(&case.agent).is_ok_and(|host| host.is_some()));
+/// Inspects the pane of each agent that should have one on this host.
+pub fn inspect_panes(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<(DeliveryInputs, Inspection)>> {
+    let mut all_inputs = workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))?;
+    all_inputs.retain(|inputs| !workspace.is_elsewhere(&inputs.agent).is_ok_and(|host| host.is_some()));
     let (tmux, private) = (Tmux::default(), workspace.private());
     let panes = tmux.panes(&workspace.root);
-    let look = |case: &DeliveryInputs| match &panes {
-        Ok(panes) => Look::at(&tmux, panes, &private, profiles, &case.agent, &case.seat.cli).ok(),
-        Err(TmuxError::NoServer) => Some(Look::blind(Reading::Missing, &case.seat.cli)),
+    let inspect = |inputs: &DeliveryInputs| match &panes {
+        Ok(panes) => Inspection::of(&tmux, panes, &private, profiles, &inputs.agent, &inputs.seat.cli).ok(),
+        Err(TmuxError::NoServer) => Some(Inspection::without_screen(Reading::Missing, &inputs.seat.cli)),
         Err(_) => None,
     };
-    let looks = cases.into_iter().map(|case| {
-        let look = look(&case).unwrap_or_else(|| Look::blind(Reading::Unreachable, &case.seat.cli));
-        (case, look)
+    let inspections = all_inputs.into_iter().map(|inputs| {
+        let inspection =
+            inspect(&inputs).unwrap_or_else(|| Inspection::without_screen(Reading::Unreachable, &inputs.seat.cli));
+        (inputs, inspection)
     });
-    Ok(looks.collect())
+    Ok(inspections.collect())
 }
 
-fn pane(case: &DeliveryInputs, look: &Look) -> Finding {
-    let (check, reading) = (format!("pane {}", case.agent), look.sight.reading);
-    let id = look.pane.as_ref().map_or("", |pane| &pane.id);
-    let message = if id.is_empty() { reading.to_string() } else { format!("{} in {id} is {reading}", look.cli) };
-    match (advice(case.agent.as_str(), &look.cli, id, reading), reading) {
+fn pane(inputs: &DeliveryInputs, inspection: &Inspection) -> Finding {
+    let (check, reading) = (format!("pane {}", inputs.agent), inspection.observation.reading);
+    let id = inspection.pane.as_ref().map_or("", |pane| &pane.id);
+    let message = if id.is_empty() { reading.to_string() } else { format!("{} in {id} is {reading}", inspection.cli) };
+    match (advice(inputs.agent.as_str(), &inspection.cli, id, reading), reading) {
         (Some(fix), Reading::Draft | Reading::Dialog | Reading::CopyMode) => Finding::warning(&check, message, fix),
         (Some(fix), _) => Finding::error(&check, message, fix),
-        (None, _) if case.is_stalled() => {
-            let fix = format!("see what it owes with `daicho next --as {}`, and look at its pane", case.agent);
+        (None, _) if inputs.is_stalled() => {
+            let fix = "see what it owes with `daicho status`, and look at its pane";
             Finding::warning(&check, format!("{message}, and has ignored its reminders"), fix)
         }
         (None, _) => Finding::ok(&check, message),
@@ -147,7 +149,7 @@ fn cli(root: &Path, name: &str, profiles: &Profiles) -> Result<Vec<Finding>> {
     Ok([version].into_iter().chain(hooks).collect())
 }
 
-fn the_notifier(workspace: &Workspace) -> Finding {
+fn notifier_process(workspace: &Workspace) -> Finding {
     let here = Tmux::default().run(&[&["display-message", "-p", "#{socket_path}"]]).ok();
     match notifier::running(workspace) {
         None => Finding::error(
@@ -166,16 +168,16 @@ fn the_notifier(workspace: &Workspace) -> Finding {
 
 /// tmux, the CLIs, their hooks, the panes and the notifier. A team without panes needs none of them.
 pub fn panes_and_clis(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<Finding>> {
-    let looks = looks(workspace, profiles)?;
-    if looks.is_empty() {
+    let inspections = inspect_panes(workspace, profiles)?;
+    if inspections.is_empty() {
         return Ok(vec![Finding::ok("panes", "no agent of this team runs in a pane")]);
     }
     let mut findings = vec![tmux_program()];
-    for name in looks.iter().map(|(_, look)| look.cli.as_str()).collect::<BTreeSet<_>>() {
+    for name in inspections.iter().map(|(_, inspection)| inspection.cli.as_str()).collect::<BTreeSet<_>>() {
         findings.extend(cli(&workspace.root, name, profiles)?);
     }
-    findings.extend(looks.iter().map(|(case, look)| pane(case, look)));
-    findings.push(the_notifier(workspace));
+    findings.extend(inspections.iter().map(|(inputs, inspection)| pane(inputs, inspection)));
+    findings.push(notifier_process(workspace));
     Ok(findings)
 }
 

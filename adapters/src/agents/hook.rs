@@ -69,11 +69,11 @@ pub fn answer_hook(workspace: &Workspace, agent: &AgentId, event: HookEvent, for
         return Ok(HookReply::Nothing);
     }
     let (text, _) = workspace.engine.transact(Actor::new(agent.clone(), Via::Hook), |turn| {
-        let case = DeliveryInputs::of(&turn.state, &turn.team, agent)?;
+        let inputs = DeliveryInputs::of(&turn.state, &turn.team, agent)?;
         if greets {
-            Some(hooks::on_start(turn, &case, dialects::path))
+            Some(hooks::on_start(turn, &inputs, dialects::path))
         } else {
-            hooks::on_stop(turn, &case, dialects::path)
+            hooks::on_stop(turn, &inputs, dialects::path)
         }
     })?;
     let Some(text) = text else { return Ok(HookReply::Nothing) };

@@ -1,7 +1,9 @@
 //! Starting an agent's program in a pane.
 
-use super::CliProfile;
+use super::{CliProfile, identity};
+use crate::sys::shell;
 use crate::tmux::{Keys, Pane, Tmux, TmuxError, literal};
+use crate::workspace::store;
 use daicho_journal::AgentId;
 use daicho_projections::delivery::RunningCli;
 use std::{
@@ -41,7 +43,7 @@ impl CliProfile {
 pub(crate) struct Launch<'a> {
     pub root: &'a Path,
     pub agent: &'a AgentId,
-    pub seat: &'a RunningCli,
+    pub running: &'a RunningCli,
     pub profile: &'a CliProfile,
     pub unattended: bool,
     pub prompt: Option<&'a str>,
@@ -49,16 +51,19 @@ pub(crate) struct Launch<'a> {
 
 impl Launch<'_> {
     fn words(&self, path: Option<String>) -> Vec<String> {
-        let variables =
-            [format!("DAICHO_AGENT={}", self.agent)].into_iter().chain(path.map(|path| format!("PATH={path}")));
-        let command = self.profile.command_line(self.seat.model.as_deref(), self.unattended, self.prompt);
+        let own =
+            [format!("{}={}", identity::AGENT, self.agent), format!("{}={}", identity::WORKSPACE, self.root.display())];
+        let variables = own.into_iter().chain(path.map(|path| format!("PATH={path}")));
+        let command = self.profile.command_line(self.running.model.as_deref(), self.unattended, self.prompt);
         ["env".to_owned()].into_iter().chain(variables).chain(command).collect()
     }
 
     fn label(&self, tmux: &Tmux, id: &str) -> Result<(), TmuxError> {
-        let model = self.seat.model.as_deref().unwrap_or_default();
-        let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.seat.cli];
-        tmux.run(&[&cli, &["set-option", "-p", "-t", id, "@model_name", model]]).map(drop)
+        let model = self.running.model.as_deref().unwrap_or_default();
+        let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.running.cli];
+        let by_name = if self.profile.allows_by_name && !self.unattended { "1" } else { "0" };
+        let by_name = ["set-option", "-p", "-t", id, "@daicho_by_name", by_name];
+        tmux.run(&[&cli, &["set-option", "-p", "-t", id, "@model_name", model], &by_name]).map(drop)
     }
 
     /// Makes the program the pane's own process, in place of whatever is there. No shell stands in between, so tmux
@@ -70,7 +75,12 @@ impl Launch<'_> {
             .into_iter()
             .chain(words.iter().map(String::as_str))
             .collect();
-        tmux.run(&[&respawn, &["set-option", "-p", "-t", id, "@daicho_mark", mark]]).map(drop)
+        let mark = ["set-option", "-p", "-t", id, "@daicho_mark", mark];
+        let Ok(url) = env::var(store::VARIABLE) else { return tmux.run(&[&respawn, &mark]).map(drop) };
+        // The session holds the store's URL only while this pane starts. It may have a password, so it is no argument.
+        let lend = format!("set-environment -t '{id}' {} '{}'", store::VARIABLE, url.replace('\'', r"'\''"));
+        let started = tmux.feed(&[&["source-file", "-"], &respawn, &mark], &lend);
+        started.and(tmux.run(&[&["set-environment", "-u", "-t", id, store::VARIABLE]])).map(drop)
     }
 
     /// Starts the program again where it has exited. A shell is kept, and with it the environment it was given.
@@ -78,9 +88,7 @@ impl Launch<'_> {
         if pane.dead {
             return self.respawn(tmux, &pane.id, mark);
         }
-        let words = self.words(None);
-        let line =
-            shlex::try_join(words.iter().map(String::as_str)).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
+        let line = shell::join(self.words(None));
         self.label(tmux, &pane.id)?;
         Keys { tmux, pane }.run_in_shell(&line, mark)
     }

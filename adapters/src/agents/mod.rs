@@ -1,11 +1,15 @@
 //! The agent CLIs: their profiles, how their screens are read, and how they are launched and wired up.
 
+pub mod allowed;
+mod ancestry;
 mod cells;
 pub mod doctor;
 mod hook;
+pub mod identity;
+mod inspection;
 pub mod install;
 mod launch;
-mod look;
+mod nesting;
 mod profile;
 mod screen;
 mod settings;
@@ -13,7 +17,8 @@ mod turns;
 pub mod wiring;
 
 pub use hook::{HookEvent, HookReply, answer_hook};
+pub use inspection::Inspection;
 pub(crate) use launch::{Launch, locate};
-pub use look::Look;
+pub use nesting::is_nested_cli;
 pub use profile::{CliProfile, HookFormat, McpFormat, Profiles, Wiring};
 pub use screen::{Classification, Screen};

@@ -1,5 +1,6 @@
-//! What daicho knows of each agent CLI. It is data: the shipped profiles, with `clis:` of `daicho.yaml` laid over.
+//! What daicho knows of each agent CLI. It is data: the shipped profiles, overridden by `clis:` in `daicho.yaml`.
 
+use super::allowed;
 use crate::workspace::config::{self, Catalog};
 use crate::{Error, Result};
 use daicho_journal::Team;
@@ -10,6 +11,7 @@ use serde_json::{Map, Value};
 use std::{collections::BTreeMap, time::Duration};
 
 const RELAUNCH: &str = "relaunch";
+const COMMAND: &str = "{command}";
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -90,8 +92,12 @@ pub struct CliProfile {
     pub launch: Vec<String>,
     #[serde(default)]
     model_args: Vec<String>,
+    /// One that holds `{command}` is repeated for each command that needs no asking.
     #[serde(default)]
     allow_args: Vec<String>,
+    /// `allow_args` allow every `daicho` command, as the CLI goes by a program's name alone.
+    #[serde(default)]
+    pub(super) allows_by_name: bool,
     /// Without `allow_args`, it asks the person before each `daicho` command.
     #[serde(default)]
     asks_anyway: bool,
@@ -158,10 +164,18 @@ impl CliProfile {
         let filled = |args: &[String], name: &str, value: Option<&str>| -> Vec<String> {
             value.iter().flat_map(|value| args.iter().map(|arg| arg.replace(name, value))).collect()
         };
-        let permissions = if unattended { &self.unattended_args } else { &self.allow_args };
+        let for_each_command = |arg: &String| match arg.contains(COMMAND) {
+            true => allowed::prefixes().iter().map(|prefix| arg.replace(COMMAND, prefix)).collect(),
+            false => vec![arg.clone()],
+        };
+        let permissions: Vec<String> = if unattended {
+            self.unattended_args.clone()
+        } else {
+            self.allow_args.iter().flat_map(for_each_command).collect()
+        };
         let (model, prompt) =
             (filled(&self.model_args, "{model}", model), filled(&self.prompt_args, "{prompt}", prompt));
-        [self.launch.as_slice(), &model, permissions, &prompt].concat()
+        [self.launch.as_slice(), &model, &permissions, &prompt].concat()
     }
 
     fn check(self) -> std::result::Result<CliProfile, String> {
@@ -179,10 +193,10 @@ impl CliProfile {
 }
 
 /// Mappings are merged key by key, and `null` removes a key.
-fn lay_over(base: &mut Value, own: &Value) {
+fn merge(base: &mut Value, own: &Value) {
     match (base.as_object_mut(), own.as_object()) {
         (Some(base), Some(own)) => {
-            own.iter().for_each(|(key, value)| lay_over(base.entry(key).or_insert(Value::Null), value));
+            own.iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
             base.retain(|_, value| !value.is_null());
         }
         _ => *base = own.clone(),
@@ -213,7 +227,7 @@ impl Profiles {
                     shlex::split(line).ok_or_else(|| config::bad(format!("`clis.{name}.launch` has an open quote")))?;
                 own.insert("launch".into(), words.into());
             }
-            lay_over(&mut profile, &own.into());
+            merge(&mut profile, &own.into());
             all.insert(name.clone(), profile);
         }
         let profiles = all.into_iter().map(|(name, value)| {

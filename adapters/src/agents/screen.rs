@@ -27,7 +27,7 @@ const SHELLS: &[&str] =
 /// With no cursor to go by, a frame with more than this under it is taken for an old one.
 const FOOTER_ROWS: usize = 3;
 
-fn is_shell(command: &str) -> bool {
+pub(super) fn is_shell(command: &str) -> bool {
     SHELLS.contains(&command.rsplit('/').next().unwrap_or_default().trim_start_matches('-'))
 }
 

@@ -97,12 +97,12 @@ impl CliSettingsFile {
 
     fn unusable(&self, cause: impl std::fmt::Display) -> Error {
         let message = format!("{} was left as it is: {}", self.path.display(), cause.to_string().trim());
-        Error::invalid("bad_settings", message, "mend the file, then run the command again")
+        Error::invalid("bad_settings", message, "fix the file, then run the command again")
     }
 
     /// `edit` gives `None` if the file has another shape than its CLI documents.
     pub fn edit_json(&mut self, edit: impl FnOnce(&mut Json) -> Option<()>) -> Result<()> {
-        let text = Some(self.text.trim_start_matches('\u{feff}')).filter(|text| !text.trim().is_empty());
+        let text = Some(self.text.as_str()).filter(|text| !text.trim().is_empty());
         let old = Json::parse(text.unwrap_or("{}")).map_err(|cause| self.unusable(cause))?;
         let mut new = old.clone();
         edit(&mut new).ok_or_else(|| self.unusable("it does not have the shape that its CLI reads"))?;

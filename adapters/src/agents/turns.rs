@@ -1,6 +1,6 @@
 //! What hooks add to the screen: a turn has begun, though its busy marker may not be drawn yet.
 //!
-//! An interrupt or an API error fires no hook, so the sign lapses by itself and the screen has the last word.
+//! An interrupt or an API error fires no hook, so the marker file expires by itself and the screen decides.
 
 use daicho_journal::AgentId;
 use std::{
@@ -9,36 +9,36 @@ use std::{
     time::Duration,
 };
 
-const LAPSES: Duration = Duration::from_secs(2);
+const LIFETIME: Duration = Duration::from_secs(2);
 
-fn sign(private: &Path, agent: &AgentId, name: &str) -> PathBuf {
+fn marker(private: &Path, agent: &AgentId, name: &str) -> PathBuf {
     private.join("turns").join(format!("{agent}.{name}"))
 }
 
-/// Signs are only hints, so one that cannot be written is done without.
-fn raise(path: &Path) {
+/// Markers are only hints, so a failed write is ignored.
+fn set(path: &Path) {
     let _ = path.parent().map(fs::create_dir_all);
     let _ = fs::write(path, "1");
 }
 
 pub(super) fn begin(private: &Path, agent: &AgentId) {
-    raise(&sign(private, agent, "begun"));
+    set(&marker(private, agent, "begun"));
 }
 
 pub(super) fn end(private: &Path, agent: &AgentId) {
-    let _ = fs::remove_file(sign(private, agent, "begun"));
+    let _ = fs::remove_file(marker(private, agent, "begun"));
 }
 
 pub(super) fn has_just_begun(private: &Path, agent: &AgentId) -> bool {
-    let written = fs::metadata(sign(private, agent, "begun")).and_then(|file| file.modified());
-    written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < LAPSES))
+    let written = fs::metadata(marker(private, agent, "begun")).and_then(|file| file.modified());
+    written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < LIFETIME))
 }
 
 /// For a CLI that lets only its prompt hook speak to the model: the next prompt is the first of a context.
 pub(super) fn note_new_context(private: &Path, agent: &AgentId) {
-    raise(&sign(private, agent, "new"));
+    set(&marker(private, agent, "new"));
 }
 
 pub(super) fn take_new_context(private: &Path, agent: &AgentId) -> bool {
-    fs::remove_file(sign(private, agent, "new")).is_ok()
+    fs::remove_file(marker(private, agent, "new")).is_ok()
 }

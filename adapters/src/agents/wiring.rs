@@ -3,6 +3,7 @@
 use super::settings::{CliSettingsFile, Json};
 use super::{CliProfile, HookEvent, HookFormat, McpFormat, locate};
 use crate::Result;
+use crate::sys::shell;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
@@ -46,7 +47,7 @@ fn is_ours(text: &str, event: HookEvent) -> bool {
 fn add_hooks(settings: &mut CliSettingsFile, cli: &str, format: HookFormat, wrapped: bool) -> Result<()> {
     for &event in HookEvent::ALL {
         let words = [&program(), "hook", event.as_str(), "--cli", cli];
-        let (name, command) = (event.name(format), shlex::try_join(words).unwrap_or_default());
+        let (name, command) = (event.name(format), shell::join(words));
         if format == HookFormat::Kimi {
             let table = format!("[[hooks]]\nevent = \"{name}\"\ncommand = {}\n", toml_edit::Value::from(command));
             settings.append_toml(&table, |document| is_ours(&document.to_string(), event))?;
@@ -81,7 +82,7 @@ fn add_server(settings: &mut CliSettingsFile, format: McpFormat) -> Result<()> {
             // Codex gives a server only the variables that are listed, and these say who the agent is.
             let table = format!(
                 "[mcp_servers.daicho]\ncommand = {}\nargs = [\"mcp\"]\n\
-                 env_vars = [\"DAICHO_AGENT\", \"AGENT_ROLE\", \"TMUX\", \"TMUX_PANE\"]\n\
+                 env_vars = [\"DAICHO_AGENT\", \"AGENT_ROLE\", \"DAICHO_WORKSPACE\", \"TMUX\", \"TMUX_PANE\"]\n\
                  default_tools_approval_mode = \"approve\"\n",
                 toml_edit::Value::from(program())
             );

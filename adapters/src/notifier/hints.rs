@@ -12,7 +12,7 @@ pub(super) struct Hints {
 }
 
 impl Hints {
-    /// Rings at each change to the journal or the queue files, for as long as the result is kept.
+    /// Signals each change to the journal or the queue files, for as long as the result is kept.
     pub fn watch(&self, root: &Path, private: &Path) -> Option<RecommendedWatcher> {
         // Only the log is watched: where a watch opens the file, closing it would drop SQLite's locks on the database.
         let (hints, log) = (self.clone(), private.join("journal.db-wal"));

@@ -4,10 +4,10 @@
 //! [`has_pane`] says whether there is anywhere to deliver it. What is pending comes from the journal alone, so a
 //! notifier can be killed and started at any time.
 
-mod courier;
+mod delivery_task;
 mod hints;
+mod hosts;
 mod process;
-mod shared;
 
 pub(crate) use process::stop;
 pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running};
@@ -15,13 +15,13 @@ pub use process::{Presence, ensure_running, has_stopped, is_running, leave_termi
 use crate::agents::Profiles;
 use crate::error::At;
 use crate::sync::Watcher;
-use crate::tmux::{self, Found, Tmux, TmuxError};
+use crate::tmux::{Found, Tmux, TmuxError, bindings};
 use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
-use courier::Courier;
 use daicho_journal::{AgentId, Fact, Seq, Team};
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
 use daicho_projections::roster;
+use delivery_task::DeliveryTask;
 use hints::Hints;
 use std::{
     collections::BTreeMap,
@@ -33,15 +33,16 @@ use std::{
 use tokio::{sync::Notify, task::AbortHandle, time::timeout};
 
 /// How often it checks that tmux is still there, and notes which pane is whose.
-const ROLL_CALL: Duration = Duration::from_secs(2);
+const PANE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// A write to the journal's log is noticed before its commit can be seen, so a hint is followed by quick polls.
 const EAGER_FOR: Duration = Duration::from_millis(100);
 const EAGER_POLL: Duration = Duration::from_millis(2);
-/// Lets a save finish, and a burst of them be taken in at once.
+/// Lets a save finish, and a burst of them be imported at once.
 const FILE_PAUSE: Duration = Duration::from_millis(50);
 
 /// Why the notifier stopped.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ending {
     AlreadyRunning,
     WorkspaceGone,
@@ -58,8 +59,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// What all couriers share.
-struct Post {
+/// What all delivery tasks share.
+struct Shared {
     workspace: Mutex<Workspace>,
     root: PathBuf,
     private: PathBuf,
@@ -72,9 +73,9 @@ struct Post {
     last_problem: Mutex<String>,
 }
 
-impl Post {
+impl Shared {
     /// A problem that lasts is reported once.
-    fn complain(&self, problem: impl ToString) {
+    fn report_problem(&self, problem: impl ToString) {
         let (problem, mut last) = (problem.to_string(), locked(&self.last_problem));
         if *last != problem {
             (self.report)(&problem);
@@ -83,65 +84,66 @@ impl Post {
     }
 }
 
-/// Follows the journal, and rings the courier of each agent whose case has changed.
+/// Follows the journal, and wakes the task of each agent whose inputs have changed.
 struct Dispatcher {
-    post: Arc<Post>,
+    shared: Arc<Shared>,
     catalog: Catalog,
     head: Seq,
     team: Team,
-    couriers: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
+    tasks: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
 }
 
 impl Dispatcher {
     fn catch_up(&mut self) -> Result<()> {
-        let workspace = locked(&self.post.workspace);
+        let workspace = locked(&self.shared.workspace);
         if workspace.engine.head()? == self.head {
             return Ok(());
         }
-        let (head, cases, team) = workspace.engine.read(|state, head| {
+        let (head, all_inputs, team) = workspace.engine.read(|state, head| {
             let team = roster::team(state);
             (head, DeliveryInputs::all(state, &team), team)
         })?;
         drop(workspace);
         if team != self.team {
-            *locked(&self.post.profiles) = Arc::new(Profiles::of(self.catalog, &team)?);
+            *locked(&self.shared.profiles) = Arc::new(Profiles::of(self.catalog, &team)?);
         }
         (self.head, self.team) = (head, team);
-        let gone = self.couriers.extract_if(.., |agent, _| cases.iter().all(|case| case.agent != *agent));
+        let gone = self.tasks.extract_if(.., |agent, _| all_inputs.iter().all(|inputs| inputs.agent != *agent));
         gone.for_each(|(_, (_, _, task))| task.abort());
-        for case in cases {
-            if let Some((known, bell, _)) = self.couriers.get_mut(&case.agent) {
-                if *known != case {
-                    *known = case;
-                    bell.notify_one();
+        for inputs in all_inputs {
+            if let Some((known, wake, _)) = self.tasks.get_mut(&inputs.agent) {
+                if *known != inputs {
+                    *known = inputs;
+                    wake.notify_one();
                 }
             } else {
-                let bell = Arc::new(Notify::new());
-                let task = tokio::spawn(Courier::new(self.post.clone(), case.agent.clone()).serve(bell.clone()));
-                self.couriers.insert(case.agent.clone(), (case, bell, task.abort_handle()));
+                let wake = Arc::new(Notify::new());
+                let task =
+                    tokio::spawn(DeliveryTask::new(self.shared.clone(), inputs.agent.clone()).serve(wake.clone()));
+                self.tasks.insert(inputs.agent.clone(), (inputs, wake, task.abort_handle()));
             }
         }
         Ok(())
     }
 
     async fn serve(mut self, hints: Hints, files: Workspace) -> Ending {
-        let (journal, is_local) = (files.journal(), files.host().is_none());
+        let (journal, is_local) = (files.journal(), files.machine().is_none());
         let identity = || journal.metadata().map(|file| (file.dev(), file.ino())).ok();
-        let (ours, roll_call) = (identity(), tokio::spawn(roll_call(self.post.clone())));
-        tokio::spawn(keep_files(self.post.clone(), files, hints.clone()));
+        let (ours, watch_panes) = (identity(), tokio::spawn(watch_panes(self.shared.clone())));
+        tokio::spawn(sync_files(self.shared.clone(), files, hints.clone()));
         let mut eager_until = Instant::now();
         while identity() == ours {
-            if roll_call.is_finished() {
+            if watch_panes.is_finished() {
                 return Ending::ServerGone;
             }
             // The store blocks, and a remote one has a runtime of its own.
             let caught_up = tokio::task::spawn_blocking(move || {
-                self.catch_up().unwrap_or_else(|problem| self.post.complain(problem));
+                self.catch_up().unwrap_or_else(|problem| self.shared.report_problem(problem));
                 self
             });
             let Ok(dispatcher) = caught_up.await else { break };
             self = dispatcher;
-            let pause = if is_local && Instant::now() < eager_until { EAGER_POLL } else { self.post.poll };
+            let pause = if is_local && Instant::now() < eager_until { EAGER_POLL } else { self.shared.poll };
             if timeout(pause, hints.journal.notified()).await.is_ok() {
                 eager_until = Instant::now() + EAGER_FOR;
             }
@@ -150,8 +152,8 @@ impl Dispatcher {
     }
 }
 
-/// Takes in edited files and repairs stale ones. It has its own connection, so that it holds up no wake-up.
-async fn keep_files(post: Arc<Post>, workspace: Workspace, hints: Hints) {
+/// Imports edited files and repairs stale ones. It has its own connection, so that it holds up no wake-up.
+async fn sync_files(shared: Arc<Shared>, workspace: Workspace, hints: Hints) {
     let mut kept = (workspace, Watcher::default());
     // A workspace that is being deleted must not be rendered back into being.
     while kept.0.journal().exists() {
@@ -160,31 +162,31 @@ async fn keep_files(post: Arc<Post>, workspace: Workspace, hints: Hints) {
         kept = back;
         match pass {
             Ok(pass) => {
-                pass.failures.iter().take(1).for_each(|problem| post.complain(problem));
+                pass.failures.iter().take(1).for_each(|problem| shared.report_problem(problem));
                 pass.events.iter().take(1).for_each(|_| hints.journal.notify_one());
             }
-            Err(problem) => post.complain(problem),
+            Err(problem) => shared.report_problem(problem),
         }
-        if timeout(post.poll, hints.files.notified()).await.is_ok() {
+        if timeout(shared.poll, hints.files.notified()).await.is_ok() {
             tokio::time::sleep(FILE_PAUSE).await;
         }
     }
 }
 
 /// Returns when the tmux server is gone.
-async fn roll_call(post: Arc<Post>) {
+async fn watch_panes(shared: Arc<Shared>) {
     loop {
-        let post = post.clone();
+        let shared = shared.clone();
         let call = tokio::task::spawn_blocking(move || {
-            post.tmux.panes(&post.root).map(|panes| {
-                tmux::remember(&post.private, &panes);
-                post.attend(&panes).unwrap_or_else(|problem| post.complain(problem));
+            shared.tmux.panes(&shared.root).map(|panes| {
+                bindings::save(&shared.root, &panes);
+                shared.renew_lease(&panes).unwrap_or_else(|problem| shared.report_problem(problem));
             })
         });
         if let Ok(Err(TmuxError::NoServer)) = call.await {
             return;
         }
-        tokio::time::sleep(ROLL_CALL).await;
+        tokio::time::sleep(PANE_CHECK_INTERVAL).await;
     }
 }
 
@@ -198,37 +200,38 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
         Some(Fact::JournalCreated { id }) => id.chars().filter(char::is_ascii_alphanumeric).take(12).collect(),
         _ => String::new(),
     };
-    let (tuning, hints, files) =
+    let (config, hints, files) =
         (NotifierConfig::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog.phrases)?);
-    let _watch = tuning.file_events.then(|| hints.watch(&root, &private));
+    let _watch = config.file_events.then(|| hints.watch(&root, &private));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.trim()));
-    let post = Post {
+    let shared = Shared {
         workspace: Mutex::new(workspace),
         root,
         private,
         tmux,
-        poll: Duration::from_millis(tuning.poll_ms.into()),
+        poll: Duration::from_millis(config.poll_ms.into()),
         profiles: Mutex::default(),
         journal_id,
         report: Box::new(report),
         last_problem: Mutex::default(),
     };
-    let post = Arc::new(post);
-    if files.host().is_some() {
-        let (post, own, hints) = (Arc::downgrade(&post), Workspace::open(&post.root, catalog.phrases)?, hints.clone());
-        std::thread::spawn(move || shared::listen(post, own, hints));
+    let shared = Arc::new(shared);
+    if files.machine().is_some() {
+        let (shared, own, hints) =
+            (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog.phrases)?, hints.clone());
+        std::thread::spawn(move || hosts::listen(shared, own, hints));
     }
     let dispatcher = Dispatcher {
-        post: post.clone(),
+        shared: shared.clone(),
         catalog,
         head: Seq::default(),
         team: Team::default(),
-        couriers: BTreeMap::new(),
+        tasks: BTreeMap::new(),
     };
     let ending = runtime.block_on(dispatcher.serve(hints, files));
-    // Couriers end their rounds before the lock is let go.
+    // The tasks finish their rounds before the lock is released.
     drop(runtime);
-    locked(&post.workspace).stand_down().unwrap_or_else(|problem| post.complain(problem));
+    locked(&shared.workspace).stand_down().unwrap_or_else(|problem| shared.report_problem(problem));
     Ok(ending)
 }

@@ -1,5 +1,6 @@
 //! The one notifier of a workspace: its lock, and starting and stopping it from outside.
 
+use crate::agents::identity;
 use crate::error::At;
 use crate::tmux::Tmux;
 use crate::{Result, Workspace};
@@ -87,7 +88,9 @@ fn start(workspace: &Workspace) -> io::Result<Presence> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["notify", "--leave-terminal"]).current_dir(&workspace.root);
     // It speaks for no agent, whoever started it.
-    command.env_remove("DAICHO_AGENT").env_remove("AGENT_ROLE").env_remove("TMUX_PANE");
+    for name in identity::VARIABLES.into_iter().chain(["TMUX_PANE"]) {
+        command.env_remove(name);
+    }
     let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
     for _ in 0..1_000 {
         let ended = child.try_wait()?.is_some();

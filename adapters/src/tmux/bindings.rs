@@ -1,32 +1,61 @@
-//! Which agent a command's own pane belongs to. A sandbox may have no sockets, so the answer is also kept in a file.
+//! Which pane is whose, kept in a file so that a command can tell without asking tmux, as in a sandbox.
 
 use super::{Panes, Tmux};
 use crate::Workspace;
-use std::{env, fs, path::Path};
+use crate::sys::atomic_write;
+use crate::workspace::PRIVATE;
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::path::{Path, PathBuf};
 
-const FILE: &str = "panes";
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Binding {
+    /// The socket and the server's process id, as `$TMUX` begins.
+    pub server: String,
+    pub id: String,
+    /// Of the pane's first process.
+    pub pid: u32,
+    pub agent: String,
+    pub made_by_up: bool,
+    pub allowed_by_name: bool,
+}
 
-/// Writes one line of server, pane and agent for each pane, unless the file says so already.
-pub(crate) fn remember(private: &Path, panes: &Panes) {
-    let lines: String = panes.iter().map(|pane| format!("{},{}\t{}\n", pane.server, pane.id, pane.agent)).collect();
-    let (path, draft) = (private.join(FILE), private.join(format!("{FILE}.{}", std::process::id())));
-    if fs::read_to_string(&path).ok().as_ref() != Some(&lines) {
-        // Without the file, a sandboxed command asks who it is.
-        let _ = fs::write(&draft, lines).and_then(|()| fs::rename(&draft, &path));
+impl Binding {
+    pub fn socket(&self) -> Option<PathBuf> {
+        Some(self.server.rsplit_once(',')?.0.into())
+    }
+
+    pub fn server_pid(&self) -> Option<u32> {
+        self.server.rsplit_once(',')?.1.parse().ok()
     }
 }
 
-/// The agent that `$TMUX_PANE` is tagged as. The active pane is never asked, as it may be anybody's.
-pub fn agent_of_this_pane(workspace: &Workspace) -> Option<String> {
-    let id = env::var("TMUX_PANE").ok().filter(|id| !id.is_empty())?;
-    match Tmux::default().panes(&workspace.root) {
-        Ok(panes) => panes.iter().find(|pane| pane.id == id).map(|pane| pane.agent.clone()),
-        Err(_) => {
-            // Pane ids recur on another server, or after a restart.
-            let server = env::var("TMUX").ok()?.rsplit_once(',')?.0.to_owned();
-            let lines = fs::read_to_string(workspace.private().join(FILE)).ok()?;
-            lines.lines().find_map(|line| line.strip_prefix(&format!("{server},{id}\t"))).map(String::from)
-        }
+fn file(root: &Path) -> PathBuf {
+    root.join(PRIVATE).join("panes")
+}
+
+pub(crate) fn of(panes: &Panes) -> Vec<Binding> {
+    let bindings = panes.iter().map(|pane| Binding {
+        server: pane.server.clone(),
+        id: pane.id.clone(),
+        pid: pane.pid,
+        agent: pane.agent.clone(),
+        made_by_up: !pane.up.is_empty(),
+        allowed_by_name: pane.allowed_by_name,
+    });
+    bindings.collect()
+}
+
+pub(crate) fn read(root: &Path) -> Vec<Binding> {
+    fs::read(file(root)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+/// Best effort: without the file, a command goes by its environment or asks tmux.
+pub(crate) fn save(root: &Path, panes: &Panes) {
+    let bindings = of(panes);
+    // A workspace that is being deleted must not get its folder back.
+    if bindings != read(root) && Workspace::exists(root) {
+        let _ = atomic_write::write(&file(root), &serde_json::to_vec(&bindings).unwrap_or_default(), None);
     }
 }
 

@@ -1,22 +1,19 @@
 //! Talking to a tmux server: running its commands, finding agents' panes, and typing into them.
 
-mod bindings;
+pub(crate) mod bindings;
 mod keys;
 mod panes;
 pub mod session;
 
-pub(crate) use bindings::remember;
-pub use bindings::{agent_of_pane, agent_of_this_pane};
+pub(crate) use bindings::Binding;
+pub use bindings::agent_of_pane;
 pub(crate) use keys::Keys;
 pub use panes::{Found, Pane, Panes};
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::{Command, Output, Stdio},
-    sync::mpsc,
-    time::Duration,
-};
+use crate::agents::identity;
+use crate::sys::process;
+use crate::workspace::store;
+use std::{io, path::PathBuf, process::Command, time::Duration};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TmuxError {
@@ -28,7 +25,7 @@ pub enum TmuxError {
     Refused(String),
 }
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// A server. The default is that of `$TMUX`, or else tmux's own default.
 #[derive(Clone, Debug, Default)]
@@ -41,27 +38,15 @@ pub(crate) fn literal(text: &str) -> String {
     text.replace('#', "##")
 }
 
-/// Runs a program to its end, and kills it if that takes longer than `patience`.
-pub(crate) fn run_bounded(command: &mut Command, input: &[u8], patience: Duration) -> io::Result<Output> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (pid, input) = (rustix::process::Pid::from_child(&child), input.to_owned());
-    let (done, outcome) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || {
-        // A program that exits without reading says why in its own output.
-        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&input));
-        let _ = done.send(child.wait_with_output());
-    })?;
-    outcome.recv_timeout(patience).unwrap_or_else(|_| {
-        let _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
-        Err(io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} s", patience.as_secs())))
-    })
-}
-
 impl Tmux {
     pub fn command(&self) -> Command {
         let mut command = Command::new("tmux");
         // Without `-u`, a client in the C locale gets `_` for everything that is not ASCII.
         command.arg("-u").args(self.socket.iter().flat_map(|socket| ["-S".as_ref(), socket.as_os_str()]));
+        // A server that this call starts would hand these to every pane, a person's too.
+        for name in identity::VARIABLES.into_iter().chain([store::VARIABLE]) {
+            command.env_remove(name);
+        }
         command
     }
 
@@ -70,7 +55,8 @@ impl Tmux {
         self.feed(commands, "")
     }
 
-    fn feed(&self, commands: &[&[&str]], input: &str) -> Result<String, TmuxError> {
+    /// The same, with `input` on standard input.
+    pub(crate) fn feed(&self, commands: &[&[&str]], input: &str) -> Result<String, TmuxError> {
         let mut tmux = self.command();
         for (n, words) in commands.iter().enumerate() {
             // tmux ends a command at any argument that ends in a semicolon.
@@ -78,17 +64,17 @@ impl Tmux {
                 words.iter().map(|word| word.strip_suffix(';').map_or(word.to_string(), |word| format!("{word}\\;")));
             tmux.args((n > 0).then_some(";")).args(words);
         }
-        let output = run_bounded(&mut tmux, input.as_bytes(), PATIENCE).map_err(|cause| match cause.kind() {
+        let output = process::run(&mut tmux, input.as_bytes(), TIME_LIMIT).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => TmuxError::NotInstalled,
             _ => TmuxError::Refused(cause.to_string()),
         })?;
-        let complaint = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
         let gone = ["no server running", "No such file or directory)", "Connection refused)", "server exited"];
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false if gone.iter().any(|sign| complaint.contains(sign)) => Err(TmuxError::NoServer),
-            false if complaint.is_empty() => Err(TmuxError::Refused(output.status.to_string())),
-            false => Err(TmuxError::Refused(complaint)),
+            false if gone.iter().any(|sign| message.contains(sign)) => Err(TmuxError::NoServer),
+            false if message.is_empty() => Err(TmuxError::Refused(output.status.to_string())),
+            false => Err(TmuxError::Refused(message)),
         }
     }
 

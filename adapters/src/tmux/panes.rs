@@ -5,10 +5,10 @@ use crate::Workspace;
 use daicho_journal::AgentId;
 use std::path::{Path, PathBuf};
 
-const APART: &str = "|:|";
+const SEPARATOR: &str = "|:|";
 
 /// The title is last, as it alone can hold anything.
-const FIELDS: [&str; 19] = [
+const FIELDS: [&str; 20] = [
     "#{pane_id}",
     "#{pane_pid}",
     "#{session_id}",
@@ -27,13 +27,14 @@ const FIELDS: [&str; 19] = [
     "#{cursor_y}",
     "#{cursor_flag}",
     "#{window_id}",
+    "#{@daicho_by_name}",
     "#{pane_title}",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pane {
     pub id: String,
-    pub(crate) pid: String,
+    pub(crate) pid: u32,
     pub(crate) session: String,
     pub(crate) window: String,
     /// The socket and the server's process id, as `$TMUX` begins.
@@ -44,6 +45,8 @@ pub struct Pane {
     pub(crate) workspace: String,
     /// How `daicho up` launched it: `attended` or `unattended`. Empty for a pane that it did not make.
     pub(crate) up: String,
+    /// Its CLI was told to run every `daicho` command without asking.
+    pub(crate) allowed_by_name: bool,
     pub(crate) mark: String,
     path: PathBuf,
     pub(crate) command: String,
@@ -58,15 +61,14 @@ pub struct Pane {
 
 impl Pane {
     fn parse(line: &str) -> Option<Pane> {
-        let fields: [&str; FIELDS.len()] = line.splitn(FIELDS.len(), APART).collect::<Vec<_>>().try_into().ok()?;
+        let fields: [&str; FIELDS.len()] = line.splitn(FIELDS.len(), SEPARATOR).collect::<Vec<_>>().try_into().ok()?;
         let [id, pid, session, server, agent, cli, workspace, up, mark, path, command, rest @ ..] = fields;
-        let [dead, in_mode, locked, watched, cursor_row, cursor_shown, window, title] = rest;
+        let [dead, in_mode, locked, watched, cursor_row, cursor_shown, window, by_name, title] = rest;
         let is_set = |flag: &str| !matches!(flag, "" | "0");
         id.strip_prefix('%')?.parse::<u32>().ok()?;
-        pid.parse::<u32>().ok()?;
         Some(Pane {
             id: id.into(),
-            pid: pid.into(),
+            pid: pid.parse().ok()?,
             session: session.into(),
             window: window.into(),
             server: server.into(),
@@ -74,6 +76,7 @@ impl Pane {
             cli: cli.into(),
             workspace: workspace.into(),
             up: up.into(),
+            allowed_by_name: is_set(by_name),
             mark: mark.into(),
             path: path.into(),
             command: command.into(),
@@ -114,7 +117,7 @@ pub struct Panes {
 impl Panes {
     /// Panes of another workspace are never ours. A pane outside every workspace is, if it shares a session with
     /// one of ours or if we have none at all.
-    fn sort_out(all: Vec<Pane>, root: &Path) -> Panes {
+    fn of_workspace(all: Vec<Pane>, root: &Path) -> Panes {
         let mut ranked: Vec<(u8, Pane)> = Vec::new();
         for pane in all.into_iter().filter(|pane| !pane.agent.is_empty()) {
             // A window that is linked into several sessions is listed once for each.
@@ -157,13 +160,13 @@ impl Panes {
 impl Tmux {
     /// The panes of the workspace at `root`, as they are now.
     pub fn panes(&self, root: &Path) -> Result<Panes, TmuxError> {
-        let listing = self.run(&[&["list-panes", "-a", "-F", &FIELDS.join(APART)]])?;
-        Ok(Panes::sort_out(listing.lines().filter_map(Pane::parse).collect(), root))
+        let listing = self.run(&[&["list-panes", "-a", "-F", &FIELDS.join(SEPARATOR)]])?;
+        Ok(Panes::of_workspace(listing.lines().filter_map(Pane::parse).collect(), root))
     }
 
     /// A pane's state and its screen, taken at the same instant.
     pub(crate) fn capture(&self, id: &str) -> Result<(Pane, String), TmuxError> {
-        let state = ["display-message", "-p", "-t", id, &FIELDS.join(APART)];
+        let state = ["display-message", "-p", "-t", id, &FIELDS.join(SEPARATOR)];
         let output = self.run(&[&state, &["capture-pane", "-p", "-e", "-t", id]])?;
         let parsed = output.split_once('\n').and_then(|(state, screen)| Some((Pane::parse(state)?, screen.to_owned())));
         parsed.filter(|(pane, _)| pane.id == id).ok_or_else(|| TmuxError::Refused(format!("pane {id} is gone")))

@@ -1,10 +1,10 @@
 //! Bringing a team's panes up, and taking them down again.
 
-use super::{Found, Pane, Panes, Tmux, TmuxError, literal};
-use crate::agents::{Launch, Look, Profiles};
+use super::{Found, Pane, Panes, Tmux, TmuxError, bindings, literal};
+use crate::agents::{Inspection, Launch, Profiles};
 use crate::error::At;
 use crate::notifier::{self, Presence};
-use crate::{Error, Result, Workspace, dialects, tmux};
+use crate::{Error, Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId};
 use daicho_projections::delivery::{self, DeliveryInputs, Reading, RunningCli, lines};
 use daicho_projections::{resets, roster};
@@ -18,7 +18,7 @@ use std::{
 const PANES_PER_WINDOW: usize = 4;
 /// The process id of a notifier that `up` started.
 const STARTED_NOTIFIER: &str = "up.notifier";
-/// A screen that has read the same for this long is no passing stage of a start-up.
+/// A screen that reads the same for this long has finished starting up.
 const STEADY: Duration = Duration::from_millis(1_500);
 
 /// What `up` did for one agent.
@@ -78,12 +78,19 @@ impl Session<'_> {
         panes(&self.tmux, &self.workspace.root)
     }
 
-    fn cases(&self) -> Result<Vec<DeliveryInputs>> {
+    fn all_inputs(&self) -> Result<Vec<DeliveryInputs>> {
         Ok(self.workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))?)
     }
 
-    fn look(&self, panes: &Panes, case: &DeliveryInputs) -> Result<Look> {
-        Ok(Look::at(&self.tmux, panes, &self.workspace.private(), self.profiles, &case.agent, &case.seat.cli)?)
+    fn inspect(&self, panes: &Panes, inputs: &DeliveryInputs) -> Result<Inspection> {
+        Ok(Inspection::of(
+            &self.tmux,
+            panes,
+            &self.workspace.private(),
+            self.profiles,
+            &inputs.agent,
+            &inputs.seat.cli,
+        )?)
     }
 
     fn unused_session_name(&self) -> String {
@@ -124,33 +131,45 @@ impl Session<'_> {
         Ok(id.into())
     }
 
-    fn start(&self, case: &DeliveryInputs, actor: &Actor, unattended: bool) -> Result<Start> {
+    fn start(&self, inputs: &DeliveryInputs, actor: &Actor, unattended: bool) -> Result<Start> {
         let (panes, root) = (self.panes()?, &self.workspace.root);
-        let look = self.look(&panes, case)?;
-        match look.sight.reading {
-            Reading::Missing | Reading::Exited if !look.wrapped => {}
+        let inspection = self.inspect(&panes, inputs)?;
+        match inspection.observation.reading {
+            Reading::Missing | Reading::Exited if !inspection.wrapped => {}
             Reading::Ambiguous => return Ok(Start::Ambiguous),
             _ => return Ok(Start::Kept),
         }
-        let profile = self.profiles.get(&case.seat.cli)?;
+        let profile = self.profiles.get(&inputs.seat.cli)?;
         if let Some(program) = profile.missing_program(root) {
             return Ok(Start::NotInstalled(program.into()));
         }
         // A pane that `up` did not make keeps its shell.
-        let foreign = look.pane.as_ref().filter(|pane| !is_made_by_up(pane, &self.workspace.root));
-        let id = look.pane.as_ref().map_or_else(|| self.add_pane(&panes, &case.agent), |pane| Ok(pane.id.clone()))?;
+        let foreign = inspection.pane.as_ref().filter(|pane| !is_made_by_up(pane, &self.workspace.root));
+        let id = inspection
+            .pane
+            .as_ref()
+            .map_or_else(|| self.add_pane(&panes, &inputs.agent), |pane| Ok(pane.id.clone()))?;
+        // Saved before the launch, so that the CLI's first command is known to be in this pane.
+        bindings::save(root, &self.panes()?);
         let (prompt, _) = self.workspace.engine.transact(actor.clone(), |ctx| {
-            resets::drop_redundant(ctx, &case.agent);
+            resets::drop_redundant(ctx, &inputs.agent);
             // A follow-up that is still due is the first prompt, and the notifier types that.
-            let current = DeliveryInputs::of(&ctx.state, &ctx.team, &case.agent);
-            let current = current.filter(|case| profile.takes_prompt() && foreign.is_none() && !case.awaits_prompt());
-            let prompt = current.map(|case| lines::greeting(ctx, &case, dialects::path));
-            delivery::launched(ctx, &case.agent, case.seat.clone(), None, prompt.is_some());
+            let current = DeliveryInputs::of(&ctx.state, &ctx.team, &inputs.agent);
+            let current =
+                current.filter(|inputs| profile.takes_prompt() && foreign.is_none() && !inputs.awaits_prompt());
+            let prompt = current.map(|inputs| lines::greeting(ctx, &inputs, dialects::path));
+            delivery::launched(ctx, &inputs.agent, inputs.seat.clone(), None, prompt.is_some());
             prompt
         })?;
-        let unattended = unattended || case.tuning.unattended;
-        let launch =
-            Launch { root, agent: &case.agent, seat: &case.seat, profile, unattended, prompt: prompt.as_deref() };
+        let unattended = unattended || inputs.tuning.unattended;
+        let launch = Launch {
+            root,
+            agent: &inputs.agent,
+            running: &inputs.seat,
+            profile,
+            unattended,
+            prompt: prompt.as_deref(),
+        };
         if let Some(pane) = foreign {
             launch.again(&self.tmux, pane, "none")?;
         } else {
@@ -162,25 +181,25 @@ impl Session<'_> {
     }
 
     /// Waits until each agent that was launched is ready, has exited or needs a person.
-    fn await_ready(&self, members: &mut [Member], patience: Duration) -> Result<()> {
+    fn await_ready(&self, members: &mut [Member], time_limit: Duration) -> Result<()> {
         let began = Instant::now();
         let mut steady_since = vec![began; members.len()];
         loop {
-            let (panes, cases, mut settled) = (self.panes()?, self.cases()?, true);
+            let (panes, all_inputs, mut settled) = (self.panes()?, self.all_inputs()?, true);
             for (member, since) in members.iter_mut().zip(&mut steady_since) {
-                let Some(case) = cases.iter().find(|case| case.agent == member.agent) else { continue };
-                let look = self.look(&panes, case)?;
+                let Some(inputs) = all_inputs.iter().find(|inputs| inputs.agent == member.agent) else { continue };
+                let inspection = self.inspect(&panes, inputs)?;
                 let runs = |reading| matches!(reading, Reading::Idle | Reading::Busy | Reading::Draft);
-                let reading = look.sight.reading;
+                let reading = inspection.observation.reading;
                 if reading != member.reading && !(runs(reading) && runs(member.reading)) {
                     *since = Instant::now();
                 }
-                member.ready = runs(reading) && !case.awaits_prompt();
-                (member.reading, member.pane) = (reading, look.pane.map(|pane| pane.id));
+                member.ready = runs(reading) && !inputs.awaits_prompt();
+                (member.reading, member.pane) = (reading, inspection.pane.map(|pane| pane.id));
                 let decided = member.ready || matches!(reading, Reading::Dialog | Reading::Exited | Reading::Missing);
                 settled &= member.start != Start::Launched || (decided && since.elapsed() >= STEADY);
             }
-            if settled || began.elapsed() >= patience {
+            if settled || began.elapsed() >= time_limit {
                 return Ok(());
             }
             std::thread::sleep(Duration::from_millis(150));
@@ -188,14 +207,16 @@ impl Session<'_> {
     }
 
     /// Those of `wanted`, or with none wanted, every agent that no other host has.
-    fn cases_here(&self, wanted: &[AgentId]) -> Result<Vec<DeliveryInputs>> {
+    fn inputs_on_this_host(&self, wanted: &[AgentId]) -> Result<Vec<DeliveryInputs>> {
         let mut here = Vec::new();
-        for case in self.cases()?.into_iter().filter(|case| wanted.is_empty() || wanted.contains(&case.agent)) {
-            match self.workspace.is_elsewhere(&case.agent)? {
-                None => here.push(case),
+        for inputs in
+            self.all_inputs()?.into_iter().filter(|inputs| wanted.is_empty() || wanted.contains(&inputs.agent))
+        {
+            match self.workspace.is_elsewhere(&inputs.agent)? {
+                None => here.push(inputs),
                 Some(_) if wanted.is_empty() => {}
                 Some(host) => {
-                    let message = format!("{} runs on {}, in {}", case.agent, host.name, host.folder);
+                    let message = format!("{} runs on {}, in {}", inputs.agent, host.name, host.folder);
                     return Err(Error::invalid(
                         "other_host",
                         message,
@@ -208,21 +229,21 @@ impl Session<'_> {
     }
 
     /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
-    pub fn up(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, patience: Duration) -> Result<Up> {
+    pub fn up(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, time_limit: Duration) -> Result<Up> {
         let path = self.workspace.private().join("up.lock");
         let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
         let mut members = Vec::new();
         let team = self.workspace.team()?;
-        for mut case in self.cases_here(wanted)? {
+        for mut inputs in self.inputs_on_this_host(wanted)? {
             // A switch to a CLI that is not there must not outlast the configured one.
-            if self.profiles.get(&case.seat.cli)?.missing_program(&self.workspace.root).is_some() {
-                case.seat = team.agent(&case.agent).and_then(RunningCli::configured).unwrap_or(case.seat);
+            if self.profiles.get(&inputs.seat.cli)?.missing_program(&self.workspace.root).is_some() {
+                inputs.seat = team.agent(&inputs.agent).and_then(RunningCli::configured).unwrap_or(inputs.seat);
             }
-            let start = self.start(&case, actor, unattended)?;
-            let (agent, cli) = (case.agent, case.seat.cli);
+            let start = self.start(&inputs, actor, unattended)?;
+            let (agent, cli) = (inputs.agent, inputs.seat.cli);
             members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });
         }
-        if members.is_empty() && wanted.is_empty() && !self.cases()?.is_empty() {
+        if members.is_empty() && wanted.is_empty() && !self.all_inputs()?.is_empty() {
             let hint = "run `daicho down` on the other host, then `daicho up AGENT…` on each";
             return Err(Error::invalid("other_host", "every agent runs on another host", hint));
         }
@@ -231,14 +252,14 @@ impl Session<'_> {
             return Err(Error::invalid("no_panes", "no agent of this team runs in a pane", hint));
         }
         let panes = self.panes()?;
-        tmux::remember(&self.workspace.private(), &panes);
+        bindings::save(&self.workspace.root, &panes);
         let notifier = notifier::ensure_running(self.workspace);
         if let (Presence::Started, Some((pid, _))) = (&notifier, notifier::running(self.workspace)) {
             let path = self.workspace.private().join(STARTED_NOTIFIER);
             fs::write(&path, pid.to_string()).at(&path)?;
         }
         drop(lock);
-        self.await_ready(&mut members, patience)?;
+        self.await_ready(&mut members, time_limit)?;
         let first = members.iter().find_map(|member| match panes.of(&member.agent) {
             Found::One(pane) => self.tmux.run(&[&["display-message", "-p", "-t", &pane.id, "#{session_name}"]]).ok(),
             _ => None,

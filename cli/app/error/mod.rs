@@ -80,11 +80,6 @@ impl CommandError {
         CommandError { kind, code, message: message.into(), hint: hint.into(), rules: Vec::new(), details: Vec::new() }
     }
 
-    // TEMPORARY
-    pub fn new(exit: u8, code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> CommandError {
-        CommandError::of_kind(if exit == 2 { ErrorKind::Input } else { ErrorKind::Failed }, code, message, hint)
-    }
-
     /// A check failed, or an I/O error.
     pub fn failed(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> CommandError {
         CommandError::of_kind(ErrorKind::Failed, code, message, hint)

@@ -28,7 +28,7 @@ fn block(team: &Team, catalog: Catalog, language: &str, role: Role) -> String {
     let (names, lead) = (names.join(", "), team.first(Role::Lead));
     let steps: &[&str] = match role {
         Role::Manager => &["request", "watch"],
-        Role::Lead if Dialect::of(team) == Dialect::Tanebi => &[
+        Role::Lead if Dialect::of(team).works_through_personas() => &[
             "open",
             "decompose",
             if team.host.is_some() { "waves" } else { "waves-panes" },

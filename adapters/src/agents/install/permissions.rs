@@ -12,7 +12,7 @@ const MARK: &str = " # added by daicho";
 fn document(text: &str) -> Result<Node> {
     let mut parsed = yaml::parse(text.as_bytes());
     let invalid = |cause: String| {
-        Error::invalid("bad_permissions", format!("{FILE}{cause}"), "mend it, then run the command again")
+        Error::invalid("bad_permissions", format!("{FILE}{cause}"), "fix it, then run the command again")
     };
     match (parsed.error, parsed.documents.pop().unwrap_or(Node::map::<String>([]))) {
         (Some(error), _) => Err(invalid(format!(", line {}: {}", error.line, error.cause))),

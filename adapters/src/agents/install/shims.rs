@@ -3,6 +3,7 @@
 use super::{Action, FileUpdate, permissions, read, write};
 use crate::dialects::Dialect;
 use crate::error::At;
+use crate::sys::shell;
 use crate::{Error, Result, Workspace};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,11 +26,11 @@ daicho_journal::words! {
 }
 
 impl Script {
-    fn dialect(self) -> Dialect {
+    fn dialect(self) -> &'static str {
         match self {
-            Script::SubmitPlan | Script::Finalize | Script::ClearJunior | Script::ResetReport => Dialect::Bank,
-            Script::InboxWrite | Script::InboxWatcher | Script::StopHook => Dialect::Shogun,
-            Script::NewRun | Script::Evolve | Script::Trust => Dialect::Tanebi,
+            Script::SubmitPlan | Script::Finalize | Script::ClearJunior | Script::ResetReport => "bank",
+            Script::InboxWrite | Script::InboxWatcher | Script::StopHook => "shogun",
+            Script::NewRun | Script::Evolve | Script::Trust => "tanebi",
         }
     }
 
@@ -41,12 +42,12 @@ impl Script {
 
 /// The script's path stays among the arguments, because a supervisor finds a running watcher by it.
 fn wrapper(script: Script, program: &Path) -> String {
-    let program = program.to_string_lossy().replace('\'', r"'\''");
+    let program = shell::quote(&program.to_string_lossy());
     let top = "/..".repeat(script.as_str().matches('/').count());
     format!(
         "#!/bin/sh\n\
          {MARK} `daicho install shims --undo` puts the original back.\n\
-         daicho=$(command -v daicho) || daicho='{program}'\n\
+         daicho=$(command -v daicho) || daicho={program}\n\
          exec \"$daicho\" -C \"$(dirname \"$0\"){top}\" shim -- {script} \"$@\"\n"
     )
 }
@@ -69,9 +70,9 @@ fn keep_original(root: &Path, script: Script) -> Result<()> {
 
 /// Wraps the scripts that the team has, and creates those of its dialect that it lacks.
 pub fn install(workspace: &Workspace, program: &Path) -> Result<Vec<FileUpdate>> {
-    let (root, dialect) = (&workspace.root, Dialect::of(&workspace.team()?));
+    let (root, dialect) = (&workspace.root, Dialect::of(&workspace.team()?).name);
     // TANEBI's scripts have names that any project may use for something else.
-    let is_there = |it: &Script| it.dialect() != Dialect::Tanebi && root.join(it.as_str()).exists();
+    let is_there = |it: &Script| it.dialect() != "tanebi" && root.join(it.as_str()).exists();
     let scripts: Vec<Script> =
         Script::ALL.iter().copied().filter(|it| it.dialect() == dialect || is_there(it)).collect();
     if scripts.is_empty() {

@@ -1,19 +1,19 @@
-//! What a notifier does besides when other hosts share its journal.
+//! The notifier's extra work when other hosts share its journal: leases and notifications.
 
-use super::{Post, hints::Hints, locked};
+use super::{Shared, hints::Hints, locked};
 use crate::tmux::{Found, Panes};
 use crate::{Result, Workspace};
 use daicho_journal::AgentId;
 use std::sync::Weak;
 use std::time::Duration;
 
-const AFTER_TROUBLE: Duration = Duration::from_millis(500);
+const RETRY_DELAY: Duration = Duration::from_millis(500);
 
-impl Post {
+impl Shared {
     /// Renews this host's lease on the agents whose panes it has.
-    pub(super) fn attend(&self, panes: &Panes) -> Result<()> {
+    pub(super) fn renew_lease(&self, panes: &Panes) -> Result<()> {
         let workspace = locked(&self.workspace);
-        let Some(host) = workspace.host() else { return Ok(()) };
+        let Some(host) = workspace.machine() else { return Ok(()) };
         let agents = workspace.team()?.agents.into_iter().map(|agent| agent.name);
         let here: Vec<AgentId> = agents.filter(|agent| panes.of(agent) != Found::None).collect();
         Ok(workspace.engine.attend(host, Some(&here)).map(drop)?)
@@ -21,12 +21,12 @@ impl Post {
 }
 
 /// Turns the server's notifications into hints, for as long as the notifier runs. It needs a connection of its own.
-pub(super) fn listen(post: Weak<Post>, workspace: Workspace, hints: Hints) {
-    while post.strong_count() > 0 {
+pub(super) fn listen(shared: Weak<Shared>, workspace: Workspace, hints: Hints) {
+    while shared.strong_count() > 0 {
         match workspace.engine.wait(Duration::from_secs(1)) {
             Ok(true) => [&hints.journal, &hints.files].into_iter().for_each(|hint| hint.notify_one()),
             Ok(false) => {}
-            Err(_) => std::thread::sleep(AFTER_TROUBLE),
+            Err(_) => std::thread::sleep(RETRY_DELAY),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One look at an agent's pane.
+//! Captures an agent's pane and classifies its screen.
 
 use super::{Profiles, Screen, turns};
 use crate::tmux::{Found, Pane, Panes, Tmux, TmuxError};
@@ -7,9 +7,9 @@ use daicho_projections::delivery::{PaneObservation, Reading};
 use std::path::Path;
 
 #[derive(Clone, Debug)]
-pub struct Look {
+pub struct Inspection {
     /// Without its mark, which only the notifier can read.
-    pub sight: PaneObservation,
+    pub observation: PaneObservation,
     pub pane: Option<Pane>,
     /// The profile that the screen was read with.
     pub cli: String,
@@ -17,30 +17,30 @@ pub struct Look {
     pub(crate) wrapped: bool,
 }
 
-impl Look {
-    pub(crate) fn blind(reading: Reading, cli: &str) -> Look {
-        Look { sight: PaneObservation::of(reading), pane: None, cli: cli.into(), wrapped: false }
+impl Inspection {
+    pub(crate) fn without_screen(reading: Reading, cli: &str) -> Inspection {
+        Inspection { observation: PaneObservation::of(reading), pane: None, cli: cli.into(), wrapped: false }
     }
 
     /// `cli` is what the agent should be running. A launcher's `@agent_cli` option overrules it.
-    pub fn at(
+    pub fn of(
         tmux: &Tmux,
         panes: &Panes,
         private: &Path,
         profiles: &Profiles,
         agent: &AgentId,
         cli: &str,
-    ) -> Result<Look, TmuxError> {
+    ) -> Result<Inspection, TmuxError> {
         let (pane, capture) = match panes.of(agent) {
             Found::One(pane) => tmux.capture(&pane.id)?,
-            Found::None => return Ok(Look::blind(Reading::Missing, cli)),
-            Found::Several => return Ok(Look::blind(Reading::Ambiguous, cli)),
+            Found::None => return Ok(Inspection::without_screen(Reading::Missing, cli)),
+            Found::Several => return Ok(Inspection::without_screen(Reading::Ambiguous, cli)),
         };
         if pane.agent != agent.as_str() {
-            return Ok(Look::blind(Reading::Missing, cli));
+            return Ok(Inspection::without_screen(Reading::Missing, cli));
         }
         let cli = if profiles.get(&pane.cli).is_ok() { &pane.cli } else { cli }.to_owned();
-        let Ok(profile) = profiles.get(&cli) else { return Ok(Look::blind(Reading::Unknown, &cli)) };
+        let Ok(profile) = profiles.get(&cli) else { return Ok(Inspection::without_screen(Reading::Unknown, &cli)) };
         let screen = Screen {
             capture: &capture,
             cursor_row: pane.cursor_row,
@@ -48,26 +48,26 @@ impl Look {
             title: Some(&pane.title),
             command: Some(&pane.command),
         };
-        let verdict = profile.classify(screen);
+        let classification = profile.classify(screen);
         let has_focus = || {
             let as_cli = profile.classify(Screen { command: Some(""), ..screen }).reading;
             pane.cursor_hidden || matches!(as_cli, Reading::Idle | Reading::Draft | Reading::Busy)
         };
-        let wrapped = verdict.reading == Reading::Exited && !pane.dead && has_focus();
-        let reading = match verdict.reading {
+        let wrapped = classification.reading == Reading::Exited && !pane.dead && has_focus();
+        let reading = match classification.reading {
             _ if pane.dead => Reading::Exited,
             _ if pane.in_mode => Reading::CopyMode,
             _ if pane.locked => Reading::Locked,
             Reading::Idle if turns::has_just_begun(private, agent) => Reading::Busy,
             reading => reading,
         };
-        let sight = PaneObservation {
+        let observation = PaneObservation {
             reading,
-            composer: verdict.composer,
+            composer: classification.composer,
             mark: None,
             watched: pane.watched,
             commands: profile.commands(),
         };
-        Ok(Look { sight, pane: Some(pane), cli, wrapped })
+        Ok(Inspection { observation, pane: Some(pane), cli, wrapped })
     }
 }

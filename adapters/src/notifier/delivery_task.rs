@@ -1,0 +1,267 @@
+//! Delivery to one agent: inspect its pane, ask the policy, and do what it says.
+
+use super::{Shared, locked};
+use crate::agents::{Inspection, Launch, Profiles};
+use crate::sync::Files;
+use crate::sys::process;
+use crate::tmux::{Keys, TmuxError};
+use crate::{Result, dialects};
+use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
+use daicho_projections::delivery::policy::{self, DeliveryStep};
+use daicho_projections::delivery::{self, Alert, DeliveryInputs, Memory, Reading};
+use daicho_projections::{DecisionContext, roster};
+use std::{process::Command, sync::Arc, time::Duration};
+use tokio::{sync::Notify, time::timeout};
+
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// Timers stand still while a laptop sleeps, so none is trusted for longer than this.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// How often it asks whether an agent has become this host's.
+const HOST_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+const ALERT_COMMAND_TIME_LIMIT: Duration = Duration::from_secs(30);
+
+pub(super) struct DeliveryTask {
+    shared: Arc<Shared>,
+    agent: AgentId,
+    memory: Memory,
+}
+
+impl DeliveryTask {
+    pub fn new(shared: Arc<Shared>, agent: AgentId) -> DeliveryTask {
+        DeliveryTask { shared, agent, memory: Memory::default() }
+    }
+
+    /// A round blocks on tmux and the journal, so it runs on a thread, and a stuck pane delays no other.
+    pub async fn serve(mut self, wake: Arc<Notify>) {
+        loop {
+            let round = tokio::task::spawn_blocking(move || {
+                let wait = self.round().unwrap_or_else(|problem| {
+                    self.shared.report_problem(format!("{}: {problem}", self.agent));
+                    Some(RETRY_DELAY)
+                });
+                (self, wait)
+            });
+            let Ok((task, wait)) = round.await else { return };
+            self = task;
+            match wait {
+                Some(Duration::ZERO) => {}
+                Some(wait) => drop(timeout(wait.min(LONGEST_WAIT), wake.notified()).await),
+                None => wake.notified().await,
+            }
+        }
+    }
+
+    fn mark(&self, seq: Seq) -> String {
+        format!("j{}-{seq}", self.shared.journal_id)
+    }
+
+    fn inspect(&self, inputs: &DeliveryInputs, profiles: &Profiles) -> Inspection {
+        let Shared { tmux, root, private, .. } = &*self.shared;
+        let inspection = tmux
+            .panes(root)
+            .and_then(|panes| Inspection::of(tmux, &panes, private, profiles, &self.agent, &inputs.seat.cli));
+        let mut inspection = inspection.unwrap_or_else(|problem| {
+            self.shared.report_problem(problem);
+            Inspection::without_screen(Reading::Unreachable, &inputs.seat.cli)
+        });
+        inspection.observation.mark = inspection.pane.as_ref().and_then(|pane| {
+            let seq = Seq(pane.mark.rsplit('-').next()?.parse().ok()?);
+            (pane.mark == self.mark(seq)).then_some(seq)
+        });
+        inspection
+    }
+
+    /// Whether the agent is this host's. If so, the files that a wake-up names are first brought up to date, as a
+    /// command on another host cannot do that.
+    fn prepare_if_ours(&self) -> Result<bool> {
+        let workspace = locked(&self.shared.workspace);
+        let is_ours = workspace.sees_to(&self.agent)?;
+        if is_ours && workspace.engine.is_shared() {
+            Files::new(&workspace, workspace.team()?).publish();
+        }
+        Ok(is_ours)
+    }
+
+    /// Does one step, and says how long to wait for the next. `None` is until the journal changes.
+    fn round(&mut self) -> Result<Option<Duration>> {
+        let inputs = locked(&self.shared.workspace)
+            .engine
+            .read(|state, _| DeliveryInputs::of(state, &roster::team(state), &self.agent))?;
+        let Some(inputs) = inputs else { return Ok(None) };
+        match policy::next_look(&inputs, Timestamp::now()) {
+            Some(Duration::ZERO) => {}
+            later => return Ok(later),
+        }
+        if !self.prepare_if_ours()? {
+            return Ok(Some(HOST_CHECK_INTERVAL));
+        }
+        let profiles = locked(&self.shared.profiles).clone();
+        let inspection = self.inspect(&inputs, &profiles);
+        let inspected_at = Timestamp::now();
+        self.memory.see(inspection.observation.reading, inspected_at);
+        let step = policy::decide(&inputs, &inspection.observation, &self.memory, inspected_at);
+        let step = self.cancel_exit_if_cli_missing(step, &inputs, &inspection, &profiles);
+        if let DeliveryStep::Wait(wait) = step {
+            return Ok(Some(wait));
+        }
+        if matches!(step, DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape)
+            && !inputs.is_resetting()
+        {
+            let pressed = self.act(&step, &inputs, &inspection, &profiles);
+            return self.after_keys(pressed, &inputs);
+        }
+        let (outcome, events) = self.if_unchanged(&inputs, |ctx, inputs| {
+            // Waiting for the write lock can take long enough for the pane to change.
+            if ctx.now.since(inspected_at) > policy::FRESH && step.touches_pane() {
+                return None;
+            }
+            let acted = self.act(&step, inputs, &inspection, &profiles);
+            let pane = inspection.pane.as_ref().map_or("?", |pane| &pane.id);
+            let alert =
+                acted.is_ok().then(|| delivery::record(ctx, inputs, &step, pane, &profiles.names(), dialects::path));
+            Some((acted, alert.flatten()))
+        })?;
+        let Some((acted, alert)) = outcome.flatten() else { return Ok(Some(Duration::ZERO)) };
+        match step {
+            DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape => {
+                return self.after_keys(acted, &inputs);
+            }
+            DeliveryStep::Launch { .. } => acted.or_else(|cause| self.note_failure(&cause))?,
+            DeliveryStep::Type(..) => self.paste(&events, &inspection, &inputs, &profiles, inspected_at)?,
+            _ => {}
+        }
+        if matches!(
+            step,
+            DeliveryStep::Type(..) | DeliveryStep::Confirm | DeliveryStep::Fail(_) | DeliveryStep::Launch { .. }
+        ) {
+            self.memory.turn_over();
+        }
+        alert.iter().for_each(|alert| self.forward_alert(alert, &inputs, &inspection));
+        Ok(Some(Duration::ZERO))
+    }
+
+    /// Keeps a CLI running if its replacement is not on PATH. In a pane with a shell, the same CLI may be on that shell's.
+    fn cancel_exit_if_cli_missing(
+        &self,
+        step: DeliveryStep,
+        inputs: &DeliveryInputs,
+        inspection: &Inspection,
+        profiles: &Profiles,
+    ) -> DeliveryStep {
+        let has_shell = inspection.pane.as_ref().is_some_and(|pane| pane.up.is_empty());
+        let checked =
+            matches!(step, DeliveryStep::Type(Purpose::Exit, _)) && !(has_shell && inputs.next_cli() == inspection.cli);
+        let next = checked.then(|| profiles.get(inputs.next_cli()).ok()).flatten();
+        let Some(program) = next.and_then(|profile| profile.missing_program(&self.shared.root)) else { return step };
+        self.shared.report_problem(format!("{} was not restarted, as `{program}` is not on PATH", self.agent));
+        DeliveryStep::CallOff(inputs.cause())
+    }
+
+    /// Runs `steps` under the write lock, unless the inputs or the agent's host have changed since the decision.
+    fn if_unchanged<T>(
+        &self,
+        inputs: &DeliveryInputs,
+        steps: impl FnOnce(&mut DecisionContext<'_>, &DeliveryInputs) -> T,
+    ) -> Result<(Option<T>, Vec<Event>)> {
+        let workspace = locked(&self.shared.workspace);
+        Ok(workspace.engine.transact(Actor::system(), |ctx| {
+            let is_ours = workspace.sees_to(&self.agent).unwrap_or(false);
+            let current = DeliveryInputs::of(&ctx.state, &ctx.team, &self.agent).filter(|_| is_ours);
+            current.filter(|current| current.calls_for_the_same_as(inputs)).map(|current| steps(ctx, &current))
+        })?)
+    }
+
+    /// The part of a step that happens in the pane before anything is recorded.
+    fn act(
+        &self,
+        step: &DeliveryStep,
+        inputs: &DeliveryInputs,
+        inspection: &Inspection,
+        profiles: &Profiles,
+    ) -> std::result::Result<(), TmuxError> {
+        let Some(pane) = &inspection.pane else { return Ok(()) };
+        let keys = Keys { tmux: &self.shared.tmux, pane };
+        match step {
+            DeliveryStep::Enter(delivery) => keys.enter(&self.mark(*delivery)),
+            DeliveryStep::Erase(characters) => keys.erase(*characters),
+            DeliveryStep::Escape => keys.escape(),
+            DeliveryStep::Launch { started: false, .. } if inspection.wrapped => {
+                Err(TmuxError::Refused("a program is running under the pane's shell".into()))
+            }
+            DeliveryStep::Launch { reset, seat: running, started: false } => {
+                let profile = profiles.get(&running.cli).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
+                let unattended = inputs.tuning.unattended || pane.up == "unattended";
+                let launch =
+                    Launch { root: &self.shared.root, agent: &self.agent, running, profile, unattended, prompt: None };
+                launch.again(&self.shared.tmux, pane, &self.mark(*reset))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A key that failed may have gone out all the same, so the line stays in flight and the next inspection decides.
+    fn after_keys(
+        &mut self,
+        pressed: std::result::Result<(), TmuxError>,
+        inputs: &DeliveryInputs,
+    ) -> Result<Option<Duration>> {
+        self.memory.press(Timestamp::now());
+        pressed.unwrap_or_else(|problem| self.shared.report_problem(format!("{}: {problem}", inputs.agent)));
+        Ok(Some(Duration::from_millis(5)))
+    }
+
+    fn paste(
+        &self,
+        events: &[Event],
+        inspection: &Inspection,
+        inputs: &DeliveryInputs,
+        profiles: &Profiles,
+        inspected_at: Timestamp,
+    ) -> Result<()> {
+        let started = events.iter().find(|event| matches!(event.fact, Fact::DeliveryStarted { .. }));
+        // A slow disk can make the inspection too old to type on.
+        let again = (Timestamp::now().since(inspected_at) > policy::FRESH).then(|| self.inspect(inputs, profiles));
+        let inspection = again.as_ref().unwrap_or(inspection);
+        let pasted = match (started.and_then(|event| event.content.text.as_deref()), &inspection.pane) {
+            (Some(text), Some(pane)) if inspection.observation.reading == Reading::Idle => {
+                Keys { tmux: &self.shared.tmux, pane }.paste(text)
+            }
+            _ => Err(TmuxError::Refused("the pane changed just before the paste".into())),
+        };
+        pasted.or_else(|cause| self.note_failure(&cause))
+    }
+
+    fn note_failure(&self, cause: &TmuxError) -> Result<()> {
+        locked(&self.shared.workspace).engine.transact(Actor::system(), |ctx| {
+            DeliveryInputs::of(&ctx.state, &ctx.team, &self.agent)
+                .inspect(|inputs| delivery::fail(ctx, inputs, &cause.to_string()));
+        })?;
+        Ok(())
+    }
+
+    /// The alert is in the journal already; these ways of telling the operator are best effort.
+    fn forward_alert(&self, alert: &Alert, inputs: &DeliveryInputs, inspection: &Inspection) {
+        let Shared { tmux, root, report, .. } = &*self.shared;
+        let panes = tmux.panes(root).unwrap_or_default();
+        let sessions: Vec<&str> = match &inspection.pane {
+            Some(pane) if !alert.for_operator => vec![&pane.session],
+            _ => panes.iter().map(|pane| pane.session.as_str()).collect(),
+        };
+        tmux.announce(&sessions, &format!("daicho: {}", alert.text))
+            .unwrap_or_else(|problem| self.shared.report_problem(problem));
+        report(&alert.text);
+        if !alert.for_operator || inputs.tuning.alert_command.is_empty() {
+            return;
+        }
+        let mut command = Command::new("sh");
+        command.args(["-c", &inputs.tuning.alert_command]).current_dir(root);
+        command.env("DAICHO_ALERT", &alert.text).env("DAICHO_ALERT_AGENT", self.agent.as_str());
+        command.env("DAICHO_ALERT_REASON", alert.reason);
+        let shared = self.shared.clone();
+        std::thread::spawn(move || match process::run(&mut command, b"", ALERT_COMMAND_TIME_LIMIT) {
+            Ok(output) if output.status.success() => {}
+            Ok(output) => shared.report_problem(format!("`alert_command` ended with {}", output.status)),
+            Err(cause) => shared.report_problem(format!("`alert_command`: {cause}")),
+        });
+    }
+}
