@@ -86,7 +86,7 @@ impl Files<'_> {
     pub(super) fn recover(&mut self) -> Result<()> {
         if !self.is_recovered && lost_events(self.workspace)?.is_some() {
             let _alone = self.workspace.take_turn("recovery")?;
-            // Another process may have seen to it meanwhile.
+            // Another process may have recovered them meanwhile.
             lost_events(self.workspace)?.map_or(Ok(()), |loss| self.recover_from(&loss))?;
         }
         self.is_recovered = true;

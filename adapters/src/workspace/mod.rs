@@ -109,7 +109,7 @@ impl Workspace {
         Ok(self.engine.machines()?.holder(agent).filter(|machine| machine.id != own.id).cloned())
     }
 
-    /// Whether this host's notifier is the one to see to an agent.
+    /// Whether this host's notifier is responsible for an agent.
     pub(crate) fn sees_to(&self, agent: &AgentId) -> Result<bool> {
         let Some(own) = self.machine() else { return Ok(true) };
         Ok(self.engine.machines()?.falls_to(agent, &own.id))
@@ -125,7 +125,7 @@ impl Workspace {
         self.root.join(PRIVATE)
     }
 
-    /// Waits until no other process on this host is doing `what`. The turn ends when the file is dropped.
+    /// Waits until no other process on this host is doing `what`. The lock is held until the file is dropped.
     pub fn take_turn(&self, what: &str) -> Result<File> {
         crate::sync::lock(&self.private().join("turns"), what)
     }

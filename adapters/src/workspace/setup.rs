@@ -136,6 +136,12 @@ pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
     atomic_write::write(&place, wanted.as_bytes(), None)
 }
 
+/// The same for two texts of `daicho.yaml` that differ only in the line that names a host's store.
+pub fn configuration_digest(configuration: &str) -> String {
+    // A stored journal may have recorded the text with its byte-order mark.
+    digest(text::decode_lossy(configuration.as_bytes()).replace(store::PLACEHOLDER, "").trim().as_bytes())
+}
+
 /// Where hosts share a journal, a `daicho.yaml` that has not been edited follows what another host has applied.
 pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
     if !workspace.engine.is_shared() {
@@ -145,16 +151,14 @@ pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
     let recorded = workspace.engine.read(|state, _| roster::configuration_text(state))?.unwrap_or_default();
     let (own, mark) =
         (configuration_file(&workspace.root)?.unwrap_or_default(), workspace.private().join("configured"));
-    let essence =
-        |text: &str| digest(text::decode_lossy(text.as_bytes()).replace(store::PLACEHOLDER, "").trim().as_bytes());
-    if essence(&own) != essence(&recorded) {
-        if fs::read_to_string(&mark).ok() != Some(essence(&own)) {
+    if configuration_digest(&own) != configuration_digest(&recorded) {
+        if fs::read_to_string(&mark).ok() != Some(configuration_digest(&own)) {
             return Ok(());
         }
         write_recorded_configuration(workspace)?;
         let _ = fs::remove_file(workspace.private().join(REPLACED));
     }
-    fs::write(&mark, essence(&recorded)).at(&mark)
+    fs::write(&mark, configuration_digest(&recorded)).at(&mark)
 }
 
 /// What the files that are in a folder before its journal are.

@@ -1,4 +1,4 @@
-//! Which store a workspace uses. That is each host's own affair, and no part of the recorded configuration.
+//! Which store a workspace uses. Each host chooses for itself; it is no part of the recorded configuration.
 
 use super::config;
 use crate::error::At;
