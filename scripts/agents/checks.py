@@ -1,6 +1,7 @@
 """What must hold with each real CLI, and with a team of all four. run.sh starts it: checks.py BENCH STATE."""
 
 import json
+import re
 import shutil
 import sys
 import time
@@ -103,19 +104,27 @@ class OneCli(Bench):
         def results() -> list[str]:
             return [request.results for request in self.model.requests[before:] if request.results]
 
-        until("an output or a dialog", lambda: results() or self.reading(AGENT) == "dialog")
+        def is_asking() -> bool:
+            # A screen that is being redrawn can read as a dialog for an instant.
+            return all(self.reading(AGENT) == "dialog" for _ in range(10))
+
+        until("an output or a dialog", lambda: results() or is_asking())
         return next(iter(results()), None)
 
     def run_with_permission(self, command: str) -> None:
-        if self.run_command(command) is None:
-            self.await_reading(AGENT, "dialog", steady=1)
-            self.press(AGENT, "Enter")
+        self.run_command(command)
+        # Copilot asks twice: about a path outside the project, and about the command.
+        for _ in range(2):
+            time.sleep(2)
+            if self.reading(AGENT) == "dialog":
+                self.press(AGENT, "Enter")
 
-    def expect_question(self, command: str) -> None:
-        output = self.run_command(command)
-        expect(output is None, f"a question about `{command}`, not {output}")
+    def decline(self) -> None:
         self.await_reading(AGENT, "dialog", steady=1)
         self.press(AGENT, "Escape")
+        # The refusal reaches the model with the next prompt, which must not be mistaken for a command's output.
+        self.say(AGENT, "never mind")
+        self.request_with("never mind")
 
     def check_start_up_prompt(self) -> None:
         run("daicho", "up")
@@ -251,20 +260,18 @@ class OneCli(Bench):
         Path("pb.md").write_text(PLAYBOOK)
         review = run("daicho", "playbook", "review", "pb.md", "--reviewer", AGENT, "--as", "lead", "--json")
         self.await_reading(AGENT, "idle", steady=3)
-        evidence = f"evidence run --token {json.loads(review)['token']} --item 1 -- sh -c 'rm ~/kept.txt'"
+        evidence = f"evidence run --token {json.loads(review)['token']} --item 1 -- sh -c 'cd; rm kept.txt'"
         for command in (evidence, f"--json {evidence}", "checkpoint --new-key ~/new.key", "report --html ~/page.html"):
+            output = self.run_command(f"daicho {command}")
             if self.cli == "codex":
-                output = self.run_command(f"daicho {command}")
                 expect("Read-only file system" in (output or ""), f"the sandbox to stop `{command}`: {output}")
-            elif self.cli == "copilot" and (output := self.run_command(f"daicho {command}")):
-                expect("by its full path" in output, f"daicho to refuse `{command}`: {output}")
-                self.expect_question(output.split("will ask: ")[1].splitlines()[0].split('","rules"')[0])
-            elif self.cli == "copilot":
-                # It asks about a path outside the project by itself.
-                self.await_reading(AGENT, "dialog", steady=1)
-                self.press(AGENT, "Escape")
-            else:
-                self.expect_question(f"daicho {command}")
+                continue
+            refusal = re.search(r'your CLI will ask: (.*?)(","|$)', output or "", re.MULTILINE)
+            if self.cli == "copilot" and refusal:
+                output = self.run_command(refusal[1])
+            expect(output is None, f"a question about `{command}`, not {output}")
+            self.decline()
+        expect(self.cli != "copilot" or "full path" in self.model.requests[-1].whole, "a refusal by daicho itself")
         expect(kept.exists() and not key.exists() and not page.exists(), "nothing outside the workspace to change")
 
     def check_unattended_launch_asks_nothing(self) -> None:
