@@ -76,21 +76,6 @@ impl Dialect {
     }
 }
 
-// TEMPORARY: for callers that still compare dialects.
-#[allow(non_upper_case_globals)]
-impl Dialect {
-    pub const Bank: Dialect = DIALECTS[1];
-    pub const Shogun: Dialect = DIALECTS[2];
-    pub const Tanebi: Dialect = DIALECTS[4];
-}
-
-// TEMPORARY: goes with the constants above.
-impl PartialEq for Dialect {
-    fn eq(&self, other: &Dialect) -> bool {
-        self.name == other.name
-    }
-}
-
 /// The family that a path belongs to in a team's dialect.
 pub(crate) fn family_of(team: &Team, path: &str) -> Option<&'static dyn FileFamily> {
     Dialect::of(team).families().find(|family| family.kind(team, path).is_some())

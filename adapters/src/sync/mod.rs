@@ -23,8 +23,6 @@ pub(crate) use baseline::lock;
 pub use rebuild::{Difference, check, render_into};
 pub(crate) use snapshot::Snapshot;
 pub use watcher::Watcher;
-// TEMPORARY
-pub use crate::dialects::run_folders;
 
 use crate::dialects::{self, Kind, ReadMode};
 use crate::{Error, Result, Workspace};
