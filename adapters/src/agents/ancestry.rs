@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 const MAX_DEPTH: usize = 128;
@@ -56,7 +57,13 @@ pub(crate) struct Ancestry {
 }
 
 impl Ancestry {
-    pub fn read() -> Ancestry {
+    /// It is read once, as a command needs it for both its team and its agent.
+    pub fn get() -> &'static Ancestry {
+        static ANCESTRY: LazyLock<Ancestry> = LazyLock::new(Ancestry::read);
+        &ANCESTRY
+    }
+
+    fn read() -> Ancestry {
         let mut processes = Vec::new();
         let lineage = std::iter::successors(Process::read("self"), |(_, parent)| Process::read(&parent.to_string()));
         for (process, _) in lineage.take(MAX_DEPTH) {

@@ -20,11 +20,11 @@ pub fn claimed_agent() -> Option<String> {
 }
 
 /// Where this process runs.
-pub struct Origin(Ancestry);
+pub struct Origin(&'static Ancestry);
 
 impl Origin {
     pub fn of_this_process() -> Origin {
-        Origin(Ancestry::read())
+        Origin(Ancestry::get())
     }
 
     fn is_on_server_of(&self, pane: &Binding) -> bool {

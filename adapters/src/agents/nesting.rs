@@ -33,7 +33,7 @@ impl HookCaller {
 
 /// Whether the hook with this `input` comes from a nested CLI. If not, its caller is remembered as the agent's own.
 pub fn is_nested_cli(workspace: &Workspace, agent: &AgentId, input: &Value) -> bool {
-    let ancestry = Ancestry::read();
+    let ancestry = Ancestry::get();
     let caller = HookCaller {
         session: input["session_id"].as_str().or(input["sessionId"].as_str()).map(String::from),
         process: ancestry.processes.iter().skip(1).find(|process| !screen::is_shell(&process.name)).cloned(),
@@ -45,7 +45,7 @@ pub fn is_nested_cli(workspace: &Workspace, agent: &AgentId, input: &Value) -> b
     }
     let path = workspace.private().join("turns").join(format!("{agent}.session"));
     let owner = limits::read_text(&path).ok().and_then(|text| serde_json::from_str::<HookCaller>(&text).ok());
-    match owner.filter(|owner| owner.may_be_among(&ancestry)) {
+    match owner.filter(|owner| owner.may_be_among(ancestry)) {
         Some(owner) if owner.session == caller.session => false,
         Some(owner) if caller.is_other_cli_than(&owner) => true,
         _ => {
