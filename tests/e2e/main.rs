@@ -8,6 +8,7 @@ mod check;
 mod cluster;
 mod concurrency;
 mod damage;
+mod defaults;
 mod demo;
 mod disks;
 mod docs;

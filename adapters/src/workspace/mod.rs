@@ -14,10 +14,11 @@ pub(crate) use disk::Disk;
 pub use disk::outlive_size_limit;
 
 use crate::error::At;
+use crate::workspace::config::Catalog;
 use crate::workspace::store::{Choice, MEMBERSHIP, Membership};
 use crate::{Error, Result, git};
 use daicho_journal::{AgentId, Postgres, Sqlite, Store, Team};
-use daicho_projections::{Phrases, roster};
+use daicho_projections::roster;
 use daicho_replay::{Engine, Machine};
 use std::{
     fs::File,
@@ -48,8 +49,8 @@ impl Workspace {
     }
 
     /// Opens the workspace at or above `start`.
-    pub fn find(start: &Path, phrases: Phrases) -> Result<Workspace> {
-        Workspace::open(&Workspace::locate(start)?, phrases)
+    pub fn find(start: &Path, catalog: Catalog) -> Result<Workspace> {
+        Workspace::open(&Workspace::locate(start)?, catalog)
     }
 
     /// The top folder of the workspace at or above `start`, whatever the state of its journal.
@@ -78,7 +79,7 @@ impl Workspace {
         }
     }
 
-    pub fn open(root: &Path, phrases: Phrases) -> Result<Workspace> {
+    pub fn open(root: &Path, catalog: Catalog) -> Result<Workspace> {
         let membership = Membership::read(root)?;
         let shared = |it: &Membership, asked| Ok::<_, Error>(Postgres::open(it.address(asked)?, it.origin.clone()));
         let store: Box<dyn Store> = match (&membership, store::choice(root)?) {
@@ -90,7 +91,11 @@ impl Workspace {
             (Some(membership), Some(Choice::Postgres(asked))) => Box::new(shared(membership, Some(asked))?),
             (membership, Some(_)) => return Err(store::elsewhere(membership.is_some())),
         };
-        Ok(Workspace { root: root.to_owned(), engine: Engine::new(store, phrases), membership })
+        Ok(Workspace {
+            root: root.to_owned(),
+            engine: Engine::new(store, catalog.phrases).with_defaults(catalog),
+            membership,
+        })
     }
 
     /// This host, if others can share the journal.

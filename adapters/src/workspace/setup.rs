@@ -88,7 +88,7 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
         made =
             Workspace::create(root, catalog.phrases, ExistingJournal::Join, |workspace| adopt(workspace, team, &text))?;
     }
-    let workspace = Workspace::open(root, catalog.phrases)?;
+    let workspace = Workspace::open(root, catalog)?;
     let team = workspace.team()?;
     let (files, joined) = (Files::new(&workspace, team.clone()), matches!(made, Made::Found));
     let (events, pass) = match made {
@@ -192,7 +192,7 @@ pub fn restore(
     let taken = |message: String, hint| Err(Error::invalid("journal_exists", message, hint));
     match created? {
         Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
-        Made::Filled(restored) => Ok((restored, write_files(&Workspace::open(root, catalog.phrases)?, files)?)),
+        Made::Filled(restored) => Ok((restored, write_files(&Workspace::open(root, catalog)?, files)?)),
         Made::Found => taken(
             "the store already holds a journal for this team".into(),
             "join it with `daicho init`, or name another team by adding `?team=NAME` to the URL",

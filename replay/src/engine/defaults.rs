@@ -1,11 +1,11 @@
 //! Gives a stored team the defaults of the running release, by an event that comes before its next write.
 
-use super::Batch;
 use super::sources::Backing;
+use super::{Batch, Engine};
 use crate::Result;
 use daicho_journal::{Actor, Fact, Team, Timestamp};
 use daicho_projections::slots::{self, Slot};
-use daicho_projections::{State, roster};
+use daicho_projections::{DecisionContext, State, roster};
 
 /// With a digest of the defaults, the key of the `seq` of the configuration that was last compared with them.
 /// It is outside the keys of the folded state.
@@ -20,9 +20,15 @@ pub trait Defaults: Send {
     fn resolve(&self, text: &str, recorded: &Team) -> Option<Team>;
 }
 
+impl Engine {
+    pub fn with_defaults(self, defaults: impl Defaults + 'static) -> Engine {
+        Engine { defaults: Some(Box::new(defaults)), ..self }
+    }
+}
+
 impl Batch<'_> {
     /// Records the configuration again if its text now describes another team.
-    pub fn apply_defaults(&mut self, defaults: &dyn Defaults) -> Result<()> {
+    pub(super) fn apply_defaults(&mut self, defaults: &dyn Defaults) -> Result<()> {
         let (store, key) = (self.engine.store(), format!("{CHECKED}{}", defaults.digest()));
         let backing = Backing::stored(store);
         let touch = slots::touched(&State::new(&backing), &Slot::Team);
@@ -34,12 +40,12 @@ impl Batch<'_> {
         }
         let Some(event) = store.record(seq)?.map(|record| record.event()).transpose()? else { return Ok(()) };
         // Two releases that share a journal each apply their defaults once, and do not take turns for ever.
-        let is_from_later_release = checked.is_some() && event.actor.name.is_system();
+        let is_from_another_release = checked.is_some() && event.actor.name.is_system();
         if let (Fact::TeamConfigured { team: recorded }, Some(text)) = (&event.fact, &event.content.text)
-            && !is_from_later_release
+            && !is_from_another_release
             && let Some(team) = defaults.resolve(text, recorded).filter(|team| team != &**recorded)
         {
-            let configure = |ctx: &mut daicho_projections::DecisionContext<'_>| Ok(roster::configure(ctx, team, text)?);
+            let configure = |ctx: &mut DecisionContext<'_>| Ok(roster::configure(ctx, team, text)?);
             let ((), events) = self.try_command(Actor::system(), Timestamp::now(), configure)?;
             seq = events.first().map_or(seq, |event| event.seq);
         }

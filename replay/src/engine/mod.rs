@@ -8,7 +8,7 @@ pub(crate) mod redaction;
 pub(crate) mod sources;
 
 use crate::engine::sources::Backing;
-use crate::{Error, Result};
+use crate::{Defaults, Error, Result};
 use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction, random_id};
 use daicho_projections::{Decided, DecisionContext, Phrases, Rejection, STATE_VERSION, Source, State, UsedKey};
 use serde::{Deserialize, Serialize};
@@ -42,11 +42,12 @@ pub struct Receipt {
 pub struct Engine {
     store: Box<dyn Store>,
     phrases: Phrases,
+    defaults: Option<Box<dyn Defaults>>,
 }
 
 impl Engine {
     pub fn new(store: Box<dyn Store>, phrases: Phrases) -> Engine {
-        Engine { store, phrases }
+        Engine { store, phrases, defaults: None }
     }
 
     pub fn phrases(&self) -> Phrases {
@@ -207,7 +208,13 @@ impl Engine {
         let transaction = Transaction::begin(self.store(), Access::Write)?;
         let before = self.catch_up()?;
         let mut batch = Batch { engine: self, head: before.clone() };
+        self.defaults.iter().try_for_each(|defaults| batch.apply_defaults(defaults.as_ref()))?;
+        let configured = batch.head();
         let outcome = work(&mut batch)?;
+        if batch.head() == configured && batch.head != before {
+            // New defaults are recorded only together with a write, so they are rolled back.
+            return Ok(outcome);
+        }
         let last = batch.head.filter(|head| Some(head) != before.as_ref());
         last.iter().try_for_each(|head| self.set_cursor(head))?;
         self.commit(transaction, last.as_ref()).map(|()| outcome)
