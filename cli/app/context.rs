@@ -47,7 +47,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Ok(Workspace::open(&self.root()?, data::PHRASES)?)
+        Ok(Workspace::open(&self.root()?, data::CATALOG)?)
     }
 
     pub fn caller(&self, anonymous: Anonymous) -> Result<Caller> {

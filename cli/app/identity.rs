@@ -109,7 +109,7 @@ impl Context<'_> {
 
     /// Refuses an agent, and records that if the journal at `root` can be read. `deed` completes "only the operator may".
     pub fn require_operator(&self, root: &Path, deed: &str) -> Result<()> {
-        let opened = Workspace::open(root, data::PHRASES).and_then(|workspace| Ok((workspace.team()?, workspace)));
+        let opened = Workspace::open(root, data::CATALOG).and_then(|workspace| Ok((workspace.team()?, workspace)));
         if let Ok((team, workspace)) = opened {
             let actor = self.actor(&workspace, &team, Anonymous::OperatorOverHost)?;
             return roster::require_operator(&actor, deed)

@@ -29,7 +29,7 @@ impl View for DownView {
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let root = context.root()?;
     context.require_operator(&root, "end the team")?;
-    let workspace = Workspace::open(&root, data::PHRASES).ok();
+    let workspace = Workspace::open(&root, data::CATALOG).ok();
     let (notifier_stopped, closed) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
     context.print(&DownView { closed, notifier_stopped })
 }

@@ -38,7 +38,7 @@ fn incomplete_export(exported: &Exported, unusable: Option<String>) -> CommandEr
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let (to_terminal, has_begun) = (std::io::stdout().is_terminal(), Cell::new(false));
-    let opened = Workspace::open(&context.root()?, data::PHRASES);
+    let opened = Workspace::open(&context.root()?, data::CATALOG);
     let mut write = |record| {
         has_begun.set(true);
         write_envelope(context.out, &record, to_terminal)

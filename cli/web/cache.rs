@@ -52,7 +52,7 @@ impl ServerCache {
     }
 
     fn connect(&self) -> Result<Workspace> {
-        Ok(Workspace::open(&self.root, data::PHRASES)?)
+        Ok(Workspace::open(&self.root, data::CATALOG)?)
     }
 
     /// Always the whole chain: an old event can be changed without the head moving.

@@ -35,7 +35,7 @@ fn make(root: &Path, events: u64, seed: u64) -> Result<u64, Box<dyn Error>> {
     }
     fs::write(root.join("daicho.yaml"), TEAM)?;
     setup::init(root, data::CATALOG, &InitOptions::default())?;
-    let workspace = Workspace::open(root, data::PHRASES)?;
+    let workspace = Workspace::open(root, data::CATALOG)?;
     let (engine, history) = (&workspace.engine, events.saturating_sub(FINALE));
     let mut dice = fastrand::Rng::with_seed(seed);
     let mut clock = Timestamp::now().utc() - play::PACE * u32::try_from(events + FINALE * 2)?;
@@ -87,7 +87,7 @@ mod tests {
         let open_work = [0, 1500].map(|events| {
             let folder = tempfile::tempdir().unwrap();
             assert!(make(folder.path(), events, 1).unwrap().abs_diff(events) < 300);
-            let workspace = Workspace::open(folder.path(), data::PHRASES).unwrap();
+            let workspace = Workspace::open(folder.path(), data::CATALOG).unwrap();
             workspace.engine.verify(None).unwrap();
             assert_eq!(daicho_adapters::sync::check(&workspace).unwrap(), []);
             workspace.engine.read(|state, _| Vec::from_iter(tasks::open(state).iter().map(|task| task.status))).unwrap()

@@ -2,7 +2,6 @@
 
 use crate::cluster::Cluster;
 use crate::harness::{Scratch, wait_until};
-use crate::properties::PHRASES;
 use crate::stage::{Notifier, TmuxFixture};
 use daicho_adapters::Workspace;
 use daicho_journal::{Actor, Timestamp, Via};
@@ -131,7 +130,7 @@ fn an_edit_on_one_host_outlasts_an_old_file_on_another() {
 
     let copy = Scratch::empty();
     west.script(&format!("-c 'cp -R . {}'", copy.root.display())).ok();
-    let id = |host: &Scratch| Workspace::open(&host.root, PHRASES).unwrap().host().unwrap().id;
+    let id = |host: &Scratch| Workspace::open(&host.root, crate::defaults::NO_PRESETS).unwrap().host().unwrap().id;
     assert_ne!(id(&west), id(&copy));
 }
 
@@ -140,7 +139,8 @@ fn clocks_that_disagree_change_no_order() {
     let cluster = Cluster::new("");
     let team = Scratch::on(&cluster.url(""));
     team.run("init").ok();
-    let (engine, now) = (Workspace::open(&team.root, PHRASES).unwrap().engine, Timestamp::now().utc());
+    let (engine, now) =
+        (Workspace::open(&team.root, crate::defaults::NO_PRESETS).unwrap().engine, Timestamp::now().utc());
     let day = Duration::from_secs(86_400);
     for (text, at) in [("one", now + day), ("two", now - day), ("three", now)] {
         let actor = Actor::new("lead".parse().unwrap(), Via::Env);

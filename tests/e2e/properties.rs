@@ -230,7 +230,8 @@ fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backen
     let outcome = runner(24).run(&steps(), |steps| {
         let team = backend.team();
         team.configure("rules: {review-rounds: 2}");
-        let (workspace, mut referee) = (Workspace::open(&team.root, PHRASES).unwrap(), Referee::default());
+        let (workspace, mut referee) =
+            (Workspace::open(&team.root, crate::defaults::NO_PRESETS).unwrap(), Referee::default());
         for step in steps {
             let command = Command { name: "random", actor: Actor::new("lead".parse().unwrap(), Via::Env), key: None };
             match workspace.engine.execute(command, |turn| decide(turn, step)) {

@@ -1,7 +1,7 @@
 //! Writers against an agent that saves its files without a lock, from old copies.
 
 use crate::harness::{Scratch, wait_until};
-use crate::properties::{PHRASES, runner};
+use crate::properties::runner;
 use daicho_adapters::Workspace;
 use daicho_adapters::sync::{self, Files, Scope};
 use daicho_journal::{Actor, Content, Via};
@@ -178,7 +178,8 @@ fn no_acknowledged_fact_is_lost_among_stale_and_half_written_saves() {
     let steps = prop::collection::vec((0u8..10, 0usize..1000), 20..50);
     let outcome = runner(40).run(&steps, |steps| {
         let team = Scratch::with_preset("shogun");
-        let (workspace, mut promised) = (Workspace::open(&team.root, PHRASES).unwrap(), Promised::default());
+        let (workspace, mut promised) =
+            (Workspace::open(&team.root, crate::defaults::NO_PRESETS).unwrap(), Promised::default());
         let mut copies: Vec<(&str, String)> = Vec::new();
         for (kind, number) in steps {
             let path = [INBOX, TASK, REPORT][number % 3];

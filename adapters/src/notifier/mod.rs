@@ -201,7 +201,7 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
         _ => String::new(),
     };
     let (config, hints, files) =
-        (NotifierConfig::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog.phrases)?);
+        (NotifierConfig::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog)?);
     let _watch = config.file_events.then(|| hints.watch(&root, &private));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.trim()));
@@ -218,8 +218,7 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
     };
     let shared = Arc::new(shared);
     if files.machine().is_some() {
-        let (shared, own, hints) =
-            (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog.phrases)?, hints.clone());
+        let (shared, own, hints) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?, hints.clone());
         std::thread::spawn(move || hosts::listen(shared, own, hints));
     }
     let dispatcher = Dispatcher {

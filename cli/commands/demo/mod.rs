@@ -125,7 +125,7 @@ fn say(context: &mut Context<'_>, text: &str) -> Result<()> {
 
 /// Prints events as they are appended, until the run is closed.
 fn follow(context: &mut Context<'_>, demo: &DemoWorkspace, began: Instant) -> Result<()> {
-    let workspace = Workspace::open(&demo.root, data::PHRASES)?;
+    let workspace = Workspace::open(&demo.root, data::CATALOG)?;
     let (mut head, mut closed) = (Seq::default(), false);
     let mut trail = Trail::new(&workspace.team()?, head, Styler::for_stdout());
     while !closed {
