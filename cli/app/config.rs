@@ -24,7 +24,8 @@ pub fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)>
 /// What to tell the user if `daicho.yaml` no longer says what is in effect.
 pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
     let same_text = |text: &str| {
-        workspace.engine.read(|state, _| roster::configuration_text(state)).is_ok_and(|it| it.as_deref() == Some(text))
+        let recorded = workspace.engine.read(|state, _| roster::configuration_text(state)).ok().flatten();
+        recorded.is_some_and(|recorded| setup::configuration_digest(&recorded) == setup::configuration_digest(text))
     };
     match on_disk(workspace, recorded) {
         Ok((team, text)) if team == *recorded || same_text(&text) => None,
