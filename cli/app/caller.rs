@@ -17,7 +17,7 @@ impl Caller {
     /// Imports the edited files of `scope`, runs `work`, and then renders what has changed.
     pub fn with_synced_files<T>(&self, scope: Scope<'_>, work: impl FnOnce() -> T) -> T {
         let mut files = Files::new(&self.workspace, self.team.clone());
-        files.take_in(scope);
+        files.import_edits(scope);
         let outcome = work();
         warn_about(&files.publish());
         outcome

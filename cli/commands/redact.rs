@@ -119,8 +119,8 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if !view.sealed.is_empty() {
         return Err(view.incomplete("sealed", &unmaskable(&view.sealed), "treat the secret as known, and change it"));
     }
-    let own = caller.workspace.host().map(|host| host.id);
-    for host in engine.hosts()?.all.iter().filter(|host| Some(&host.id) != own.as_ref()) {
+    let own = caller.workspace.machine().map(|host| host.id);
+    for host in engine.machines()?.all.iter().filter(|host| Some(&host.id) != own.as_ref()) {
         terminal::warn(format!("{} may keep it in {}; run this command there too", host.name, host.folder));
     }
     context.confirm(&view)

@@ -35,7 +35,8 @@ impl View for RestoredView {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let mut export = context.reader(&args.file)?;
-    let (restored, pass) = setup::restore_with(context.start(), data::CATALOG, &mut export, args.adopt)?;
+    let files = if args.adopt { setup::ExistingFiles::History } else { setup::ExistingFiles::Edits };
+    let (restored, pass) = setup::restore(context.start(), data::CATALOG, &mut export, files)?;
     warn_about(&pass);
     if let Some(newer) = &restored.newer {
         terminal::warn(format!("{newer}; upgrade daicho to render the files and to append"));

@@ -130,7 +130,7 @@ fn an_edit_on_one_host_outlasts_an_old_file_on_another() {
 
     let copy = Scratch::empty();
     west.script(&format!("-c 'cp -R . {}'", copy.root.display())).ok();
-    let id = |host: &Scratch| Workspace::open(&host.root, crate::defaults::NO_PRESETS).unwrap().host().unwrap().id;
+    let id = |host: &Scratch| Workspace::open(&host.root, crate::defaults::NO_PRESETS).unwrap().machine().unwrap().id;
     assert_ne!(id(&west), id(&copy));
 }
 

@@ -161,7 +161,7 @@ struct Promised {
 
 fn command(workspace: &Workspace, decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>) {
     let mut files = Files::new(workspace, workspace.team().unwrap());
-    files.take_in(Scope::Work);
+    files.import_edits(Scope::Work);
     let actor = Actor::new("karo".parse().unwrap(), Via::Env);
     workspace.engine.execute(Command { name: "test", actor, key: None }, decide).unwrap();
     assert!(files.publish().failures.is_empty());

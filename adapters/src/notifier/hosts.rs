@@ -16,7 +16,7 @@ impl Shared {
         let Some(host) = workspace.machine() else { return Ok(()) };
         let agents = workspace.team()?.agents.into_iter().map(|agent| agent.name);
         let here: Vec<AgentId> = agents.filter(|agent| panes.of(agent) != Found::None).collect();
-        Ok(workspace.engine.attend(host, Some(&here)).map(drop)?)
+        Ok(workspace.engine.renew_lease(host, Some(&here)).map(drop)?)
     }
 }
 

@@ -103,11 +103,6 @@ impl<'a> Files<'a> {
         Ok(self.workspace.engine.read(|state, _| dialects::projected_paths(state, &self.team))?)
     }
 
-    // TEMPORARY
-    pub fn take_in(&mut self, scope: Scope<'_>) {
-        self.import_edits(scope);
-    }
-
     /// Imports every edit and renders every file. A missing file comes back, unless it was deleted on purpose.
     pub fn sync(mut self) -> Pass {
         self.import_edits(Scope::Everything);

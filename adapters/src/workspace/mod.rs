@@ -103,11 +103,6 @@ impl Workspace {
         self.membership.as_ref().map(|membership| membership.machine(&self.root))
     }
 
-    // TEMPORARY
-    pub fn host(&self) -> Option<Machine> {
-        self.machine()
-    }
-
     /// Whether an agent's pane is driven by another host.
     pub fn is_elsewhere(&self, agent: &AgentId) -> Result<Option<Machine>> {
         let Some(own) = self.machine() else { return Ok(None) };

@@ -170,11 +170,6 @@ pub enum ExistingFiles {
     History,
 }
 
-// TEMPORARY
-pub fn restore_with(root: &Path, catalog: Catalog, export: &mut dyn BufRead, adopt: bool) -> Result<(Restored, Pass)> {
-    restore(root, catalog, export, if adopt { ExistingFiles::History } else { ExistingFiles::Edits })
-}
-
 /// Makes `root` a workspace that holds the exported journal, with its files. A bad export leaves nothing behind.
 pub fn restore(
     root: &Path,

@@ -67,7 +67,7 @@ pub fn run(context: &mut Context<'_>, file: &Path, reviewer: Option<&str>) -> Re
     let (path, token) = (&located.path, &random_id()?[..16]);
     let receipt = context.commit(&caller, Scope::Work, |ctx| {
         playbooks::open_round(ctx, &playbook.outline(path), reviewer, token, |reviewer, round| {
-            playbook::brief(&playbook, path, reviewer, round, token)
+            playbook::reviewer_brief(&caller.team, &playbook, path, reviewer, round, token)
         })?;
         playbooks::send_brief(ctx, path);
         Ok(())

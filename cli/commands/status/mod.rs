@@ -40,9 +40,9 @@ fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
     let (engine, team) = (&workspace.engine, workspace.team()?);
     let drift = config::drift(workspace, &team);
     let mut files = Files::new(workspace, team);
-    files.take_in(Scope::Work);
+    files.import_edits(Scope::Work);
     warn_about(&files.publish());
-    let hosts = engine.hosts()?;
+    let hosts = engine.machines()?;
     Ok(engine.read(|state, head| StatusView::current(state, head, reader, drift, &hosts))?)
 }
 

@@ -88,16 +88,6 @@ impl Engine {
         Ok(Machines { all: all.collect(), now: self.store().now()? })
     }
 
-    // TEMPORARY
-    pub fn hosts(&self) -> Result<Machines> {
-        self.machines()
-    }
-
-    // TEMPORARY
-    pub fn attend(&self, own: Machine, panes: Option<&[AgentId]>) -> Result<Machines> {
-        self.renew_lease(own, panes)
-    }
-
     /// Renews a machine's lease on the agents whose `panes` it has, as far as they are free. `None` gives all up.
     pub fn renew_lease(&self, own: Machine, panes: Option<&[AgentId]>) -> Result<Machines> {
         let transaction = Transaction::begin(self.store(), Access::Write)?;

@@ -4,11 +4,6 @@ use super::Playbook;
 use crate::sys::shell;
 use daicho_journal::{AgentId, Team};
 
-// TEMPORARY
-pub fn brief(playbook: &Playbook, path: &str, reviewer: &AgentId, round: u32, token: &str) -> String {
-    reviewer_brief(&Team::default(), playbook, path, reviewer, round, token)
-}
-
 pub fn reviewer_brief(
     team: &Team,
     playbook: &Playbook,

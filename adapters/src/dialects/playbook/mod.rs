@@ -9,7 +9,7 @@ mod trial;
 mod verdict_document;
 mod worktree;
 
-pub use brief::{brief, reviewer_brief};
+pub use brief::reviewer_brief;
 pub use location::Located;
 pub use read::{Phase, Playbook, Subtask};
 pub(crate) use settings::PlaybookSettings;
