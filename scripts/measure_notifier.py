@@ -24,7 +24,7 @@ class Team:
         return subprocess.check_output(words, cwd=self.root, env=self.environment, text=True)
 
     def start(self) -> None:
-        launch = [sys.executable, str(CHECKOUT / "tests/e2e/stand_in.py"), str(self.root)]
+        launch = [sys.executable, str(CHECKOUT / "tests/e2e/support/stand_in.py"), str(self.root)]
         agents = {name: {"cli": "stand-in"} for name in ["lead", *self.workers]}
         clis = {"stand-in": {"like": "claude", "launch": launch}}
         (self.root / "daicho.yaml").write_text(json.dumps({"agents": agents, "clis": clis}))

@@ -1,7 +1,7 @@
 //! What can go wrong at the edge.
 
 use daicho_journal::Trouble;
-use daicho_projections::Rejection;
+use daicho_projections::{ErrorCode, Rejection};
 use std::{
     io,
     path::{Path, PathBuf},
@@ -30,7 +30,7 @@ impl Error {
     }
 
     /// Bad input: its cause, and how to fix it.
-    pub(crate) fn invalid(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Error {
+    pub(crate) fn invalid(code: ErrorCode, message: impl Into<String>, hint: impl Into<String>) -> Error {
         Rejection::invalid(code, message, hint).into()
     }
 }

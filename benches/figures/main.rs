@@ -4,7 +4,7 @@
 mod bulk;
 // The tests' cluster, of which this needs a part.
 #[allow(dead_code)]
-#[path = "../../tests/e2e/cluster.rs"]
+#[path = "../../tests/e2e/support/cluster.rs"]
 mod cluster;
 mod growth;
 mod postgres;

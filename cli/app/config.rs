@@ -5,7 +5,7 @@ use super::error::{CommandError, Result};
 use daicho_adapters::Workspace;
 use daicho_adapters::workspace::{config, setup};
 use daicho_journal::Team;
-use daicho_projections::roster;
+use daicho_projections::team::roster;
 
 /// The team that the file describes, and the file's text.
 pub fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)> {

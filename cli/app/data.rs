@@ -22,7 +22,7 @@ pub const CATALOG: Catalog = Catalog {
         ("copilot", include_str!("../../data/clis/copilot.yaml")),
         ("kimi", include_str!("../../data/clis/kimi.yaml")),
     ],
-    gates: include_str!("../../data/gates.yaml"),
+    common: include_str!("../../data/common.yaml"),
     personas: &[
         ("generalist_v1", include_str!("../../data/personas/generalist_v1.yaml")),
         ("builder_v1", include_str!("../../data/personas/builder_v1.yaml")),

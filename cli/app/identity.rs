@@ -9,7 +9,8 @@ use daicho_adapters::agents::allowed;
 use daicho_adapters::agents::identity::{self, Origin};
 use daicho_adapters::sys::shell;
 use daicho_journal::{Actor, AgentId, Team, Via};
-use daicho_projections::{Rejection, roster};
+use daicho_projections::Rejection;
+use daicho_projections::team::{actors, roster};
 use daicho_replay::Command;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -92,7 +93,7 @@ impl Context<'_> {
             terminal::remark(&format!("note: this is {name}'s pane, so you are {name} and not {claimed}"));
         }
         let known = known.as_ref().map(|(name, via)| (name.as_str(), *via));
-        match roster::identify(team, known, self.globals.actor.as_deref())? {
+        match actors::identify(team, known, self.globals.actor.as_deref())? {
             Some((actor, None)) => Ok(actor),
             Some((actor, Some(refusal))) => Err(self.record_refusal(workspace, actor, refusal)),
             None if anonymous == Anonymous::Ask => {
@@ -112,7 +113,7 @@ impl Context<'_> {
         let opened = Workspace::open(root, data::CATALOG).and_then(|workspace| Ok((workspace.team()?, workspace)));
         if let Ok((team, workspace)) = opened {
             let actor = self.actor(&workspace, &team, Anonymous::OperatorOverHost)?;
-            return roster::require_operator(&actor, deed)
+            return actors::require_operator(&actor, deed)
                 .map_err(|refusal| self.record_refusal(&workspace, actor, refusal));
         }
         let known = Origin::of_this_process().agent(root, |_| true).map(|(name, _)| name);

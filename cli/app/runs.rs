@@ -10,9 +10,11 @@ use daicho_adapters::dialects::tanebi::{self, File};
 use daicho_adapters::dialects::{self, Dialect};
 use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Fact, RunId};
-use daicho_projections::personas::evolution;
-use daicho_projections::runs::{self, Run};
-use daicho_projections::{Decided, Rejection, State, captures, warnings};
+use daicho_projections::intake::captures;
+use daicho_projections::personas::{self, evolution};
+use daicho_projections::work::runs::{self, Run};
+use daicho_projections::work::{self, warnings};
+use daicho_projections::{Decided, ErrorCode, Rejection, State};
 use daicho_replay::Receipt;
 use std::path::PathBuf;
 
@@ -32,7 +34,7 @@ pub fn open(context: &Context<'_>, caller: &Caller, id: Option<RunId>, request: 
     let root = &caller.workspace.root;
     let taken = dialects::run_folders(root, &caller.team);
     let receipt = context.commit(caller, Scope::Work, |ctx| {
-        runs::new(ctx, Some(id.map_or_else(|| runs::next_id(ctx, &taken), Ok)?), request)
+        work::open_run(ctx, Some(id.map_or_else(|| work::next_run_id(ctx, &taken), Ok)?), request)
     })?;
     let folder = receipt.events.iter().find_map(|event| match &event.fact {
         Fact::RunOpened { run, .. } => {
@@ -54,7 +56,7 @@ fn require_settings(state: &State<'_>) -> Decided<()> {
     }
     let open = warnings::open(state).into_iter().filter(|warning| warning.path.as_deref() == Some(tanebi::CONFIG));
     let causes: Vec<String> = open.map(|warning| WarningView::of(state, &warning).text()).collect();
-    Err(Rejection::invalid("bad_config", causes.join("\n"), "fix the file, then run the command again"))
+    Err(Rejection::invalid(ErrorCode::BadConfig, causes.join("\n"), "fix the file, then run the command again"))
 }
 
 pub fn evolve(context: &Context<'_>, caller: &Caller, typed: &str) -> Result<EvolutionView> {
@@ -63,7 +65,7 @@ pub fn evolve(context: &Context<'_>, caller: &Caller, typed: &str) -> Result<Evo
         if evolution::of_run(&ctx.state, &run.id).is_none() && caller.workspace.root.join(tanebi::CONFIG).exists() {
             require_settings(&ctx.state)?;
         }
-        evolution::evolve(ctx, &run)
+        personas::evolve(ctx, &run)
     })?;
     Ok(caller
         .read(|state| find(state, typed).map(|run| EvolutionView::of(state, &caller.team, &run.id, &receipt)))??)

@@ -8,7 +8,8 @@ use crate::output::terminal;
 use daicho_adapters::agents::Profiles;
 use daicho_adapters::notifier::{self, Presence};
 use daicho_adapters::sync::Scope;
-use daicho_projections::{resets, roster};
+use daicho_projections::delivery::resets;
+use daicho_projections::team::roster;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -60,7 +61,6 @@ pub fn run(context: &mut Context<'_>, mut action: Action) -> Result<()> {
         ));
     }
     context.perform(&caller, Scope::Work, |ctx| {
-        resets::require_authority(ctx, &agent);
         let asked = match &action {
             Action::Reset { prompt, .. } => resets::request(ctx, &agent, prompt.as_deref()),
             Action::Model { model, .. } => resets::switch_model(ctx, &agent, model),

@@ -12,8 +12,8 @@ use daicho_adapters::sync::Scope;
 use daicho_adapters::workspace::{config, setup, starters, store};
 use daicho_journal::{Agent, Content, Gate, Mode, Team};
 use daicho_projections::personas::settings::{EvolutionSettings, imbalance};
-use daicho_projections::rules::{self, Rule};
-use daicho_projections::{roster, stewardship};
+use daicho_projections::team::{self, roster};
+use daicho_projections::{Rule, rules};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -65,7 +65,7 @@ enum RuleSetting {
 
 impl ConfigView<'_> {
     fn of(team: &Team) -> ConfigView<'_> {
-        let modes = rules::names(team).into_iter().map(|name| (RuleSetting::Mode(rules::mode_of(team, &name)), name));
+        let modes = rules::names(team).into_iter().map(|name| (RuleSetting::Mode(team.mode_of(&name)), name));
         let mut rules: BTreeMap<_, _> = modes.map(|(mode, name)| (name, mode)).collect();
         rules.insert("default".into(), RuleSetting::Mode(team.other_rules));
         rules.insert("review-rounds".into(), RuleSetting::Number(team.review_rounds));
@@ -125,22 +125,22 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let text =
                 store::without_store(&context.read_file(&file.unwrap_or(caller.workspace.root.join(config::FILE)))?);
             let team = data::CATALOG.resolve(&text, &caller.team.timezone)?;
-            context.perform(&caller, Scope::Work, |ctx| stewardship::propose(ctx, team, &text))
+            context.perform(&caller, Scope::Work, |ctx| team::propose(ctx, team, &text))
         }
         Action::Approve => {
             let caller = context.caller(Anonymous::Operator)?;
-            context.perform(&caller, Scope::Work, stewardship::approve)?;
+            context.perform(&caller, Scope::Work, team::approve)?;
             Ok(setup::write_recorded_configuration(&caller.workspace)?)
         }
         Action::Reject { reason } => {
             let reason = Content { text: reason, ..Content::NONE };
-            context.perform(&context.caller(Anonymous::Operator)?, Scope::Work, |ctx| stewardship::reject(ctx, reason))
+            context.perform(&context.caller(Anonymous::Operator)?, Scope::Work, |ctx| team::reject(ctx, reason))
         }
         Action::Instruct { text, role } => {
             let text = Content::text(context.text(text)?);
             context.act(|ctx| {
                 role.iter().try_for_each(|name| roster::find(&ctx.team, name).map(drop))?;
-                stewardship::update_instructions(ctx, role, Vec::new(), text)
+                team::update_instructions(ctx, role, Vec::new(), text)
             })
         }
         Action::Apply => {
@@ -151,7 +151,10 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             context.spelling.arguments.extend(text.as_bytes());
             let settings = caller.read(|state| EvolutionSettings::of(state, &team))?;
             imbalance(settings.scoring.weights).inspect(|cause| terminal::warn(cause));
-            context.perform(&caller, Scope::Work, |ctx| roster::configure(ctx, team, &text))?;
+            context.perform(&caller, Scope::Work, |ctx| {
+                team::configure(ctx, team, &text);
+                Ok(())
+            })?;
             Ok(caller.with_synced_files(Scope::Work, || starters::seed(&caller.workspace, data::CATALOG))?)
         }
     }

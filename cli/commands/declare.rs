@@ -1,6 +1,5 @@
 //! `declare`.
 
-use crate::app::caller::Caller;
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::identity::Anonymous;
@@ -8,8 +7,10 @@ use crate::app::view::View;
 use crate::app::views::outcome::OutcomeView;
 use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Event, Fact};
-use daicho_projections::handoffs::{self, Declaration};
-use daicho_projections::{State, tasks};
+use daicho_projections::State;
+use daicho_projections::team::roster;
+use daicho_projections::work::handoffs::{self, Declaration};
+use daicho_projections::work::{self, tasks};
 use serde::Serialize;
 
 #[derive(clap::Args)]
@@ -49,14 +50,14 @@ struct DeclaredLines {
 }
 
 impl DeclaredLines {
-    fn of(state: &State<'_>, caller: &Caller, event: &Event) -> Option<DeclaredLines> {
+    fn of(state: &State<'_>, event: &Event) -> Option<DeclaredLines> {
         let Fact::DeclarationMade { team, role, task, action } = &event.fact else { return None };
         let (agent, content) = (&event.actor.name, &event.content);
         let described = task.as_ref().and_then(|id| tasks::get(state, id)).map(|task| state.content(task.described));
         let title = described.as_ref().map(Content::headline).or(content.title.as_deref()).unwrap_or(action);
         let declaration =
             Declaration { team: team.clone(), role: role.clone(), ..Declaration::of(agent, task.as_ref(), action) };
-        let spoken = handoffs::spoken(&caller.team, agent, title, content.text.as_deref().unwrap_or(action));
+        let spoken = handoffs::spoken(&roster::team(state), agent, title, content.text.as_deref().unwrap_or(action));
         Some(DeclaredLines { spoken, declaration: declaration.to_string() })
     }
 }
@@ -76,9 +77,8 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             .filter(|typed| typed != "N/A")
             .map(|typed| tasks::find(&ctx.state, &typed, Some(&ctx.actor.name)))
             .transpose()?;
-        handoffs::declare(ctx, task.as_ref(), &args.action, (args.team, args.role), gist)
+        work::declare(ctx, task.as_ref(), &args.action, (args.team, args.role), gist)
     })?;
-    let lines =
-        caller.read(|state| receipt.events.iter().find_map(|event| DeclaredLines::of(state, &caller, event)))?;
+    let lines = caller.read(|state| receipt.events.iter().find_map(|event| DeclaredLines::of(state, event)))?;
     context.confirm(&DeclaredView { outcome: OutcomeView::announce(&caller, &receipt), lines })
 }

@@ -9,7 +9,8 @@ use crate::app::views::outcome::OutcomeView;
 use crate::output::terminal::{indent, lines};
 use daicho_adapters::dialects::playbook::{self, Located};
 use daicho_journal::{Event, EvidenceKind, Fact};
-use daicho_projections::{UsedKey, playbooks};
+use daicho_projections::UsedKey;
+use daicho_projections::review::{self, CheckRequest};
 use daicho_replay::Command;
 use serde::Serialize;
 use std::time::Duration;
@@ -31,6 +32,9 @@ pub enum Action {
         /// The exit status that counts as passing
         #[arg(long, value_name = "N", default_value_t = 0)]
         expect_exit: u8,
+        /// If it passes, let it stand in for the failed evidence of this item and kind, for this reason
+        #[arg(long, value_name = "WHY", allow_hyphen_values = true)]
+        replaces_failed: Option<String>,
         /// End the command after this long
         #[arg(long, value_name = "SECS", default_value = "600", value_parser = seconds)]
         timeout: Duration,
@@ -88,9 +92,10 @@ impl View for EvidenceView<'_> {
 }
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
-    let Action::Run { item, kind, token, expect_exit, timeout, command } = action;
-    let (item, token, caller) =
-        (Some(item).filter(|number| *number > 0), token.as_deref(), context.caller(Anonymous::Ask)?);
+    let Action::Run { item, kind, token, expect_exit, replaces_failed, timeout, command } = action;
+    let item = Some(item).filter(|number| *number > 0);
+    let request = CheckRequest { token, item, kind, expected: expect_exit.into(), replaces_failed };
+    let caller = context.caller(Anonymous::Ask)?;
     let engine = &caller.workspace.engine;
     let is_repeat = |key: &String| engine.read(|state, _| UsedKey::find(state, &caller.actor.name, key).is_some());
     let receipt = if context.globals.key.as_ref().map(is_repeat).transpose()? == Some(true) {
@@ -99,14 +104,15 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         // Nothing is run for a caller who would be refused.
         let (mut path, mut opened) = Default::default();
         engine.execute(Command { name: &context.spelling.name, actor: caller.actor.clone(), key: None }, |ctx| {
-            let round = playbooks::admit(ctx, token)?;
-            (path, opened) = (round.playbook.clone(), round.opened.at);
-            round.require_item(item)
+            let playbook = review::admit_evidence(ctx, &request)?;
+            (path, opened) = (playbook.path, playbook.opened.at);
+            Ok(())
         })?;
         let located = Located { top: Located::checkout(&caller.workspace, context.start())?, path };
-        let trial =
-            playbook::run_trial(&command, context.start(), timeout, opened, || located.survey(&caller.team, None))?;
-        context.execute(&caller, |ctx| playbooks::record_evidence(ctx, token, item, kind, expect_exit.into(), trial))?
+        let run = playbook::run_check(&command, &located.top, context.start(), timeout, opened, || {
+            located.survey(&caller.team, None)
+        })?;
+        context.execute(&caller, |ctx| review::record_evidence(ctx, &request, run))?
     };
     let result = receipt.events.iter().find_map(EvidenceResult::of);
     let failed = result.as_ref().is_some_and(|result| !result.passed);

@@ -2,8 +2,8 @@
 
 use crate::app::context::Context;
 use crate::app::error::Result;
-use daicho_projections::handoffs;
-use daicho_projections::tasks::{self, Status};
+use daicho_projections::work;
+use daicho_projections::work::tasks::{self, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,6 +27,6 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let memo = context.text(args.memo)?;
     context.act(|ctx| {
         let task = tasks::find(&ctx.state, &args.task, Some(&ctx.actor.name))?;
-        handoffs::hand_off(ctx, &task, &args.to, &memo, &args.action, args.status)
+        work::hand_off(ctx, &task, &args.to, &memo, &args.action, args.status)
     })
 }

@@ -7,7 +7,8 @@ use crate::app::identity;
 use crate::output::terminal;
 use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, Profiles, answer_hook, is_nested_cli};
 use daicho_adapters::sync::{Files, Scope};
-use daicho_projections::{delivery, roster};
+use daicho_projections::delivery;
+use daicho_projections::team::roster;
 use serde_json::Value;
 use std::io::{self, IsTerminal};
 
@@ -43,7 +44,7 @@ fn answer(context: &Context<'_>, args: &Args, input: &Value) -> Result<HookReply
     }
     let profiles = args.cli.as_ref().map(|_| Profiles::of(data::CATALOG, &team)).transpose()?;
     let format = |cli: &str| Some(profiles.as_ref()?.get(cli).ok()?.hooks.as_ref()?.format);
-    let running = workspace.engine.read(|state, _| delivery::seat(state, team.agent(&agent)?))?;
+    let running = workspace.engine.read(|state, _| delivery::running_cli(state, team.agent(&agent)?))?;
     let caller = args.cli.as_deref().and_then(format).unwrap_or(HookFormat::Claude);
     // Copilot may also run the hooks in Claude Code's settings, and must not be answered twice.
     if caller == HookFormat::Claude && running.and_then(|running| format(&running.cli)) == Some(HookFormat::Copilot) {

@@ -11,7 +11,8 @@ use crate::output::{terminal, times};
 use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Fact, Timestamp};
 use daicho_projections::Zone;
-use daicho_projections::inbox::{self, Message};
+use daicho_projections::messaging;
+use daicho_projections::messaging::inbox::{self, Message};
 use serde::Serialize;
 use std::time::{Duration, Instant};
 
@@ -86,7 +87,7 @@ fn read(context: &mut Context<'_>, caller: &Caller) -> Result<()> {
         return Ok(());
     }
     let marked = context.execute(caller, |ctx| {
-        inbox::mark_read(ctx, ids(messages));
+        messaging::mark_read(ctx, ids(messages));
         Ok(())
     });
     if let Err(failure) = marked {
@@ -98,7 +99,7 @@ fn read(context: &mut Context<'_>, caller: &Caller) -> Result<()> {
 /// With a key the same messages can be asked for again, so they are marked first.
 fn read_with_key(context: &mut Context<'_>, caller: &Caller) -> Result<()> {
     let receipt = context.execute(caller, |ctx| {
-        inbox::mark_read(ctx, ids(inbox::unread(&ctx.state, &caller.actor.name)));
+        messaging::mark_read(ctx, ids(inbox::unread(&ctx.state, &caller.actor.name)));
         Ok(())
     })?;
     let read = receipt.events.iter().flat_map(|event| match &event.fact {

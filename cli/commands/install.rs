@@ -12,7 +12,7 @@ use daicho_adapters::agents::install::instructions::{self, Choice};
 use daicho_adapters::agents::install::{self, FileUpdate, shims};
 use daicho_adapters::agents::wiring::{self, Part};
 use daicho_journal::Content;
-use daicho_projections::{delivery, stewardship};
+use daicho_projections::{delivery, team};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -95,7 +95,7 @@ fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Fil
         .collect();
     if !paths.is_empty() {
         context.execute(&caller, |ctx| {
-            stewardship::update_instructions(ctx, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
+            team::update_instructions(ctx, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
         })?;
     }
     Ok(instructions::install(&caller.workspace, data::CATALOG, choice)?)
@@ -108,7 +108,7 @@ fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMa
     let in_use = workspace.engine.read(|state, _| {
         team.agents
             .iter()
-            .filter_map(|agent| delivery::seat(state, agent))
+            .filter_map(|agent| delivery::running_cli(state, agent))
             .map(|running| running.cli)
             .collect::<BTreeSet<_>>()
     })?;

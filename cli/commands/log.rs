@@ -8,7 +8,9 @@ use crate::output::trail::{Trail, write_envelope};
 use crate::output::{progress, times};
 use daicho_adapters::Workspace;
 use daicho_journal::Fact;
-use daicho_projections::{Zone, roster, runs, tasks};
+use daicho_projections::team::roster;
+use daicho_projections::work::{runs, tasks};
+use daicho_projections::{Zone, closest};
 use daicho_replay::Query;
 use std::io::IsTerminal;
 
@@ -79,7 +81,7 @@ fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
     let known: Vec<&str> = Fact::KINDS.iter().copied().chain(nouns).collect();
     for kind in query.kinds.iter().filter(|kind| !known.contains(&kind.as_str())) {
         if !occurs(Query { kinds: vec![kind.clone()], ..Query::default() })? {
-            let hint = roster::closest(kind, known.iter().copied()).map_or_else(
+            let hint = closest(kind, known.iter().copied()).map_or_else(
                 || format!("the kinds are {}", Fact::KINDS.join(", ")),
                 |kind| format!("did you mean `{kind}`?"),
             );

@@ -68,7 +68,7 @@ struct PaneList(Vec<PaneView>);
 impl View for PaneList {
     fn text(&self) -> String {
         let rows = self.0.iter().map(|PaneView { agent, pane, cli, state, held }| {
-            [agent.as_str(), pane.as_deref().unwrap_or("-"), cli, state.as_str(), held.as_deref().unwrap_or("-")]
+            [agent.as_str(), pane.as_deref().unwrap_or("-"), cli, state.into_str(), held.as_deref().unwrap_or("-")]
         });
         let rows = [["AGENT", "PANE", "CLI", "STATE", "HELD"]].into_iter().chain(rows);
         terminal::table(&rows.map(|row| row.map(String::from)).collect::<Vec<_>>())

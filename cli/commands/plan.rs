@@ -5,7 +5,7 @@ use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
 use daicho_adapters::dialects;
 use daicho_adapters::sync::Scope;
-use daicho_projections::{Zone, plans};
+use daicho_projections::{Zone, review};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -39,5 +39,5 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     let caller = context.caller(Anonymous::Ask)?;
     let is_yaml = file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
     let plan = dialects::read_plan(&text, is_yaml, &Zone::of(&caller.team))?;
-    context.perform(&caller, Scope::Work, |ctx| plans::submit(ctx, plan, &run, reviewer.as_deref()))
+    context.perform(&caller, Scope::Work, |ctx| review::submit_plan(ctx, plan, &run, reviewer.as_deref()))
 }

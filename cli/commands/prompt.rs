@@ -8,7 +8,7 @@ use crate::app::{data, runs};
 use daicho_adapters::dialects::tanebi::prompt::{Template, Values};
 use daicho_journal::{AgentId, RunId, TaskId, Timestamp};
 use daicho_projections::personas::{self, choice};
-use daicho_projections::tasks;
+use daicho_projections::work::tasks;
 use serde::Serialize;
 
 #[derive(clap::Args)]

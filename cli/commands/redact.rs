@@ -9,7 +9,7 @@ use crate::output::terminal::{self, count};
 use daicho_adapters::sync::secret::{MASK, Secret};
 use daicho_adapters::sync::{Files, Scope};
 use daicho_journal::Seq;
-use daicho_projections::roster;
+use daicho_projections::team::actors;
 use daicho_replay::{Command, Exposure};
 use serde::Serialize;
 
@@ -79,7 +79,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let mask = &|bytes: &[u8]| secret.mask(bytes);
     let caller = context.caller(Anonymous::OperatorOverHost)?;
     let engine = &caller.workspace.engine;
-    if let Err(refusal) = roster::require_operator(&caller.actor, "mask a text in the journal") {
+    if let Err(refusal) = actors::require_operator(&caller.actor, "mask a text in the journal") {
         // Without the key, whose digest would be of the secret.
         engine.execute(Command { name: "redact", actor: caller.actor.clone(), key: None }, |_| Err(refusal))?;
     }

@@ -4,7 +4,7 @@ use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::identity::Anonymous;
 use daicho_adapters::sync::Scope;
-use daicho_projections::inbox;
+use daicho_projections::messaging;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let text = context.text(args.text)?;
     let caller = context.caller(Anonymous::Ask)?;
     let own = Scope::WrittenBy(&caller.actor.name);
-    context.perform(&caller, own, |ctx| inbox::send(ctx, &args.to, &args.r#type, &text))?;
+    context.perform(&caller, own, |ctx| messaging::send(ctx, &args.to, &args.r#type, &text))?;
     caller.workspace.engine.leave_untidy();
     Ok(())
 }

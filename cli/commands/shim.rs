@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    context.spelling.name = args.script.as_str().rsplit('/').next().unwrap_or_default().into();
+    context.spelling.name = args.script.into_str().rsplit('/').next().unwrap_or_default().into();
     let texts: std::result::Result<Vec<String>, _> = args.arguments.into_iter().map(OsString::into_string).collect();
     let texts = texts.map_err(|_| {
         CommandError::input("invalid_utf8", "an argument is not valid UTF-8", "convert it to UTF-8 first")

@@ -15,8 +15,9 @@ use daicho_adapters::notifier::Presence;
 use daicho_adapters::tmux::Tmux;
 use daicho_adapters::tmux::session::{Member, Session, Start};
 use daicho_journal::AgentId;
+use daicho_projections::Decided;
 use daicho_projections::delivery::{NotifierConfig, Reading};
-use daicho_projections::{Decided, roster};
+use daicho_projections::team::roster;
 use serde::Serialize;
 use std::time::Duration;
 

@@ -4,7 +4,8 @@ use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use daicho_adapters::dialects::words;
 use daicho_journal::{Content, Verdict};
-use daicho_projections::verdicts::{self, Answer};
+use daicho_projections::review;
+use daicho_projections::review::verdicts::Answer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,5 +41,5 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         ..Content::NONE
     };
     let answer = Answer { verdict: args.verdict, content, label: None, original_at: None };
-    context.act(|ctx| verdicts::give(ctx, &args.id, answer))
+    context.act(|ctx| review::give_verdict(ctx, &args.id, answer))
 }

@@ -4,8 +4,10 @@ use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::views::warning::WarningView;
 use daicho_journal::Level;
-use daicho_projections::warnings::{self, Alarm, WarningStatus};
-use daicho_projections::{Decided, DecisionContext, roster, tasks};
+use daicho_projections::team::roster;
+use daicho_projections::work::warnings::{self, WarningStatus};
+use daicho_projections::work::{self, Alarm, tasks};
+use daicho_projections::{Decided, DecisionContext};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -76,7 +78,7 @@ fn raise(ctx: &mut DecisionContext<'_>, args: Raise, summary: String) -> Decided
     let agent = |name: Option<String>| name.map(|name| roster::find(&ctx.team, &name)).transpose();
     let source = agent(args.source)?.or(task.assignee).unwrap_or(task.assigner.clone());
     let (target, code) = (agent(args.target)?.unwrap_or(task.assigner), warnings::code(&args.code)?.into());
-    warnings::raise(
+    work::raise_warning(
         ctx,
         Some(&task.id),
         Alarm { label: None, level: args.level, code, source, target, summary, original_at: None },
@@ -95,12 +97,12 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             context.act(|ctx| {
                 let remediation =
                     task.iter().map(|typed| Ok(tasks::find(&ctx.state, typed, None)?.id)).collect::<Decided<_>>()?;
-                warnings::triage(ctx, &warnings::find(&ctx.state, &id)?, remediation, note)
+                work::triage_warning(ctx, &warnings::find(&ctx.state, &id)?, remediation, note)
             })
         }
         Action::Resolve { id, note } => {
             let note = context.note(note)?;
-            context.act(|ctx| warnings::resolve(ctx, &warnings::find(&ctx.state, &id)?, note))
+            context.act(|ctx| work::resolve_warning(ctx, &warnings::find(&ctx.state, &id)?, note))
         }
         Action::List { all, status, task } => context.show(|state, _| {
             let task = task.map(|typed| tasks::find(state, &typed, None)).transpose()?.map(|task| task.id);

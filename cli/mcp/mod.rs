@@ -1,6 +1,6 @@
 //! The MCP server. A call is parsed and run as its command is, and answers with that command's JSON.
 
-mod tools;
+pub mod tools;
 
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};

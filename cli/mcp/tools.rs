@@ -4,8 +4,11 @@
 use crate::app::error::{CommandError, Result};
 use crate::args::Cli;
 use clap::{Arg, ArgAction, CommandFactory};
+use daicho_projections::Call;
 use rmcp::model::{JsonObject, Tool};
+use serde::Serialize;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 /// The commands and groups of commands that are offered.
 const OFFERED: &[&str] =
@@ -34,6 +37,21 @@ pub fn all() -> Vec<CommandTool> {
         tools.extend(group.get_subcommands().map(|inner| tool(&[group.get_name(), inner.get_name()], inner)));
     }
     tools
+}
+
+/// A step as a call of a tool.
+#[derive(Serialize)]
+pub struct ToolCall {
+    name: String,
+    arguments: BTreeMap<String, String>,
+}
+
+impl ToolCall {
+    pub fn of(call: &Call) -> Option<ToolCall> {
+        let arguments = call.arguments.iter().map(|argument| (argument.name.replace('-', "_"), argument.value.clone()));
+        let is_offered = call.command.split(' ').next().is_some_and(|group| OFFERED.contains(&group));
+        is_offered.then(|| ToolCall { name: call.command.replace(' ', "_"), arguments: arguments.collect() })
+    }
 }
 
 fn name_of(arg: &Arg) -> String {
@@ -120,6 +138,63 @@ impl CommandTool {
         match given.keys().next() {
             Some(name) => Err(bad(format!("unexpected argument `{name}`"))),
             None => Ok(([self.words.clone(), options, vec!["--".into()], positionals].concat(), input)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use daicho_journal::{ReviewId, TaskId, WarningId};
+    use daicho_projections::Action;
+
+    fn actions() -> Vec<Action> {
+        let (run, agent) = (|| "cmd_001".parse().unwrap(), || "worker1".parse().unwrap());
+        let (task, path) = (|| "cmd_001/T1".parse::<TaskId>().unwrap(), || "plan/a b.md".to_owned());
+        vec![
+            Action::ReadInbox,
+            Action::Send { to: agent() },
+            Action::SubmitPlan(run()),
+            Action::CloseRun(run()),
+            Action::CreateTask(run()),
+            Action::Assign { task: task(), to: None },
+            Action::HandOff { task: task(), to: Some(agent()) },
+            Action::Claim(task()),
+            Action::Report(task()),
+            Action::RequestReview(task()),
+            Action::Redo(task()),
+            Action::CloseTask(task()),
+            Action::DropDependency { task: task(), prerequisite: task() },
+            Action::AddDecisionRecord(task()),
+            Action::AddNotes { task: task(), word: "poc_result".into() },
+            Action::ClearFlag { task: task(), flag: "qa".into() },
+            Action::GiveVerdict(ReviewId::new("plan_001.r1")),
+            Action::Triage(WarningId::new("W-001")),
+            Action::Resolve(WarningId::new("W-001")),
+            Action::ApproveConfig,
+            Action::ReviewPlaybook(path()),
+            Action::JudgePlaybook { playbook: path(), token: None },
+            Action::ArchivePlaybook(path()),
+        ]
+    }
+
+    /// The command and its arguments as the program reads them, once a verdict is chosen.
+    fn parsed(words: impl IntoIterator<Item = String>) -> Vec<u8> {
+        let words =
+            words.into_iter().map(|word| word.replace("OK_OR_REVISE", "ok").replace("PASS_OR_FAIL", "pass").into());
+        crate::args::parse(words.collect()).map(|invocation| invocation.spelling.arguments).unwrap()
+    }
+
+    #[test]
+    fn the_shell_line_and_the_tool_call_of_each_action_are_the_same_command() {
+        let tools = all();
+        for call in actions().iter().map(Action::call) {
+            let by_shell = parsed(shlex::split(&call.to_string()).unwrap());
+            let Some(ToolCall { name, arguments }) = ToolCall::of(&call) else { continue };
+            let tool = tools.iter().find(|tool| tool.name() == name).unwrap();
+            let (words, _) =
+                tool.command_line(arguments.into_iter().map(|(key, value)| (key, value.into())).collect()).unwrap();
+            assert_eq!(parsed(["daicho".into()].into_iter().chain(words)), by_shell, "{call}");
         }
     }
 }

@@ -121,6 +121,8 @@ pub fn deed(event: &Event) -> String {
                 if *shared_host { " (same host agent as its author)" } else { "" }
             )
         }
+        Fact::EvidenceWaived { evidence, .. } => format!("replaced the failed evidence of event {evidence}"),
+        Fact::PlaybookMoved { playbook, from } => format!("found that {playbook} continues the review of {from}"),
         Fact::PlaybookArchived { playbook, to } => format!("archived {playbook} as {to}"),
         Fact::WarningResolved { warning, .. } => format!("resolved {warning}"),
         Fact::PersonaDefined { persona, outdated: true, .. } => {
@@ -153,7 +155,7 @@ pub fn deed(event: &Event) -> String {
         Fact::FileRemoved { path } => format!("let go of {path}"),
         Fact::SlotCleared { slot, agent } => {
             let owner = agent.as_ref().map_or("the".into(), |agent| format!("{agent}'s"));
-            format!("cleared {owner} {} slot", slot.as_str().replace('_', " "))
+            format!("cleared {owner} {} slot", slot.into_str().replace('_', " "))
         }
         Fact::NoticePosted { to } => format!("queued a line for {to}'s pane"),
         Fact::ResetRequested { agent, method, cli, model, .. } => {
@@ -175,7 +177,6 @@ pub fn deed(event: &Event) -> String {
         Fact::DeliveryEscalated { agent, reason, .. } => format!("told the operator that {agent} is held ({reason})"),
         Fact::DeliveryAbandoned { agent, .. } => format!("stopped reminding {agent}, and told the operator"),
         Fact::DeliveryHooked { .. } => "was kept going by its stop hook".into(),
-        other => other.kind().replace('.', " "),
     }
 }
 
@@ -192,9 +193,10 @@ pub fn quote(event: &Event) -> Option<String> {
         | Fact::PlaybookSubmitted { .. }
         | Fact::FileCaptured { .. } => String::new(),
         Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } => brief(&remarks(), QUOTE_WIDTH),
-        Fact::RuleRefused { .. } | Fact::RuleWarned { .. } | Fact::WarningRaised { .. } => {
-            brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH)
-        }
+        Fact::RuleRefused { .. }
+        | Fact::RuleWarned { .. }
+        | Fact::WarningRaised { .. }
+        | Fact::EvidenceWaived { .. } => brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH),
         _ => brief(content.title.as_deref().or(content.text.as_deref()).unwrap_or_default(), QUOTE_WIDTH),
     };
     Some(quote).filter(|quote| !quote.is_empty())

@@ -9,10 +9,11 @@ use daicho_adapters::dialects;
 use daicho_adapters::sync::Scope;
 use daicho_adapters::sys::atomic_write;
 use daicho_journal::{AgentId, Content, Role, Verdict};
-use daicho_projections::reviews::{self, Lane, Progress};
-use daicho_projections::slots::Slot;
-use daicho_projections::verdicts::{self, Answer};
-use daicho_projections::{Decided, DecisionContext, Zone, notices, plans};
+use daicho_projections::delivery::notices;
+use daicho_projections::review;
+use daicho_projections::review::rounds::{self, Progress};
+use daicho_projections::review::verdicts::Answer;
+use daicho_projections::{Decided, DecisionContext, Lane, Slot, Zone};
 use std::io::IsTerminal;
 use std::path::Path;
 
@@ -71,8 +72,9 @@ pub fn submit_plan(context: &mut Context<'_>, arguments: &[String]) -> Result<()
     let plan = dialects::read_plan(&format!("{}\n", text.trim_end_matches('\n')), true, &Zone::of(&caller.team))?;
     let (file, mut reviewer, mut waits) = (file_of(&caller, Slot::Request(Lane::Plan)), AgentId::operator(), false);
     let receipt = context.commit(&caller, Scope::Work, |ctx| {
-        plans::submit(ctx, plan, &[], None)?;
-        let Some(review) = reviews::pending(&ctx.state).pop() else { return Ok(()) };
+        review::submit_plan(ctx, plan, &[], None)?;
+        ctx.settle();
+        let Some(review) = rounds::in_line(&ctx.state).pop() else { return Ok(()) };
         (reviewer, waits) = (review.reviewer, review.progress == Progress::Waiting);
         if waits {
             Ok(())
@@ -128,7 +130,7 @@ pub fn finalize(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     let caller = caller(context, Role::Reviewer)?;
     let (file, lead) = (file_of(&caller, Slot::Verdict(lane)), caller.team.first(Role::Lead));
     let receipt = context.commit(&caller, Scope::Work, |ctx| {
-        verdicts::give_in_lane(ctx, lane, flags.get("--task-id").filter(|_| lane == Lane::Result), answer)?;
+        review::give_verdict_in_lane(ctx, lane, flags.get("--task-id").filter(|_| lane == Lane::Result), answer)?;
         notify(ctx, &lead, flags.get("--notify-message"), "script-verdict-given", &file)
     })?;
     warn_about_rules(&receipt);

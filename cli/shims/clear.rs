@@ -8,9 +8,9 @@ use crate::app::error::{CommandError, Result};
 use daicho_adapters::sync::Scope;
 use daicho_adapters::{dialects, tmux};
 use daicho_journal::{AgentId, Role, Seq};
-use daicho_projections::resets::{self, Progress};
-use daicho_projections::slots::Slot;
-use daicho_projections::{intake, roster};
+use daicho_projections::delivery::resets::{self, Progress};
+use daicho_projections::team::roster;
+use daicho_projections::{DecisionContext, Slot, intake};
 use std::time::{Duration, Instant};
 
 const CLEAR: &str = "Usage: senior_clear_junior.sh PANE MESSAGE [JUNIOR_NUMBER]
@@ -58,7 +58,7 @@ fn occupant(caller: &Caller, pane: &str) -> Result<AgentId> {
 }
 
 fn empty_slot(context: &Context<'_>, caller: &Caller, slot: &Slot) -> Result<()> {
-    let vacate = |ctx: &mut daicho_projections::DecisionContext<'_>| {
+    let vacate = |ctx: &mut DecisionContext<'_>| {
         intake::vacate(ctx, slot);
         Ok(())
     };

@@ -15,7 +15,7 @@ use daicho_adapters::Workspace;
 use daicho_adapters::agents::install::shims::Script;
 use daicho_adapters::notifier::{self, Presence};
 use daicho_journal::{Actor, AgentId, Fact, Role, Team, Via};
-use daicho_projections::roster;
+use daicho_projections::team::roster;
 use daicho_replay::Receipt;
 use std::env;
 

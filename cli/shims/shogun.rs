@@ -13,7 +13,9 @@ use daicho_adapters::dialects::words;
 use daicho_adapters::notifier::{self, Presence};
 use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Outcome, Role};
-use daicho_projections::{inbox, roster};
+use daicho_projections::queries::activity;
+use daicho_projections::team::roster;
+use daicho_projections::{DecisionContext, messaging};
 use std::time::Duration;
 
 const WRITE: &str = "Usage: inbox_write.sh TARGET CONTENT [TYPE [FROM]]";
@@ -45,7 +47,7 @@ pub fn write(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         ));
     }
     let own = Scope::WrittenBy(&caller.actor.name);
-    warn_about_rules(&context.commit(&caller, own, |ctx| inbox::send(ctx, target, kind, text))?);
+    warn_about_rules(&context.commit(&caller, own, |ctx| messaging::send(ctx, target, kind, text))?);
     if arguments.len() > 3 && caller.actor.name != sender {
         terminal::remark(&format!("WARNING: you are {0}, so the message is from {0}, not {from}", caller.actor.name));
     }
@@ -85,12 +87,12 @@ pub fn watch(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
 fn relay_last_words(context: &Context<'_>, caller: &Caller, last_message: &str) -> Result<()> {
     let Some(outcome) = words::last_words(last_message) else { return Ok(()) };
     let kind = if outcome == Outcome::Done { "report_completed" } else { "error_report" };
-    let decide = |ctx: &mut daicho_projections::DecisionContext<'_>| {
-        if inbox::has_spoken_since_asked(ctx) {
+    let decide = |ctx: &mut DecisionContext<'_>| {
+        if activity::has_spoken_since_asked(&ctx.state, &ctx.actor.name) {
             return Ok(());
         }
         let text = ctx.say(&format!("script-{kind}"), &[("agent", &ctx.me())]);
-        inbox::send(ctx, ctx.team.first(Role::Lead).as_str(), kind, &text)
+        messaging::send(ctx, ctx.team.first(Role::Lead).as_str(), kind, &text)
     };
     context.commit(caller, Scope::WrittenBy(&caller.actor.name), decide).map(drop)
 }

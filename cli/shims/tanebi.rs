@@ -7,8 +7,9 @@ use crate::app::{input, runs};
 use daicho_adapters::dialects::tanebi;
 use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Ending, Quality, Risk, Role};
-use daicho_projections::personas::{self, trust};
-use daicho_projections::{State, tasks};
+use daicho_projections::personas::trust;
+use daicho_projections::work::tasks;
+use daicho_projections::{State, personas, rules};
 
 const TRUST: &str =
     "Usage: trust_module.sh on_init PATH | on_task_assign PERSONA [RISK] | on_task_complete PERSONA STATUS [QUALITY]";
@@ -77,12 +78,12 @@ pub fn trust(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         let persona = personas::find(&ctx.state, name)?;
         score = persona.profile.trust;
         match hook {
-            TrustHook::Assign(risk) => trust::require(ctx, &persona, risk, None),
+            TrustHook::Assign(risk) => rules::check_trust(ctx, &persona, risk),
             TrustHook::Init if tanebi::shows_trust(&ctx.state, &ctx.team, &persona) => {}
-            TrustHook::Init => trust::set(ctx, &persona, score),
+            TrustHook::Init => personas::set_trust(ctx, &persona, score),
             TrustHook::Complete(ending, quality) => {
                 score = trust::after(score, ending, quality);
-                trust::set(ctx, &persona, score);
+                personas::set_trust(ctx, &persona, score);
             }
         }
         Ok(())

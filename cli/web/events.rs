@@ -5,7 +5,10 @@ use crate::app::views::story::StoryView;
 use crate::output::colour::Tone;
 use crate::output::{sentences, times, trail};
 use daicho_journal::{AgentId, Event, Fact, Record, Seq};
-use daicho_projections::{Zone, reviews, roster, runs, tasks};
+use daicho_projections::Zone;
+use daicho_projections::review::rounds;
+use daicho_projections::team::roster;
+use daicho_projections::work::{runs, tasks};
 use daicho_replay::{Engine, Error, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -87,7 +90,7 @@ fn recipient(engine: &Engine, fact: Fact) -> Option<AgentId> {
         | Fact::ReviewRequested { reviewer: to, .. }
         | Fact::PlaybookSubmitted { reviewer: to, .. }
         | Fact::DeliverySubmitted { agent: to, .. } => Some(to),
-        Fact::VerdictGiven { review, .. } => Some(engine.read(|state, _| reviews::get(state, &review)).ok()??.author),
+        Fact::VerdictGiven { review, .. } => Some(engine.read(|state, _| rounds::get(state, &review)).ok()??.author),
         _ => None,
     }
 }

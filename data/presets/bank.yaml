@@ -1,4 +1,4 @@
-# BANK's six agents. They keep their own instructions, so a step that breaks a rule goes through with a warning.
+# BANK's six agents. They keep their own instructions, so most steps that break a rule go through with a warning.
 dialect: bank
 language: en
 run_ids: req_{date}_{n}
@@ -20,3 +20,6 @@ rules:
   # These two guard daicho's own commands, which the team's instructions do not use.
   single-claim: refuse
   wait-in-line: refuse
+  # No step of the team's instructions needs a verdict on one's own work, or a second one on a revision.
+  self-review: refuse
+  verdict-revision: refuse

@@ -1,4 +1,4 @@
-# shogun's ten agents. They keep their own instructions, so a step that breaks a rule goes through with a warning.
+# shogun's ten agents. They keep their own instructions, so most steps that break a rule go through with a warning.
 dialect: shogun
 language: en
 run_ids: cmd_{n}
@@ -26,6 +26,9 @@ rules:
   # These two guard daicho's own commands, which the team's instructions do not use.
   single-claim: refuse
   wait-in-line: refuse
+  # No step of the team's instructions needs a verdict on one's own work, or a second one on a revision.
+  self-review: refuse
+  verdict-revision: refuse
 notifier:
   control_messages: true
   quiet_when_watched: true

@@ -80,7 +80,7 @@ fn main() -> ExitCode {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use daicho_projections::tasks;
+    use daicho_projections::work::tasks;
 
     #[test]
     fn any_size_is_sound_and_has_the_same_open_work() {

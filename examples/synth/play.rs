@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use daicho_journal::{Actor, AgentId, Content, Fact, Purpose, Seq, Via};
-use daicho_projections::{Decided, DecisionContext, Rejection, inbox};
+use daicho_projections::messaging::{self, inbox};
+use daicho_projections::{Decided, DecisionContext, ErrorCode, Rejection};
 use daicho_replay::{Batch, Result};
 use std::{ops::Range, time::Duration};
 
@@ -18,7 +19,7 @@ pub struct Play<'a, 'b> {
 }
 
 pub fn agent(name: &str) -> Decided<AgentId> {
-    name.parse().map_err(|bad| Rejection::invalid("bad_id", format!("{bad}"), "mend the script"))
+    name.parse().map_err(|bad| Rejection::invalid(ErrorCode::BadId, format!("{bad}"), "mend the script"))
 }
 
 impl Play<'_, '_> {
@@ -64,13 +65,13 @@ impl Play<'_, '_> {
 
     pub fn send(&mut self, from: &str, to: &str) -> Result<()> {
         let text = self.text(6..50);
-        self.act(from, |ctx| inbox::send(ctx, to, "note", &text))
+        self.act(from, |ctx| messaging::send(ctx, to, "note", &text))
     }
 
     pub fn read_inbox(&mut self, name: &str) -> Result<()> {
         self.act(name, |ctx| {
             let ids = inbox::unread(&ctx.state, &ctx.me()).into_iter().map(|message| message.id).collect();
-            inbox::mark_read(ctx, ids);
+            messaging::mark_read(ctx, ids);
             Ok(())
         })
     }

@@ -2,10 +2,13 @@
 
 use crate::play::{Play, agent};
 use daicho_journal::{Content, Level, Outcome, RunId, TaskId, Verdict};
-use daicho_projections::personas::waves::{self, Placement};
-use daicho_projections::personas::{evolution, grades::Grade};
-use daicho_projections::tasks::{self, Draft, Task};
-use daicho_projections::{Decided, DecisionContext, assignment, handoffs, plans, results, runs, verdicts, warnings};
+use daicho_projections::review::Plan;
+use daicho_projections::review::{self, verdicts};
+use daicho_projections::work::placement::Placement;
+use daicho_projections::work::results::{self, Grade};
+use daicho_projections::work::tasks::{self, Task};
+use daicho_projections::work::{self, Alarm, Draft, runs, warnings};
+use daicho_projections::{Decided, DecisionContext, personas};
 use daicho_replay::Result;
 
 const WORKERS: [&str; 3] = ["worker1", "worker2", "worker3"];
@@ -30,20 +33,20 @@ fn judge(play: &mut Play, subject: &str, may_send_back: bool) -> Result<bool> {
     play.wake("reviewer")?;
     let verdict = if may_send_back && play.chance(20) { Verdict::Revise } else { Verdict::Ok };
     let answer = answer(verdict, play.text(8..40));
-    play.act("reviewer", |ctx| verdicts::give(ctx, subject, answer))?;
+    play.act("reviewer", |ctx| review::give_verdict(ctx, subject, answer))?;
     Ok(verdict == Verdict::Ok)
 }
 
 fn planned_run(play: &mut Play) -> Result<RunId> {
     let request = Content::text(play.text(20..80));
     let run = play.act("operator", |ctx| {
-        let run = runs::next_id(ctx, &[])?;
-        runs::new(ctx, Some(run.clone()), request).map(|()| run)
+        let run = work::next_run_id(ctx, &[])?;
+        work::open_run(ctx, Some(run.clone()), request).map(|()| run)
     })?;
     for round in 0.. {
         play.wake("lead")?;
-        let plan = plans::Plan { text: play.text(100..400), ..Default::default() };
-        play.act("lead", |ctx| plans::submit(ctx, plan, &[run.to_string()], None))?;
+        let plan = Plan { text: play.text(100..400), ..Default::default() };
+        play.act("lead", |ctx| review::submit_plan(ctx, plan, &[run.to_string()], None))?;
         if judge(play, run.as_str(), round < 2)? {
             break;
         }
@@ -56,17 +59,17 @@ fn create(play: &mut Play, run: &RunId, to: Option<&str>) -> Result<TaskId> {
     let draft = Draft { run: Some(run.to_string()), content, ..Draft::default() };
     let domain = play.dice.choice(DOMAINS).map(String::from);
     play.act("lead", |ctx| {
-        let task = tasks::create(ctx, draft)?;
-        waves::place(ctx, &task.id, Placement { domain, ..Placement::default() });
-        to.map_or(Ok(()), |to| assignment::assign(ctx, &task, to)).map(|()| task.id)
+        let task = work::create_task(ctx, draft)?;
+        work::place(ctx, &task.id, Placement { domain, ..Placement::default() });
+        to.map_or(Ok(()), |to| work::assign(ctx, &task, to)).map(|()| task.id)
     })
 }
 
 fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
     play.wake(worker)?;
-    on_task(play, worker, task, assignment::claim)?;
+    on_task(play, worker, task, work::claim)?;
     let gist = Content::text(play.text(4..12));
-    on_task(play, worker, task, |ctx, task| handoffs::declare(ctx, Some(task), "implement", (None, None), gist))?;
+    on_task(play, worker, task, |ctx, task| work::declare(ctx, Some(task), "implement", (None, None), gist))?;
     for _ in 0..play.dice.usize(1..4) {
         for (from, to) in [(worker, "lead"), ("lead", worker)] {
             play.send(from, to)?;
@@ -79,15 +82,14 @@ fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
 fn report(play: &mut Play, task: &TaskId, worker: &str, outcome: Outcome) -> Result<()> {
     let (content, grade) = (Content::text(play.text(20..120)), Grade::default());
     let report = results::Report { outcome, content, outputs: Vec::new(), digest: None, original_at: None, grade };
-    on_task(play, worker, task, |ctx, task| results::report(ctx, task, report))
+    on_task(play, worker, task, |ctx, task| review::report(ctx, task, report))
 }
 
 fn warn(play: &mut Play, task: &TaskId, worker: &str) -> Result<warnings::Warning> {
     let (code, summary) = (warnings::CODES[play.dice.usize(..warnings::CODES.len())].into(), play.text(6..20));
     let (source, target) = (agent(worker)?, agent("lead")?);
-    let alarm =
-        warnings::Alarm { label: None, level: Level::Warning, code, source, target, summary, original_at: None };
-    play.act(worker, |ctx| warnings::raise(ctx, Some(task), alarm))
+    let alarm = Alarm { label: None, level: Level::Warning, code, source, target, summary, original_at: None };
+    play.act(worker, |ctx| work::raise_warning(ctx, Some(task), alarm))
 }
 
 fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
@@ -97,14 +99,14 @@ fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
     start(play, task, worker)?;
     if play.chance(25) {
         let (next, memo) = (WORKERS[(first + 1) % WORKERS.len()], play.text(10..40));
-        on_task(play, worker, task, |ctx, task| handoffs::hand_off(ctx, task, next, &memo, "continue", None))?;
+        on_task(play, worker, task, |ctx, task| work::hand_off(ctx, task, next, &memo, "continue", None))?;
         worker = next;
         play.wake(worker)?;
     }
     if play.chance(15) {
         let warning = warn(play, task, worker)?;
-        play.act("lead", |ctx| warnings::triage(ctx, &warning, Vec::new(), Content::NONE))?;
-        play.act("lead", |ctx| warnings::resolve(ctx, &warning, Content::NONE))?;
+        play.act("lead", |ctx| work::triage_warning(ctx, &warning, Vec::new(), Content::NONE))?;
+        play.act("lead", |ctx| work::resolve_warning(ctx, &warning, Content::NONE))?;
     }
     if play.chance(6) {
         return report(play, task, worker, Outcome::Failed);
@@ -114,7 +116,7 @@ fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
         if play.chance(3) {
             // The rules refuse it, and that is an event too.
             let own = answer(Verdict::Ok, play.text(3..6));
-            let _ = play.attempt(worker, "verdict", |ctx| verdicts::give(ctx, task.as_str(), own))?;
+            let _ = play.attempt(worker, "verdict", |ctx| review::give_verdict(ctx, task.as_str(), own))?;
         }
         if judge(play, task.as_str(), round < 2)? {
             break;
@@ -129,7 +131,7 @@ fn closed_run(play: &mut Play, task_count: usize) -> Result<RunId> {
     let run = planned_run(play)?;
     (0..task_count).try_for_each(|_| whole_task(play, &run))?;
     let note = Content::text(play.text(5..25));
-    play.act("lead", |ctx| runs::close(ctx, &runs::find(&ctx.state, run.as_str())?, false, note))?;
+    play.act("lead", |ctx| work::close_run(ctx, &runs::find(&ctx.state, run.as_str())?, false, note))?;
     ["operator", "lead", "reviewer"].iter().chain(&WORKERS).try_for_each(|name| play.read_inbox(name))?;
     Ok(run)
 }
@@ -137,7 +139,7 @@ fn closed_run(play: &mut Play, task_count: usize) -> Result<RunId> {
 pub fn whole_run(play: &mut Play) -> Result<()> {
     let task_count = play.dice.usize(2..7);
     let run = closed_run(play, task_count)?;
-    play.act("lead", |ctx| evolution::evolve(ctx, &runs::find(&ctx.state, run.as_str())?))
+    play.act("lead", |ctx| personas::evolve(ctx, &runs::find(&ctx.state, run.as_str())?))
 }
 
 /// A closed run that is yet to be evolved, and an open one: T1 in review, T2 under way with a warning, T3 free.

@@ -1,26 +1,43 @@
 //! The envelope of format 1: an [`Event`] as the program sees it, and the hashed [`Record`] that is stored.
 
-use crate::{AgentId, Content, Error, Fact, Result, Seq, Timestamp, canonical, words};
-use serde::Deserialize;
+use crate::unknown_word;
+use crate::{AgentId, Content, Error, Fact, Result, Seq, Timestamp, canonical};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 use std::{borrow::Cow, collections::BTreeMap};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const FORMAT: u64 = 1;
 pub(crate) const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
 
-words! {
-    /// How the actor was known.
-    Via {
-        Env = "env",
-        Pane = "pane",
-        Flag = "flag",
-        Shim = "shim",
-        Hook = "hook",
-        Mcp = "mcp",
-        File = "file",
-        Import = "import",
-        System = "system",
-    }
+/// How the actor was known.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Via {
+    Env,
+    Pane,
+    Flag,
+    Shim,
+    Hook,
+    Mcp,
+    File,
+    Import,
+    System,
 }
 
 #[derive(Clone, Debug, PartialEq)]

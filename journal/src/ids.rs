@@ -88,6 +88,45 @@ identifier!(
     TaskId, "task id", 2..=2
 );
 
+/// Declares an id that daicho gives out itself. Stored ones are taken as they are, so any text is one.
+macro_rules! issued_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new(text: impl Into<String>) -> Self {
+                Self(text.into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+issued_id!(
+    /// Such as `plan_001`.
+    PlanId
+);
+issued_id!(
+    /// One round of review: `SUBJECT.rN`.
+    ReviewId
+);
+issued_id!(
+    /// Such as `W-001`.
+    WarningId
+);
+
 impl AgentId {
     /// The human.
     pub fn operator() -> AgentId {

@@ -3,20 +3,33 @@
 //! Stored events stay readable for good: a kind's meaning never changes, and a new field or value that would
 //! change a fold needs a new kind.
 
-use crate::{AgentId, RunId, Seq, TaskId, Team, Timestamp};
+use crate::unknown_word;
+use crate::{AgentId, PlanId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
 use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 macro_rules! kinds {
     ($($kind:literal => $variant:ident { $($field:ident: $type:ty),* $(,)? })*) => {
         /// What happened: an envelope's `kind` and `data`.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        #[non_exhaustive]
         pub enum Fact {
             $(#[serde(rename = $kind)] $variant { $($field: $type),* }),*
         }
 
+        /// A [`Fact`] without its data, for tables that say which events they concern.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind {
+            $($variant),*
+        }
+
         impl Fact {
+            pub fn tag(&self) -> Kind {
+                match self {
+                    $(Fact::$variant { .. } => Kind::$variant),*
+                }
+            }
+
             pub const KINDS: &[&str] = &[$($kind),*];
 
             pub fn kind(&self) -> &'static str {
@@ -53,7 +66,7 @@ kinds! {
     "run.cancelled" => RunCancelled { run: RunId }
 
     "plan.submitted" => PlanSubmitted {
-        plan: String, revision: u32, runs: Vec<RunId>, digest: Option<String>, original_at: Option<Timestamp>,
+        plan: PlanId, revision: u32, runs: Vec<RunId>, digest: Option<String>, original_at: Option<Timestamp>,
     }
 
     "task.created" => TaskCreated {
@@ -84,24 +97,24 @@ kinds! {
     }
 
     "review.requested" => ReviewRequested {
-        review: String, plan: Option<String>, task: Option<TaskId>, runs: Vec<RunId>, round: u32,
+        review: ReviewId, plan: Option<PlanId>, task: Option<TaskId>, runs: Vec<RunId>, round: u32,
         author: AgentId, reviewer: AgentId, labels: Vec<String>, original_at: Option<Timestamp>,
     }
-    "review.started" => ReviewStarted { review: String, task: Option<TaskId>, runs: Vec<RunId> }
-    "review.withdrawn" => ReviewWithdrawn { review: String, task: Option<TaskId>, runs: Vec<RunId> }
-    "review.escalated" => ReviewEscalated { review: String, task: Option<TaskId>, runs: Vec<RunId>, rounds: u32 }
+    "review.started" => ReviewStarted { review: ReviewId, task: Option<TaskId>, runs: Vec<RunId> }
+    "review.withdrawn" => ReviewWithdrawn { review: ReviewId, task: Option<TaskId>, runs: Vec<RunId> }
+    "review.escalated" => ReviewEscalated { review: ReviewId, task: Option<TaskId>, runs: Vec<RunId>, rounds: u32 }
     "verdict.given" => VerdictGiven {
-        review: String, task: Option<TaskId>, runs: Vec<RunId>, verdict: Verdict, shared_host: bool,
+        review: ReviewId, task: Option<TaskId>, runs: Vec<RunId>, verdict: Verdict, shared_host: bool,
         label: Option<String>, original_at: Option<Timestamp>,
     }
 
     "warning.raised" => WarningRaised {
-        warning: String, label: Option<String>, level: Level, code: String, source: AgentId, target: AgentId,
+        warning: WarningId, label: Option<String>, level: Level, code: String, source: AgentId, target: AgentId,
         task: Option<TaskId>, path: Option<String>, line: Option<u32>, column: Option<u32>,
         original_at: Option<Timestamp>,
     }
-    "warning.triaged" => WarningTriaged { warning: String, task: Option<TaskId>, remediation: Vec<TaskId> }
-    "warning.resolved" => WarningResolved { warning: String, task: Option<TaskId> }
+    "warning.triaged" => WarningTriaged { warning: WarningId, task: Option<TaskId>, remediation: Vec<TaskId> }
+    "warning.resolved" => WarningResolved { warning: WarningId, task: Option<TaskId> }
 
     "persona.defined" => PersonaDefined { persona: AgentId, profile: PersonaProfile, outdated: bool }
     "persona.evolved" => PersonaEvolved {
@@ -147,6 +160,8 @@ kinds! {
         playbook: String, round: u32, item: Option<u32>, kind: Option<EvidenceKind>, exit: Option<i32>, expected: i32,
         timed_out: bool, passed: bool, altered: bool, tree_before: String, tree: String,
     }
+    "evidence.waived" => EvidenceWaived { playbook: String, round: u32, evidence: Seq }
+    "playbook.moved" => PlaybookMoved { playbook: String, from: String }
     "playbook.judged" => PlaybookJudged {
         playbook: String, round: u32, verdict: Verdict, shared_host: bool, code_items: Vec<u32>, failed_items: Vec<u32>,
         reopened: Vec<String>, goal: String, tree: String, verdict_file: Option<String>,
@@ -214,80 +229,169 @@ pub struct Redaction {
     pub content_hash: String,
 }
 
-/// Declares an enum that is stored, shown and typed as one word per variant.
-#[macro_export]
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $($(#[$note])* #[serde(rename = $word)] $variant),*
-        }
-
-        impl $name {
-            pub const ALL: &[$name] = &[$($name::$variant),*];
-
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $($name::$variant => $word),*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = String;
-            fn from_str(text: &str) -> std::result::Result<Self, String> {
-                let known = Self::ALL.iter().find(|value| value.as_str() == text);
-                known.copied().ok_or_else(|| format!("{text:?} is not one of {}", [$($word),*].join(", ")))
-            }
-        }
-    };
+/// How a worker says its task ended.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Outcome {
+    Done,
+    Failed,
+    Blocked,
 }
-
-words! {
-    /// How a worker says its task ended.
-    Outcome { Done = "done", Failed = "failed", Blocked = "blocked" }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Verdict {
+    Ok,
+    Revise,
 }
-words! {
-    Verdict { Ok = "ok", Revise = "revise" }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum EvidenceKind {
+    Exists,
+    Syntax,
+    Run,
+    Edge,
+    Content,
 }
-words! {
-    EvidenceKind { Exists = "exists", Syntax = "syntax", Run = "run", Edge = "edge", Content = "content" }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Level {
+    Warning,
+    Error,
 }
-words! {
-    Level { Warning = "warning", Error = "error" }
+/// Why a line is typed into a pane.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Purpose {
+    Wake,
+    Reminder,
+    Notice,
+    /// The command that clears the context or switches the model.
+    Reset,
+    /// The command that quits the program, so that it can be launched again.
+    Exit,
+    /// The first prompt of a new context.
+    FollowUp,
 }
-words! {
-    /// Why a line is typed into a pane.
-    Purpose {
-        Wake = "wake",
-        Reminder = "reminder",
-        Notice = "notice",
-        /// The command that clears the context or switches the model.
-        Reset = "reset",
-        /// The command that quits the program, so that it can be launched again.
-        Exit = "exit",
-        /// The first prompt of a new context.
-        FollowUp = "follow_up",
-    }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum ResetMethod {
+    Context,
+    Model,
+    Restart,
 }
-words! {
-    ResetMethod { Context = "context", Model = "model", Restart = "restart" }
-}
-words! {
-    /// A place that shows one thing at a time.
-    SlotKind {
-        Task = "task",
-        Report = "report",
-        PlanRequest = "plan_request",
-        PlanVerdict = "plan_verdict",
-        ResultRequest = "result_request",
-        ResultVerdict = "result_verdict",
-    }
+/// A place that shows one thing at a time.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum SlotKind {
+    Task,
+    Report,
+    PlanRequest,
+    PlanVerdict,
+    ResultRequest,
+    ResultVerdict,
 }

@@ -17,6 +17,7 @@ pub mod text;
 mod time;
 mod trouble;
 mod verify;
+mod words;
 
 pub use canonical::digest;
 pub use checkpoint::{Checkpoint, Departure, PublicKey, SecretKey};
@@ -33,6 +34,7 @@ pub use team::{Agent, Gate, GateStage, Mode, Role, Team};
 pub use time::Timestamp;
 pub use trouble::Trouble;
 pub use verify::{Fault, FaultKind, Hashes, Proof, Verifier};
+pub use words::unknown_word;
 
 /// Why the journal could not be read or written.
 #[derive(Debug, thiserror::Error)]

@@ -1,27 +1,125 @@
 //! What the events about personas hold: their figures, the grades of results, and how fitness is scored.
 
-use crate::{RunId, words};
+use crate::RunId;
+use crate::unknown_word;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::{fmt, str::FromStr};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-words! {
-    /// What a result says of itself. `Unknown` is neither a success nor a failure.
-    Ending { Success = "success", Failure = "failure", Unknown = "unknown" }
+/// What a result says of itself. `Unknown` is neither a success nor a failure.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Ending {
+    Success,
+    Failure,
+    Unknown,
 }
-words! {
-    /// From worst to best.
-    Quality { Red = "RED", Yellow = "YELLOW", Green = "GREEN" }
+/// From worst to best.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Quality {
+    Red,
+    Yellow,
+    Green,
 }
-words! {
-    /// Under 5 minutes, up to 15, and longer.
-    Pace { Short = "short", Medium = "medium", Long = "long" }
+/// Under 5 minutes, up to 15, and longer.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Pace {
+    Short,
+    Medium,
+    Long,
 }
-words! {
-    Risk { Low = "low", Medium = "medium", High = "high" }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Risk {
+    Low,
+    Medium,
+    High,
 }
-words! {
-    /// Whose word on a result's quality counts first.
-    Grader { Own = "self", Reviewed = "reviewed" }
+/// Whose word on a result's quality counts first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Grader {
+    #[serde(rename = "self")]
+    #[strum(serialize = "self")]
+    Own,
+    Reviewed,
 }
 
 /// A finite number, stored as the shortest decimal string that reads back as the same double.

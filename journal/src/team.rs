@@ -1,8 +1,10 @@
 //! The team's configuration, as `team.configured` records it: complete, with the preset already applied.
 
 use crate::AgentId;
+use crate::unknown_word;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Team {
@@ -86,9 +88,28 @@ pub enum Mode {
     Off,
 }
 
-crate::words! {
-    /// A status that gates guard.
-    GateStage { InProgress = "in_progress", InReview = "in_review", Done = "done" }
+/// A status that gates guard.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum GateStage {
+    InProgress,
+    InReview,
+    Done,
 }
 
 /// What a task with `flag` needs before it reaches `on` or any later stage. Its name is also that of its rule.
@@ -109,6 +130,11 @@ pub struct Gate {
 impl Team {
     pub fn agent(&self, name: &AgentId) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.name == *name)
+    }
+
+    /// The setting of a rule, or of a gate.
+    pub fn mode_of(&self, rule: &str) -> Mode {
+        self.rules.get(rule).copied().unwrap_or(self.other_rules)
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &AgentId> {

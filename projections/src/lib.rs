@@ -1,40 +1,36 @@
-//! The team's rule book: pure folds and decisions, one module per concept.
-//! It knows no I/O, clock, randomness, SQL or dialect.
+//! The team's rule book. It knows no I/O, clock, randomness, SQL or dialect.
+//!
+//! ```text
+//! request -> decide -> event -> rules of that transition -> fold -> reactions -> further events
+//! ```
+//!
+//! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `personas`, `review`,
+//! `rules`, `reactions`, `queries`, `delivery`, `intake`, `pipeline`.
 
-pub mod assignment;
-pub mod captures;
 pub mod delivery;
-pub mod dependencies;
-pub mod dossiers;
-mod fold;
-pub mod gates;
-pub mod handoffs;
-pub mod inbox;
 pub mod intake;
-pub mod notices;
-pub mod obligations;
-pub mod obstacles;
+mod kernel;
+pub mod messaging;
 pub mod personas;
-mod phrases;
-pub mod plans;
-pub mod playbooks;
-pub mod resets;
-pub mod results;
-pub mod reviews;
-pub mod roster;
+mod pipeline;
+pub mod queries;
+mod reactions;
+pub mod review;
 pub mod rules;
-pub mod runs;
-pub mod slots;
-mod state;
-pub mod stewardship;
-pub mod tasks;
-mod turn;
-pub mod verdicts;
-pub mod warnings;
-mod zone;
+pub mod team;
+#[cfg(test)]
+mod tests;
+pub mod work;
 
-pub use fold::{STATE_VERSION, UsedKey, fold};
-pub use phrases::{Phrases, shorten};
-pub use state::{Origin, Source, Stamp, State};
-pub use turn::{Decided, DecisionContext, Rejection, Violation};
-pub use zone::Zone;
+pub use kernel::action::{Action, Argument, Call};
+pub use kernel::context::DecisionContext;
+pub use kernel::keys::UsedKey;
+pub use kernel::phrases::Phrases;
+pub use kernel::rejection::{Decided, ErrorCode, Rejection};
+pub use kernel::slot::{Lane, Shelf, Slot};
+pub use kernel::stamp::{Origin, Stamp};
+pub use kernel::state::{Source, State};
+pub use kernel::text::{closest, essence, same_words, shorten};
+pub use kernel::violation::{Rule, Violation};
+pub use kernel::zone::Zone;
+pub use pipeline::{STATE_VERSION, begin, fold};

@@ -6,16 +6,23 @@ use crate::sys::process;
 use crate::tmux::{Tmux, TmuxError};
 use crate::workspace::Disk;
 use crate::{Result, Workspace, notifier};
-use daicho_journal::{Timestamp, words};
+use daicho_journal::Timestamp;
 use daicho_projections::delivery::{DeliveryInputs, Reading};
-use daicho_projections::roster;
+use daicho_projections::team::roster;
+use serde::{Deserialize, Serialize};
 use std::{collections::BTreeSet, path::Path, process::Command, time::Duration};
+use strum::{Display, IntoStaticStr};
 
 /// Pane options came with 3.0, and the form of `display-message` that alerts use with 3.2.
 const OLDEST_TMUX: [u32; 2] = [3, 2];
 
-words! {
-    Severity { Ok = "ok", Warning = "warning", Error = "error" }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Severity {
+    Ok,
+    Warning,
+    Error,
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
@@ -90,13 +97,13 @@ pub fn inspect_panes(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<(
     let (tmux, private) = (Tmux::default(), workspace.private());
     let panes = tmux.panes(&workspace.root);
     let inspect = |inputs: &DeliveryInputs| match &panes {
-        Ok(panes) => Inspection::of(&tmux, panes, &private, profiles, &inputs.agent, &inputs.seat.cli).ok(),
-        Err(TmuxError::NoServer) => Some(Inspection::without_screen(Reading::Missing, &inputs.seat.cli)),
+        Ok(panes) => Inspection::of(&tmux, panes, &private, profiles, &inputs.agent, &inputs.running.cli).ok(),
+        Err(TmuxError::NoServer) => Some(Inspection::without_screen(Reading::Missing, &inputs.running.cli)),
         Err(_) => None,
     };
     let inspections = all_inputs.into_iter().map(|inputs| {
         let inspection =
-            inspect(&inputs).unwrap_or_else(|| Inspection::without_screen(Reading::Unreachable, &inputs.seat.cli));
+            inspect(&inputs).unwrap_or_else(|| Inspection::without_screen(Reading::Unreachable, &inputs.running.cli));
         (inputs, inspection)
     });
     Ok(inspections.collect())

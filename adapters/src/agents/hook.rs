@@ -2,12 +2,34 @@
 
 use super::{HookFormat, turns};
 use crate::{Result, Workspace, dialects};
-use daicho_journal::{Actor, AgentId, Via, words};
+use daicho_journal::unknown_word;
+use daicho_journal::{Actor, AgentId, Via};
 use daicho_projections::delivery::{DeliveryInputs, hooks};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-words! {
-    HookEvent { Start = "start", Prompt = "prompt", Stop = "stop" }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum HookEvent {
+    Start,
+    Prompt,
+    Stop,
 }
 
 impl HookEvent {
@@ -26,7 +48,7 @@ impl HookEvent {
     /// The event that a hook's standard input describes. Copilot names none, but its keys give it away.
     pub fn of_input(input: &Value) -> Option<HookEvent> {
         if let Some(name) = input["hook_event_name"].as_str() {
-            return HookEvent::ALL.iter().copied().find(|event| event.name(HookFormat::Claude) == name);
+            return HookEvent::VARIANTS.iter().copied().find(|event| event.name(HookFormat::Claude) == name);
         }
         let keys = [
             ("stopReason", HookEvent::Stop),

@@ -5,6 +5,7 @@ use crate::workspace::config::{self, Catalog};
 use crate::{Error, Result};
 use daicho_journal::Team;
 use daicho_projections::delivery::Commands;
+use daicho_projections::{ErrorCode, closest};
 use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -245,10 +246,10 @@ impl Profiles {
     pub fn get(&self, name: &str) -> Result<&CliProfile> {
         self.0.get(name).ok_or_else(|| {
             let names = self.names();
-            let guess = daicho_projections::roster::closest(name, names.iter().copied());
+            let guess = closest(name, names.iter().copied());
             let guess = guess.map(|name| format!("did you mean `{name}`? ")).unwrap_or_default();
             let hint = format!("{guess}use one of {}, or describe it under `clis` in daicho.yaml", names.join(", "));
-            Error::invalid("unknown_cli", format!("there is no CLI profile named {name:?}"), hint)
+            Error::invalid(ErrorCode::UnknownCli, format!("there is no CLI profile named {name:?}"), hint)
         })
     }
 }

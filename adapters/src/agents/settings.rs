@@ -2,6 +2,7 @@
 
 use crate::error::At;
 use crate::{Error, Result};
+use daicho_projections::ErrorCode;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
@@ -77,7 +78,9 @@ impl CliSettingsFile {
     pub fn read(root: &Path, file: &str) -> Result<CliSettingsFile> {
         let path = match (file.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
-            (Some(_), None) => return Err(Error::invalid("no_home", format!("{file} has no home folder"), "set HOME")),
+            (Some(_), None) => {
+                return Err(Error::invalid(ErrorCode::NoHome, format!("{file} has no home folder"), "set HOME"));
+            }
             (None, _) => root.join(file),
         };
         let text = match crate::sys::limits::read_text(&path) {
@@ -97,7 +100,7 @@ impl CliSettingsFile {
 
     fn unusable(&self, cause: impl std::fmt::Display) -> Error {
         let message = format!("{} was left as it is: {}", self.path.display(), cause.to_string().trim());
-        Error::invalid("bad_settings", message, "fix the file, then run the command again")
+        Error::invalid(ErrorCode::BadSettings, message, "fix the file, then run the command again")
     }
 
     /// `edit` gives `None` if the file has another shape than its CLI documents.

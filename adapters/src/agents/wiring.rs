@@ -6,6 +6,7 @@ use crate::Result;
 use crate::sys::shell;
 use serde_json::json;
 use std::path::{Path, PathBuf};
+use strum::VariantArray;
 
 /// shogun's stop hook, whose wrapper calls `daicho hook` itself.
 const WRAPPED_STOP: &str = "stop_hook_inbox.sh";
@@ -45,8 +46,8 @@ fn is_ours(text: &str, event: HookEvent) -> bool {
 }
 
 fn add_hooks(settings: &mut CliSettingsFile, cli: &str, format: HookFormat, wrapped: bool) -> Result<()> {
-    for &event in HookEvent::ALL {
-        let words = [&program(), "hook", event.as_str(), "--cli", cli];
+    for &event in HookEvent::VARIANTS {
+        let words = [&program(), "hook", event.into_str(), "--cli", cli];
         let (name, command) = (event.name(format), shell::join(words));
         if format == HookFormat::Kimi {
             let table = format!("[[hooks]]\nevent = \"{name}\"\ncommand = {}\n", toml_edit::Value::from(command));

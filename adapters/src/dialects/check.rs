@@ -7,7 +7,7 @@ use crate::Result;
 use crate::sys::{limits, text};
 use crate::workspace::config::Catalog;
 use daicho_journal::{Level, Team};
-use daicho_projections::warnings;
+use daicho_projections::work::warnings;
 use std::path::Path;
 
 #[derive(Debug, serde::Serialize)]

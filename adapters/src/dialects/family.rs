@@ -4,8 +4,7 @@ use super::check::{CheckedFile, Remarks};
 use super::{Reading, View};
 use crate::Result;
 use daicho_journal::{AgentId, Role, Team};
-use daicho_projections::State;
-use daicho_projections::slots::{Shelf, Slot};
+use daicho_projections::{Shelf, Slot, State};
 use std::path::Path;
 
 pub(crate) trait FileFamily: Sync {

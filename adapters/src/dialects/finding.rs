@@ -1,6 +1,6 @@
 //! What is wrong at one place in a file.
 
-use daicho_projections::warnings;
+use daicho_projections::work::warnings;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FindingKind {

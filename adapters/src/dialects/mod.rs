@@ -24,9 +24,7 @@ pub use reading::{ReadMode, Reading, read};
 
 use crate::sys::marked_block::Block;
 use daicho_journal::{AgentId, Team};
-use daicho_projections::State;
-use daicho_projections::reviews::Lane;
-use daicho_projections::slots::Slot;
+use daicho_projections::{Lane, Slot, State};
 use std::path::Path;
 
 const YAML: &[&str] = &[".yaml", ".yml"];

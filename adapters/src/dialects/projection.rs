@@ -3,8 +3,8 @@
 use super::{Dialect, family_of, path, slots};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use daicho_journal::{Content, Seq, Team};
-use daicho_projections::slots::Slot;
-use daicho_projections::{Phrases, State, Zone, captures};
+use daicho_projections::intake::captures;
+use daicho_projections::{Phrases, Slot, State, Zone};
 use std::collections::BTreeSet;
 
 /// What a renderer works from.

@@ -3,9 +3,9 @@
 use super::yaml::{self, Node, Parsed};
 use super::{Finding, FindingKind, family_of, words};
 use daicho_journal::{Team, Timestamp};
-use daicho_projections::Zone;
 use daicho_projections::intake::Claim;
-use daicho_projections::warnings::{REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH};
+use daicho_projections::work::warnings::{REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH};
+use daicho_projections::{Zone, shorten};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReadMode {
@@ -48,7 +48,7 @@ impl Reading {
     }
 
     pub(super) fn unknown_value(&mut self, value: &Node, key: &str, known: &str) {
-        let word = daicho_projections::shorten(&value.prose().unwrap_or_default(), 60).to_owned();
+        let word = shorten(&value.prose().unwrap_or_default(), 60).to_owned();
         self.find(SCHEMA_MISMATCH, value, format!("`{key}` is {word:?}, which is not one of {known}"));
     }
 

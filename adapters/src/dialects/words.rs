@@ -2,7 +2,9 @@
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 use daicho_journal::{Outcome, Timestamp, Verdict};
-use daicho_projections::{Zone, runs::RunStatus, tasks::Status};
+use daicho_projections::Zone;
+use daicho_projections::work::runs::RunStatus;
+use daicho_projections::work::tasks::Status;
 use std::str::FromStr;
 
 fn plain(word: &str) -> String {

@@ -7,9 +7,10 @@ use crate::sys::process;
 use crate::tmux::{Keys, TmuxError};
 use crate::{Result, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
+use daicho_projections::DecisionContext;
 use daicho_projections::delivery::policy::{self, DeliveryStep};
 use daicho_projections::delivery::{self, Alert, DeliveryInputs, Memory, Reading};
-use daicho_projections::{DecisionContext, roster};
+use daicho_projections::team::roster;
 use std::{process::Command, sync::Arc, time::Duration};
 use tokio::{sync::Notify, time::timeout};
 
@@ -59,10 +60,10 @@ impl DeliveryTask {
         let Shared { tmux, root, private, .. } = &*self.shared;
         let inspection = tmux
             .panes(root)
-            .and_then(|panes| Inspection::of(tmux, &panes, private, profiles, &self.agent, &inputs.seat.cli));
+            .and_then(|panes| Inspection::of(tmux, &panes, private, profiles, &self.agent, &inputs.running.cli));
         let mut inspection = inspection.unwrap_or_else(|problem| {
             self.shared.report_problem(problem);
-            Inspection::without_screen(Reading::Unreachable, &inputs.seat.cli)
+            Inspection::without_screen(Reading::Unreachable, &inputs.running.cli)
         });
         inspection.observation.mark = inspection.pane.as_ref().and_then(|pane| {
             let seq = Seq(pane.mark.rsplit('-').next()?.parse().ok()?);
@@ -188,9 +189,9 @@ impl DeliveryTask {
             DeliveryStep::Launch { started: false, .. } if inspection.wrapped => {
                 Err(TmuxError::Refused("a program is running under the pane's shell".into()))
             }
-            DeliveryStep::Launch { reset, seat: running, started: false } => {
+            DeliveryStep::Launch { reset, running, started: false } => {
                 let profile = profiles.get(&running.cli).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
-                let unattended = inputs.tuning.unattended || pane.up == "unattended";
+                let unattended = inputs.config.unattended || pane.up == "unattended";
                 let launch =
                     Launch { root: &self.shared.root, agent: &self.agent, running, profile, unattended, prompt: None };
                 launch.again(&self.shared.tmux, pane, &self.mark(*reset))
@@ -250,11 +251,11 @@ impl DeliveryTask {
         tmux.announce(&sessions, &format!("daicho: {}", alert.text))
             .unwrap_or_else(|problem| self.shared.report_problem(problem));
         report(&alert.text);
-        if !alert.for_operator || inputs.tuning.alert_command.is_empty() {
+        if !alert.for_operator || inputs.config.alert_command.is_empty() {
             return;
         }
         let mut command = Command::new("sh");
-        command.args(["-c", &inputs.tuning.alert_command]).current_dir(root);
+        command.args(["-c", &inputs.config.alert_command]).current_dir(root);
         command.env("DAICHO_ALERT", &alert.text).env("DAICHO_ALERT_AGENT", self.agent.as_str());
         command.env("DAICHO_ALERT_REASON", alert.reason);
         let shared = self.shared.clone();

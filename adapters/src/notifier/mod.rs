@@ -20,7 +20,7 @@ use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
 use daicho_journal::{AgentId, Fact, Seq, Team};
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
-use daicho_projections::roster;
+use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
 use hints::Hints;
 use std::{

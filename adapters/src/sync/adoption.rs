@@ -6,8 +6,8 @@ use super::{Files, Snapshot, save};
 use crate::dialects::{self, Kind, ReadMode};
 use crate::{Result, Workspace};
 use daicho_journal::{Actor, AgentId, Level, Seq, Team, Via};
-use daicho_projections::slots::Slot;
-use daicho_projections::{DecisionContext, intake, warnings};
+use daicho_projections::work::{self, Alarm, warnings};
+use daicho_projections::{DecisionContext, Slot, intake};
 use std::path::Path;
 
 /// Files with their bytes: history first, then the slots in the order in which work passes through them.
@@ -97,7 +97,7 @@ impl Files<'_> {
         let folder = self.folder.clone();
         // Anything else is an edit, which the rules still judge.
         self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;
-        let alarm = warnings::Alarm {
+        let alarm = Alarm {
             label: None,
             level: Level::Warning,
             code: warnings::EVENTS_LOST.into(),
@@ -107,7 +107,7 @@ impl Files<'_> {
             original_at: None,
         };
         let (raised, events) =
-            self.workspace.engine.transact(Actor::system(), |ctx| warnings::raise(ctx, None, alarm))?;
+            self.workspace.engine.transact(Actor::system(), |ctx| work::raise_warning(ctx, None, alarm))?;
         raised?;
         self.pass.events.extend(events);
         for path in self.projected_paths()? {

@@ -9,10 +9,10 @@ use crate::Result;
 use crate::dialects::{self, Dialect, Kind, ReadMode};
 use crate::error::At;
 use daicho_journal::{Actor, AgentId, Role, Seq, Via};
-use daicho_projections::intake::{self, Claim};
-use daicho_projections::reviews::Lane;
-use daicho_projections::slots::{self, Slot};
-use daicho_projections::{captures, warnings};
+use daicho_projections::intake::{self, Claim, captures};
+use daicho_projections::queries::changes;
+use daicho_projections::work::warnings;
+use daicho_projections::{Lane, Slot};
 use std::fs;
 
 /// How a saved version relates to the one that this host last saw at its path.
@@ -218,7 +218,7 @@ impl Files<'_> {
                 let deleted = is_own && !place.exists() && place.parent().is_some_and(|folder| folder.exists());
                 let kind = Kind::of(&self.team, &file.path);
                 let Kind::Slot(slot) = kind else { return deleted && (!kind.is_live() || file.broken.is_some()) };
-                let filled = slots::touched(state, &slot).map(|touch| touch.filled).unwrap_or_default();
+                let filled = changes::touched(state, &slot).map(|touch| touch.filled).unwrap_or_default();
                 file.broken.is_some_and(|broken| deleted || (filled.outdates(broken.seq) && warned(&file.path)))
             });
             files

@@ -3,8 +3,9 @@
 use super::{Files, baseline};
 use crate::Result;
 use crate::dialects::Kind;
+use daicho_projections::Slot;
 use daicho_projections::intake::{Claim, Save};
-use daicho_projections::slots::{self, Slot};
+use daicho_projections::queries::changes;
 
 impl Files<'_> {
     /// The slot that a file goes by, if another host has put something there that this one has not rendered yet.
@@ -14,7 +15,7 @@ impl Files<'_> {
         // A verdict answers whatever its request's file shows.
         let shown = if let Slot::Verdict(lane) = slot { Slot::Request(*lane) } else { slot.clone() };
         let holds_texts = matches!(shown, Slot::Runs | Slot::Task(_) | Slot::Item(..));
-        let touch = engine.read(|state, _| slots::touched(state, &shown))?;
+        let touch = engine.read(|state, _| changes::touched(state, &shown))?;
         let last = touch.map(|touch| if holds_texts { touch.changed.0 } else { touch.filled.0 });
         let last = last.filter(|last| self.pass.events.iter().all(|own| own.seq != *last));
         Ok((last > Some(baseline::mark(&self.folder).seq)).then_some(shown))

@@ -9,8 +9,9 @@ use crate::dialects::{self, Kind};
 use crate::error::At;
 use crate::sys::limits;
 use daicho_journal::Seq;
-use daicho_projections::roster;
-use daicho_projections::slots::{self, Slot};
+use daicho_projections::Slot;
+use daicho_projections::queries::changes;
+use daicho_projections::team::roster;
 use std::fs;
 
 /// How often one file is rendered again because it was saved meanwhile, before that is left to the next command.
@@ -98,7 +99,7 @@ impl Files<'_> {
         let through = baseline::mark(&self.folder).seq;
         let (due, everything, head) = self.workspace.engine.read(|state, head| {
             // A mark beyond the head is from another journal.
-            let (touched, more) = slots::touched_since(state, if through > head { Seq::default() } else { through });
+            let (touched, more) = changes::touched_since(state, if through > head { Seq::default() } else { through });
             let reconfigured = touched.iter().any(|touch| touch.slot == Slot::Team);
             if reconfigured {
                 self.team = roster::team(state);

@@ -5,8 +5,8 @@ use crate::dialects::{self, Kind};
 use crate::error::At;
 use crate::{Result, Workspace};
 use daicho_journal::Seq;
-use daicho_projections::slots::Slot;
-use daicho_projections::{Phrases, State, roster};
+use daicho_projections::team::roster;
+use daicho_projections::{Phrases, Slot, State};
 use std::{fs, path::Path};
 
 #[derive(Debug, PartialEq)]

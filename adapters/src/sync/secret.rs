@@ -1,6 +1,7 @@
 //! A leaked secret, found however YAML, JSON or an editor has spelled it.
 
 use crate::{Error, Result};
+use daicho_projections::ErrorCode;
 use regex_lite::Regex;
 
 /// A plain word, so that a file that was YAML stays YAML wherever the secret stood.
@@ -63,7 +64,7 @@ impl Secret {
     pub fn new(text: &str) -> Result<Secret> {
         let text = text.trim();
         let bad = |why: &str| {
-            Error::invalid("bad_secret", format!("the text to mask {why}"), "give the secret itself, whole")
+            Error::invalid(ErrorCode::BadSecret, format!("the text to mask {why}"), "give the secret itself, whole")
         };
         if text.chars().count() < SHORTEST {
             return Err(bad(&format!("has fewer than {SHORTEST} characters, and would match by chance")));

@@ -4,7 +4,7 @@ use super::displaced::{self, Sweep};
 use super::{Files, Pass, Scope};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Seq, Team};
-use daicho_projections::slots::Slot;
+use daicho_projections::Slot;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant, SystemTime};

@@ -6,8 +6,9 @@ use crate::error::At;
 use crate::notifier::{self, Presence};
 use crate::{Error, Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId};
-use daicho_projections::delivery::{self, DeliveryInputs, Reading, RunningCli, lines};
-use daicho_projections::{resets, roster};
+use daicho_projections::ErrorCode;
+use daicho_projections::delivery::{self, DeliveryInputs, Reading, RunningCli, lines, resets};
+use daicho_projections::team::roster;
 use std::{
     fs::{self, File},
     path::Path,
@@ -89,7 +90,7 @@ impl Session<'_> {
             &self.workspace.private(),
             self.profiles,
             &inputs.agent,
-            &inputs.seat.cli,
+            &inputs.running.cli,
         )?)
     }
 
@@ -139,7 +140,7 @@ impl Session<'_> {
             Reading::Ambiguous => return Ok(Start::Ambiguous),
             _ => return Ok(Start::Kept),
         }
-        let profile = self.profiles.get(&inputs.seat.cli)?;
+        let profile = self.profiles.get(&inputs.running.cli)?;
         if let Some(program) = profile.missing_program(root) {
             return Ok(Start::NotInstalled(program.into()));
         }
@@ -158,14 +159,14 @@ impl Session<'_> {
             let current =
                 current.filter(|inputs| profile.takes_prompt() && foreign.is_none() && !inputs.awaits_prompt());
             let prompt = current.map(|inputs| lines::greeting(ctx, &inputs, dialects::path));
-            delivery::launched(ctx, &inputs.agent, inputs.seat.clone(), None, prompt.is_some());
+            delivery::launched(ctx, &inputs.agent, inputs.running.clone(), None, prompt.is_some());
             prompt
         })?;
-        let unattended = unattended || inputs.tuning.unattended;
+        let unattended = unattended || inputs.config.unattended;
         let launch = Launch {
             root,
             agent: &inputs.agent,
-            running: &inputs.seat,
+            running: &inputs.running,
             profile,
             unattended,
             prompt: prompt.as_deref(),
@@ -218,7 +219,7 @@ impl Session<'_> {
                 Some(host) => {
                     let message = format!("{} runs on {}, in {}", inputs.agent, host.name, host.folder);
                     return Err(Error::invalid(
-                        "other_host",
+                        ErrorCode::OtherHost,
                         message,
                         "close its pane there, or run `daicho down` there",
                     ));
@@ -236,20 +237,20 @@ impl Session<'_> {
         let team = self.workspace.team()?;
         for mut inputs in self.inputs_on_this_host(wanted)? {
             // A switch to a CLI that is not there must not outlast the configured one.
-            if self.profiles.get(&inputs.seat.cli)?.missing_program(&self.workspace.root).is_some() {
-                inputs.seat = team.agent(&inputs.agent).and_then(RunningCli::configured).unwrap_or(inputs.seat);
+            if self.profiles.get(&inputs.running.cli)?.missing_program(&self.workspace.root).is_some() {
+                inputs.running = team.agent(&inputs.agent).and_then(RunningCli::configured).unwrap_or(inputs.running);
             }
             let start = self.start(&inputs, actor, unattended)?;
-            let (agent, cli) = (inputs.agent, inputs.seat.cli);
+            let (agent, cli) = (inputs.agent, inputs.running.cli);
             members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });
         }
         if members.is_empty() && wanted.is_empty() && !self.all_inputs()?.is_empty() {
             let hint = "run `daicho down` on the other host, then `daicho up AGENT…` on each";
-            return Err(Error::invalid("other_host", "every agent runs on another host", hint));
+            return Err(Error::invalid(ErrorCode::OtherHost, "every agent runs on another host", hint));
         }
         if members.is_empty() {
             let hint = "give an agent a `cli` in daicho.yaml and run `daicho config apply`";
-            return Err(Error::invalid("no_panes", "no agent of this team runs in a pane", hint));
+            return Err(Error::invalid(ErrorCode::NoPanes, "no agent of this team runs in a pane", hint));
         }
         let panes = self.panes()?;
         bindings::save(&self.workspace.root, &panes);

@@ -9,9 +9,9 @@ use crate::{Error, Result};
 use daicho_journal::{Agent, AgentId, Evolution, Gate, GateStage, Mode, Role, Team, Terms};
 use daicho_projections::delivery::NotifierConfig;
 use daicho_projections::personas::settings;
-use daicho_projections::roster::{closest, may_be_named};
-use daicho_projections::rules::{self, Rule};
-use daicho_projections::{Phrases, Zone};
+use daicho_projections::team::conventions::Conventions;
+use daicho_projections::team::roster::may_be_named;
+use daicho_projections::{ErrorCode, Phrases, Rule, Zone, closest, rules};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
@@ -26,8 +26,8 @@ pub struct Catalog {
     pub presets: &'static [(&'static str, &'static str)],
     /// Each agent CLI's name and profile.
     pub clis: &'static [(&'static str, &'static str)],
-    /// The gates that every team has, in the form of `daicho.yaml`.
-    pub gates: &'static str,
+    /// The gates and conventions that every preset starts from, in the form of `daicho.yaml`.
+    pub common: &'static str,
     /// Each starter persona's id and file.
     pub personas: &'static [(&'static str, &'static str)],
     pub phrases: Phrases,
@@ -50,6 +50,7 @@ struct ConfigFile {
     rules: Option<BTreeMap<String, Value>>,
     notifier: Option<Map<String, Value>>,
     clis: Option<Map<String, Value>>,
+    conventions: Option<Map<String, Value>>,
     evolution: Option<Evolution>,
     playbooks: Option<Map<String, Value>>,
 }
@@ -120,14 +121,18 @@ impl<'de> Visitor<'de> for Roster {
 }
 
 pub(crate) fn bad(message: impl std::fmt::Display) -> Error {
-    Error::invalid("bad_config", format!("{FILE}: {message}"), "fix the file, then run the command again")
+    Error::invalid(ErrorCode::BadConfig, format!("{FILE}: {message}"), "fix the file, then run the command again")
 }
 
 /// The error for a value that is not one of those known.
 pub(crate) fn unknown(what: &str, value: &str, known: &[&str]) -> Error {
     let guess =
         closest(value, known.iter().copied()).map(|name| format!("did you mean `{name}`? ")).unwrap_or_default();
-    Error::invalid("bad_config", format!("unknown {what} {value:?}"), format!("{guess}use one of {}", known.join(", ")))
+    Error::invalid(
+        ErrorCode::BadConfig,
+        format!("unknown {what} {value:?}"),
+        format!("{guess}use one of {}", known.join(", ")),
+    )
 }
 
 /// The text of a folder's `daicho.yaml`, if it has one.
@@ -297,7 +302,8 @@ impl Catalog {
         let preset = self.preset(&name)?;
         let usual = preset.agents.unwrap_or_default();
         let members = own.agents.unwrap_or(usual.clone()).0.into_iter();
-        let mut gates = parse(self.gates)?.gates.unwrap_or_default();
+        let common = parse(self.common)?;
+        let mut gates = common.gates.unwrap_or_default();
         gates.extend(own.gates.unwrap_or_default());
         let mut team = Team {
             preset: name,
@@ -315,12 +321,16 @@ impl Catalog {
         team.host = own.host.or(preset.host.and_then(|_| team.with_role(Role::Lead).next().cloned()));
         set_rules(&mut team, preset.rules.unwrap_or_default())?;
         set_rules(&mut team, own.rules.unwrap_or_default())?;
-        team.rules = rules::names(&team).into_iter().map(|name| (name.clone(), rules::mode_of(&team, &name))).collect();
+        team.rules = rules::names(&team).into_iter().map(|name| (name.clone(), team.mode_of(&name))).collect();
         let notifier: Map<String, Value> = preset.notifier.into_iter().chain(own.notifier).flatten().collect();
         check_notifier(&notifier)?;
         let playbooks = own.playbooks.or(preset.playbooks).unwrap_or_default();
         PlaybookSettings::deserialize(&playbooks).map_err(|cause| bad(format!("`playbooks`: {cause}")))?;
+        let conventions: Map<String, Value> =
+            [common.conventions, preset.conventions, own.conventions].into_iter().flatten().flatten().collect();
+        Conventions::deserialize(&conventions).map_err(|cause| bad(format!("`conventions`: {cause}")))?;
         let sections = [
+            (Conventions::SECTION, conventions),
             (NotifierConfig::SECTION, notifier),
             (Profiles::SECTION, own.clis.unwrap_or_default()),
             (PlaybookSettings::SECTION, playbooks),

@@ -10,7 +10,7 @@ impl Defaults for Catalog {
     fn digest(&self) -> String {
         // The version and the names of the rules stand for the defaults that are in code.
         let rules = rules::names(&Team::default());
-        let texts = self.presets.iter().map(|(_, text)| *text).chain([self.gates, env!("CARGO_PKG_VERSION")]);
+        let texts = self.presets.iter().map(|(_, text)| *text).chain([self.common, env!("CARGO_PKG_VERSION")]);
         let mut digest = blake3::Hasher::new();
         for text in texts.chain(rules.iter().map(String::as_str)) {
             digest.update(text.as_bytes()).update(&[0]);

@@ -8,6 +8,7 @@ use crate::sys::limits;
 use crate::sys::listing::names_in;
 use daicho_journal::{Agent, AgentId, Role, Team};
 use daicho_projections::Zone;
+use daicho_projections::team::roster;
 use std::path::Path;
 
 /// What `init` was asked for.
@@ -51,7 +52,7 @@ fn found_roster(preset: &Team, settings: &Node, with_files: Vec<AgentId>) -> Vec
         .filter(|agent| agent.role != Role::Worker || !lists_workers || configured.contains(&agent.name));
     let mut names: Vec<AgentId> = usual.map(|agent| agent.name.clone()).collect();
     for name in configured.iter().cloned().chain(with_files) {
-        if !names.contains(&name) && daicho_projections::roster::may_be_named(&name) {
+        if !names.contains(&name) && roster::may_be_named(&name) {
             names.push(name);
         }
     }

@@ -18,7 +18,8 @@ use crate::workspace::config::Catalog;
 use crate::workspace::store::{Choice, MEMBERSHIP, Membership};
 use crate::{Error, Result, git};
 use daicho_journal::{AgentId, Postgres, Sqlite, Store, Team};
-use daicho_projections::roster;
+use daicho_projections::ErrorCode;
+use daicho_projections::team::roster;
 use daicho_replay::{Engine, Machine};
 use std::{
     fs::File,
@@ -67,7 +68,11 @@ impl Workspace {
             private.join(CREATION_LOCK).try_exists().at(&private)?;
         }
         let hint = "run `daicho init` in the project's top folder, or name the folder with `-C DIR`";
-        Err(Error::invalid("no_workspace", format!("there is no daicho journal at or above {}", home.display()), hint))
+        Err(Error::invalid(
+            ErrorCode::NoWorkspace,
+            format!("there is no daicho journal at or above {}", home.display()),
+            hint,
+        ))
     }
 
     /// Waits for a journal that is being made.

@@ -9,7 +9,8 @@ use crate::sync::{Files, Found, Pass};
 use crate::sys::{atomic_write, text};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
-use daicho_projections::{Rejection, roster};
+use daicho_projections::team::{self, roster};
+use daicho_projections::{ErrorCode, Rejection};
 use daicho_replay::Restored;
 use std::io::{self, BufRead};
 use std::{fs, path::Path};
@@ -50,7 +51,7 @@ fn require_same(team: &Team, options: &InitOptions, then: &str) -> Result<()> {
             team.preset
         );
         return Err(Error::invalid(
-            "already_configured",
+            ErrorCode::AlreadyConfigured,
             message,
             format!("edit daicho.yaml, then run `daicho {then}`"),
         ));
@@ -107,10 +108,16 @@ fn adopt(workspace: &Workspace, team: Team, text: &str) -> Result<Vec<Event>> {
     let via = if found.is_empty() { Via::System } else { Via::Import };
     let (configured, events) = workspace.engine.transact(Actor::new(AgentId::operator(), via), |ctx| {
         if ctx.next_seq() != Seq(1) {
-            return Err(Rejection::invalid("journal_exists", "another host has made the journal", "repeat `init`"));
+            return Err(Rejection::invalid(
+                ErrorCode::JournalExists,
+                "another host has made the journal",
+                "repeat `init`",
+            ));
         }
         ctx.emit(Fact::JournalCreated { id }, Content::NONE);
-        roster::configure(ctx, team.clone(), text).map(|()| found.take(ctx, &team))
+        team::configure(ctx, team.clone(), text);
+        found.take(ctx, &team);
+        Ok(())
     })?;
     configured?;
     found.settle(&Files::new(workspace, team))?;
@@ -184,7 +191,7 @@ pub fn restore(
     if matches!(created, Err(_) | Ok(Made::Found)) && !was_there {
         let _ = fs::remove_dir_all(root.join(".daicho"));
     }
-    let taken = |message: String, hint| Err(Error::invalid("journal_exists", message, hint));
+    let taken = |message: String, hint| Err(Error::invalid(ErrorCode::JournalExists, message, hint));
     match created? {
         Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
         Made::Filled(restored) => Ok((restored, write_files(&Workspace::open(root, catalog)?, files)?)),

@@ -4,6 +4,7 @@ use super::config::Catalog;
 use crate::dialects::{Dialect, tanebi};
 use crate::{Result, Workspace};
 use daicho_journal::{Actor, AgentId, Team, Via};
+use daicho_projections::intake::captures;
 use daicho_projections::personas::choice::FALLBACK;
 use daicho_projections::{State, personas};
 
@@ -21,8 +22,7 @@ fn missing(state: &State<'_>, team: &Team, catalog: Catalog) -> Vec<AgentId> {
     let (retired, mut ids) = (personas::retired(state), Vec::new());
     for id in wanted.into_iter().filter_map(|name| name.parse::<AgentId>().ok()) {
         // A file that cannot be read yet is not replaced.
-        let has_file =
-            daicho_projections::captures::get(state, &tanebi::File::Persona(id.clone()).to_string()).is_some();
+        let has_file = captures::get(state, &tanebi::File::Persona(id.clone()).to_string()).is_some();
         if personas::get(state, &id).is_none() && !has_file && !retired.contains(&id) && !ids.contains(&id) {
             ids.push(id);
         }

@@ -5,6 +5,7 @@ use crate::error::At;
 use crate::sys::{atomic_write, limits, text};
 use crate::{Error, Result};
 use daicho_journal::Address;
+use daicho_projections::ErrorCode;
 use daicho_replay::Machine;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -108,7 +109,7 @@ pub(crate) fn elsewhere(is_shared: bool) -> Error {
         "drop that setting, or move the journal: {VARIABLE}={old} daicho export > journal.jsonl && \
          mv .daicho .daicho.old && daicho restore journal.jsonl"
     );
-    Error::invalid("other_store", message, hint)
+    Error::invalid(ErrorCode::OtherStore, message, hint)
 }
 
 impl Membership {

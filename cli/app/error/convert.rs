@@ -32,7 +32,7 @@ pub fn remedy(trouble: Trouble) -> &'static str {
 impl From<Rejection> for CommandError {
     fn from(rejection: Rejection) -> CommandError {
         match rejection {
-            Rejection::Invalid { code, message, hint } => CommandError::input(code, message, hint),
+            Rejection::Invalid { code, message, hint } => CommandError::input(code.into_str(), message, hint),
             Rejection::Refused(violations) => {
                 let messages: Vec<&str> = violations.iter().map(|violation| violation.message.as_str()).collect();
                 let hints: Vec<&str> = violations.iter().map(|violation| violation.hint.as_str()).collect();

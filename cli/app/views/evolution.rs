@@ -6,10 +6,12 @@ use crate::app::view::View;
 use crate::output::terminal::{count, lines, table};
 use daicho_adapters::dialects::tanebi::{self, File};
 use daicho_journal::{AgentId, Decimal, Fact, RunId, Team};
+use daicho_projections::intake::captures;
 use daicho_projections::personas::evolution;
 use daicho_projections::personas::grades::Figures;
 use daicho_projections::personas::settings::EvolutionSettings;
-use daicho_projections::{Origin, State, captures, tasks};
+use daicho_projections::work::tasks;
+use daicho_projections::{Origin, State};
 use daicho_replay::Receipt;
 use serde::Serialize;
 

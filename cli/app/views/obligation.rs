@@ -3,7 +3,7 @@
 use crate::app::caller::Caller;
 use crate::app::identity;
 use daicho_journal::{AgentId, Seq, Timestamp};
-use daicho_projections::obligations::{Duty, Obligation};
+use daicho_projections::queries::obligations::{Duty, Obligation};
 use serde::Serialize;
 use std::io::IsTerminal;
 
@@ -51,11 +51,11 @@ impl ObligationView {
         ObligationView {
             agent: owed.agent.clone(),
             duty: owed.duty,
-            subject: owed.subject.clone(),
+            subject: owed.subject.to_string(),
             to: owed.to.clone(),
             since: owed.since.at,
             seq: owed.since.seq,
-            command: owed.command.clone(),
+            command: owed.call.to_string(),
             description: describe(owed),
         }
     }
@@ -77,7 +77,7 @@ fn describe(owed: &Obligation) -> String {
         Duty::Plan => format!("plan {subject}"),
         Duty::RevisePlan => format!("revise the plan of {subject}"),
         Duty::Review => format!("review {subject}"),
-        Duty::Assign if subject.contains('/') => format!("assign {subject}"),
+        Duty::Assign if subject.task().is_some() => format!("assign {subject}"),
         Duty::Assign => format!("create and assign the tasks of {subject}"),
         Duty::Work => format!("do {subject}"),
         Duty::Rework => format!("rework {subject}"),

@@ -5,7 +5,8 @@ use crate::app::caller::Caller;
 use crate::app::view::{View, to_json};
 use crate::output::{sentences, terminal};
 use daicho_journal::{AgentId, Event, Fact, Seq};
-use daicho_projections::obligations::{self, Duty};
+use daicho_projections::Action;
+use daicho_projections::queries::obligations::{self, Duty};
 use daicho_replay::Receipt;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -134,8 +135,7 @@ fn main_event(events: &[Event]) -> Option<&Event> {
 fn next_steps(caller: &Caller, main: &Event, events: &[Event]) -> Vec<Next> {
     if let Fact::MessageSent { to, .. } = &main.fact {
         // Nothing else can follow from a message, so `send` is spared the query.
-        let command =
-            if caller.team.agent(to).is_some() { "daicho inbox".into() } else { format!("daicho inbox --as {to}") };
+        let command = Action::ReadInbox.call_by(&caller.team, to).to_string();
         return vec![Next::Inbox { agent: to.clone(), duty: Duty::Read, command }];
     }
     let owed = caller.read(|state| obligations::all(state, &caller.team)).unwrap_or_default();

@@ -3,8 +3,9 @@
 use crate::app::view::View;
 use crate::output::terminal::indent;
 use daicho_journal::{AgentId, Content, Verdict};
-use daicho_projections::reviews::{self, Progress, Review};
-use daicho_projections::{State, verdicts};
+use daicho_projections::State;
+use daicho_projections::review::rounds::{self, Progress, Round, Subject};
+use daicho_projections::review::verdicts;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -27,12 +28,12 @@ pub struct ReviewView {
     remarks: String,
 }
 
-pub fn status(review: &Review) -> &'static str {
+pub fn status(review: &Round) -> &'static str {
     match review.progress {
         Progress::Waiting => "waiting",
         Progress::Active => "pending",
         Progress::Withdrawn => "withdrawn",
-        Progress::Answered(verdict, _) => verdict.as_str(),
+        Progress::Answered(verdict, _) => verdict.into_str(),
     }
 }
 
@@ -45,18 +46,18 @@ pub fn remarks(content: &Content) -> String {
 }
 
 impl ReviewView {
-    pub fn of(state: &State<'_>, review: &Review) -> ReviewView {
+    pub fn of(state: &State<'_>, review: &Round) -> ReviewView {
         let given = verdicts::on(state, review);
         let content = given.as_ref().map(|given| given.answer.content.clone()).unwrap_or_default();
         ReviewView {
             id: review.id.to_string(),
-            round: review.round,
+            round: review.number,
             author: review.author.clone(),
             reviewer: given.as_ref().map_or(&review.reviewer, |given| &given.by).clone(),
             status: status(review),
             verdict: review.verdict(),
             shared_host: given.map(|given| given.shared_host),
-            text: review.submission.and_then(|seq| state.content(seq).text),
+            text: review.revision.text.and_then(|seq| state.content(seq).text),
             remarks: remarks(&content),
             comments: content.comments,
             suggestions: content.suggestions,
@@ -65,8 +66,8 @@ impl ReviewView {
     }
 
     /// Every round of a task or a plan.
-    pub fn rounds(state: &State<'_>, subject: &str) -> Vec<ReviewView> {
-        reviews::rounds(state, subject).iter().map(|review| ReviewView::of(state, review)).collect()
+    pub fn rounds(state: &State<'_>, subject: &Subject) -> Vec<ReviewView> {
+        rounds::all_on(state, subject).iter().map(|review| ReviewView::of(state, review)).collect()
     }
 }
 

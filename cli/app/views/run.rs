@@ -5,9 +5,11 @@ use crate::app::view::View;
 use crate::output::terminal::{brief, count, table};
 use daicho_adapters::dialects::tanebi;
 use daicho_journal::{AgentId, RunId, Timestamp};
+use daicho_projections::State;
 use daicho_projections::personas::grades::Figures;
-use daicho_projections::runs::{Run, RunStatus};
-use daicho_projections::{State, warnings};
+use daicho_projections::review::rounds;
+use daicho_projections::work::runs::{Run, RunStatus};
+use daicho_projections::work::warnings;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -33,8 +35,8 @@ impl RunView {
             text: request.text,
             requested_by: run.request.map(|_| run.opened.by.clone()),
             requested_at: run.requested_at,
-            approved: run.is_approved(state),
-            plan: run.plan_review(state).map(|plan| ReviewView::of(state, &plan)),
+            approved: run.approved,
+            plan: rounds::of_run(state, &run).map(|plan| ReviewView::of(state, &plan)),
             task_count: run.tasks,
         }
     }

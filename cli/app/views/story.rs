@@ -3,12 +3,15 @@
 use super::obligation::ObligationView;
 use super::{review, task};
 use crate::app::error::Result;
-use daicho_journal::{AgentId, Record, Role, Team, Timestamp, Verdict};
-use daicho_projections::obligations::{self, Obligation};
-use daicho_projections::obstacles::{self, Obstacle};
-use daicho_projections::tasks::{self, Status};
-use daicho_projections::{State, playbooks, reviews, runs, warnings};
-use daicho_replay::{Engine, Topic, Wait, reviewed};
+use daicho_journal::{AgentId, Record, Team, Timestamp, Verdict};
+use daicho_projections::State;
+use daicho_projections::queries::obligations::{self, Matter, Obligation};
+use daicho_projections::queries::obstacles::{self, Obstacle};
+use daicho_projections::queries::waits::Wait;
+use daicho_projections::review::rounds::{self, Subject};
+use daicho_projections::work::tasks::{self, Status};
+use daicho_projections::work::{runs, warnings};
+use daicho_replay::{Engine, Topic};
 use serde::Serialize;
 
 /// Its events are left for the caller to serialise, as envelopes or as the page's rows.
@@ -37,14 +40,14 @@ impl WaitView {
     fn of(wait: Wait) -> WaitView {
         let (from, until) = (wait.from.1, wait.until.map(|(_, at)| at));
         let seconds = until.unwrap_or_else(Timestamp::now).since(from).as_secs();
-        WaitView { agent: wait.agent, subject: wait.subject, from, until, seconds }
+        WaitView { agent: wait.agent, subject: wait.subject.to_string(), from, until, seconds }
     }
 }
 
 impl StoryView {
     pub fn of(engine: &Engine, team: &Team, id: &str) -> Result<StoryView> {
         let topic = engine.read(|state, _| Topic::find(state, id))??;
-        let story = engine.story(&topic, &team.first(Role::Lead))?;
+        let story = engine.story(&topic, team)?;
         let Present { id, status, obstacles, owed } = engine
             .read(|state, _| present(state, team, &topic))?
             .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
@@ -73,45 +76,58 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
             (task.id.to_string(), task::status_text(task.status, task.is_queued()), vec![task], runs)
         }
         Topic::Plan { id, runs } => {
-            let review = reviews::latest(state, id)?;
-            let open = runs.iter().filter(|run| runs::get(state, run).is_some_and(|run| !run.is_approved(state)));
-            (id.clone(), review::status(&review).into(), Vec::new(), open.cloned().collect())
+            let review = rounds::latest(state, &Subject::Plan(id.clone()))?;
+            let open = runs.iter().filter(|run| runs::get(state, run).is_some_and(|run| !run.approved));
+            (id.to_string(), review::status(&review).into(), Vec::new(), open.cloned().collect())
         }
-        Topic::Playbook(path) => {
-            let status = playbooks::latest(state, path).map_or("archived", |round| match round.verdict {
-                None => "in_review",
-                Some(Verdict::Ok) => "passed",
-                Some(Verdict::Revise) => "failed",
-            });
+        Topic::Playbook(paths) => {
+            let path = paths.first()?;
+            let status =
+                rounds::latest(state, &Subject::Playbook(path.clone())).map_or("archived", |round| {
+                    match round.verdict() {
+                        None => "in_review",
+                        Some(Verdict::Ok) => "passed",
+                        Some(Verdict::Revise) => "failed",
+                    }
+                });
             (path.clone(), status.into(), Vec::new(), Vec::new())
         }
         Topic::Warning { id, .. } => {
-            let warning = warnings::find(state, id).ok()?;
+            let warning = warnings::get(state, id)?;
             let remedies = warning.remediation.iter().filter_map(|id| tasks::get(state, id));
-            (id.clone(), warning.status.to_string(), remedies.collect(), Vec::new())
+            (id.to_string(), warning.status.to_string(), remedies.collect(), Vec::new())
         }
     };
-    let mut subjects = vec![id.clone()];
+    let (mut matters, mut subjects) = match topic {
+        Topic::Plan { id, .. } => (Vec::new(), vec![Subject::Plan(id.clone())]),
+        Topic::Playbook(_) => (Vec::new(), vec![Subject::Playbook(id.clone())]),
+        Topic::Warning { id, .. } => (vec![Matter::Warning(id.clone())], Vec::new()),
+        Topic::Run(_) | Topic::Task(_) => Default::default(),
+    };
     for run in runs.iter().filter_map(|run| runs::get(state, run)) {
-        subjects.extend(run.review.as_deref().map(|review| reviewed(review).into()));
-        subjects.push(run.id.to_string());
+        subjects.extend(rounds::of_run(state, &run).map(|round| round.subject));
+        matters.push(Matter::Run(run.id));
     }
     for task in &tasks {
-        subjects.push(task.id.to_string());
-        subjects.extend(warnings::on_task(state, &task.id).into_iter().map(|warning| warning.id));
+        matters.push(Matter::Task(task.id.clone()));
+        matters.extend(warnings::on_task(state, &task.id).into_iter().map(|warning| Matter::Warning(warning.id)));
+        subjects.push(Subject::Task(task.id.clone()));
     }
+
     let redone = tasks.iter().filter(|_| matches!(topic, Topic::Task(_))).filter_map(|task| task.redone_as.as_ref());
     let mut found: Vec<Obstacle> =
         redone.map(|newer| (format!("it was redone as {newer}: daicho why {newer}"), None)).collect();
     tasks.retain(|task| task.status.is_live());
     found.extend(tasks.iter().flat_map(|task| obstacles::of_task(state, team, task)));
-    found.extend(obstacles::of_reviews(state, &subjects));
-    let (obstacles, first): (Vec<String>, Vec<Option<String>>) = found.into_iter().unzip();
-    subjects.extend(first.into_iter().flatten());
+    found.extend(obstacles::of_rounds(state, &subjects));
+    let (obstacles, first): (Vec<String>, Vec<Option<Matter>>) = found.into_iter().unzip();
+    for matter in first.into_iter().flatten() {
+        subjects.extend(matter.task().cloned().map(Subject::Task));
+        matters.push(matter);
+    }
     let mut owed = obligations::all(state, team);
     owed.retain(|it| {
-        it.duty != obligations::Duty::Read
-            && subjects.iter().any(|subject| [&it.subject, reviewed(&it.subject)].contains(&subject.as_str()))
+        matters.contains(&it.subject) || matches!(&it.subject, Matter::Round(_, subject) if subjects.contains(subject))
     });
     Some(Present { id, status, obstacles, owed })
 }

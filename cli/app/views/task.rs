@@ -6,9 +6,11 @@ use crate::app::view::View;
 use crate::output::terminal::{brief, table};
 use daicho_adapters::dialects::agentteams::STACK_KEYS;
 use daicho_journal::{AgentId, Outcome, RunId, TaskId, Timestamp};
-use daicho_projections::dossiers::TaskAnnotations;
-use daicho_projections::tasks::{Status, Task};
-use daicho_projections::{State, dependencies, handoffs, results, warnings};
+use daicho_projections::State;
+use daicho_projections::review::rounds::Subject;
+use daicho_projections::work::metadata::TaskAnnotations;
+use daicho_projections::work::tasks::{Status, Task};
+use daicho_projections::work::{dependencies, handoffs, results, warnings};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -90,7 +92,7 @@ impl TaskView {
             handoffs: handoffs.map(|it| HandoffView { from: it.from, to: it.to, at: it.at, memo: it.memo }).collect(),
             warnings: WarningView::list(state, &warnings::on_task(state, &task.id)),
             result,
-            reviews: ReviewView::rounds(state, task.id.as_str()),
+            reviews: ReviewView::rounds(state, &Subject::Task(task.id.clone())),
         }
     }
 

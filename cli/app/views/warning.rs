@@ -4,7 +4,7 @@ use crate::app::view::View;
 use crate::output::terminal::lines;
 use daicho_journal::{AgentId, Level, TaskId, Timestamp};
 use daicho_projections::State;
-use daicho_projections::warnings::{Warning, WarningStatus};
+use daicho_projections::work::warnings::{Warning, WarningStatus};
 use serde::Serialize;
 
 #[derive(Serialize)]

@@ -7,7 +7,7 @@ use crate::app::view::View;
 use crate::app::views::fitness::{ScoringView, fitness_text};
 use crate::output::terminal::{brief, headed_table};
 use daicho_journal::{AgentId, Decimal, Ending, Evolution, Pace, Quality, RunId, TaskId, Terms};
-use daicho_projections::personas::hindsight::Standing;
+use daicho_projections::personas::fitness_replay::Standing;
 use daicho_projections::personas::{self, fitness};
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -92,9 +92,9 @@ impl<'a> ExplanationView<'a> {
 
     fn result_table(&self) -> String {
         let rows = self.results.iter().map(|it| {
-            let [quality, reviewed] = [it.quality, it.reviewed].map(|grade| grade.map(|grade| grade.as_str()));
-            let duration = it.duration.map(|pace| pace.as_str());
-            [Some(it.task.as_str()), Some(it.status.as_str()), quality, reviewed, duration, it.domain]
+            let [quality, reviewed] = [it.quality, it.reviewed].map(|grade| grade.map(|grade| grade.into_str()));
+            let duration = it.duration.map(|pace| pace.into_str());
+            [Some(it.task.as_str()), Some(it.status.into_str()), quality, reviewed, duration, it.domain]
                 .map(|word| brief(word.unwrap_or("-"), 250))
         });
         headed_table(["RESULT", "STATUS", "OWN GRADE", "REVIEWED", "DURATION", "DOMAIN"], rows)
@@ -120,7 +120,7 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
     let caller = context.caller(Anonymous::Operator)?;
     caller.sync_files();
     let (persona, head) = caller.workspace.engine.read(|state, head| (personas::find(state, typed), head))?;
-    let (id, replay) = (persona?.id, caller.workspace.engine.hindsight(Some(head))?);
+    let (id, replay) = (persona?.id, caller.workspace.engine.fitness_replay(Some(head))?);
     let standings = replay.standings(&Evolution::default());
     let damaged = || CommandError::failed("damaged_state", format!("no event defines {id}"), "run `daicho rebuild`");
     context.print(&ExplanationView::of(standings.iter().find(|it| *it.persona == id).ok_or_else(damaged)?))

@@ -13,8 +13,8 @@ use crate::output::terminal::{indent, lines};
 use daicho_adapters::dialects::tanebi;
 use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Risk};
-use daicho_projections::Rejection;
 use daicho_projections::personas::{self, choice};
+use daicho_projections::{ErrorCode, Rejection};
 use serde::Serialize;
 use std::path::Path;
 use view::{PersonaFileView, PersonaView};
@@ -93,7 +93,7 @@ pub fn no_persona(reasons: &[String]) -> Rejection {
         "write one that lists the domain and is trusted, then: daicho persona add FILE; or, for any domain, make {} a trusted persona",
         choice::FALLBACK
     );
-    Rejection::invalid("no_persona", message, hint)
+    Rejection::invalid(ErrorCode::NoPersona, message, hint)
 }
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::app::views::outcome::OutcomeView;
 use daicho_adapters::dialects::playbook::{self, Playbook};
 use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Event, Fact, random_id};
-use daicho_projections::playbooks;
+use daicho_projections::review::{self, PlaybookRequest, playbooks};
 use serde::Serialize;
 use std::path::Path;
 
@@ -44,8 +44,8 @@ impl<'a> RoundView<'a> {
         let brief = event.content.text.as_deref().unwrap_or_default();
         let subtasks = playbook.phases.iter().flat_map(|phase| &phase.subtasks);
         Some(RoundView {
-            // A repeat under the same key gives the first call's token, which only its brief holds.
-            token: brief.lines().find_map(|line| line.strip_prefix("token: ")),
+            // A repeat under the same key gives the first call's token.
+            token: event.content.field(playbooks::TOKEN),
             round: *round,
             reviewer,
             brief,
@@ -65,13 +65,14 @@ impl View for OpenedRoundView<'_> {
 pub fn run(context: &mut Context<'_>, file: &Path, reviewer: Option<&str>) -> Result<()> {
     let (caller, located, playbook) = super::open(context, file)?;
     let (path, token) = (&located.path, &random_id()?[..16]);
-    let receipt = context.commit(&caller, Scope::Work, |ctx| {
-        playbooks::open_round(ctx, &playbook.outline(path), reviewer, token, |reviewer, round| {
-            playbook::reviewer_brief(&caller.team, &playbook, path, reviewer, round, token)
-        })?;
-        playbooks::send_brief(ctx, path);
-        Ok(())
-    })?;
+    let request = PlaybookRequest {
+        outline: &playbook.outline(path),
+        reviewer,
+        token,
+        is_gone: &|other| !located.top.join(other).exists(),
+        brief: &|reviewer, round| playbook::reviewer_brief(&caller.team, &playbook, path, reviewer, round, token),
+    };
+    let receipt = context.commit(&caller, Scope::Work, |ctx| review::open_playbook_round(ctx, &request))?;
     let round = receipt.events.iter().find_map(|event| RoundView::of(&playbook, event));
     context.confirm(&OpenedRoundView { outcome: OutcomeView::announce(&caller, &receipt), round })
 }

@@ -8,9 +8,10 @@ use crate::output::terminal;
 use daicho_adapters::dialects::playbook::{self, Located, Playbook};
 use daicho_adapters::dialects::words;
 use daicho_adapters::sync::Scope;
-use daicho_adapters::sys::{limits, shell};
+use daicho_adapters::sys::limits;
 use daicho_journal::{Fact, Verdict};
-use daicho_projections::playbooks::{self, Judgement, Objection};
+use daicho_projections::Action;
+use daicho_projections::review::{self, Judgement, Objection};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -51,15 +52,18 @@ pub struct Args {
 struct VerdictView<'a> {
     #[serde(flatten)]
     outcome: OutcomeView,
-    /// The playbook's path, if it has passed.
+    /// The failed evidence that a PASS has set aside, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    replaced_evidence: Vec<&'a str>,
     #[serde(skip)]
-    passed: Option<&'a str>,
+    archive: Option<Action>,
 }
 
 impl View for VerdictView<'_> {
     fn text(&self) -> String {
-        let next = self.passed.map(|path| format!("; next: daicho playbook archive {}", shell::quote(path)));
-        self.outcome.text() + &next.unwrap_or_default()
+        let next = self.archive.as_ref().map(|archive| format!("; next: {archive}"));
+        let replaced = self.replaced_evidence.iter().map(|text| terminal::indent(text));
+        terminal::lines([self.outcome.text() + &next.unwrap_or_default()].into_iter().chain(replaced))
     }
 }
 
@@ -102,13 +106,16 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         args.not_code.iter().map(|item| (*item, false)).chain(args.code.iter().map(|item| (*item, true))).collect();
     let judgement = Judgement { verdict, objections, classes, tree: located.tree(&caller.team, None)?, tree_without };
     let receipt = context.commit(&caller, Scope::Work, |ctx| {
-        playbooks::judge(ctx, &playbook.outline(&located.path), args.token.as_deref(), judgement)
+        review::judge_playbook(ctx, &playbook.outline(&located.path), args.token.as_deref(), judgement)
     })?;
     if !receipt.repeated
         && let Err(cause) = receipt.events.iter().try_for_each(|event| mark(&located, &event.fact))
     {
         terminal::warn(format!("the verdict is recorded, but {} was not marked: {cause}", located.path));
     }
-    let passed = (verdict == Verdict::Ok).then_some(located.path.as_str());
-    context.confirm(&VerdictView { outcome: OutcomeView::announce(&caller, &receipt), passed })
+    let pass =
+        receipt.events.iter().find(|event| matches!(event.fact, Fact::PlaybookJudged { verdict: Verdict::Ok, .. }));
+    let replaced_evidence = pass.iter().flat_map(|event| &event.content.comments).map(String::as_str).collect();
+    let archive = pass.map(|_| Action::ArchivePlaybook(located.path.clone()));
+    context.confirm(&VerdictView { outcome: OutcomeView::announce(&caller, &receipt), replaced_evidence, archive })
 }

@@ -11,7 +11,7 @@ use crate::app::identity::Anonymous;
 use crate::app::runs::evolve;
 use crate::app::views::run::RunView;
 use daicho_journal::{Content, RunId};
-use daicho_projections::runs;
+use daicho_projections::work::{self, runs};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -85,7 +85,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Evolve { run } => context.confirm(&evolve(context, &context.caller(Anonymous::Operator)?, &run)?),
         Action::Close { run, summary, cancel } => {
             let note = context.note(summary)?;
-            context.act(|ctx| runs::close(ctx, &runs::find(&ctx.state, &run)?, cancel, note))
+            context.act(|ctx| work::close_run(ctx, &runs::find(&ctx.state, &run)?, cancel, note))
         }
     }
 }

@@ -13,8 +13,9 @@ use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Risk, RunId, Team};
 use daicho_projections::State;
 use daicho_projections::personas::grades::Figures;
-use daicho_projections::personas::{choice, waves};
-use daicho_projections::tasks::Task;
+use daicho_projections::personas::{self, choice, waves};
+use daicho_projections::work::placement::{self, Placement};
+use daicho_projections::work::tasks::Task;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -49,7 +50,7 @@ struct PlacementView {
 
 impl ReadyTask {
     fn of(state: &State<'_>, team: &Team, task: &Task) -> ReadyTask {
-        let placement = waves::get(state, &task.id).map(|waves::Placement { wave, domain, risk, .. }| {
+        let placement = placement::get(state, &task.id).map(|Placement { wave, domain, risk, .. }| {
             let choice::Choice { persona, reasons } = choice::of(state, team, task);
             let output_path = Dialect::of(team).run_folder().map(|_| tanebi::result_path(team, task));
             PlacementView { persona, reasons, wave, domain, risk, output_path }
@@ -105,7 +106,7 @@ impl View for ReadyView {
 pub fn run(context: &mut Context<'_>, typed: &str, assign: bool) -> Result<()> {
     if assign {
         let caller = context.caller(Anonymous::Ask)?;
-        context.commit(&caller, Scope::Work, |ctx| choice::assign_ready(ctx, &runs::find(&ctx.state, typed)?.id))?;
+        context.commit(&caller, Scope::Work, |ctx| personas::assign_ready(ctx, &runs::find(&ctx.state, typed)?.id))?;
     }
     context.show(|state, team| Ok(ReadyView::of(state, team, &runs::find(state, typed)?.id)))
 }

@@ -8,7 +8,8 @@ use crate::app::views::run::{FiguresView, RunView};
 use crate::app::views::task::TaskView;
 use crate::output::terminal::indent;
 use daicho_projections::personas::grades::Figures;
-use daicho_projections::{runs, tasks};
+use daicho_projections::review::rounds;
+use daicho_projections::work::{runs, tasks};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -42,9 +43,8 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
             run: RunView::of(state, &run),
             tasks: TaskView::list(state, &tasks::of_run(state, &run.id)),
             figures: FiguresView::of(&Figures::of(state, &run.id)),
-            reviews: run
-                .plan_review(state)
-                .map(|plan| ReviewView::rounds(state, plan.subject.id()))
+            reviews: rounds::of_run(state, &run)
+                .map(|plan| ReviewView::rounds(state, &plan.subject))
                 .unwrap_or_default(),
         })
     })

@@ -5,9 +5,11 @@ use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{headed_table, lines};
 use crate::output::times;
 use daicho_journal::{Agent, AgentId, Role, TaskId, Team, Timestamp};
+use daicho_projections::State;
 use daicho_projections::delivery::DeliveryInputs;
-use daicho_projections::obligations::{Duty, Obligation};
-use daicho_projections::{State, assignment, inbox};
+use daicho_projections::messaging::inbox;
+use daicho_projections::queries::obligations::{Duty, Obligation};
+use daicho_projections::work::queues;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -32,7 +34,7 @@ impl AgentView {
     pub fn list(state: &State<'_>, team: &Team, owed: &[Obligation]) -> Vec<AgentView> {
         let deliveries = DeliveryInputs::all(state, team);
         let view = |agent: &Agent| {
-            let line = assignment::line(state, &agent.name);
+            let line = queues::line(state, &agent.name);
             let task = line.iter().find(|task| task.released).or(line.first());
             let more = if line.len() > 1 { format!(" +{}", line.len() - 1) } else { String::new() };
             let delivery = deliveries.iter().find(|delivery| delivery.agent == agent.name);

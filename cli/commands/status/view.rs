@@ -11,8 +11,11 @@ use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{brief, count, lines, table};
 use crate::output::times;
 use daicho_journal::{AgentId, Seq, Timestamp};
-use daicho_projections::obligations::{self, Duty};
-use daicho_projections::{State, Zone, inbox, personas, roster, runs, tasks, warnings};
+use daicho_projections::messaging::inbox;
+use daicho_projections::queries::obligations::{self, Duty};
+use daicho_projections::team::roster;
+use daicho_projections::work::{runs, tasks, warnings};
+use daicho_projections::{State, Zone, personas};
 use daicho_replay::Machines;
 use serde::Serialize;
 

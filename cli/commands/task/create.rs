@@ -5,9 +5,8 @@ use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::input::risk;
 use daicho_journal::{Content, Risk, TaskName};
-use daicho_projections::assignment;
-use daicho_projections::personas::waves;
-use daicho_projections::tasks::{self, Draft};
+use daicho_projections::work::placement::Placement;
+use daicho_projections::work::{self, Draft};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,12 +41,12 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let content = Content { title: details.title, ..Content::text(context.text(text)?) };
     let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
     context.act(|ctx| {
-        let task = tasks::create(ctx, draft)?;
+        let task = work::create_task(ctx, draft)?;
         details.annotations.apply(ctx, &task)?;
         if wave.is_some() || domain.is_some() || risk.is_some() {
             let (wave, risk) = (wave.unwrap_or(1), risk.unwrap_or(Risk::Low));
-            waves::place(ctx, &task.id, waves::Placement { wave, domain, risk, persona: None });
+            work::place(ctx, &task.id, Placement { wave, domain, risk, persona: None });
         }
-        to.map_or(Ok(()), |to| assignment::assign(ctx, &task, &to))
+        to.map_or(Ok(()), |to| work::assign(ctx, &task, &to))
     })
 }

@@ -3,9 +3,9 @@
 use crate::app::context::Context;
 use crate::app::error::Result;
 use daicho_adapters::dialects::agentteams::STACK_KEYS;
-use daicho_projections::dossiers::{self, TaskAnnotations};
-use daicho_projections::tasks::Task;
-use daicho_projections::{Decided, DecisionContext};
+use daicho_projections::work::metadata::TaskAnnotations;
+use daicho_projections::work::tasks::Task;
+use daicho_projections::{Decided, DecisionContext, work};
 use std::path::Path;
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ impl Annotations {
             annotations.content.fields.retain(|(key, _)| !STACK_KEYS.contains(&key.as_str()));
             annotations.content.fields.extend(STACK_KEYS.map(String::from).into_iter().zip(stack));
         }
-        dossiers::set_profile(ctx, task, annotations);
+        work::annotate(ctx, &task.id, annotations);
         Ok(())
     }
 }

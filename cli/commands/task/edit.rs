@@ -4,7 +4,7 @@ use super::details::Details;
 use crate::app::context::Context;
 use crate::app::error::Result;
 use daicho_journal::Content;
-use daicho_projections::{dependencies, tasks};
+use daicho_projections::work::{self, dependencies};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             (None, None) => Content::NONE,
             (text, title) => Content { text: text.or(before.text), title: title.or(before.title), ..Content::NONE },
         };
-        tasks::edit(ctx, &task, depends_on, outputs, content)?;
+        work::edit_task(ctx, &task, depends_on, outputs, content)?;
         details.annotations.apply(ctx, &task)
     })
 }

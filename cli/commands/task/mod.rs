@@ -9,8 +9,10 @@ mod show;
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::views::task::TaskView;
-use daicho_projections::tasks::{self, Status, Task};
-use daicho_projections::{Decided, DecisionContext, assignment, results, roster, runs};
+use daicho_projections::team::roster;
+use daicho_projections::work::tasks::{self, Status, Task};
+use daicho_projections::work::{self, runs};
+use daicho_projections::{Decided, DecisionContext, review};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -99,28 +101,28 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
         Action::Create(args) => create::run(context, args),
         Action::Assign { task, agent, to } => {
-            context.act(|ctx| assignment::assign(ctx, &find(ctx, &task)?, &agent.or(to).unwrap_or_default()))
+            context.act(|ctx| work::assign(ctx, &find(ctx, &task)?, &agent.or(to).unwrap_or_default()))
         }
         Action::Claim { task } => context.act(|ctx| {
-            let task = task.map_or_else(|| assignment::next_to_claim(ctx), |typed| find(ctx, &typed))?;
-            assignment::claim(ctx, &task)
+            let task = task.map_or_else(|| work::next_to_claim(ctx), |typed| find(ctx, &typed))?;
+            work::claim(ctx, &task)
         }),
         Action::Report(args) => report::run(context, args),
         Action::Review { task, reviewer } => {
-            context.act(|ctx| results::request_review(ctx, &find(ctx, &task)?, reviewer.as_deref()))
+            context.act(|ctx| review::request_review(ctx, &find(ctx, &task)?, reviewer.as_deref()))
         }
         Action::Edit(args) => edit::run(context, args),
         Action::Redo { task, text, to } => {
             let text = context.text(text)?;
-            context.act(|ctx| tasks::redo(ctx, &find(ctx, &task)?, &text, to.as_deref()))
+            context.act(|ctx| work::redo_task(ctx, &find(ctx, &task)?, &text, to.as_deref()))
         }
         Action::Close { task, note } => {
             let note = context.note(note)?;
-            context.act(|ctx| tasks::close(ctx, &find(ctx, &task)?, note))
+            context.act(|ctx| work::close_task(ctx, &find(ctx, &task)?, note))
         }
         Action::Cancel { task, reason } => {
             let reason = context.note(reason)?;
-            context.act(|ctx| tasks::cancel(ctx, &find(ctx, &task)?, reason))
+            context.act(|ctx| work::cancel_task(ctx, &find(ctx, &task)?, reason))
         }
         Action::Show { task } => show::run(context, &task),
         Action::List { run, status, assignee } => context.show(|state, team| {

@@ -6,9 +6,9 @@ use crate::app::error::Result;
 use crate::output::terminal;
 use daicho_adapters::dialects::{self, tanebi, words};
 use daicho_journal::{Content, Outcome, Pace, Quality};
-use daicho_projections::personas;
-use daicho_projections::personas::grades::{FAILURE_REASON, Grade};
-use daicho_projections::results::{self, Report};
+use daicho_projections::personas::grades::FAILURE_REASON;
+use daicho_projections::work::results::{Grade, Report};
+use daicho_projections::{personas, review};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -80,6 +80,6 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     report.outputs.extend(args.output);
     context.act(|ctx| {
         report.grade.persona = persona.map(|typed| personas::find(&ctx.state, &typed)).transpose()?.map(|it| it.id);
-        results::report(ctx, &find(ctx, &args.task)?, report)
+        review::report(ctx, &find(ctx, &args.task)?, report)
     })
 }

@@ -5,8 +5,10 @@ use crate::app::error::Result;
 use crate::app::view::View;
 use crate::app::views::task::{TaskView, status_text};
 use crate::output::terminal::{indent, list};
-use daicho_journal::{GateStage, TaskId};
-use daicho_projections::{Violation, gates, tasks};
+use daicho_journal::TaskId;
+use daicho_projections::Violation;
+use daicho_projections::queries::obligations;
+use daicho_projections::work::tasks;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -57,7 +59,7 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
     context.show(|state, team| {
         let task = tasks::find(state, typed, None)?;
         let unmet_gates =
-            if task.status.is_live() { gates::blocking(state, team, &task, GateStage::Done) } else { Vec::new() };
+            if task.status.is_live() { obligations::unmet_gates(state, team, &task.id) } else { Vec::new() };
         Ok(TaskDetailView { task: TaskView::of(state, &task), unmet_gates, redone_as: task.redone_as })
     })
 }

@@ -1,9 +1,10 @@
 //! The one-line texts that are typed. They say what to read and what to run, and never carry a message's text.
 
-use super::DeliveryInputs;
-use crate::obligations::{Duty, Obligation};
-use crate::slots::Slot;
-use crate::{DecisionContext, notices};
+use super::inputs::DeliveryInputs;
+use super::notices;
+use crate::kernel::context::DecisionContext;
+use crate::kernel::slot::Slot;
+use crate::queries::obligations::{Duty, Obligation};
 use daicho_journal::Team;
 
 /// The file that shows a slot in the team's dialect, if there is one.
@@ -27,27 +28,28 @@ fn summary<'a>(
     let (mail, work): (Vec<&Obligation>, Vec<&Obligation>) = owed.partition(|owed| owed.duty == Duty::Read);
     let matters: Vec<String> =
         mail.last().into_iter().chain(work.last()).map(|owed| matter(ctx, owed, paths)).collect();
-    let commands = mail.last().map(|owed| owed.command.as_str()).into_iter().chain(work.last().map(|_| "daicho next"));
+    let commands =
+        mail.last().map(|owed| owed.call.to_string()).into_iter().chain(work.last().map(|_| "daicho next".into()));
     let commands: Vec<String> = commands.map(|command| format!("`{command}`")).collect();
     (!matters.is_empty()).then(|| (matters.join("; "), commands.join(", ")))
 }
 
-pub(super) fn wake(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
-    let news = case.owed.iter().map(|owed| &owed.obligation).filter(|owed| owed.since.seq > case.bell.covered);
+pub(super) fn wake(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Paths) -> String {
+    let news = inputs.owed.iter().map(|owed| &owed.obligation).filter(|owed| owed.since.seq > inputs.delivery.covered);
     let (what, commands) = summary(ctx, news, paths).unwrap_or_default();
     notices::safe_line(&ctx.say("wake", &[("what", &what), ("commands", &commands)]))
 }
 
-pub(super) fn reminder(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
-    let oldest = case.owed.iter().find(|owed| Some(owed.began) == case.oldest()).map(|owed| &owed.obligation);
-    let (what, command) = oldest.map(|owed| (matter(ctx, owed, paths), owed.command.as_str())).unwrap_or_default();
+pub(super) fn reminder(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Paths) -> String {
+    let oldest = inputs.owed.iter().find(|owed| Some(owed.began) == inputs.oldest()).map(|owed| &owed.obligation);
+    let (what, command) = oldest.map(|owed| (matter(ctx, owed, paths), owed.call.to_string())).unwrap_or_default();
     notices::safe_line(&ctx.say("reminder", &[("what", &what), ("command", &command)]))
 }
 
 /// The first prompt of a new context: who the agent is, and what it owes.
-pub fn greeting(ctx: &DecisionContext<'_>, case: &DeliveryInputs, paths: Paths) -> String {
-    let who = ctx.say("greeting", &[("agent", &case.agent), ("role", &case.role.as_str())]);
-    let rest = match summary(ctx, case.owed.iter().map(|owed| &owed.obligation), paths) {
+pub fn greeting(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Paths) -> String {
+    let who = ctx.say("greeting", &[("agent", &inputs.agent), ("role", &inputs.role.as_str())]);
+    let rest = match summary(ctx, inputs.owed.iter().map(|owed| &owed.obligation), paths) {
         Some((what, commands)) => ctx.say("greeting-owes", &[("what", &what), ("commands", &commands)]),
         None => ctx.say("greeting-free", &[]),
     };

@@ -2,8 +2,9 @@
 //!
 //! Text goes only into an idle, empty composer, and Enter only onto a composer that holds our own line.
 
-use super::bell::{Escalation, Typing};
-use super::{DeliveryInputs, Memory, PaneObservation, QueuedAction, Reading, ResetStage, RunningCli};
+use super::inputs::DeliveryInputs;
+use super::observation::{Memory, PaneObservation, Reading};
+use super::state::{Escalation, QueuedAction, ResetStage, RunningCli, Typing};
 use daicho_journal::{Purpose, ResetMethod, Role, Seq, Timestamp};
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ pub enum DeliveryStep {
     /// Start the program again, and mark the pane with this reset. `started` says that it has been already.
     Launch {
         reset: Seq,
-        seat: RunningCli,
+        running: RunningCli,
         started: bool,
     },
     Confirm,
@@ -85,46 +86,46 @@ fn elapsed(now: Timestamp, then: Timestamp) -> Duration {
 }
 
 /// How long an agent must have sat idle to count as stalled.
-fn idle_grace(case: &DeliveryInputs) -> Duration {
-    (secs(case.tuning.remind_after_secs) / 8).min(ms(10_000))
+fn idle_grace(inputs: &DeliveryInputs) -> Duration {
+    (secs(inputs.config.remind_after_secs) / 8).min(ms(10_000))
 }
 
-fn ladder(case: &DeliveryInputs) -> Option<Escalation> {
-    let (cause, began) = case.oldest()?;
-    let told = case.bell.last.as_ref().map(|line| line.at).max(case.bell.launched);
+fn escalation(inputs: &DeliveryInputs) -> Option<Escalation> {
+    let (cause, began) = inputs.oldest()?;
+    let told = inputs.delivery.last.as_ref().map(|line| line.at).max(inputs.delivery.launched);
     let fresh = Escalation { cause, at: told.map_or(began, |told| told.max(began)), reminders: 0, reset: false };
-    Some(case.bell.ladder.clone().filter(|ladder| ladder.cause == cause).unwrap_or(fresh))
+    Some(inputs.delivery.escalation.clone().filter(|escalation| escalation.cause == cause).unwrap_or(fresh))
 }
 
 /// How long until the pane needs a look. `None` if nothing is pending, so that an idle team costs nothing.
-pub fn next_look(case: &DeliveryInputs, now: Timestamp) -> Option<Duration> {
-    if case.is_urgent() {
+pub fn next_look(inputs: &DeliveryInputs, now: Timestamp) -> Option<Duration> {
+    if inputs.is_urgent() {
         return Some(Duration::ZERO);
     }
-    let patience = secs(case.tuning.remind_after_secs) - idle_grace(case);
-    ladder(case).map(|ladder| patience.saturating_sub(elapsed(now, ladder.at)))
+    let patience = secs(inputs.config.remind_after_secs) - idle_grace(inputs);
+    escalation(inputs).map(|escalation| patience.saturating_sub(elapsed(now, escalation.at)))
 }
 
 /// `memory` has already seen `sight`.
-pub fn decide(case: &DeliveryInputs, sight: &PaneObservation, memory: &Memory, now: Timestamp) -> DeliveryStep {
-    let moment = Moment { case, sight, memory, now };
+pub fn decide(inputs: &DeliveryInputs, observation: &PaneObservation, memory: &Memory, now: Timestamp) -> DeliveryStep {
+    let moment = Moment { inputs, observation, memory, now };
     let has_expired =
-        |errand: &&QueuedAction| errand.stage == ResetStage::Waiting && errand.expires.is_some_and(|end| end <= now);
-    if let Some(errand) = case.bell.errands.iter().find(has_expired) {
-        return DeliveryStep::CallOff(errand.seq);
+        |queued: &&QueuedAction| queued.stage == ResetStage::Waiting && queued.expires.is_some_and(|end| end <= now);
+    if let Some(queued) = inputs.delivery.queue.iter().find(has_expired) {
+        return DeliveryStep::CallOff(queued.seq);
     }
-    match (next_look(case, now), &case.bell.typing) {
+    match (next_look(inputs, now), &inputs.delivery.typing) {
         (None, _) => DeliveryStep::Wait(ms(1_000)),
         (Some(wait), _) if !wait.is_zero() => DeliveryStep::Wait(wait),
-        _ if !case.controls.is_empty() => DeliveryStep::Obey,
+        _ if !inputs.controls.is_empty() => DeliveryStep::Obey,
         (_, Some(line)) => moment.finish(line),
         (_, None) => moment.begin(),
     }
 }
 
 struct Moment<'a> {
-    case: &'a DeliveryInputs,
-    sight: &'a PaneObservation,
+    inputs: &'a DeliveryInputs,
+    observation: &'a PaneObservation,
     memory: &'a Memory,
     now: Timestamp,
 }
@@ -140,51 +141,57 @@ impl Moment<'_> {
     }
 
     fn hold(&self, reason: Reading) -> DeliveryStep {
-        let (tuning, steady) = (&self.case.tuning, self.memory.steady());
+        let (config, steady) = (&self.inputs.config, self.memory.steady());
         // A reminder is in no hurry, and most of the time a working agent has one due.
-        let slowest = if self.case.is_urgent() { ms(500) } else { ms(4_000) };
+        let slowest = if self.inputs.is_urgent() { ms(500) } else { ms(4_000) };
         let look_again = DeliveryStep::Wait((steady / 10).clamp(ms(100), slowest));
-        let held = self.case.bell.held.as_ref().filter(|held| held.cause == self.case.cause());
-        let Some(held) = held.filter(|held| held.reason == reason.as_str()) else {
+        let held = self.inputs.delivery.held.as_ref().filter(|held| held.cause == self.inputs.cause());
+        let Some(held) = held.filter(|held| held.reason == reason.into_str()) else {
             return if steady < FLICKER { look_again } else { DeliveryStep::Hold(reason) };
         };
-        let starting = self.case.bell.launched.is_some_and(|at| self.since(at) < STARTS);
+        let starting = self.inputs.delivery.launched.is_some_and(|at| self.since(at) < STARTS);
         let patience = match reason {
-            Reading::Busy | Reading::Watched => secs(tuning.busy_alert_after_secs),
+            Reading::Busy | Reading::Watched => secs(config.busy_alert_after_secs),
             Reading::Exited if !starting => SHELL_STAYS,
             Reading::Stuck => Duration::ZERO,
-            _ => secs(tuning.alert_after_secs),
+            _ => secs(config.alert_after_secs),
         };
         // A pane that goes back and forth between reasons is never steady, and must still be reported once.
-        let longest = secs(tuning.busy_alert_after_secs.max(tuning.alert_after_secs));
+        let longest = secs(config.busy_alert_after_secs.max(config.alert_after_secs));
         let overdue = steady >= patience || (held.told.is_empty() && self.since(held.since) >= longest);
         if overdue && !held.told.contains(&held.reason) { DeliveryStep::Alert(reason) } else { look_again }
     }
 
     /// Sees a pasted line through. After a crash this is where the next notifier picks up.
     fn finish(&self, line: &Typing) -> DeliveryStep {
-        let (sight, age) = (self.sight, self.since(line.at));
-        let text = self.case.text.as_deref().unwrap_or_default();
-        let entered = sight.mark == Some(line.seq);
-        let withdrawn = self.case.bell.errand(line.cause).is_some_and(|errand| errand.stage == ResetStage::Withdrawn);
+        let (observation, age) = (self.observation, self.since(line.at));
+        let text = self.inputs.text.as_deref().unwrap_or_default();
+        let entered = observation.mark == Some(line.seq);
+        let withdrawn =
+            self.inputs.delivery.queued(line.cause).is_some_and(|queued| queued.stage == ResetStage::Withdrawn);
         let soon = DeliveryStep::Wait((age / 8).clamp(ms(5), ms(200)));
         let waited = self.memory.last_press().map_or(self.memory.steady(), |at| self.since(at));
         let key_is_due = (self.memory.presses() == 0 && !entered)
             || waited >= ENTER_TAKES * self.memory.presses().clamp(1, MOST_PRESSES);
-        match sight.reading {
-            Reading::Draft if sight.holds(text) => match () {
-                () if !key_is_due => soon,
-                () if self.is_stuck() => self.hold(Reading::Stuck),
-                () if withdrawn => DeliveryStep::Erase(text.chars().count()),
+        match observation.reading {
+            Reading::Draft if observation.holds(text) => {
                 // Claude Code shows no busy marker while it holds text, so a command that has sat there is retyped.
-                () if is_command(line.purpose) && !entered && age > PASTE_SHOWS => {
+                let is_stale = line.is_command() && !entered && age > PASTE_SHOWS;
+                if !key_is_due {
+                    soon
+                } else if self.is_stuck() {
+                    self.hold(Reading::Stuck)
+                } else if withdrawn || is_stale {
                     DeliveryStep::Erase(text.chars().count())
+                } else {
+                    DeliveryStep::Enter(line.seq)
                 }
-                () => DeliveryStep::Enter(line.seq),
-            },
+            }
             Reading::Exited if entered && line.purpose == Purpose::Exit => DeliveryStep::Confirm,
             Reading::Exited if age > PASTE_SHOWS => DeliveryStep::Fail("the program exited"),
-            Reading::Idle | Reading::Busy | Reading::Draft if entered && !sight.contains(text) => DeliveryStep::Confirm,
+            Reading::Idle | Reading::Busy | Reading::Draft if entered && !observation.contains(text) => {
+                DeliveryStep::Confirm
+            }
             Reading::Idle if age > PASTE_SHOWS => DeliveryStep::Fail("the line is not in the composer"),
             Reading::Idle => soon,
             _ if age < FLICKER * 5 => soon,
@@ -194,45 +201,48 @@ impl Moment<'_> {
 
     /// How much longer the screen may show the time before the last line or launch.
     fn unsettled(&self) -> Duration {
-        let (bell, settle) = (&self.case.bell, self.sight.commands.settle);
+        let (delivery, settle) = (&self.inputs.delivery, self.observation.commands.settle);
         // An agent that has done what it was woken for has begun its turn, so its screen is current.
         let answered = |line: &&Typing| {
             matches!(line.purpose, Purpose::Wake | Purpose::Reminder)
-                && self.case.owed.iter().all(|owed| owed.began.0 != line.cause)
+                && self.inputs.owed.iter().all(|owed| owed.began.0 != line.cause)
         };
-        let last = bell.last.as_ref().filter(|line| !answered(line)).map(|line| line.at).max(bell.launched);
+        let last = delivery.last.as_ref().filter(|line| !answered(line)).map(|line| line.at).max(delivery.launched);
         last.map_or(Duration::ZERO, |at| settle.saturating_sub(self.since(at)))
     }
 
     fn begin(&self) -> DeliveryStep {
-        let (case, sight) = (self.case, self.sight);
-        let errand = case.bell.errands.first();
-        if let Some(reset) = errand.filter(|errand| case.overtaken && errand.stage == ResetStage::Waiting) {
+        let (inputs, observation) = (self.inputs, self.observation);
+        let queued = inputs.delivery.queue.first();
+        if let Some(reset) = queued.filter(|queued| inputs.overtaken && queued.stage == ResetStage::Waiting) {
             return DeliveryStep::Skip(reset.seq);
         }
         // Nothing can be typed into a program that has exited, so a restart need not wait its turn.
-        let out_of_turn = |errand: &&QueuedAction| sight.reading == Reading::Exited || sight.mark == Some(errand.seq);
-        let mut restarts = errand.into_iter().chain(case.bell.errands.iter().filter(out_of_turn));
-        if let Some(step) = restarts.find_map(|errand| self.relaunch(errand)) {
+        let out_of_turn =
+            |queued: &&QueuedAction| observation.reading == Reading::Exited || observation.mark == Some(queued.seq);
+        let mut restarts = queued.into_iter().chain(inputs.delivery.queue.iter().filter(out_of_turn));
+        if let Some(step) = restarts.find_map(|queued| self.relaunch(queued)) {
             return step;
         }
         if !self.unsettled().is_zero() {
             return DeliveryStep::Wait(self.unsettled());
         }
-        if let Some(stray) = case.text.as_deref().filter(|text| sight.reading == Reading::Draft && sight.holds(text)) {
+        if let Some(stray) =
+            inputs.text.as_deref().filter(|text| observation.reading == Reading::Draft && observation.holds(text))
+        {
             return match self.memory.last_press() {
                 _ if self.is_stuck() => self.hold(Reading::Stuck),
                 Some(at) if self.since(at) < ENTER_TAKES => DeliveryStep::Wait(FLICKER),
                 _ => DeliveryStep::Erase(stray.chars().count()),
             };
         }
-        if sight.reading != Reading::Idle {
-            return self.hold(sight.reading);
+        if observation.reading != Reading::Idle {
+            return self.hold(observation.reading);
         }
-        if sight.watched && case.tuning.quiet_when_watched && case.role == Role::Manager {
+        if observation.watched && inputs.config.quiet_when_watched && inputs.role == Role::Manager {
             return self.hold(Reading::Watched);
         }
-        if let Some(failure) = &case.bell.failure {
+        if let Some(failure) = &inputs.delivery.failure {
             let pause = ms(500) * 2u32.pow(failure.in_a_row.min(10));
             match pause.saturating_sub(self.since(failure.at)) {
                 Duration::ZERO => {}
@@ -240,10 +250,10 @@ impl Moment<'_> {
                 rest => return DeliveryStep::Wait(rest),
             }
         }
-        match errand {
-            Some(errand) => self.run(errand),
-            None if case.new_batch => self.once_calm(DeliveryStep::Reset(None)),
-            None if case.has_news() => DeliveryStep::Type(Purpose::Wake, None),
+        match queued {
+            Some(queued) => self.run(queued),
+            None if inputs.new_batch => self.once_calm(DeliveryStep::Reset(None)),
+            None if inputs.has_news() => DeliveryStep::Type(Purpose::Wake, None),
             None => self.escalate(),
         }
     }
@@ -253,74 +263,73 @@ impl Moment<'_> {
     }
 
     /// The command that does the reset, if the program has one.
-    fn command(&self, errand: &QueuedAction) -> Option<String> {
-        let commands = &self.sight.commands;
-        match errand.method? {
+    fn command(&self, queued: &QueuedAction) -> Option<String> {
+        let commands = &self.observation.commands;
+        match queued.method? {
             ResetMethod::Context => commands.reset.clone(),
-            ResetMethod::Model => Some(commands.switch_model.as_ref()?.replace("{model}", errand.model.as_ref()?)),
+            ResetMethod::Model => Some(commands.switch_model.as_ref()?.replace("{model}", queued.model.as_ref()?)),
             ResetMethod::Restart => None,
         }
     }
 
-    fn relaunch(&self, errand: &QueuedAction) -> Option<DeliveryStep> {
-        let asked = errand.stage == ResetStage::Waiting && errand.method == Some(ResetMethod::Restart);
-        if !asked && errand.stage != ResetStage::Quit {
+    fn relaunch(&self, queued: &QueuedAction) -> Option<DeliveryStep> {
+        let asked = queued.stage == ResetStage::Waiting && queued.method == Some(ResetMethod::Restart);
+        if !asked && queued.stage != ResetStage::Quit {
             return None;
         }
-        let started = self.sight.mark == Some(errand.seq);
-        let cli = errand.cli.clone().unwrap_or_else(|| self.case.seat.cli.clone());
+        let started = self.observation.mark == Some(queued.seq);
+        let cli = queued.cli.clone().unwrap_or_else(|| self.inputs.running.cli.clone());
         // The old model means nothing to another CLI.
-        let model = errand.model.clone().or(self.case.seat.model.clone().filter(|_| cli == self.case.seat.cli));
-        let launch = DeliveryStep::Launch { reset: errand.seq, seat: RunningCli { cli, model }, started };
-        match self.sight.reading {
+        let model =
+            queued.model.clone().or(self.inputs.running.model.clone().filter(|_| cli == self.inputs.running.cli));
+        let launch = DeliveryStep::Launch { reset: queued.seq, running: RunningCli { cli, model }, started };
+        match self.observation.reading {
             _ if started => Some(launch),
             Reading::Exited if self.memory.steady() < CALM => Some(DeliveryStep::Wait(FLICKER)),
             Reading::Exited
-                if self.case.bell.failure.as_ref().is_some_and(|failure| self.since(failure.at) < QUITS) =>
+                if self.inputs.delivery.failure.as_ref().is_some_and(|failure| self.since(failure.at) < QUITS) =>
             {
                 Some(self.hold(Reading::Exited))
             }
             Reading::Exited => Some(launch),
             _ if asked => None,
-            Reading::Idle if self.memory.steady() > QUITS => Some(DeliveryStep::CallOff(errand.seq)),
+            Reading::Idle if self.memory.steady() > QUITS => Some(DeliveryStep::CallOff(queued.seq)),
             Reading::Idle => Some(DeliveryStep::Wait(FLICKER)),
             reason => Some(self.hold(reason)),
         }
     }
 
-    fn run(&self, errand: &QueuedAction) -> DeliveryStep {
-        match (errand.method, errand.stage, self.command(errand)) {
+    fn run(&self, queued: &QueuedAction) -> DeliveryStep {
+        match (queued.method, queued.stage, self.command(queued)) {
             (None, ..) => DeliveryStep::Type(Purpose::Notice, None),
             (_, ResetStage::Cleared, _) => self.once_calm(DeliveryStep::Type(Purpose::FollowUp, None)),
             // The roster may have changed since the reset was asked for.
-            _ if self.case.front => DeliveryStep::CallOff(errand.seq),
+            _ if self.inputs.front => DeliveryStep::CallOff(queued.seq),
             (_, _, Some(command)) => self.once_calm(DeliveryStep::Type(Purpose::Reset, Some(command))),
-            (_, _, None) => self.once_calm(DeliveryStep::Type(Purpose::Exit, Some(self.sight.commands.exit.clone()))),
+            (_, _, None) => {
+                self.once_calm(DeliveryStep::Type(Purpose::Exit, Some(self.observation.commands.exit.clone())))
+            }
         }
     }
 
     /// The agent sits idle on something that it has been told of, or should know.
     fn escalate(&self) -> DeliveryStep {
-        let (case, tuning) = (self.case, &self.case.tuning);
-        let rest = idle_grace(case).max(CALM).saturating_sub(self.memory.steady());
-        let Some(ladder) = ladder(case).filter(|_| rest.is_zero()) else {
+        let (inputs, config) = (self.inputs, &self.inputs.config);
+        let rest = idle_grace(inputs).max(CALM).saturating_sub(self.memory.steady());
+        let Some(escalation) = escalation(inputs).filter(|_| rest.is_zero()) else {
             return DeliveryStep::Wait(rest.clamp(FLICKER, ms(1_000)));
         };
-        let cooled = case.bell.last_reset.is_none_or(|at| self.since(at) >= secs(tuning.reset_cooldown_secs));
-        if ladder.reminders < tuning.reminders {
+        let cooled = inputs.delivery.last_reset.is_none_or(|at| self.since(at) >= secs(config.reset_cooldown_secs));
+        if escalation.reminders < config.reminders {
             return match self.memory.last_press() {
-                None if self.sight.commands.escape && ladder.reminders > 0 => DeliveryStep::Escape,
+                None if self.observation.commands.escape && escalation.reminders > 0 => DeliveryStep::Escape,
                 Some(at) if self.since(at) < ENTER_TAKES => DeliveryStep::Wait(FLICKER),
                 _ => DeliveryStep::Type(Purpose::Reminder, None),
             };
         }
-        if case.role == Role::Worker && tuning.reset_stalled && !ladder.reset && cooled {
-            return DeliveryStep::Reset(Some(ladder.cause));
+        if inputs.role == Role::Worker && config.reset_stalled && !escalation.reset && cooled {
+            return DeliveryStep::Reset(Some(escalation.cause));
         }
         DeliveryStep::Abandon
     }
-}
-
-pub(super) fn is_command(purpose: Purpose) -> bool {
-    matches!(purpose, Purpose::Reset | Purpose::Exit)
 }

@@ -1,9 +1,13 @@
 //! The events that the policy's steps leave in the journal.
 
+use super::inputs::DeliveryInputs;
 use super::lines::{self, Paths};
+use super::observation::Reading;
 use super::policy::DeliveryStep;
-use super::{DeliveryInputs, Reading, RunningCli, controls};
-use crate::{DecisionContext, inbox, notices, resets};
+use super::state::RunningCli;
+use super::{controls, notices, resets};
+use crate::kernel::context::DecisionContext;
+use crate::messaging;
 use daicho_journal::{AgentId, Content, Fact, Purpose, Seq};
 
 /// A line for people, which the notifier shows in tmux.
@@ -15,83 +19,103 @@ pub struct Alert {
     pub for_operator: bool,
 }
 
-fn alert(ctx: &mut DecisionContext<'_>, case: &DeliveryInputs, reason: &'static str, pane: &str, what: &str) -> Alert {
+fn alert(
+    ctx: &mut DecisionContext<'_>,
+    inputs: &DeliveryInputs,
+    reason: &'static str,
+    pane: &str,
+    what: &str,
+) -> Alert {
     let values: &[(&str, &dyn std::fmt::Display)] =
-        &[("agent", &case.agent), ("cli", &case.seat.cli), ("pane", &pane), ("what", &what)];
+        &[("agent", &inputs.agent), ("cli", &inputs.running.cli), ("pane", &pane), ("what", &what)];
     let text = ctx.say(&format!("alert-{reason}"), values);
-    inbox::tell(ctx, &AgentId::operator(), "alert", None, text.clone());
+    messaging::tell(ctx, &AgentId::operator(), "alert", None, text.clone());
     Alert { reason, text, for_operator: true }
 }
 
-fn start(ctx: &mut DecisionContext<'_>, case: &DeliveryInputs, purpose: Purpose, command: Option<&str>, paths: Paths) {
-    let (cause, now) = (case.cause(), ctx.next_seq());
+fn start(
+    ctx: &mut DecisionContext<'_>,
+    inputs: &DeliveryInputs,
+    purpose: Purpose,
+    command: Option<&str>,
+    paths: Paths,
+) {
+    let (cause, now) = (inputs.cause(), ctx.next_seq());
     let given = || ctx.state.content(cause).text.map(|text| (notices::safe_line(&text), cause));
     let (text, covers) = match purpose {
-        Purpose::Wake => (lines::wake(ctx, case, paths), now),
-        Purpose::Reminder => (lines::reminder(ctx, case, paths), case.bell.covered),
-        Purpose::Notice | Purpose::FollowUp => given().unwrap_or_else(|| (lines::greeting(ctx, case, paths), now)),
-        Purpose::Reset | Purpose::Exit => (command.unwrap_or_default().into(), case.bell.covered),
+        Purpose::Wake => (lines::wake(ctx, inputs, paths), now),
+        Purpose::Reminder => (lines::reminder(ctx, inputs, paths), inputs.delivery.covered),
+        Purpose::Notice | Purpose::FollowUp => given().unwrap_or_else(|| (lines::greeting(ctx, inputs, paths), now)),
+        Purpose::Reset | Purpose::Exit => (command.unwrap_or_default().into(), inputs.delivery.covered),
     };
-    ctx.emit(Fact::DeliveryStarted { agent: case.agent.clone(), purpose, cause, covers }, Content::text(text));
+    ctx.emit(Fact::DeliveryStarted { agent: inputs.agent.clone(), purpose, cause, covers }, Content::text(text));
 }
 
 /// Records that the line in flight, or else the launch for `case`'s reset, did not get through. It stays pending.
-pub fn fail(ctx: &mut DecisionContext<'_>, case: &DeliveryInputs, why: &str) {
-    let delivery = case.bell.typing.as_ref().map_or(case.cause(), |line| line.seq);
-    ctx.emit(Fact::DeliveryFailed { agent: case.agent.clone(), delivery }, Content::text(why));
+pub fn fail(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, why: &str) {
+    let delivery = inputs.delivery.typing.as_ref().map_or(inputs.cause(), |line| line.seq);
+    ctx.emit(Fact::DeliveryFailed { agent: inputs.agent.clone(), delivery }, Content::text(why));
 }
 
 /// Records that a program was started. Unless it was `prompted` by an argument, the notifier greets it once ready.
-pub fn launched(ctx: &mut DecisionContext<'_>, agent: &AgentId, seat: RunningCli, reset: Option<Seq>, prompted: bool) {
-    let RunningCli { cli, model } = seat;
+pub fn launched(
+    ctx: &mut DecisionContext<'_>,
+    agent: &AgentId,
+    running: RunningCli,
+    reset: Option<Seq>,
+    prompted: bool,
+) {
+    let RunningCli { cli, model } = running;
     ctx.emit(Fact::AgentLaunched { agent: agent.clone(), cli, model, reset, prompted }, Content::NONE);
 }
 
 /// Emits the events of `step`. `pane` is how an alert names the pane, and `clis` are the known profiles.
 pub fn record(
     ctx: &mut DecisionContext<'_>,
-    case: &DeliveryInputs,
+    inputs: &DeliveryInputs,
     step: &DeliveryStep,
     pane: &str,
     clis: &[&str],
     paths: Paths,
 ) -> Option<Alert> {
-    let (agent, cause) = (case.agent.clone(), case.cause());
+    let (agent, cause) = (inputs.agent.clone(), inputs.cause());
     match step {
         DeliveryStep::Wait(_) | DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape => {}
-        DeliveryStep::Obey => controls::obey(ctx, &agent, &case.controls, clis),
-        DeliveryStep::Reset(stalled_on) => resets::impose(ctx, &agent, *stalled_on),
-        DeliveryStep::Type(purpose, command) => start(ctx, case, *purpose, command.as_deref(), paths),
-        DeliveryStep::Launch { reset, seat, .. } => launched(ctx, &agent, seat.clone(), Some(*reset), false),
+        DeliveryStep::Obey => controls::obey(ctx, &agent, &inputs.controls, clis),
+        DeliveryStep::Reset(stalled_on) => {
+            ctx.emit(resets::context_reset(&agent, *stalled_on), Content::NONE);
+        }
+        DeliveryStep::Type(purpose, command) => start(ctx, inputs, *purpose, command.as_deref(), paths),
+        DeliveryStep::Launch { reset, running, .. } => launched(ctx, &agent, running.clone(), Some(*reset), false),
         DeliveryStep::Confirm => {
-            let line = case.bell.typing.as_ref()?;
+            let line = inputs.delivery.typing.as_ref()?;
             ctx.emit(Fact::DeliverySubmitted { agent, purpose: line.purpose, delivery: line.seq }, Content::NONE);
         }
-        DeliveryStep::Fail(why) => fail(ctx, case, why),
+        DeliveryStep::Fail(why) => fail(ctx, inputs, why),
         DeliveryStep::Hold(reason) => {
             ctx.emit(Fact::DeliveryHeld { agent, reason: reason.to_string(), cause }, Content::NONE);
         }
         DeliveryStep::Alert(reason) => {
             ctx.emit(Fact::DeliveryEscalated { agent, reason: reason.to_string(), cause }, Content::NONE);
-            return Some(alert(ctx, case, reason.as_str(), pane, ""));
+            return Some(alert(ctx, inputs, reason.into_str(), pane, ""));
         }
         DeliveryStep::Skip(reset) => {
             ctx.emit(Fact::ResetCancelled { agent, reset: *reset }, Content::NONE);
         }
         DeliveryStep::CallOff(reset) => {
             ctx.emit(Fact::ResetCancelled { agent, reset: *reset }, Content::NONE);
-            return Some(alert(ctx, case, "reset", pane, ""));
+            return Some(alert(ctx, inputs, "reset", pane, ""));
         }
         DeliveryStep::Abandon => {
-            let owed = case.owed.iter().find(|owed| owed.began.0 == cause)?;
+            let owed = inputs.owed.iter().find(|owed| owed.began.0 == cause)?;
             ctx.emit(Fact::DeliveryAbandoned { agent, cause }, Content::NONE);
-            return Some(alert(ctx, case, "stalled", pane, &owed.obligation.command));
+            return Some(alert(ctx, inputs, "stalled", pane, &owed.obligation.call.to_string()));
         }
     }
     let watched = *step == DeliveryStep::Hold(Reading::Watched);
     watched.then(|| Alert {
-        reason: Reading::Watched.as_str(),
-        text: ctx.say("watched", &[("agent", &case.agent)]),
+        reason: Reading::Watched.into_str(),
+        text: ctx.say("watched", &[("agent", &inputs.agent)]),
         for_operator: false,
     })
 }

@@ -1,6 +1,9 @@
 //! Messages and read flags in a saved inbox.
 
-use crate::{DecisionContext, inbox, roster};
+use crate::kernel::context::DecisionContext;
+use crate::kernel::stamp::Origin;
+use crate::kernel::text::is_label;
+use crate::messaging::{self, inbox};
 use daicho_journal::{AgentId, Content, Fact, Seq, Timestamp, digest};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +19,7 @@ pub struct MessageClaim {
 impl MessageClaim {
     /// Its own id, or one that stays the same however often the entry is saved.
     pub fn identity(&self) -> String {
-        self.id.clone().filter(|id| inbox::is_label(id)).unwrap_or_else(|| {
+        self.id.clone().filter(|id| is_label(id)).unwrap_or_else(|| {
             let at = self.at.map(|at| at.to_string()).unwrap_or_default();
             let essence = format!("{} {at} {}", self.from, self.content.text.as_deref().unwrap_or_default());
             format!("msg_{}", digest(essence.as_bytes()))
@@ -30,7 +33,7 @@ fn free_identity(ctx: &DecisionContext<'_>, to: &AgentId, message: &MessageClaim
     let known = inbox::entry(&ctx.state, to, &id).and_then(|entry| ctx.state.event(entry.seq));
     // An id that daicho gave out is reused only after events are lost. Else a changed text is only a changed copy.
     let clashes = known.is_some_and(|known| {
-        (known.source.is_some() || ctx.origin() == crate::Origin::Import)
+        (known.source.is_some() || ctx.origin() == Origin::Import)
             && message.content.text.is_some()
             && known.content.text != message.content.text
     });
@@ -58,23 +61,20 @@ pub(super) fn take(
     for message in messages {
         let id = if exact { free_identity(ctx, to, &message) } else { message.identity() };
         if inbox::entry(&ctx.state, to, &id).is_none() && !is_fragment(ctx, to, &message) {
-            let r#type = message.r#type.filter(|name| inbox::is_label(name)).unwrap_or("note".into());
+            let r#type = message.r#type.filter(|name| is_label(name)).unwrap_or("note".into());
             let fact =
                 Fact::MessageSent { id: id.clone(), to: to.clone(), r#type, task: None, original_at: message.at };
-            ctx.speaking_as(message.from, |ctx| {
-                roster::check_route(ctx, to);
-                ctx.emit(fact, message.content);
-            });
+            ctx.speaking_as(message.from, |ctx| ctx.emit(fact, message.content));
         }
         if message.read {
             read.push(id);
             if read.len() % BATCH == 0 {
-                ctx.speaking_as(to.clone(), |ctx| inbox::mark_read(ctx, read[read.len() - BATCH..].to_vec()));
+                ctx.speaking_as(to.clone(), |ctx| messaging::mark_read(ctx, read[read.len() - BATCH..].to_vec()));
             }
         }
     }
     ctx.speaking_as(to.clone(), |ctx| {
-        inbox::mark_read(ctx, read.clone());
+        messaging::mark_read(ctx, read.clone());
         let kept = inbox::get(&ctx.state, to).map(|inbox| inbox.read).unwrap_or_default();
         read.retain(|id| archived && inbox::entry(&ctx.state, to, id).is_some_and(|entry| kept.contains(&entry.seq)));
         if !read.is_empty() {

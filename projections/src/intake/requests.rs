@@ -1,7 +1,10 @@
 //! Runs in a saved list of requests.
 
-use crate::runs::{self, RunStatus};
-use crate::{Decided, DecisionContext, Origin, tasks};
+use crate::kernel::context::DecisionContext;
+use crate::kernel::rejection::Decided;
+use crate::kernel::stamp::Origin;
+use crate::work::runs::{self, RunStatus};
+use crate::work::{self, tasks};
 use daicho_journal::{Content, Fact, RunId, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +27,9 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: RunClaim, fresh: bool) 
     let request =
         known.as_ref().and_then(|run| Some(ctx.state.content(run.request?)).filter(|known| !is_reused(known, run)));
     match request {
-        None => drop(ctx.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content)),
+        None => {
+            ctx.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content);
+        }
         Some(known)
             if fresh && content.text.is_some() && (&known.title, &known.text) != (&content.title, &content.text) =>
         {
@@ -36,7 +41,7 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: RunClaim, fresh: bool) 
     let fact = match (run.status, status) {
         (now, _) if now.has_ended() => return Ok(()),
         (_, Some(end @ (RunStatus::Done | RunStatus::Cancelled))) => {
-            return runs::close(ctx, &run, end == RunStatus::Cancelled, Content::NONE);
+            return work::close_run(ctx, &run, end == RunStatus::Cancelled, Content::NONE);
         }
         // Resuming gives the very bytes that the file had before, so it cannot be told from an old copy.
         (RunStatus::Pending | RunStatus::Paused, Some(RunStatus::InProgress)) => Fact::RunStarted { run: id },
@@ -59,7 +64,7 @@ pub(super) fn take_list(ctx: &mut DecisionContext<'_>, listed: &[RunId]) -> Deci
         let busy = tasks.iter().any(|task| task.status.is_live());
         let finished = !busy && tasks.iter().any(|task| task.status == tasks::Status::Done);
         if finished || listed.is_empty() {
-            runs::close(ctx, run, !finished, Content::NONE)?;
+            work::close_run(ctx, run, !finished, Content::NONE)?;
         }
     }
     Ok(())

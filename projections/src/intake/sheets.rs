@@ -1,10 +1,15 @@
 //! A saved file that holds one task whole: its flags, warnings and handoffs beside its status.
 
-use super::Standing;
-use crate::dossiers::{self, TaskAnnotations};
-use crate::tasks::{self, Status, Task};
-use crate::warnings::{self, Alarm, WarningStatus};
-use crate::{Decided, DecisionContext, Origin, Rejection, State, assignment, dependencies, handoffs};
+use super::ClaimState;
+use crate::kernel::context::DecisionContext;
+use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
+use crate::kernel::stamp::Origin;
+use crate::kernel::state::State;
+use crate::kernel::text::{essence, same_words};
+use crate::work::metadata::{self, TaskAnnotations};
+use crate::work::tasks::{self, Status, Task};
+use crate::work::warnings::{self, WarningStatus};
+use crate::work::{self, Alarm, NewTask, dependencies, handoffs};
 use daicho_journal::{AgentId, Content, Fact, Role, RunId, TaskId, TaskName, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,21 +47,6 @@ pub struct SheetClaim {
     pub at: Option<Timestamp>,
 }
 
-/// A text with only its letters and digits. A file may hold a safe rendering of it, which is the same text.
-pub fn essence(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).collect()
-}
-
-/// Whether two texts differ at most in how they are broken into lines.
-pub fn same_words(a: Option<&str>, b: Option<&str>) -> bool {
-    fn words(text: Option<&str>) -> impl Iterator<Item = &str> {
-        text.unwrap_or_default()
-            .split(|c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}')
-            .filter(|word| !word.is_empty())
-    }
-    words(a).eq(words(b))
-}
-
 fn id_of(state: &State<'_>, name: &TaskName) -> TaskId {
     tasks::named(state, name.as_str()).pop().map_or_else(|| TaskId::new(&RunId::adhoc(), name), |task| task.id)
 }
@@ -83,7 +73,7 @@ fn take_handoffs(ctx: &mut DecisionContext<'_>, id: &TaskId, claims: &[HandoffCl
         };
         if known.as_ref().is_none_or(amended) {
             let (to, memo, amends) = (claim.to.clone(), claim.memo.clone(), known.map(|known| known.seq));
-            ctx.speaking_as(claim.from.clone(), |ctx| handoffs::record(ctx, id, to, memo, claim.at, amends));
+            ctx.speaking_as(claim.from.clone(), |ctx| work::record_handoff(ctx, id, to, memo, claim.at, amends));
         }
     }
     !unmatched.is_empty()
@@ -95,7 +85,7 @@ fn take_warning(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &WarningClaim
     let warning = match known {
         Some(known) => known,
         None => {
-            ctx.speaking_as(claim.detected_by.clone(), |ctx| warnings::raise(ctx, Some(id), claim.alarm.clone()))?
+            ctx.speaking_as(claim.detected_by.clone(), |ctx| work::raise_warning(ctx, Some(id), claim.alarm.clone()))?
         }
     };
     let remediation: Vec<TaskId> = claim.remediation.iter().map(|name| id_of(&ctx.state, name)).collect();
@@ -104,9 +94,9 @@ fn take_warning(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &WarningClaim
         return Ok(());
     }
     if is_new || (warning.status, claim.status) == (WarningStatus::Open, WarningStatus::Triaged) {
-        warnings::triage(ctx, &warning, remediation, Content::NONE)?;
+        work::triage_warning(ctx, &warning, remediation, Content::NONE)?;
     }
-    if claim.status == WarningStatus::Resolved { warnings::resolve(ctx, &warning, Content::NONE) } else { Ok(()) }
+    if claim.status == WarningStatus::Resolved { work::resolve_warning(ctx, &warning, Content::NONE) } else { Ok(()) }
 }
 
 fn profile(ctx: &DecisionContext<'_>, id: &TaskId, claim: &SheetClaim, current: bool, fresh: bool) -> TaskAnnotations {
@@ -131,7 +121,7 @@ fn profile(ctx: &DecisionContext<'_>, id: &TaskId, claim: &SheetClaim, current: 
         }
     } else if fresh {
         // An old copy can still bring notes and records that no earlier version had.
-        let metadata = dossiers::get(&ctx.state, id);
+        let metadata = metadata::get(&ctx.state, id);
         let mut versions = metadata.earlier.iter().chain(&metadata.described).map(|seq| ctx.state.content(*seq).text);
         if claim.content.text.is_some()
             && !versions.any(|text| same_words(text.as_deref(), claim.content.text.as_deref()))
@@ -150,12 +140,12 @@ fn is_old_copy(state: &State<'_>, id: &TaskId, claim: &SheetClaim) -> bool {
 }
 
 /// Everything but the status, which waits for the warnings that the file itself may earn.
-pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
+pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<ClaimState> {
     let id = id_of(&ctx.state, &claim.name);
-    let filed = dossiers::get(&ctx.state, &id).file;
+    let filed = metadata::get(&ctx.state, &id).file;
     if let Some(other) = filed.as_ref().filter(|other| **other != claim.path && !claim.moves) {
         return Err(Rejection::invalid(
-            "task_exists",
+            ErrorCode::TaskExists,
             format!("{} is already the task of {other}", claim.name),
             "give this one an id of its own",
         ));
@@ -166,7 +156,16 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: boo
     let (task, is_new) = match tasks::get(&ctx.state, &id) {
         Some(task) => (task, false),
         None => (
-            tasks::add(ctx, &id, depends_on.clone().unwrap_or_default(), Vec::new(), None, claim.at, title.clone())?,
+            work::add_task(
+                ctx,
+                &id,
+                NewTask {
+                    content: title,
+                    depends_on: depends_on.clone().unwrap_or_default(),
+                    original_at: claim.at,
+                    ..NewTask::default()
+                },
+            )?,
             true,
         ),
     };
@@ -178,33 +177,30 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: boo
         let described = ctx.state.content(task.described);
         let renamed = claim.title.is_some() && !same_words(claim.title.as_deref(), Some(described.headline()));
         let content = if renamed { Content { title: claim.title.clone(), ..described } } else { Content::NONE };
-        tasks::edit(ctx, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
+        work::edit_task(ctx, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
     }
-    dossiers::set_profile(ctx, &task, profile(ctx, &id, claim, current, fresh));
+    work::annotate(ctx, &task.id, profile(ctx, &id, claim, current, fresh));
     claim.warnings.iter().try_for_each(|warning| take_warning(ctx, &id, warning))?;
     if let Some(assignee) =
         claim.assignee.as_ref().filter(|name| current && task.status.is_live() && task.assignee.as_ref() != Some(name))
     {
-        if task.assignee.is_none() {
-            assignment::check_plan(ctx, &id);
-        }
-        handoffs::pass(ctx, &task, assignee);
+        work::pass(ctx, &task, assignee);
     }
-    Ok(Standing::Current)
+    Ok(ClaimState::Current)
 }
 
 /// The status; and after it the flags that the file clears, so that one save cannot both drop a gate and pass it.
-pub(super) fn take_status(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<Standing> {
+pub(super) fn take_status(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<ClaimState> {
     let id = id_of(&ctx.state, &claim.name);
-    let filed_here = dossiers::get(&ctx.state, &id).file.as_ref() == Some(&claim.path);
-    let Some(task) = tasks::get(&ctx.state, &id).filter(|_| filed_here) else { return Ok(Standing::Current) };
+    let filed_here = metadata::get(&ctx.state, &id).file.as_ref() == Some(&claim.path);
+    let Some(task) = tasks::get(&ctx.state, &id).filter(|_| filed_here) else { return Ok(ClaimState::Current) };
     let current = fresh && !is_old_copy(&ctx.state, &id, claim);
     let rank = |task: &Task| task.status.stage();
     match claim.status {
         _ if !task.status.is_live() => {}
-        Some(status) if status.stage() > rank(&task) => tasks::set_status(ctx, &task, status)?,
+        Some(status) if status.stage() > rank(&task) => work::set_status(ctx, &task, status)?,
         Some(Status::InProgress) if current && task.status == Status::InReview => {
-            tasks::set_status(ctx, &task, Status::InProgress)?
+            work::set_status(ctx, &task, Status::InProgress)?
         }
         Some(Status::Blocked) if (current || rank(&task).is_none()) && task.status != Status::Blocked => {
             let waits = !dependencies::unmet(&ctx.state, &task).is_empty() && task.assignee.is_some();
@@ -215,7 +211,6 @@ pub(super) fn take_status(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fre
         }
         Some(Status::Todo) if current && task.status == Status::Blocked && !task.deferred => {
             ctx.emit(Fact::TaskUnblocked { task: id.clone() }, Content::NONE);
-            assignment::settle(ctx, task.assignee.as_ref());
         }
         _ => {}
     }
@@ -224,6 +219,6 @@ pub(super) fn take_status(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fre
     }
     let mut profile = TaskAnnotations::of(&ctx.state, &id);
     profile.flags.retain(|flag| !(current && claim.flags.contains(&(flag.clone(), false))));
-    dossiers::set_profile(ctx, &task, profile);
-    Ok(Standing::Current)
+    work::annotate(ctx, &task.id, profile);
+    Ok(ClaimState::Current)
 }

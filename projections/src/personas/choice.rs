@@ -1,13 +1,14 @@
 //! Which persona gets a piece of work, and why.
 
-use super::waves::{self, Placement};
-use super::{trust, wearers, worn_by};
-use crate::tasks::{Status, Task};
-use crate::{Decided, DecisionContext, State, assignment};
-use daicho_journal::{AgentId, Decimal, PersonaProfile, Risk, RunId, Team};
+use super::{registry, trust};
+use crate::kernel::state::State;
+use crate::work::placement::{self, Placement};
+use crate::work::tasks::Task;
+use daicho_journal::{AgentId, Decimal, PersonaProfile, Risk, Team};
 
 /// Who gets the work when nobody lists its domain, or nobody who does is trusted with it.
 pub const FALLBACK: &str = "generalist_v1";
+
 /// The fitness of a persona that has none yet.
 pub const UNTRIED: f64 = 0.5;
 
@@ -36,7 +37,7 @@ pub(super) fn line_up<'a>(personas: &[Candidate<'a>], domain: Option<&str>) -> V
 }
 
 pub fn select(state: &State<'_>, domain: Option<&str>, risk: Risk) -> Choice {
-    let personas = super::all(state);
+    let personas = registry::all(state);
     let candidates: Vec<Candidate<'_>> = (personas.iter())
         .map(|it| Candidate {
             id: &it.id,
@@ -63,7 +64,7 @@ pub fn select(state: &State<'_>, domain: Option<&str>, risk: Risk) -> Choice {
 
 /// With a domain, the best in it. Without one the plan's persona stands, unless it is unknown or not trusted.
 pub fn for_task(state: &State<'_>, placed: &Placement) -> Choice {
-    let named = placed.persona.as_ref().and_then(|id| super::get(state, id)).filter(|_| placed.domain.is_none());
+    let named = placed.persona.as_ref().and_then(|id| registry::get(state, id)).filter(|_| placed.domain.is_none());
     match named {
         Some(persona) if trust::allows(persona.profile.trust, placed.risk) => {
             Choice { reasons: vec![format!("{}: named by the plan", persona.id)], persona: Some(persona.id) }
@@ -79,19 +80,8 @@ pub fn for_task(state: &State<'_>, placed: &Placement) -> Choice {
 
 /// The persona that has a task, or else the one that should get it.
 pub fn of(state: &State<'_>, team: &Team, task: &Task) -> Choice {
-    match task.assignee.as_ref().and_then(|assignee| worn_by(state, team, assignee)) {
+    match task.assignee.as_ref().and_then(|assignee| registry::worn_by(state, team, assignee)) {
         Some(id) => Choice { reasons: vec![format!("{id}: has the task")], persona: Some(id) },
-        None => for_task(state, &waves::get(state, &task.id).unwrap_or_default()),
+        None => for_task(state, &placement::get(state, &task.id).unwrap_or_default()),
     }
-}
-
-/// Gives each ready task of a run to its persona: to the least busy agent that has it.
-pub fn assign_ready(ctx: &mut DecisionContext<'_>, run: &RunId) -> Decided<()> {
-    for task in waves::ready(&ctx.state, &ctx.team, run).iter().filter(|task| task.status == Status::Todo) {
-        let names = of(&ctx.state, &ctx.team, task).persona.map(|id| wearers(&ctx.team, &id)).unwrap_or_default();
-        if let Some(name) = names.iter().min_by_key(|name| assignment::line(&ctx.state, name).len()) {
-            assignment::assign(ctx, task, name.as_str())?;
-        }
-    }
-    Ok(())
 }

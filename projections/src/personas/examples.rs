@@ -1,13 +1,11 @@
 //! The few-shot bank: good results kept as examples, a bounded number for each domain.
 
-use super::grades::{Graded, TASK_TYPE};
-use crate::slots::{self, Shelf, Slot};
-use crate::state::Stored;
-use crate::{DecisionContext, State};
-use daicho_journal::{Content, Event, Fact, Seq};
+use crate::kernel::state::{State, Stored};
+use daicho_journal::{Event, Fact, Seq};
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_DOMAIN: &str = "general";
+
 /// In bytes. It keeps a whole path within what a file system allows for one name.
 const LONGEST_NAME: usize = 64;
 
@@ -31,7 +29,7 @@ impl Stored for Bank {
     const TABLE: &str = "bank";
 }
 
-fn spelled(text: &str, keeps: fn(&char) -> bool) -> String {
+pub(super) fn spelled(text: &str, keeps: fn(&char) -> bool) -> String {
     let mut name: String = text.chars().map(|c| if keeps(&c) || c == '-' { c } else { '_' }).collect();
     name.truncate(name.floor_char_boundary(LONGEST_NAME));
     name
@@ -54,7 +52,6 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     });
     let id = format!("{domain}/{name}");
     state.put(&id, &Example { domain: domain.clone(), name: name.clone(), added });
-    slots::touch(state, event, Slot::Item(Shelf::Example, id));
 }
 
 pub fn get(state: &State<'_>, domain: &str, name: &str) -> Option<Example> {
@@ -69,31 +66,4 @@ pub fn all(state: &State<'_>) -> Vec<Example> {
 /// The names of a bank's examples, oldest first.
 pub fn in_bank(state: &State<'_>, bank: &str) -> Vec<String> {
     state.get::<Bank>(bank).unwrap_or_default().0
-}
-
-/// Keeps a result as an example, and drops the oldest of its domain beyond `limit`.
-pub(super) fn keep(ctx: &mut DecisionContext<'_>, graded: &Graded, quality: daicho_journal::Quality, limit: u32) {
-    let (content, domain) = (ctx.state.content(graded.result), bank_of(graded.domain.as_deref()));
-    let kind = spelled(content.field(TASK_TYPE).unwrap_or(graded.task.name()), char::is_ascii_alphanumeric);
-    let fact = Fact::ExampleAdded {
-        domain: domain.clone(),
-        name: format!("{}_{kind}", graded.task.run()),
-        task: Some(graded.task.clone()),
-        persona: Some(graded.persona.clone()),
-        result: Some(graded.result),
-        quality: Some(quality),
-    };
-    ctx.emit_as_system(fact);
-    let names = in_bank(&ctx.state, &domain);
-    for name in &names[..names.len().saturating_sub(limit as usize)] {
-        ctx.emit_as_system(Fact::ExampleDropped { domain: domain.clone(), name: name.clone() });
-    }
-}
-
-/// Notes an example that someone wrote or edited. Its text is the capture that is being taken in.
-pub(crate) fn note_written(ctx: &mut DecisionContext<'_>, domain: String, name: String) {
-    ctx.emit(
-        Fact::ExampleAdded { domain, name, task: None, persona: None, result: None, quality: None },
-        Content::NONE,
-    );
 }

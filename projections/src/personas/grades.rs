@@ -1,30 +1,18 @@
 //! Results as personas are credited with them: one for each task, in the order of runs and then of the journal.
 
 use super::fitness::Mark;
-use super::{choice, worn_by};
-use crate::results::Report;
-use crate::slots::{self, Shelf, Slot};
-use crate::state::Stored;
-use crate::tasks::{self, Status, Task};
-use crate::{DecisionContext, Origin, State};
-use daicho_journal::{AgentId, Content, Ending, Event, Fact, Outcome, Pace, Quality, RunId, Seq, TaskId, Verdict};
+use crate::kernel::state::{State, Stored};
+use crate::kernel::text::shorten;
+use crate::work::tasks::{self, Status};
+use daicho_journal::{AgentId, Content, Event, Fact, Quality, RunId, Seq, TaskId, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// The names of the content fields of a result that evolution reads.
 pub const FAILURE_REASON: &str = "failure_reason";
-pub const TASK_TYPE: &str = "task_type";
-pub const TAGS: &str = "tags";
 
-/// What a worker says of its own result.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Grade {
-    pub persona: Option<AgentId>,
-    /// Set by a document that grades itself, of which nothing is inferred from the journal.
-    pub status: Option<Ending>,
-    pub quality: Option<Quality>,
-    pub duration: Option<Pace>,
-    pub domain: Option<String>,
-}
+pub const TASK_TYPE: &str = "task_type";
+
+pub const TAGS: &str = "tags";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Graded {
@@ -63,7 +51,7 @@ pub(super) fn run_order(run: &RunId) -> String {
 }
 
 /// The task whose grade an event may change.
-pub(super) fn subject(fact: &Fact) -> Option<&TaskId> {
+pub(crate) fn subject(fact: &Fact) -> Option<&TaskId> {
     match fact {
         Fact::ResultGraded { task, .. } | Fact::VerdictGiven { task: Some(task), .. } => Some(task),
         _ => None,
@@ -96,7 +84,6 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     let Some(graded) = subject(&event.fact).and_then(|task| step(get(state, task), event)) else { return };
     state.put(&graded.task, &graded);
     link(state, &graded.persona, graded.task.run());
-    slots::touch(state, event, Slot::Item(Shelf::Result, graded.task.to_string()));
 }
 
 fn link(state: &mut State<'_>, persona: &AgentId, run: RunId) {
@@ -138,54 +125,11 @@ pub(super) fn history(state: &State<'_>, persona: &AgentId, through: &RunId, wan
     marks
 }
 
-/// How long the assignee has had the task, by the journal's times. Rework is never quicker than the first try.
-fn measured(ctx: &DecisionContext<'_>, task: &Task, report: &Report) -> Option<Pace> {
-    let spent = match ctx.origin() {
-        Origin::Import => report.original_at.filter(|_| task.created_at < ctx.now)?.since(task.created_at),
-        _ if task.released => ctx.now.since(task.changed.at),
-        _ => return None,
-    };
-    Some(match spent.as_secs() {
-        ..300 => Pace::Short,
-        300..=900 => Pace::Medium,
-        _ => Pace::Long,
-    })
-}
-
-/// Whether the actor may report a task that nobody was given: a persona may, and the host that speaks for them.
-pub(crate) fn needs_no_assignment(ctx: &DecisionContext<'_>, task: &Task) -> bool {
-    let me = &ctx.actor.name;
-    let hosts = ctx.team.host.as_ref() == Some(me) && super::waves::get(&ctx.state, &task.id).is_some();
-    task.assignee.is_none() && (hosts || super::get(&ctx.state, me).is_some())
-}
-
-/// Credits the report that is the event `result` to a persona, if it has one.
-pub(crate) fn credit(ctx: &mut DecisionContext<'_>, id: &TaskId, report: &Report, result: Seq) {
-    let Some(task) = tasks::get(&ctx.state, id).filter(|_| report.outcome != Outcome::Blocked) else { return };
-    let Grade { persona, status, quality, duration, domain } = report.grade.clone();
-    let placed = super::waves::get(&ctx.state, id);
-    let worn = || [&ctx.actor.name].into_iter().chain(&task.assignee).find_map(|it| worn_by(&ctx.state, &ctx.team, it));
-    let hosted = || placed.as_ref().filter(|_| ctx.team.host.as_ref() == Some(&ctx.actor.name));
-    let planned = || choice::for_task(&ctx.state, hosted()?).persona;
-    let Some(persona) = persona.or_else(|| status.is_none().then(|| worn().or_else(planned))?) else { return };
-    let timed = || measured(ctx, &task, report).max(get(&ctx.state, id).and_then(|before| before.mark.duration));
-    let fact = Fact::ResultGraded {
-        task: id.clone(),
-        persona,
-        result,
-        status: status.unwrap_or(if report.outcome == Outcome::Done { Ending::Success } else { Ending::Failure }),
-        quality,
-        duration: duration.or_else(|| status.is_none().then(timed)?),
-        domain: domain.or(placed.and_then(|placed| placed.domain)),
-    };
-    ctx.emit_as_system(fact);
-}
-
 /// Why a result failed: the reason that it gives, or for a plain report its first line.
 pub(super) fn failure_reason(content: &Content) -> Option<String> {
     const LONGEST: usize = 300;
     let reason = content.field(FAILURE_REASON).unwrap_or(content.headline());
-    Some(crate::shorten(reason.trim(), LONGEST).into()).filter(|reason: &String| !reason.is_empty())
+    Some(shorten(reason.trim(), LONGEST).into()).filter(|reason: &String| !reason.is_empty())
 }
 
 /// The figures of a run's report.

@@ -1,8 +1,7 @@
 //! Telling what a person changed in a copy of a persona from what has evolved since that copy was made.
 
-use super::Persona;
-use crate::State;
-use crate::state::Stored;
+use super::registry::{self, Persona};
+use crate::kernel::state::{State, Stored};
 use daicho_journal::{Event, Expertise, Fact, PersonaProfile};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +20,7 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     if let Fact::PersonaDefined { persona: id, .. }
     | Fact::PersonaEvolved { persona: id, .. }
     | Fact::TrustChanged { persona: id, .. } = &event.fact
-        && let Some(persona) = super::get(state, id)
+        && let Some(persona) = registry::get(state, id)
     {
         state.upsert(id, |Former(profiles)| {
             profiles.push(persona.profile);

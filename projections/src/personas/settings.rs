@@ -1,8 +1,7 @@
 //! The settings of evolution: the team's configuration, over a dialect's own file, over the defaults.
 
-use crate::state::Stored;
-use crate::{DecisionContext, State};
-use daicho_journal::{Content, Decimal, Event, Evolution, Fact, Quality, Scoring, Team, Terms};
+use crate::kernel::state::{State, Stored};
+use daicho_journal::{Decimal, Event, Evolution, Fact, Quality, Scoring, Team, Terms};
 use serde::Deserialize;
 
 /// The name of the section in the team's configuration.
@@ -79,12 +78,5 @@ pub fn imbalance(weights: Terms<Decimal>) -> Option<String> {
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     if let Fact::EvolutionConfigured { settings } = &event.fact {
         state.put("", settings);
-    }
-}
-
-/// Records the settings that a dialect's own file gives.
-pub(crate) fn record(ctx: &mut DecisionContext<'_>, settings: Evolution) {
-    if ctx.state.get::<Evolution>("").unwrap_or_default() != settings {
-        ctx.emit(Fact::EvolutionConfigured { settings }, Content::NONE);
     }
 }

@@ -4,8 +4,8 @@ use super::sources::Backing;
 use super::{Batch, Engine};
 use crate::Result;
 use daicho_journal::{Actor, Fact, Team, Timestamp};
-use daicho_projections::slots::{self, Slot};
-use daicho_projections::{DecisionContext, State, roster};
+use daicho_projections::queries::changes;
+use daicho_projections::{DecisionContext, Slot, State, team};
 
 /// With a digest of the defaults, the key of the `seq` of the configuration that was last compared with them.
 /// It is outside the keys of the folded state.
@@ -31,7 +31,7 @@ impl Batch<'_> {
     pub(super) fn apply_defaults(&mut self, defaults: &dyn Defaults) -> Result<()> {
         let (store, key) = (self.engine.store(), format!("{CHECKED}{}", defaults.digest()));
         let backing = Backing::stored(store);
-        let touch = slots::touched(&State::new(&backing), &Slot::Team);
+        let touch = changes::touched(&State::new(&backing), &Slot::Team);
         backing.check()?;
         let Some(mut seq) = touch.map(|touch| touch.changed.0) else { return Ok(()) };
         let checked = store.value(&key)?;
@@ -45,7 +45,10 @@ impl Batch<'_> {
             && !is_from_another_release
             && let Some(team) = defaults.resolve(text, recorded).filter(|team| team != &**recorded)
         {
-            let configure = |ctx: &mut DecisionContext<'_>| Ok(roster::configure(ctx, team, text)?);
+            let configure = |ctx: &mut DecisionContext<'_>| {
+                team::configure(ctx, team, text);
+                Ok(())
+            };
             let ((), events) = self.try_command(Actor::system(), Timestamp::now(), configure)?;
             seq = events.first().map_or(seq, |event| event.seq);
         }

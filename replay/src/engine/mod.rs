@@ -10,7 +10,8 @@ pub(crate) mod sources;
 use crate::engine::sources::Backing;
 use crate::{Defaults, Error, Result};
 use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction, random_id};
-use daicho_projections::{Decided, DecisionContext, Phrases, Rejection, STATE_VERSION, Source, State, UsedKey};
+use daicho_projections::{Decided, DecisionContext, ErrorCode, Phrases, Rejection, Source, State, begin};
+use daicho_projections::{STATE_VERSION, UsedKey};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -238,7 +239,7 @@ impl Engine {
                     return Ok(Some(used.seq));
                 }
                 let message = format!("the key {:?} was used at event {} with other arguments", key.key, used.seq);
-                return Err(Rejection::invalid("key_reused", message, "give each new command a new `--key`"));
+                return Err(Rejection::invalid(ErrorCode::KeyReused, message, "give each new command a new `--key`"));
             }
             ctx.key = own.clone();
             ctx.atomically(name, decide).map(|()| None)
@@ -291,9 +292,9 @@ impl Batch<'_> {
     ) -> Result<(T, Vec<Event>)> {
         let store = self.engine.store();
         let backing = Backing::stored(store);
-        let mut ctx = DecisionContext::new(State::new(&backing), self.head(), actor, now, self.engine.phrases);
+        let mut ctx = begin(State::new(&backing), self.head(), actor, now, self.engine.phrases);
         let outcome = steps(&mut ctx)?;
-        let events = ctx.take_events();
+        let events = ctx.finish()?;
         backing.save(&mut ctx.state)?;
         let end = events.last().map(|event| event.seq).unwrap_or_default();
         for event in &events {

@@ -2,8 +2,9 @@
 
 use super::progress::Meter;
 use crate::{Error, Result};
-use daicho_journal::{Event, Filter, Seq, Store};
-use daicho_projections::{Source, State, fold};
+use daicho_journal::{Event, Filter, Record, Seq, Store};
+use daicho_projections::fold;
+use daicho_projections::{Source, State};
 use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
 
 /// Texts of their exact size. The spare room of a million `String`s would litter the heap and slow each allocation.
@@ -55,6 +56,16 @@ impl<'a> Backing<'a> {
 
     /// Folds the events after `after`, up to and including `until`.
     pub fn fold(&self, after: Option<Seq>, until: Seq) -> Result<()> {
+        self.fold_showing(after, until, |_, _, _| Ok(()))
+    }
+
+    /// The same, and shows each event to `visit` with the state before it.
+    pub fn fold_showing(
+        &self,
+        after: Option<Seq>,
+        until: Seq,
+        mut visit: impl FnMut(&State<'_>, &Record, &Event) -> Result<()>,
+    ) -> Result<()> {
         const BATCH: u64 = 4096;
         let mut state = State::new(self);
         let (mut outcome, meter) = (Ok(()), Meter::new("replaying", until));
@@ -64,6 +75,7 @@ impl<'a> Backing<'a> {
             }
             meter.reach(record.seq);
             outcome = record.event().map_err(Error::from).and_then(|event| {
+                visit(&state, &record, &event)?;
                 fold(&mut state, &event);
                 if record.seq.0 % BATCH == 0 { self.save(&mut state) } else { Ok(()) }
             });

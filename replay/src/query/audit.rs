@@ -3,7 +3,7 @@
 use crate::engine::progress::Meter;
 use crate::{Engine, Result};
 use daicho_journal::{Access, Filter, Record, RunId, Seq, TaskId, Timestamp, Transaction};
-use daicho_projections::Rejection;
+use daicho_projections::{ErrorCode, Rejection};
 use serde_json::Value;
 use std::ops::ControlFlow;
 
@@ -98,7 +98,9 @@ impl Engine {
         match moment {
             Moment::Seq(seq) if seq > head => {
                 let message = format!("the journal ends at event {head}");
-                return Err(Rejection::invalid("bad_moment", message, format!("use `--at {head}` or less")).into());
+                return Err(
+                    Rejection::invalid(ErrorCode::BadMoment, message, format!("use `--at {head}` or less")).into()
+                );
             }
             Moment::Seq(seq) => {
                 for seq in (1..=seq.0).rev().map(Seq) {
@@ -121,7 +123,9 @@ impl Engine {
         }
         if found == Seq::default() {
             let message = "that is before the journal's first command had ended";
-            return Err(Rejection::invalid("bad_moment", message, "`daicho log` shows events and their times").into());
+            return Err(
+                Rejection::invalid(ErrorCode::BadMoment, message, "`daicho log` shows events and their times").into()
+            );
         }
         Ok(found)
     }

@@ -5,9 +5,11 @@ use crate::engine::progress::Meter;
 use crate::engine::sources::Backing;
 use crate::{Engine, Error, Result};
 use daicho_journal::{Access, AgentId, Decimal, Event, Fact, Filter, Level, Record, Seq, Store, TaskId, Transaction};
-use daicho_projections::tasks::{self, Task};
-use daicho_projections::warnings::{self, WarningStatus};
-use daicho_projections::{State, fold, personas, runs};
+use daicho_projections::fold;
+use daicho_projections::work::runs;
+use daicho_projections::work::tasks::{self, Task};
+use daicho_projections::work::warnings::{self, WarningStatus};
+use daicho_projections::{State, personas};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
@@ -112,7 +114,7 @@ fn task_card(state: &State<'_>, task: Task) -> BoardUpdate {
     let has_ended = runs::get(state, &task.id.run()).is_some_and(|run| run.status.has_ended());
     BoardUpdate::Card(Card {
         id: task.id.to_string(),
-        status: task.status.as_str(),
+        status: task.status.into_str(),
         open: task.status.is_live() && !has_ended,
         agent: task.assignee,
         level: None,
@@ -123,8 +125,8 @@ fn task_card(state: &State<'_>, task: Task) -> BoardUpdate {
 
 fn warning_card(warning: warnings::Warning) -> BoardUpdate {
     BoardUpdate::Card(Card {
-        id: warning.id,
-        status: warning.status.as_str(),
+        id: warning.id.to_string(),
+        status: warning.status.into_str(),
         open: warning.status != WarningStatus::Resolved,
         agent: Some(warning.target),
         level: Some(warning.level),
@@ -141,7 +143,7 @@ fn changes(state: &State<'_>, event: Event, task: Option<String>) -> Vec<BoardUp
         }
         Fact::WarningRaised { warning, .. }
         | Fact::WarningTriaged { warning, .. }
-        | Fact::WarningResolved { warning, .. } => Vec::from_iter(warnings::find(state, &warning).map(warning_card)),
+        | Fact::WarningResolved { warning, .. } => Vec::from_iter(warnings::get(state, &warning).map(warning_card)),
         Fact::RunClosed { run } | Fact::RunCancelled { run } => {
             tasks::of_run(state, &run).into_iter().map(|task| task_card(state, task)).collect()
         }

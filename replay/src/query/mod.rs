@@ -3,5 +3,6 @@
 pub(crate) mod audit;
 mod fitness;
 pub(crate) mod history;
+pub(crate) mod rules;
 pub(crate) mod story;
 mod verification;

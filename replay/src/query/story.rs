@@ -1,8 +1,15 @@
 //! The story of a run, task, plan or warning: its events, the wake-ups that went with them, and who kept it waiting.
 
+use crate::engine::sources::Backing;
 use crate::{Engine, Query, Result};
-use daicho_journal::{AgentId, Event, Fact, Record, RunId, Seq, TaskId, Timestamp, Verdict};
-use daicho_projections::{Decided, Rejection, State, playbooks, reviews, runs, tasks, warnings};
+use daicho_journal::{Fact, PlanId, Record, ReviewId, RunId, Seq, TaskId, Team, WarningId};
+use daicho_projections::fold;
+use daicho_projections::queries::obligations::{Duty, Matter};
+use daicho_projections::queries::waits::{Timeline, Wait};
+use daicho_projections::review::playbooks;
+use daicho_projections::review::rounds::{self, Round, Subject};
+use daicho_projections::work::{runs, tasks, warnings};
+use daicho_projections::{Decided, ErrorCode, Rejection, State};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How many events after a story has ended are still searched for its wake-ups.
@@ -14,26 +21,16 @@ pub enum Topic {
     /// With the attempts before it, the latest first.
     Task(Vec<TaskId>),
     Plan {
-        id: String,
+        id: PlanId,
         runs: Vec<RunId>,
     },
     /// With the first and the last event about it.
     Warning {
-        id: String,
+        id: WarningId,
         span: (Seq, Seq),
     },
-    Playbook(String),
-}
-
-/// A time in which it was one agent's turn.
-#[derive(Clone, Debug)]
-pub struct Wait {
-    pub agent: AgentId,
-    /// The run, task or review that waited.
-    pub subject: String,
-    pub from: (Seq, Timestamp),
-    /// None while it lasts.
-    pub until: Option<(Seq, Timestamp)>,
+    /// Its path now, and then those that it had before.
+    Playbook(Vec<String>),
 }
 
 pub struct Story {
@@ -41,34 +38,33 @@ pub struct Story {
     pub waits: Vec<Wait>,
 }
 
-/// The plan or task that a review's id names.
-pub fn reviewed(id: &str) -> &str {
-    id.rsplit_once(".r").filter(|(_, round)| round.parse::<u32>().is_ok()).map_or(id, |(subject, _)| subject)
-}
-
 impl Topic {
     pub fn find(state: &State<'_>, typed: &str) -> Decided<Topic> {
         if let Ok(run) = runs::find(state, typed) {
             return Ok(Topic::Run(run.id));
         }
-        let subject = if reviews::get(state, typed).is_some() { reviewed(typed) } else { typed };
+        let round = rounds::get(state, &ReviewId::new(typed));
+        let subject = round.as_ref().map_or(typed, |round| round.subject.id());
         let unknown = match tasks::find(state, subject, None) {
             Ok(task) => {
                 let earlier = |id: &TaskId| tasks::get(state, id)?.redo_of;
                 let attempts = std::iter::successors(Some(task.id), earlier);
                 return Ok(Topic::Task(attempts.take(task.attempt as usize).collect()));
             }
-            Err(ambiguous @ Rejection::Invalid { code: "ambiguous_task", .. }) => return Err(ambiguous),
+            Err(ambiguous @ Rejection::Invalid { code: ErrorCode::AmbiguousTask, .. }) => return Err(ambiguous),
             Err(_) => format!("there is no run, task, plan or warning {typed:?}"),
         };
-        if let Some(review) = reviews::latest(state, subject) {
-            return Ok(Topic::Plan { id: review.subject.id().into(), runs: review.runs });
+        if let Some(Round { subject: Subject::Plan(id), runs, .. }) =
+            rounds::latest(state, &Subject::Plan(PlanId::new(subject)))
+        {
+            return Ok(Topic::Plan { id, runs });
         }
         if let Some(path) = playbooks::reviewed_as(state, typed.trim_start_matches("./")) {
-            return Ok(Topic::Playbook(path));
+            return Ok(Topic::Playbook(vec![path]));
         }
         let hint = "`daicho run list`, `daicho task list` and `daicho warning list` show the ids";
-        let warning = warnings::find(state, typed).map_err(|_| Rejection::invalid("unknown_id", unknown, hint))?;
+        let warning =
+            warnings::find(state, typed).map_err(|_| Rejection::invalid(ErrorCode::UnknownId, unknown, hint))?;
         Ok(Topic::Warning { id: warning.id, span: (warning.raised.seq, warning.changed.seq) })
     }
 
@@ -89,7 +85,7 @@ impl Topic {
     }
 
     /// `task` is the one that the event names.
-    fn includes(&self, fact: &Fact, task: Option<&str>) -> bool {
+    fn includes(&self, state: &State<'_>, fact: &Fact, task: Option<&str>) -> bool {
         match (self, fact) {
             (Topic::Run(_), _) => true,
             (Topic::Task(_), Fact::RunEvolved { .. } | Fact::PersonaEvolved { .. }) => false,
@@ -103,7 +99,7 @@ impl Topic {
                 | Fact::ReviewWithdrawn { review, .. }
                 | Fact::ReviewEscalated { review, .. }
                 | Fact::VerdictGiven { review, .. },
-            ) => reviewed(review) == id,
+            ) => rounds::get(state, review).is_some_and(|round| round.subject == Subject::Plan(id.clone())),
             (Topic::Plan { .. }, Fact::RunOpened { .. } | Fact::RuleRefused { .. } | Fact::RuleWarned { .. }) => {
                 task.is_none()
             }
@@ -114,134 +110,81 @@ impl Topic {
                 | Fact::WarningResolved { warning, .. },
             ) => warning == id,
             (
-                Topic::Playbook(path),
+                Topic::Playbook(paths),
                 Fact::PlaybookSubmitted { playbook, .. }
+                | Fact::PlaybookMoved { playbook, .. }
+                | Fact::EvidenceWaived { playbook, .. }
                 | Fact::EvidenceRecorded { playbook, .. }
                 | Fact::PlaybookJudged { playbook, .. }
                 | Fact::PlaybookArchived { playbook, .. },
-            ) => playbook == path,
+            ) => paths.contains(playbook),
             _ => false,
         }
     }
-}
 
-#[derive(Default)]
-struct Turns {
-    /// Who has each task or review.
-    holders: BTreeMap<String, AgentId>,
-    /// The tasks that go from hand to hand, whose holder has its turn in any status.
-    handed: BTreeSet<TaskId>,
-    has_work: bool,
-    waits: Vec<Wait>,
-}
-
-impl Turns {
-    fn hold(&mut self, subject: &str, agent: &AgentId) {
-        self.holders.insert(subject.into(), agent.clone());
-    }
-
-    fn end(&mut self, subject: &str, event: &Event) {
-        let open = self.waits.iter_mut().filter(|wait| wait.subject == subject && wait.until.is_none());
-        open.for_each(|wait| wait.until = Some((event.seq, event.at)));
-    }
-
-    fn begin(&mut self, subject: &str, event: &Event) {
-        self.end(subject, event);
-        let wait = |agent: &AgentId| Wait {
-            agent: agent.clone(),
-            subject: subject.into(),
-            from: (event.seq, event.at),
-            until: None,
-        };
-        self.waits.extend(self.holders.get(subject).map(wait));
-    }
-
-    fn follow(&mut self, event: &Event, lead: &AgentId) {
-        if let Fact::TaskAssigned { task, .. } | Fact::TaskClaimed { task } = &event.fact {
-            self.has_work = true;
-            self.end(task.run().as_str(), event);
+    fn includes_wait(&self, state: &State<'_>, wait: &Wait) -> bool {
+        match (self, &wait.subject) {
+            (Topic::Run(run), Matter::Run(other)) => run == other,
+            (Topic::Run(_), _) => true,
+            // What came before any task is part of each task's story.
+            (Topic::Task(_) | Topic::Plan { .. }, Matter::Run(_)) => wait.duty != Duty::Close,
+            (Topic::Task(_), Matter::Round(_, Subject::Plan(_))) => true,
+            (Topic::Task(attempts), Matter::Warning(id)) => {
+                warnings::get(state, id).and_then(|it| it.task).is_some_and(|task| attempts.contains(&task))
+            }
+            (Topic::Task(attempts), matter) => matter.task().is_some_and(|task| attempts.contains(task)),
+            (Topic::Plan { id, .. }, Matter::Round(_, Subject::Plan(plan))) => id == plan,
+            (Topic::Warning { id, .. }, Matter::Warning(warning)) => id == warning,
+            (Topic::Playbook(paths), Matter::Round(_, Subject::Playbook(path))) => paths.contains(path),
+            _ => false,
         }
-        match &event.fact {
-            Fact::RunOpened { run, .. } => {
-                self.hold(run.as_str(), lead);
-                self.begin(run.as_str(), event);
+    }
+
+    /// Adds the paths that a playbook had before, going back through `records`.
+    fn follow_moves(&mut self, records: &BTreeMap<Seq, Record>) -> Result<()> {
+        let Topic::Playbook(paths) = self else { return Ok(()) };
+        for record in records.values().rev() {
+            if let Fact::PlaybookMoved { playbook, from } = record.event()?.fact
+                && paths.contains(&playbook)
+            {
+                paths.push(from);
             }
-            Fact::RunPaused { run } | Fact::RunClosed { run } | Fact::RunCancelled { run } => {
-                self.end(run.as_str(), event);
-            }
-            Fact::RunStarted { run } => self.end(run.as_str(), event),
-            Fact::PlanSubmitted { runs, .. } => {
-                runs.iter().for_each(|run| self.end(run.as_str(), event));
-            }
-            Fact::ReviewRequested { review, reviewer, .. } => self.hold(review, reviewer),
-            Fact::ReviewStarted { review, .. } => self.begin(review, event),
-            Fact::ReviewWithdrawn { review, .. } => self.end(review, event),
-            Fact::VerdictGiven { review, task, runs, verdict, .. } => {
-                self.end(review, event);
-                // After `ok` the lead has to assign, unless the work is under way already.
-                if task.is_none() && (*verdict == Verdict::Revise || !self.has_work) {
-                    runs.iter().for_each(|run| self.begin(run.as_str(), event));
-                }
-            }
-            Fact::WarningRaised { warning, path: None, .. } => {
-                self.hold(warning, lead);
-                self.begin(warning, event);
-            }
-            Fact::WarningTriaged { warning, .. } | Fact::WarningResolved { warning, .. } => self.end(warning, event),
-            Fact::PlaybookSubmitted { playbook, reviewer, .. } => {
-                self.hold(playbook, reviewer);
-                self.begin(playbook, event);
-            }
-            Fact::PlaybookJudged { playbook, .. } | Fact::PlaybookArchived { playbook, .. } => {
-                self.end(playbook, event)
-            }
-            Fact::TaskAssigned { task, assignee } => {
-                self.end(task.as_str(), event);
-                self.hold(task.as_str(), assignee);
-            }
-            Fact::HandoffMade { task, .. } => drop(self.handed.insert(task.clone())),
-            Fact::TaskSubmitted { task } if self.handed.contains(task) => {}
-            Fact::TaskClaimed { task } => self.hold(task.as_str(), &event.actor.name),
-            Fact::TaskReleased { task } | Fact::TaskReturned { task } => self.begin(task.as_str(), event),
-            Fact::ResultReported { task, .. }
-            | Fact::TaskSubmitted { task }
-            | Fact::TaskDeferred { task }
-            | Fact::TaskBlocked { task }
-            | Fact::TaskCompleted { task }
-            | Fact::TaskFailed { task }
-            | Fact::TaskCancelled { task } => self.end(task.as_str(), event),
-            _ => {}
         }
+        Ok(())
     }
 }
 
 impl Engine {
-    /// `lead` is who a new run waits for.
-    pub fn story(&self, topic: &Topic, lead: &AgentId) -> Result<Story> {
-        let mut records = BTreeMap::new();
+    /// The events round the topic are folded by themselves, so that the waits are what `next` said at the time.
+    pub fn story(&self, topic: &Topic, team: &Team) -> Result<Story> {
+        let (mut topic, mut around) = (topic.clone(), BTreeMap::new());
         for query in topic.queries() {
             self.search(&query, |record| {
-                if topic.includes(&record.event()?.fact, record.header()?.columns().task.as_deref()) {
-                    records.insert(record.seq, record);
-                }
+                around.insert(record.seq, record);
                 Ok(())
             })?;
         }
-        // In older journals, a refused `task create` names the id that the next task gets.
-        if let Topic::Task(_) = topic {
-            let is_creation = |record: &&Record| record.header().is_ok_and(|header| header.kind == "task.created");
-            let first = records.values().find(is_creation).map(|record| record.seq);
-            records.retain(|seq, record| {
-                Some(*seq) >= first
-                    || !matches!(record.event().map(|it| it.fact), Ok(Fact::RuleRefused { task: Some(_), .. }))
-            });
+        topic.follow_moves(&around)?;
+        let backing = Backing::scratch(self.store());
+        let (mut state, mut timeline) = (State::new(&backing), Timeline::default());
+        let (mut records, mut command, mut end) = (BTreeMap::new(), Vec::new(), Seq::default());
+        for (seq, record) in around {
+            if seq > end {
+                timeline.note(&state, team, &std::mem::take(&mut command));
+            }
+            let (event, header) = (record.event()?, record.header()?);
+            fold(&mut state, &event);
+            end = header.end;
+            if topic.includes(&state, &event.fact, header.columns().task.as_deref()) {
+                records.insert(seq, record);
+            }
+            command.push(event);
         }
-        let mut turns = Turns::default();
-        for record in records.values() {
-            turns.follow(&record.event()?, lead);
-        }
-        self.add_deliveries(&mut records, &turns.waits)?;
-        Ok(Story { records: records.into_values().collect(), waits: turns.waits })
+        timeline.note(&state, team, &command);
+        backing.check()?;
+        let waits: Vec<Wait> = timeline.waits.into_iter().filter(|wait| topic.includes_wait(&state, wait)).collect();
+        self.add_deliveries(&mut records, &waits)?;
+        Ok(Story { records: records.into_values().collect(), waits })
     }
 
     /// One wake-up can stand for several things, so all count that went to an agent during its turn.

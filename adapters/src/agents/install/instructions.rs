@@ -7,7 +7,7 @@ use crate::sys::marked_block::Block;
 use crate::workspace::config::{self, Catalog};
 use crate::{Result, Workspace};
 use daicho_journal::{Agent, Role, Team};
-use daicho_projections::rules::Rule;
+use daicho_projections::Rule;
 use std::collections::{BTreeMap, BTreeSet};
 
 const ROLES: [Role; 4] = [Role::Manager, Role::Lead, Role::Reviewer, Role::Worker];

@@ -7,10 +7,20 @@ pub mod shims;
 use crate::Result;
 use crate::error::At;
 use crate::sys::atomic_write::write;
+use serde::{Deserialize, Serialize};
 use std::{fs, io, path::Path};
+use strum::{Display, IntoStaticStr};
 
-daicho_journal::words! {
-    Action { Created = "created", Updated = "updated", Wrapped = "wrapped", Restored = "restored", Removed = "removed", Unchanged = "unchanged" }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Action {
+    Created,
+    Updated,
+    Wrapped,
+    Restored,
+    Removed,
+    Unchanged,
 }
 
 #[derive(Debug, serde::Serialize)]

@@ -4,6 +4,7 @@ use super::shims::Script;
 use super::{FileUpdate, rewrite};
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::{Error, Result};
+use daicho_projections::ErrorCode;
 use std::path::Path;
 
 const FILE: &str = "config/permissions.yaml";
@@ -12,7 +13,7 @@ const MARK: &str = " # added by daicho";
 fn document(text: &str) -> Result<Node> {
     let mut parsed = yaml::parse(text.as_bytes());
     let invalid = |cause: String| {
-        Error::invalid("bad_permissions", format!("{FILE}{cause}"), "fix it, then run the command again")
+        Error::invalid(ErrorCode::BadPermissions, format!("{FILE}{cause}"), "fix it, then run the command again")
     };
     match (parsed.error, parsed.documents.pop().unwrap_or(Node::map::<String>([]))) {
         (Some(error), _) => Err(invalid(format!(", line {}: {}", error.line, error.cause))),
@@ -61,7 +62,7 @@ fn add(text: String, section: &str, key: &str, entry: &str) -> Result<String> {
 }
 
 fn edit(root: &Path, edit: impl FnOnce(String) -> Result<String>) -> Result<Option<FileUpdate>> {
-    let not_text = |_| Error::invalid("bad_permissions", format!("{FILE} is not UTF-8"), "save it as UTF-8");
+    let not_text = |_| Error::invalid(ErrorCode::BadPermissions, format!("{FILE} is not UTF-8"), "save it as UTF-8");
     let edit = |bytes: &[u8]| edit(String::from_utf8(bytes.to_vec()).map_err(not_text)?).map(String::into_bytes);
     root.join(FILE).exists().then(|| rewrite(root, FILE, true, edit)).transpose()
 }

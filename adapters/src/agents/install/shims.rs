@@ -5,24 +5,63 @@ use crate::dialects::Dialect;
 use crate::error::At;
 use crate::sys::shell;
 use crate::{Error, Result, Workspace};
+use daicho_journal::unknown_word;
+use daicho_projections::ErrorCode;
+use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const MARK: &str = "# daicho wrapper.";
 
-daicho_journal::words! {
-    Script {
-        SubmitPlan = "templates/senior_submit_plan.sh",
-        Finalize = "templates/reviewer_finalize.sh",
-        ClearJunior = "templates/senior_clear_junior.sh",
-        ResetReport = "templates/senior_reset_report.sh",
-        InboxWrite = "scripts/inbox_write.sh",
-        InboxWatcher = "scripts/inbox_watcher.sh",
-        StopHook = "scripts/stop_hook_inbox.sh",
-        NewRun = "scripts/new_cmd.sh",
-        Evolve = "scripts/evolve.sh",
-        Trust = "modules/trust/trust_module.sh",
-    }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Script {
+    #[serde(rename = "templates/senior_submit_plan.sh")]
+    #[strum(serialize = "templates/senior_submit_plan.sh")]
+    SubmitPlan,
+    #[serde(rename = "templates/reviewer_finalize.sh")]
+    #[strum(serialize = "templates/reviewer_finalize.sh")]
+    Finalize,
+    #[serde(rename = "templates/senior_clear_junior.sh")]
+    #[strum(serialize = "templates/senior_clear_junior.sh")]
+    ClearJunior,
+    #[serde(rename = "templates/senior_reset_report.sh")]
+    #[strum(serialize = "templates/senior_reset_report.sh")]
+    ResetReport,
+    #[serde(rename = "scripts/inbox_write.sh")]
+    #[strum(serialize = "scripts/inbox_write.sh")]
+    InboxWrite,
+    #[serde(rename = "scripts/inbox_watcher.sh")]
+    #[strum(serialize = "scripts/inbox_watcher.sh")]
+    InboxWatcher,
+    #[serde(rename = "scripts/stop_hook_inbox.sh")]
+    #[strum(serialize = "scripts/stop_hook_inbox.sh")]
+    StopHook,
+    #[serde(rename = "scripts/new_cmd.sh")]
+    #[strum(serialize = "scripts/new_cmd.sh")]
+    NewRun,
+    #[serde(rename = "scripts/evolve.sh")]
+    #[strum(serialize = "scripts/evolve.sh")]
+    Evolve,
+    #[serde(rename = "modules/trust/trust_module.sh")]
+    #[strum(serialize = "modules/trust/trust_module.sh")]
+    Trust,
 }
 
 impl Script {
@@ -43,7 +82,7 @@ impl Script {
 /// The script's path stays among the arguments, because a supervisor finds a running watcher by it.
 fn wrapper(script: Script, program: &Path) -> String {
     let program = shell::quote(&program.to_string_lossy());
-    let top = "/..".repeat(script.as_str().matches('/').count());
+    let top = "/..".repeat(script.into_str().matches('/').count());
     format!(
         "#!/bin/sh\n\
          {MARK} `daicho install shims --undo` puts the original back.\n\
@@ -58,7 +97,7 @@ fn is_wrapper(bytes: &[u8]) -> bool {
 
 /// Keeps the team's script. One kept earlier, which an update of the team's files has since replaced, is kept too.
 fn keep_original(root: &Path, script: Script) -> Result<()> {
-    let (place, kept) = (root.join(script.as_str()), script.original(root));
+    let (place, kept) = (root.join(script.into_str()), script.original(root));
     if read(&kept)?.is_some_and(|earlier| Some(earlier) != fs::read(&place).ok()) {
         let mut names = (1..).map(|number| root.join(format!("{script}.daicho-original.{number}")));
         names.find(|name| !name.exists()).map_or(Ok(()), |name| fs::rename(&kept, name)).at(&kept)?;
@@ -72,17 +111,17 @@ fn keep_original(root: &Path, script: Script) -> Result<()> {
 pub fn install(workspace: &Workspace, program: &Path) -> Result<Vec<FileUpdate>> {
     let (root, dialect) = (&workspace.root, Dialect::of(&workspace.team()?).name);
     // TANEBI's scripts have names that any project may use for something else.
-    let is_there = |it: &Script| it.dialect() != "tanebi" && root.join(it.as_str()).exists();
+    let is_there = |it: &Script| it.dialect() != "tanebi" && root.join(it.into_str()).exists();
     let scripts: Vec<Script> =
-        Script::ALL.iter().copied().filter(|it| it.dialect() == dialect || is_there(it)).collect();
+        Script::VARIANTS.iter().copied().filter(|it| it.dialect() == dialect || is_there(it)).collect();
     if scripts.is_empty() {
         let hint =
             "wrappers are for the presets bank, shogun and tanebi; other teams need: daicho install instructions";
-        return Err(Error::invalid("no_scripts", "this team has no scripts to wrap", hint));
+        return Err(Error::invalid(ErrorCode::NoScripts, "this team has no scripts to wrap", hint));
     }
     let mut changes = Vec::from_iter(permissions::allow(root, &scripts)?);
     for script in scripts {
-        let (place, text) = (root.join(script.as_str()), wrapper(script, program));
+        let (place, text) = (root.join(script.into_str()), wrapper(script, program));
         let action = match read(&place)? {
             Some(bytes) if bytes == text.as_bytes() => Action::Unchanged,
             Some(bytes) if is_wrapper(&bytes) => Action::Updated,
@@ -100,8 +139,8 @@ pub fn install(workspace: &Workspace, program: &Path) -> Result<Vec<FileUpdate>>
 /// Puts the originals back and removes the wrappers that had none. It needs no journal that this release can read.
 pub fn undo(root: &Path) -> Result<Vec<FileUpdate>> {
     let mut changes = Vec::from_iter(permissions::withdraw(root)?);
-    for script in Script::ALL {
-        let (place, kept) = (root.join(script.as_str()), script.original(root));
+    for script in Script::VARIANTS {
+        let (place, kept) = (root.join(script.into_str()), script.original(root));
         let action = match (read(&place)?.map(|bytes| is_wrapper(&bytes)), kept.symlink_metadata().is_ok()) {
             (Some(true) | None, true) => fs::rename(&kept, &place).map(|()| Action::Restored).at(&place)?,
             (Some(true), false) => fs::remove_file(&place).map(|()| Action::Removed).at(&place)?,

@@ -6,12 +6,15 @@ use crate::dialects::ReadMode;
 use crate::dialects::check::Remarks;
 use crate::dialects::yaml::{Node, Parsed};
 use crate::dialects::{Finding, Reading};
-use daicho_journal::{GateStage, Level, Seq, Team};
-use daicho_projections::dossiers::{TaskMetadata, TrailEntry};
-use daicho_projections::handoffs::Declaration;
+use daicho_journal::{Gate, GateStage, Level, Seq, Team};
+use daicho_projections::Zone;
 use daicho_projections::intake::SheetClaim;
-use daicho_projections::warnings::{self, WarningStatus};
-use daicho_projections::{Zone, gates};
+use daicho_projections::review::independence::Workers;
+use daicho_projections::rules::gates::{self, UnmetGate};
+use daicho_projections::team::roster;
+use daicho_projections::work::handoffs::Declaration;
+use daicho_projections::work::metadata::{TaskMetadata, TrailEntry};
+use daicho_projections::work::warnings::{self, WarningStatus};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -150,9 +153,9 @@ fn is_enforced(team: &Team, name: &str, claim: &SheetClaim) -> bool {
     let Some(gate) = team.gates.iter().find(|gate| gate.name == name && !UNENFORCED.contains(&name)) else {
         return false;
     };
-    let is_assignee = |role: &String| claim.assignee.as_ref().is_some_and(|name| gates::fits(role, name.as_str()));
+    let is_assignee = |role: &String| claim.assignee.as_ref().is_some_and(|name| roster::fits(role, name.as_str()));
     let in_handoffs = |role: &String| {
-        claim.handoffs.iter().flat_map(|it| [&it.from, &it.to]).any(|name| gates::fits(role, name.as_str()))
+        claim.handoffs.iter().flat_map(|it| [&it.from, &it.to]).any(|name| roster::fits(role, name.as_str()))
     };
     let addressed =
         if name == "gate-qa" { gate.roles.iter().all(in_handoffs) } else { gate.roles.iter().any(in_handoffs) };
@@ -201,10 +204,14 @@ fn gates(remarks: &mut Remarks, team: &Team, document: &Node, claim: &SheetClaim
             .collect(),
         ..TaskMetadata::default()
     };
-    for (name, message, _) in gates::unmet(team, claim.name.as_str(), claim.assignee.as_ref(), &metadata, stage) {
+    // The file does not say who did the work.
+    let (task, holder, workers) = (claim.name.as_str(), claim.assignee.as_ref(), Workers::default());
+    for UnmetGate { gate: Gate { name, .. }, message, .. } in
+        gates::unmet(team, task, holder, &metadata, &workers, stage)
+    {
         let severity =
-            if stage == GateStage::Done && is_enforced(team, &name, claim) { Level::Error } else { Level::Warning };
-        remarks.add(severity, &name, at.line, message);
+            if stage == GateStage::Done && is_enforced(team, name, claim) { Level::Error } else { Level::Warning };
+        remarks.add(severity, name, at.line, message);
     }
 }
 

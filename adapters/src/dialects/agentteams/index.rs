@@ -4,7 +4,7 @@ use super::write::{assignee, one_line, status, time, updated_at};
 use super::{is_archived, path_of};
 use crate::dialects::projection::View;
 use crate::dialects::yaml::Node;
-use daicho_projections::tasks;
+use daicho_projections::work::tasks;
 
 pub(super) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
     let filed = tasks::all(view.state)

@@ -13,9 +13,10 @@ use super::{FileFamily, Kind, Reading, View, YAML};
 use crate::Result;
 use crate::sys::listing::files_in;
 use daicho_journal::Team;
-use daicho_projections::slots::Shelf;
-use daicho_projections::tasks::{self, Task};
-use daicho_projections::{State, captures, dossiers};
+use daicho_projections::intake::captures;
+use daicho_projections::work::metadata;
+use daicho_projections::work::tasks::{self, Task};
+use daicho_projections::{Shelf, State};
 use read::{load, sheet};
 use std::path::Path;
 
@@ -85,7 +86,7 @@ fn is_archived(path: &str) -> bool {
 
 /// Where a task's file is: where it was found, or else a name made of its number and its first title.
 fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
-    dossiers::get(state, &task.id).file.or_else(|| {
+    metadata::get(state, &task.id).file.or_else(|| {
         let number = number_of_id(task.id.name())?;
         let title = state.content(task.created).headline().to_ascii_lowercase();
         let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=20).contains(&word.len()));
@@ -97,7 +98,7 @@ fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
 /// The task that a path is or was the file of.
 fn task_at(state: &State<'_>, path: &str) -> Option<Task> {
     let by_number = || tasks::find(state, &format!("T-{}", number_in(path)?), None).ok();
-    dossiers::filed_at(state, path).and_then(|id| tasks::get(state, &id)).or_else(by_number)
+    metadata::filed_at(state, path).and_then(|id| tasks::get(state, &id)).or_else(by_number)
 }
 
 pub(super) struct AgentTeams;

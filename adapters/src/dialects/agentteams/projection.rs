@@ -6,16 +6,17 @@ use super::write::{patch, render};
 use super::{path_of, task_at};
 use crate::dialects::projection::{View, captured_bytes};
 use crate::dialects::yaml::{self, Lists, emit};
-use daicho_projections::captures::Captured;
-use daicho_projections::dossiers;
-use daicho_projections::slots::{Shelf, Slot, touched};
+use daicho_projections::intake::captures::Captured;
+use daicho_projections::queries::changes::touched;
+use daicho_projections::work::metadata;
+use daicho_projections::{Shelf, Slot};
 
 pub(super) fn project_sheet(view: &View<'_>, path: &str, file: &Captured) -> Option<Vec<u8>> {
     let saved = file.accepted.map(|capture| (capture, captured_bytes(view.state, capture.seq)));
     let Some(task) = task_at(view.state, path) else { return saved.map(|(_, bytes)| bytes) };
     if path_of(view.state, &task).as_deref() != Some(path) {
         // The task has moved to another file, or this one never was its own.
-        return saved.filter(|_| dossiers::filed_at(view.state, path).is_none()).map(|(_, bytes)| bytes);
+        return saved.filter(|_| metadata::filed_at(view.state, path).is_none()).map(|(_, bytes)| bytes);
     }
     let is_untouched = touched(view.state, &Slot::Item(Shelf::Task, task.id.to_string())).is_none();
     let mut document = None;

@@ -4,12 +4,13 @@ use super::{FLAGS, HANDOFF_KEYS, STACK_KEYS, STATUSES, TOP_KEYS, WARNING_KEYS, i
 use crate::dialects::yaml::{self, Node, Parsed};
 use crate::dialects::{Reading, words};
 use daicho_journal::{AgentId, Content, Level, TaskName};
-use daicho_projections::handoffs::Declaration;
 use daicho_projections::intake::{Claim, HandoffClaim, SheetClaim, WarningClaim};
-use daicho_projections::tasks::Status;
-use daicho_projections::warnings::{
-    self, Alarm, FIELD_CASE_MISMATCH, HANDOFF_CONTEXT_MISSING, REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH,
-    UNEXPECTED_FIELD, WarningStatus,
+use daicho_projections::work::Alarm;
+use daicho_projections::work::handoffs::Declaration;
+use daicho_projections::work::tasks::Status;
+use daicho_projections::work::warnings::{
+    self, FIELD_CASE_MISMATCH, HANDOFF_CONTEXT_MISSING, REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH, UNEXPECTED_FIELD,
+    WarningStatus,
 };
 
 /// Parses a task file. The team's own validator reads lines, so a memo with `: ` in it is everyday use: a file that

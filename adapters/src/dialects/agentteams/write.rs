@@ -7,11 +7,12 @@ use crate::dialects::Reading;
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{Node, Value};
 use daicho_journal::{AgentId, Role, TaskId, Timestamp};
-use daicho_projections::dossiers::{self, TaskAnnotations};
-use daicho_projections::handoffs::{self, Handoff};
-use daicho_projections::intake::{SheetClaim, same_words};
-use daicho_projections::tasks::{Status, Task};
-use daicho_projections::warnings::{self, Warning};
+use daicho_projections::intake::SheetClaim;
+use daicho_projections::work::handoffs::{self, Handoff};
+use daicho_projections::work::metadata::{self, TaskAnnotations};
+use daicho_projections::work::tasks::{Status, Task};
+use daicho_projections::work::warnings::{self, Warning};
+use daicho_projections::{Origin, same_words};
 
 /// The validator wants a value where daicho has none.
 pub(super) const UNSPECIFIED: &str = "unspecified";
@@ -41,7 +42,7 @@ pub(super) fn status(task: &Task) -> &'static str {
     match task.status {
         Status::Todo | Status::Assigned => "todo",
         Status::Failed | Status::Cancelled => "blocked",
-        status => status.as_str(),
+        status => status.into_str(),
     }
 }
 
@@ -50,8 +51,8 @@ pub(super) fn assignee(task: &Task) -> &str {
 }
 
 pub(super) fn updated_at(view: &View<'_>, task: &Task) -> Timestamp {
-    let changed = dossiers::get(view.state, &task.id).changed.unwrap_or(task.changed.clone());
-    if changed.origin == daicho_projections::Origin::Import { task.created_at } else { changed.at }
+    let changed = metadata::get(view.state, &task.id).changed.unwrap_or(task.changed.clone());
+    if changed.origin == Origin::Import { task.created_at } else { changed.at }
 }
 
 fn names(ids: &[TaskId]) -> Node {
@@ -70,14 +71,14 @@ fn handoff(handoff: &Handoff) -> Node {
 fn warning(view: &View<'_>, warning: &Warning) -> Node {
     Node::map([
         ("id", warning.name().into()),
-        ("level", warning.level.as_str().into()),
+        ("level", warning.level.into_str().into()),
         ("code", warning.code.as_str().into()),
         ("detected_by", warning.raised.by.as_str().into()),
         ("source_role", warning.source.as_str().into()),
         ("target_role", warning.target.as_str().into()),
         ("detected_at", time(warning.detected_at)),
         ("summary", one_line(&view.state.content(warning.raised.seq).text.unwrap_or_default()).into()),
-        ("status", warning.status.as_str().into()),
+        ("status", warning.status.into_str().into()),
         ("resolution_task_ids", names(&warning.remediation)),
         ("updated_at", time(warning.changed.at)),
     ])
@@ -182,7 +183,7 @@ pub(super) fn patch(view: &View<'_>, task: &Task, document: &mut Node) -> bool {
         return false;
     };
     let before = document.clone();
-    if claim.status.is_some_and(|saved| saved.as_str() != status(task)) {
+    if claim.status.is_some_and(|saved| saved.into_str() != status(task)) {
         document.set("status", status(task));
     }
     if claim.assignee != task.assignee {

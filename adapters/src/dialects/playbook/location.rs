@@ -3,6 +3,7 @@
 use crate::error::At;
 use crate::sys::{limits, listing};
 use crate::{Error, Result, Workspace};
+use daicho_projections::ErrorCode;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,7 @@ impl Located {
             .find(|folder| folder.is_dir() && Workspace::home(folder).is_ok_and(|home| home == workspace.root));
         let outside = || {
             Error::invalid(
-                "outside",
+                ErrorCode::Outside,
                 format!("{} is outside the workspace", place.display()),
                 "run this inside the project",
             )

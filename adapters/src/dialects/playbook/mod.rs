@@ -1,22 +1,22 @@
 //! Playbooks: Markdown plans with a goal and phases. Reading one never runs anything in it.
 
 mod brief;
+mod check;
 mod edits;
 mod location;
 mod read;
 mod settings;
-mod trial;
 mod verdict_document;
 mod worktree;
 
 pub use brief::reviewer_brief;
+pub use check::run_check;
 pub use location::Located;
 pub use read::{Phase, Playbook, Subtask};
 pub(crate) use settings::PlaybookSettings;
-pub use trial::run_trial;
 pub use verdict_document::read_verdict;
 
-use daicho_projections::playbooks::Outline;
+use daicho_projections::review::Outline;
 
 const FINAL: &str = "p_final";
 

@@ -4,7 +4,8 @@ use crate::dialects::words;
 use crate::dialects::yaml::{self, Node};
 use crate::{Error, Result};
 use daicho_journal::Verdict;
-use daicho_projections::playbooks::Objection;
+use daicho_projections::ErrorCode;
+use daicho_projections::review::Objection;
 
 pub fn read_verdict(text: &str) -> Result<(Verdict, Vec<Objection>)> {
     let parsed = yaml::parse(format!("{text}\n").as_bytes());
@@ -16,7 +17,7 @@ pub fn read_verdict(text: &str) -> Result<(Verdict, Vec<Objection>)> {
     let verdict = |node: &Node| words::verdict(node.word(&["result"])?);
     let (Some(said), [document]) = (results.first().and_then(|node| verdict(node)), results.as_slice()) else {
         return Err(Error::invalid(
-            "bad_verdict",
+            ErrorCode::BadVerdict,
             "the document does not give exactly one `result` of PASS or FAIL",
             "add `result: PASS` or `result: FAIL`",
         ));

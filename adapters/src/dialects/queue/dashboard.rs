@@ -5,16 +5,18 @@ use super::report::SKILL;
 use crate::dialects::BOARD;
 use crate::dialects::projection::View;
 use daicho_journal::{AgentId, Role};
-use daicho_projections::obligations::{self, Duty};
-use daicho_projections::slots::{Slot, touched};
-use daicho_projections::tasks::{self, Task};
-use daicho_projections::{assignment, inbox, results, runs, warnings};
+use daicho_projections::messaging::inbox;
+use daicho_projections::queries::changes::touched;
+use daicho_projections::queries::obligations::{self, Duty};
+use daicho_projections::work::tasks::{self, Task};
+use daicho_projections::work::{queues, results, runs, warnings};
+use daicho_projections::{Slot, shorten};
 
 /// A text as one short line that can end neither a table cell nor the block.
 fn brief(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line = words.take(200).collect::<Vec<_>>().join(" ");
-    let cut = daicho_projections::shorten(&line, 240);
+    let cut = shorten(&line, 240);
     let mark = if cut != line && cut != "…" { "…" } else { "" };
     format!("{}{mark}", cut.replace('|', "\\|").replace('<', "&lt;"))
 }
@@ -26,7 +28,7 @@ fn needs_human(view: &View<'_>) -> Vec<String> {
         messages.map(|message| format!("{}: {}", message.from, brief(message.content.headline()))).collect();
     let owed =
         obligations::owed_by(view.state, view.team, &operator).into_iter().filter(|owed| owed.duty != Duty::Read);
-    lines.extend(owed.map(|owed| format!("{}: `{}`", owed.subject, owed.command)));
+    lines.extend(owed.map(|owed| format!("{}: `{}`", owed.subject, owed.call)));
     lines.extend(warnings::open(view.state).into_iter().map(|warning| {
         let place = format!("{}:{}", warning.path.unwrap_or_default(), warning.line.unwrap_or(1));
         format!("{} {}: {}", warning.id, brief(&place), brief(view.state.content(warning.raised.seq).headline()))
@@ -75,7 +77,7 @@ pub(super) fn render(view: &View<'_>, schema: Schema) -> String {
         ("skills", list(skills.collect())),
     ];
     if schema == Schema::Shogun {
-        let idle = view.team.with_role(Role::Worker).filter(|agent| assignment::line(view.state, agent).is_empty());
+        let idle = view.team.with_role(Role::Worker).filter(|agent| queues::line(view.state, agent).is_empty());
         sections.push(("standby", idle.map(AgentId::as_str).collect::<Vec<_>>().join(", ")));
     }
     let mut text = format!("# {}\n{} {}\n", say("title"), say("updated"), now.format("%Y-%m-%d %H:%M"));

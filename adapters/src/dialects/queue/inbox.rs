@@ -5,8 +5,8 @@ use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::dialects::{ReadMode, Reading, words};
 use crate::sys::limits;
 use daicho_journal::{AgentId, Content};
-use daicho_projections::inbox::{self, READ_KEPT};
 use daicho_projections::intake::{Claim, MessageClaim};
+use daicho_projections::messaging::inbox::{self, READ_KEPT};
 
 const KEYS: [&str; 6] = ["content", "from", "id", "read", "timestamp", "type"];
 

@@ -20,8 +20,7 @@ use super::{FileFamily, Kind, Reading, View, YAML};
 use crate::Result;
 use crate::sys::listing::{files_except, files_in};
 use daicho_journal::{AgentId, Team};
-use daicho_projections::State;
-use daicho_projections::slots::Slot;
+use daicho_projections::{Slot, State};
 use paths::{ARCHIVE, REPORTS, RUN_ARCHIVE, agent_in};
 use std::path::Path;
 

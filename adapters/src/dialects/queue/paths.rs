@@ -3,8 +3,7 @@
 use super::Queue;
 use crate::dialects::Kind;
 use daicho_journal::{AgentId, Team};
-use daicho_projections::reviews::Lane;
-use daicho_projections::slots::Slot;
+use daicho_projections::{Lane, Slot};
 
 pub(crate) const QUEUE: &str = "queue";
 pub(super) const REPORTS: &str = "queue/reports";

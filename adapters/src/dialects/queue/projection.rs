@@ -4,9 +4,9 @@ use super::{Queue, dashboard, inbox, report, review, runs, task};
 use crate::dialects::projection::{View, captured_bytes};
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use daicho_journal::{Role, Seq, Team};
-use daicho_projections::captures;
-use daicho_projections::reviews::Lane;
-use daicho_projections::slots::{Slot, touched};
+use daicho_projections::intake::captures;
+use daicho_projections::queries::changes::touched;
+use daicho_projections::{Lane, Slot};
 
 /// Whether a slot has a file from the start, before anything has happened in it.
 fn has_placeholder(queue: &Queue, team: &Team, slot: &Slot) -> bool {

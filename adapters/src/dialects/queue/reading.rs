@@ -2,8 +2,7 @@
 
 use super::{Schema, inbox, report, review, runs, task};
 use crate::dialects::{Kind, Reading, yaml};
-use daicho_projections::reviews::Lane;
-use daicho_projections::slots::Slot;
+use daicho_projections::{Lane, Slot};
 
 pub(super) fn read(schema: Schema, kind: &Kind, path: &str, bytes: &[u8], reading: &mut Reading) {
     let parsed = yaml::parse(bytes);

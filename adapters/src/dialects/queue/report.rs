@@ -6,11 +6,11 @@ use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Node};
 use crate::dialects::{Reading, words};
 use daicho_journal::{AgentId, Content, Outcome, TaskName};
-use daicho_projections::assignment;
+use daicho_projections::Slot;
 use daicho_projections::intake::{Claim, ResultClaim, TaskRef, VerdictClaim};
-use daicho_projections::results::{self, Report};
-use daicho_projections::slots::Slot;
-use daicho_projections::verdicts::Answer;
+use daicho_projections::review::verdicts::Answer;
+use daicho_projections::work::queues;
+use daicho_projections::work::results::{self, Report};
 
 /// The name of the content field that holds a skill a worker proposes.
 pub(super) const SKILL: &str = "skill_candidate";
@@ -111,7 +111,7 @@ fn read_check(reading: &mut Reading, check: &Node, own: &TaskRef, report: &Repor
 }
 
 pub(super) fn render(view: &View<'_>, schema: Schema, agent: &AgentId) -> Node {
-    let reported = assignment::desk(view.state, agent).result.and_then(|seq| results::get(view.state, seq));
+    let reported = queues::get(view.state, agent).result.and_then(|seq| results::get(view.state, seq));
     let bank = schema == Schema::Bank;
     let mut node = Node::map([
         ("worker_id", agent.as_str().into()),
@@ -124,7 +124,7 @@ pub(super) fn render(view: &View<'_>, schema: Schema, agent: &AgentId) -> Node {
         ["ticker", "analysis_type"].into_iter().for_each(|key| node.set(key, Node::null()));
     }
     node.set("timestamp", reported.as_ref().map(|it| words::stamp(it.at, &view.zone)).unwrap_or_default());
-    node.set("status", reported.as_ref().map_or("idle", |it| it.report.outcome.as_str()));
+    node.set("status", reported.as_ref().map_or("idle", |it| it.report.outcome.into_str()));
     node.set("result", reported.as_ref().map(|it| result(&it.report, bank)));
     if bank {
         node.set("quality_check_required", Node::plain(true));

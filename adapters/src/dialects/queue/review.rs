@@ -8,11 +8,11 @@ use crate::dialects::{Reading, words};
 use crate::{Error, Result};
 use daicho_journal::{Content, Via};
 use daicho_projections::intake::{Claim, ReviewClaim, VerdictClaim};
-use daicho_projections::plans::Plan;
-use daicho_projections::reviews::{self, Lane, Review};
-use daicho_projections::slots::Slot;
-use daicho_projections::verdicts::{self, Answer};
-use daicho_projections::{Zone, results};
+use daicho_projections::review::rounds::Round;
+use daicho_projections::review::verdicts::{self, Answer};
+use daicho_projections::review::{Plan, lanes};
+use daicho_projections::work::results;
+use daicho_projections::{ErrorCode, Lane, Slot, Zone};
 
 const PLAN_REQUEST: &str = "plan_review_request";
 /// Content fields of a verdict that are keys of the response itself, not aspects under `comments`.
@@ -54,7 +54,7 @@ pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
     let is_request = text.lines().any(|line| line.starts_with(PLAN_REQUEST));
     if let Some(error) = parsed.error.as_ref().filter(|_| is_yaml || is_request) {
         let message = format!("the plan, line {}, column {}: {}", error.line, error.column, error.cause);
-        return Err(Error::invalid("bad_plan", message, "fix that line, then submit it again"));
+        return Err(Error::invalid(ErrorCode::BadPlan, message, "fix that line, then submit it again"));
     }
     let document = parsed.documents.last().filter(|_| parsed.error.is_none());
     let body = document.map(|document| document.get(PLAN_REQUEST).unwrap_or(document));
@@ -68,7 +68,7 @@ pub fn read_plan(text: &str, is_yaml: bool, zone: &Zone) -> Result<Plan> {
         && body.is_some_and(Node::is_map)
         && text.contains(|c: char| c == '#' || c.is_uppercase());
     if placeholder || (parsed.error.is_none() && !is_prose && body.map_or(!only_headings, says_nothing)) {
-        return Err(Error::invalid("empty_plan", "the plan is empty or null", hint));
+        return Err(Error::invalid(ErrorCode::EmptyPlan, "the plan is empty or null", hint));
     }
     Ok(plan(body.unwrap_or(&Node::null()), text.into(), zone))
 }
@@ -91,8 +91,8 @@ pub(super) fn read_plan_request(reading: &mut Reading, document: &Node, bytes: &
 }
 
 pub(super) fn render_plan_request(view: &View<'_>) -> String {
-    let Some(review) = reviews::shown_request(view.state, Lane::Plan) else { return format!("{PLAN_REQUEST}: null\n") };
-    let text = review.submission.and_then(|seq| view.state.content(seq).text).unwrap_or_default();
+    let Some(review) = lanes::shown_request(view.state, Lane::Plan) else { return format!("{PLAN_REQUEST}: null\n") };
+    let text = review.revision.text.and_then(|seq| view.state.content(seq).text).unwrap_or_default();
     let parsed = yaml::parse(text.as_bytes());
     if parsed.error.is_none() && parsed.documents.last().is_some_and(|document| document.get(PLAN_REQUEST).is_some()) {
         return text;
@@ -100,7 +100,7 @@ pub(super) fn render_plan_request(view: &View<'_>) -> String {
     let body = Node::map([
         ("request_id", review.label().into()),
         ("review_id", review.id.as_str().into()),
-        ("revision", Node::plain(review.round)),
+        ("revision", Node::plain(review.number)),
         ("runs", Node::list(review.runs.iter().map(|run| run.as_str()))),
         ("timestamp", words::stamp(review.requested_at, &view.zone).into()),
         ("plan", text.into()),
@@ -152,7 +152,7 @@ pub(super) fn read_result_request(reading: &mut Reading, document: &Node) {
 
 /// Marks the request as reviewed once it is, which frees the slot in the team's eyes.
 pub(super) fn patch_result_request(view: &View<'_>, documents: &mut [Node]) -> bool {
-    let answered = reviews::shown_request(view.state, Lane::Result).is_some_and(|review| review.verdict().is_some());
+    let answered = lanes::shown_request(view.state, Lane::Result).is_some_and(|review| review.verdict().is_some());
     let request = documents.last_mut().and_then(|document| document.get_mut("review_request"));
     if let Some(request) = request.filter(|request| answered && !request.word(&["status"]).is_some_and(is_closed)) {
         request.set("status", "reviewed");
@@ -160,7 +160,7 @@ pub(super) fn patch_result_request(view: &View<'_>, documents: &mut [Node]) -> b
     true
 }
 
-fn ids(review: Option<&Review>, label: Option<String>) -> [(&'static str, Node); 3] {
+fn ids(review: Option<&Round>, label: Option<String>) -> [(&'static str, Node); 3] {
     [
         ("request_id", label.into()),
         ("task_id", review.and_then(|review| review.subject.task()).map(|task| task.name().to_owned()).into()),
@@ -169,9 +169,9 @@ fn ids(review: Option<&Review>, label: Option<String>) -> [(&'static str, Node);
 }
 
 pub(super) fn render_result_request(view: &View<'_>) -> Node {
-    let review = reviews::shown_request(view.state, Lane::Result);
+    let review = lanes::shown_request(view.state, Lane::Result);
     let review = review.as_ref();
-    let result = review.and_then(|review| results::get(view.state, review.submission?));
+    let result = review.and_then(|review| results::get(view.state, review.revision.text?));
     let status = review.map_or("idle", |review| if review.is_pending() { "pending" } else { "reviewed" });
     let timestamp = review.map(|review| words::stamp(review.requested_at, &view.zone)).unwrap_or_default();
     let kind = [("request_type", "deliverable_review".into()), ("review_type", "deliverable".into())];
@@ -179,7 +179,7 @@ pub(super) fn render_result_request(view: &View<'_>) -> Node {
         [("status", status), ("timestamp", timestamp.into()), ("payload", payload)]
     };
     let payload = result.map(|result| report::result(&result.report, true)).into();
-    let mut request = Node::map(kind.into_iter().chain(ids(review, review.map(Review::label))).chain(rest(
+    let mut request = Node::map(kind.into_iter().chain(ids(review, review.map(Round::label))).chain(rest(
         status.into(),
         &timestamp,
         payload,
@@ -226,11 +226,11 @@ pub(super) fn read_response(reading: &mut Reading, lane: Lane, document: &Node) 
 }
 
 pub(super) fn render_response(view: &View<'_>, lane: Lane) -> Node {
-    let review = reviews::shown_verdict(view.state, lane);
+    let review = lanes::shown_verdict(view.state, lane);
     let given = review.as_ref().and_then(|review| verdicts::on(view.state, review));
     let content = given.as_ref().map(|given| &given.answer.content);
-    let request_id = given.as_ref().and_then(|given| given.answer.label.clone()).or(review.as_ref().map(Review::label));
-    let verdict = ("verdict", given.as_ref().map(|given| given.answer.verdict.as_str()).into());
+    let request_id = given.as_ref().and_then(|given| given.answer.label.clone()).or(review.as_ref().map(Round::label));
+    let verdict = ("verdict", given.as_ref().map(|given| given.answer.verdict.into_str()).into());
     let suggestions = ("suggested_changes", content.map(|content| Node::list(content.suggestions.clone())).into());
     let review_id = review.as_ref().map(|review| ("review_id", review.id.as_str().into()));
     if lane == Lane::Plan {

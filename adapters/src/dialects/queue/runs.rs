@@ -5,8 +5,9 @@ use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Lists, Node, Value, emit};
 use crate::dialects::{Reading, words};
 use daicho_journal::{Content, RunId, Seq};
+use daicho_projections::Origin;
 use daicho_projections::intake::{Claim, RunClaim};
-use daicho_projections::runs::{self, Run};
+use daicho_projections::work::runs::{self, Run};
 
 const CONTAINERS: [&str; 3] = ["commands", "queue", "requests"];
 
@@ -66,7 +67,7 @@ fn update(schema: Schema, item: &mut Node, run: &Run) {
         .and_then(words::run_status)
         .map_or(word.is_none() && run.status != runs::RunStatus::Pending, |status| status != run.status);
     if differs && (schema == Schema::Shogun || word.is_some()) {
-        item.set("status", run.status.as_str());
+        item.set("status", run.status.into_str());
     }
 }
 
@@ -93,7 +94,7 @@ fn item(view: &View<'_>, schema: Schema, run: &Run) -> Node {
             ("purpose", request.title.clone().into()),
             ("command", request.text.into()),
             ("priority", "medium".into()),
-            ("status", run.status.as_str().into()),
+            ("status", run.status.into_str().into()),
         ]),
     });
     if let Some(title) = request.title.filter(|_| content(&item).title.is_none()) {
@@ -110,8 +111,7 @@ fn item(view: &View<'_>, schema: Schema, run: &Run) -> Node {
 fn due(view: &View<'_>, schema: Schema, saved: Option<Seq>) -> Vec<Run> {
     let mut due = runs::open(view.state);
     if schema == Schema::Shogun {
-        let unseen =
-            |run: &Run| run.changed.origin == daicho_projections::Origin::Command && Some(run.opened.seq) > saved;
+        let unseen = |run: &Run| run.changed.origin == Origin::Command && Some(run.opened.seq) > saved;
         due.extend(runs::lately_ended(view.state).into_iter().filter(unseen));
     }
     due.retain(|run| run.request.is_some());

@@ -6,10 +6,10 @@ use crate::dialects::projection::View;
 use crate::dialects::yaml::{Node, Value};
 use crate::dialects::{Reading, words};
 use daicho_journal::{AgentId, Content, TaskId};
+use daicho_projections::Slot;
 use daicho_projections::intake::{CHECKS, Claim, TaskClaim, TaskRef};
-use daicho_projections::slots::Slot;
-use daicho_projections::tasks::{Status, Task};
-use daicho_projections::{assignment, dependencies};
+use daicho_projections::work::tasks::{Status, Task};
+use daicho_projections::work::{dependencies, queues};
 
 const FEEDBACK: &str = "review_feedback";
 
@@ -157,7 +157,7 @@ fn update(view: &View<'_>, schema: Schema, agent: &AgentId, node: &mut Node) -> 
     // A task that went to another agent is over as far as this one is concerned.
     let status = if task.assignee.as_ref() == Some(agent) { task.status } else { Status::Cancelled };
     if claim.status != status {
-        set(node, "status", &status.as_str().into(), false);
+        set(node, "status", &status.into_str().into(), false);
     }
     let (described, awaited) = (view.state.content(task.described), awaited(view, &task));
     if described.text.is_some() && described.text != claim.content.text {
@@ -182,7 +182,7 @@ fn update(view: &View<'_>, schema: Schema, agent: &AgentId, node: &mut Node) -> 
 
 /// Brings a saved file up to date. False if it is about another task than the one in the slot.
 pub(super) fn patch(view: &View<'_>, schema: Schema, agent: &AgentId, documents: &mut [Node]) -> bool {
-    let shown = assignment::shown(view.state, agent);
+    let shown = queues::shown(view.state, agent);
     let (mut named, count) = (Vec::new(), documents.len());
     for (index, document) in documents.iter_mut().enumerate() {
         named.extend(document.is_map().then(|| update(view, schema, agent, document)).flatten());
@@ -216,7 +216,7 @@ fn entry(view: &View<'_>, schema: Schema, task: Option<&Task>) -> Node {
     if bank {
         entry.set("priority", "medium");
     }
-    entry.set("status", task.map_or("idle", |task| task.status.as_str()));
+    entry.set("status", task.map_or("idle", |task| task.status.into_str()));
     entry.set("timestamp", task.map(|task| words::stamp(task.created_at, &view.zone)).unwrap_or_default());
     if bank {
         entry.set("execution_command", Node::null());
@@ -234,5 +234,5 @@ fn entry(view: &View<'_>, schema: Schema, task: Option<&Task>) -> Node {
 }
 
 pub(super) fn render(view: &View<'_>, schema: Schema, agent: &AgentId) -> Node {
-    Node::map([("task", entry(view, schema, assignment::shown(view.state, agent).as_ref()))])
+    Node::map([("task", entry(view, schema, queues::shown(view.state, agent).as_ref()))])
 }

@@ -7,8 +7,8 @@ use crate::dialects::{FileFamily, Kind, Rank, Reading, View};
 use crate::sys::listing::{files_in, names_in};
 use daicho_journal::Team;
 use daicho_projections::personas::evolution;
-use daicho_projections::slots::Shelf;
-use daicho_projections::{State, runs};
+use daicho_projections::work::runs;
+use daicho_projections::{Shelf, State};
 use std::path::Path;
 
 pub(in crate::dialects) struct Tanebi {

@@ -17,10 +17,9 @@ use super::yaml::{self, Node};
 use super::{Finding, Reading};
 use crate::dialects::ReadMode;
 use daicho_journal::{AgentId, RunId, TaskId, Team};
-use daicho_projections::Zone;
 use daicho_projections::intake::{Claim, PersonaClaim};
-use daicho_projections::slots::Shelf;
-use daicho_projections::warnings::SCHEMA_MISMATCH;
+use daicho_projections::work::warnings::SCHEMA_MISMATCH;
+use daicho_projections::{Shelf, Zone, shorten};
 use std::fmt;
 
 pub const CONFIG: &str = "config.yaml";
@@ -103,7 +102,7 @@ fn finding(line: u32, cause: impl Into<String>) -> Finding {
 
 /// The start of a value, to quote in a finding.
 fn quoted(text: &str) -> String {
-    format!("{:?}", daicho_projections::shorten(text, 60))
+    format!("{:?}", shorten(text, 60))
 }
 
 impl Reading {

@@ -7,7 +7,7 @@ use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::{Error, Result};
 use daicho_journal::{AgentId, Content, Decimal, Expertise, Fact, PersonaProfile, Team};
 use daicho_projections::personas::{Definition, Persona, trust};
-use daicho_projections::{State, Zone};
+use daicho_projections::{ErrorCode, State, Zone};
 
 fn fraction(reading: &mut Reading, node: Option<&Node>, key: &str) -> Option<Decimal> {
     let parse = |text: &str| text.parse().ok().filter(|number: &Decimal| (0.0..=1.0).contains(&number.get()));
@@ -93,7 +93,7 @@ pub fn definition(text: &str, id: Option<&AgentId>) -> Result<Definition> {
     let found = read(&mut reading, None, text.as_bytes()).ok_or_else(|| {
         let causes: Vec<String> = reading.findings.iter().map(|it| format!("line {}: {}", it.line, it.cause)).collect();
         Error::invalid(
-            "bad_persona",
+            ErrorCode::BadPersona,
             causes.join("\n"),
             "fix the file; `daicho persona add generalist_v1` gives a model",
         )

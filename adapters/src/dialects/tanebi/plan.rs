@@ -4,8 +4,8 @@ use super::{Reading, finding, quoted, result};
 use crate::dialects::yaml::{self, Node};
 use daicho_journal::{Content, Risk, RunId, TaskId, TaskName};
 use daicho_projections::intake::{PersonaClaim, Subtask};
-use daicho_projections::personas::waves::Placement;
-use daicho_projections::plans::Plan;
+use daicho_projections::review::Plan;
+use daicho_projections::work::placement::Placement;
 use std::collections::{BTreeMap, BTreeSet};
 
 fn is_stub(text: &str) -> bool {

@@ -5,21 +5,44 @@ use crate::Result;
 use crate::dialects::words;
 use crate::dialects::yaml::{self, Node};
 use crate::sync::Snapshot;
+use daicho_journal::unknown_word;
 use daicho_journal::{Decimal, RunId, Team, Timestamp};
 use daicho_projections::personas::grades::Figures;
-use daicho_projections::personas::{self, Persona, choice, examples, waves};
-use daicho_projections::tasks::Task;
-use daicho_projections::{State, Zone};
+use daicho_projections::personas::{self, Persona, choice, examples};
+use daicho_projections::work::placement;
+use daicho_projections::work::tasks::Task;
+use daicho_projections::{Phrases, State, Zone};
+use serde::{Deserialize, Serialize};
 use std::path::Path;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-daicho_journal::words! {
-    Template { Decomposer = "decomposer", Worker = "worker", Aggregator = "aggregator" }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum Template {
+    Decomposer,
+    Worker,
+    Aggregator,
 }
 
 impl Template {
     /// The team's own text, if it has one.
     pub fn own(self, root: &Path) -> Result<Option<String>> {
-        let name = if self == Template::Worker { "worker_base" } else { self.as_str() };
+        let name = if self == Template::Worker { "worker_base" } else { self.into_str() };
         Ok(Snapshot::of(&root.join(format!("templates/{name}.md")))?.map(|seen| yaml::text(&seen.bytes)))
     }
 }
@@ -70,7 +93,7 @@ impl<'a> Values<'a> {
         let word = |group: &str, key: &str, usual: &str| {
             root.get(group).and_then(|group| group.first_prose(&[key])).unwrap_or(usual.into()).trim().to_owned()
         };
-        let planned = waves::get(state, &task.id).and_then(|placed| placed.domain);
+        let planned = placement::get(state, &task.id).and_then(|placed| placed.domain);
         let domain = planned.or(persona.profile.domains.first().map(|domain| domain.name.clone()));
         let bank = examples::bank_of(domain.as_deref());
         let shots =
@@ -101,6 +124,6 @@ impl<'a> Values<'a> {
     pub fn fill(&self, template: &str) -> String {
         let values: Vec<(&str, &dyn std::fmt::Display)> =
             self.pairs.iter().map(|(name, value)| (*name, value as _)).collect();
-        daicho_projections::Phrases::fill(template, &values)
+        Phrases::fill(template, &values)
     }
 }

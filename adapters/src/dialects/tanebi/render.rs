@@ -6,10 +6,12 @@ use crate::dialects::projection::captured_bytes;
 use crate::dialects::yaml::{Lists, Node, emit};
 use crate::dialects::{Dialect, words};
 use daicho_journal::{Event, Fact, RunId, Seq, TaskId, Team, Timestamp};
+use daicho_projections::intake::captures;
 use daicho_projections::personas::grades::{self, FAILURE_REASON, Figures, TAGS, TASK_TYPE};
 use daicho_projections::personas::{self, evolution, examples};
-use daicho_projections::tasks::{self, Task};
-use daicho_projections::{Origin, State, Zone, captures, runs};
+use daicho_projections::work::runs;
+use daicho_projections::work::tasks::{self, Task};
+use daicho_projections::{Origin, State, Zone};
 
 fn with_front_matter(entries: impl IntoIterator<Item = (&'static str, Node)>, more: &str, body: &str) -> String {
     format!("---\n{}{more}---\n\n{}\n", emit(&Node::map(entries), Lists::Indented), body.trim())
@@ -23,7 +25,7 @@ fn example(state: &State<'_>, team: &Team, event: &Event) -> Option<Vec<u8>> {
     let entries = [
         ("domain", domain.as_str().into()),
         ("task_type", content.field(TASK_TYPE).unwrap_or("general").into()),
-        ("quality", quality.map(|quality| quality.as_str()).into()),
+        ("quality", quality.map(|quality| quality.into_str()).into()),
         ("persona", persona.as_ref().map(|persona| persona.as_str()).into()),
         ("created_at", Zone::of(team).local(event.at).format("%Y-%m-%d").to_string().into()),
     ];
@@ -41,10 +43,10 @@ fn reported(state: &State<'_>, task: &TaskId, capture: Option<Seq>) -> Option<St
     let entries = [
         ("subtask_id", Some(task.name())),
         ("persona", Some(graded.persona.as_str())),
-        ("status", Some(graded.mark.status.as_str())),
-        ("quality", graded.mark.own.map(|quality| quality.as_str())),
+        ("status", Some(graded.mark.status.into_str())),
+        ("quality", graded.mark.own.map(|quality| quality.into_str())),
         ("domain", graded.domain.as_deref()),
-        ("duration_estimate", graded.mark.duration.map(|pace| pace.as_str())),
+        ("duration_estimate", graded.mark.duration.map(|pace| pace.into_str())),
         (FAILURE_REASON, content.field(FAILURE_REASON).filter(|reason| !reason.is_empty())),
     ];
     let entries = entries.into_iter().filter_map(|(key, value)| Some((key, value?.into())));

@@ -7,8 +7,8 @@ use daicho_journal::{Content, Ending, Outcome, Pace, Quality, TaskId, Team, dige
 use daicho_projections::Zone;
 use daicho_projections::intake::PersonaClaim;
 use daicho_projections::personas::examples::bank_of;
-use daicho_projections::personas::grades::{FAILURE_REASON, Grade, TAGS, TASK_TYPE};
-use daicho_projections::results::Report;
+use daicho_projections::personas::grades::{FAILURE_REASON, TAGS, TASK_TYPE};
+use daicho_projections::work::results::{Grade, Report};
 
 const LONGEST_DOMAIN: usize = 120;
 

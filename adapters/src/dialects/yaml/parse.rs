@@ -4,7 +4,7 @@ use super::allowance::Allowance;
 use super::{Node, Value, recover};
 use crate::dialects::{Finding, FindingKind};
 use crate::sys::text;
-use daicho_projections::warnings::{SCHEMA_MISMATCH, UNEXPECTED_FIELD};
+use daicho_projections::work::warnings::{SCHEMA_MISMATCH, UNEXPECTED_FIELD};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle};
 use std::{borrow::Cow, collections::HashMap};
 

@@ -1,0 +1,166 @@
+//! Everything in the journal that bears on one agent's pane.
+
+use super::config::NotifierConfig;
+use super::orders;
+use super::state::{DeliveryState, ResetStage, RunningCli};
+use crate::kernel::state::State;
+use crate::messaging::inbox;
+use crate::queries::obligations::{self, Duty, Obligation};
+use crate::team::conventions::Conventions;
+use daicho_journal::{Agent, AgentId, Role, Seq, Team, Timestamp};
+
+/// The configured CLI and model, or those it was switched to since. `None` for an agent without a pane.
+pub fn running_cli(state: &State<'_>, agent: &Agent) -> Option<RunningCli> {
+    RunningCli::configured(agent).map(|configured| DeliveryState::of(state, &agent.name).running(configured))
+}
+
+/// Whether a person talks to this agent: a manager, or the lead of a team that has none.
+pub fn is_front(team: &Team, agent: &Agent) -> bool {
+    agent.role == Role::Manager || (agent.role == Role::Lead && team.with_role(Role::Manager).next().is_none())
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Owed {
+    pub obligation: Obligation,
+    /// When it began. For an inbox that is the oldest unread message, so that a stream of new ones hides no stall.
+    pub began: (Seq, Timestamp),
+    pub wakes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeliveryInputs {
+    pub agent: AgentId,
+    pub running: RunningCli,
+    pub config: NotifierConfig,
+    pub(super) role: Role,
+    pub(super) front: bool,
+    pub(crate) delivery: DeliveryState,
+    pub(crate) owed: Vec<Owed>,
+    /// The line in flight, or else the last one that failed, which may still turn up in the composer.
+    pub(crate) text: Option<String>,
+    /// Unread messages that are orders to the notifier.
+    pub(super) controls: Vec<Seq>,
+    /// A new batch of tasks calls for a clean context.
+    pub(super) new_batch: bool,
+    /// The next reset would wipe a task that the agent has already read.
+    pub(super) overtaken: bool,
+}
+
+impl DeliveryInputs {
+    /// One for each agent that has a pane.
+    pub fn all(state: &State<'_>, team: &Team) -> Vec<DeliveryInputs> {
+        let (owed, config) = (obligations::all(state, team), NotifierConfig::of(team));
+        team.agents.iter().filter_map(|agent| DeliveryInputs::gather(state, team, agent, &owed, &config)).collect()
+    }
+
+    pub fn of(state: &State<'_>, team: &Team, agent: &AgentId) -> Option<DeliveryInputs> {
+        DeliveryInputs::gather(
+            state,
+            team,
+            team.agent(agent)?,
+            &obligations::all(state, team),
+            &NotifierConfig::of(team),
+        )
+    }
+
+    fn gather(
+        state: &State<'_>,
+        team: &Team,
+        agent: &Agent,
+        all: &[Obligation],
+        config: &NotifierConfig,
+    ) -> Option<DeliveryInputs> {
+        let delivery = DeliveryState::of(state, &agent.name);
+        let running = delivery.running(RunningCli::configured(agent)?);
+        let own = all.iter().filter(|obligation| obligation.falls_to(team, &agent.name));
+        let owed = own.map(|obligation| {
+            let unread = (obligation.duty == Duty::Read).then(|| inbox::get(state, &obligation.agent)).flatten();
+            let first = unread.and_then(|inbox| state.event(*inbox.unread.first()?));
+            let began = first.map_or((obligation.since.seq, obligation.since.at), |event| (event.seq, event.at));
+            Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }
+        });
+        let line =
+            delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));
+        let names = Conventions::of(team);
+        let (controls, batch) =
+            if config.control_messages { orders::unread(state, &names, &agent.name) } else { Default::default() };
+        Some(DeliveryInputs {
+            agent: agent.name.clone(),
+            running,
+            config: config.clone(),
+            role: agent.role,
+            front: is_front(team, agent),
+            owed: owed.collect(),
+            text: line.and_then(|seq| state.content(seq).text),
+            controls,
+            overtaken: delivery
+                .queue
+                .first()
+                .is_some_and(|next| orders::is_overtaken(state, &names, &agent.name, next)),
+            new_batch: agent.role == Role::Worker && batch.is_some_and(|first| first > delivery.covered),
+            delivery,
+        })
+    }
+
+    /// Whether the agent has yet to be told of something that wakes it.
+    pub(super) fn has_news(&self) -> bool {
+        self.owed.iter().any(|owed| owed.wakes && owed.obligation.since.seq > self.delivery.covered)
+    }
+
+    /// Whether anything but a reminder is pending.
+    pub(super) fn is_urgent(&self) -> bool {
+        self.delivery.typing.is_some()
+            || !self.delivery.queue.is_empty()
+            || !self.controls.is_empty()
+            || self.has_news()
+    }
+
+    /// The oldest thing it owes that has not been handed to the operator.
+    pub(super) fn oldest(&self) -> Option<(Seq, Timestamp)> {
+        self.owed.iter().filter(|owed| owed.obligation.since.seq > self.delivery.abandoned).map(|owed| owed.began).min()
+    }
+
+    /// The event behind whatever is to be typed next.
+    pub fn cause(&self) -> Seq {
+        let line = self.delivery.typing.as_ref().map(|line| line.cause);
+        let queued = self.delivery.queue.first().map(|queued| queued.seq);
+        line.or(queued).or(self.oldest().map(|(seq, _)| seq)).unwrap_or_default()
+    }
+
+    pub(super) fn awaits_reset(&self) -> bool {
+        let waiting =
+            self.delivery.queue.iter().any(|queued| queued.method.is_some() && queued.stage != ResetStage::Cleared);
+        waiting || self.new_batch || !self.controls.is_empty()
+    }
+
+    /// Whether the line in flight is a reset command, whose keys may go out only under the journal's write lock.
+    pub fn is_resetting(&self) -> bool {
+        self.delivery.typing.as_ref().is_some_and(|line| line.is_command())
+    }
+
+    /// Whether a step that was decided for `earlier` still stands. Further messages change only what a wake-up says.
+    pub fn calls_for_the_same_as(&self, earlier: &DeliveryInputs) -> bool {
+        let outline = |inputs: &DeliveryInputs| (inputs.has_news(), inputs.oldest(), inputs.new_batch, inputs.front);
+        (&self.delivery, &self.controls, outline(self)) == (&earlier.delivery, &earlier.controls, outline(earlier))
+    }
+
+    /// Whether a new context has yet to get its first prompt.
+    pub fn awaits_prompt(&self) -> bool {
+        self.delivery.queue.iter().any(|queued| queued.stage == ResetStage::Cleared)
+    }
+
+    /// The CLI that the next restart is to launch.
+    pub fn next_cli(&self) -> &str {
+        self.delivery.queue.first().and_then(|queued| queued.cli.as_deref()).unwrap_or(&self.running.cli)
+    }
+
+    /// Why a pending delivery is being held, if one is.
+    pub fn held(&self) -> Option<&str> {
+        self.delivery.held.as_ref().filter(|held| held.cause == self.cause()).map(|held| held.reason.as_str())
+    }
+
+    /// Whether the agent has ignored every reminder of something that it still owes.
+    pub fn is_stalled(&self) -> bool {
+        self.owed.iter().any(|owed| owed.obligation.since.seq <= self.delivery.abandoned)
+    }
+}

@@ -1,0 +1,198 @@
+//! The keyed state that folds write and decisions read.
+
+use daicho_journal::{Content, Event, Seq};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::{
+    any::Any,
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    fmt::Write,
+};
+
+/// Where settled state and events come from. Folding cannot fail, so a source that cannot answer returns nothing
+/// and keeps the error for its owner, who then commits nothing.
+pub trait Source {
+    fn value(&self, key: &str) -> Option<String>;
+    fn values(&self, prefix: &str) -> Vec<(String, String)>;
+    fn event(&self, seq: Seq) -> Option<Event>;
+    /// Told when the value of `key` cannot be decoded.
+    fn damaged(&self, key: &str);
+}
+
+/// A type that is kept in the state. Records hold the `seq` of a text, never the text.
+pub(crate) trait Stored: Serialize + DeserializeOwned + Clone + Any {
+    const TABLE: &str;
+}
+
+/// A changed record. It is encoded only when it is handed over, as a replay changes the same ones again and again.
+trait Held: Any {
+    fn encode(&self) -> Option<String>;
+}
+
+impl<T: Stored> Held for T {
+    fn encode(&self) -> Option<String> {
+        serde_json::to_string(self).ok()
+    }
+}
+
+/// `None` marks a removed key.
+type PendingWrite = Option<Box<dyn Held>>;
+type Changes = BTreeMap<String, PendingWrite>;
+
+fn key_of<T: Stored>(id: impl Display) -> String {
+    let mut key = String::with_capacity(64);
+    key.extend([T::TABLE, " "]);
+    // Writing to a `String` cannot fail.
+    let _ = write!(key, "{id}");
+    key
+}
+
+fn copy_of<T: Stored>(change: &PendingWrite) -> Option<T> {
+    (change.as_deref()? as &dyn Any).downcast_ref().cloned()
+}
+
+/// A source, and the changes made on top of it.
+pub struct State<'a> {
+    source: &'a dyn Source,
+    changes: Changes,
+    /// Kept only while a decision runs, so that a refused one leaves no trace.
+    undo: Option<Vec<(String, Option<PendingWrite>)>>,
+    /// The keys that `undo` has had since the latest mark, and so needs no further version of.
+    saved: BTreeSet<String>,
+    pub(crate) fresh: Vec<Event>,
+}
+
+pub(crate) struct Mark(usize, usize);
+
+impl<'a> State<'a> {
+    pub fn new(source: &'a dyn Source) -> State<'a> {
+        State { source, changes: Changes::new(), undo: None, saved: BTreeSet::new(), fresh: Vec::new() }
+    }
+
+    /// Hands over what has changed, for the source to take. `None` marks a removed key.
+    pub fn take_changes(&mut self) -> BTreeMap<String, Option<String>> {
+        std::mem::take(&mut self.changes)
+            .into_iter()
+            .map(|(key, change)| (key, change.and_then(|held| held.encode())))
+            .collect()
+    }
+
+    pub fn event(&self, seq: Seq) -> Option<Event> {
+        match self.fresh.binary_search_by_key(&seq, |event| event.seq) {
+            Ok(index) => Some(self.fresh[index].clone()),
+            Err(_) => self.source.event(seq),
+        }
+    }
+
+    pub fn content(&self, seq: Seq) -> Content {
+        self.event(seq).map(|event| event.content).unwrap_or_default()
+    }
+
+    fn decode<T: Stored>(&self, key: &str, value: &str) -> Option<T> {
+        serde_json::from_str(value).inspect_err(|_| self.source.damaged(key)).ok()
+    }
+
+    pub(crate) fn get<T: Stored>(&self, id: impl Display) -> Option<T> {
+        let key = key_of::<T>(id);
+        match self.changes.get(&key) {
+            Some(changed) => copy_of(changed),
+            None => self.decode(&key, &self.source.value(&key)?),
+        }
+    }
+
+    /// The records whose id starts with `prefix`, in the order of their ids.
+    pub(crate) fn scan<T: Stored>(&self, prefix: impl Display) -> Vec<T> {
+        let prefix = key_of::<T>(prefix);
+        let settled = self.source.values(&prefix).into_iter().filter(|(key, _)| !self.changes.contains_key(key));
+        let mut found: BTreeMap<String, Option<T>> =
+            settled.map(|(key, value)| (self.decode(&key, &value), key)).map(|(record, key)| (key, record)).collect();
+        let changed = self.changes.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
+        found.extend(changed.map(|(key, change)| (key.clone(), copy_of(change))));
+        found.into_values().flatten().collect()
+    }
+
+    fn set(&mut self, key: String, change: PendingWrite) {
+        match &mut self.undo {
+            Some(undo) if self.saved.insert(key.clone()) => undo.push((key.clone(), self.changes.insert(key, change))),
+            _ => drop(self.changes.insert(key, change)),
+        }
+    }
+
+    pub(crate) fn put<T: Stored>(&mut self, id: impl Display, record: &T) {
+        self.set(key_of::<T>(id), Some(Box::new(record.clone())));
+    }
+
+    pub(crate) fn remove<T: Stored>(&mut self, id: impl Display) {
+        self.set(key_of::<T>(id), None);
+    }
+
+    /// The record itself, if it has been changed before and its present form need not be kept.
+    fn held<T: Stored>(&mut self, id: impl Display) -> Option<&mut T> {
+        let key = key_of::<T>(id);
+        let change = self.changes.get_mut(&key).filter(|_| self.undo.is_none() || self.saved.contains(&key))?;
+        (change.as_deref_mut()? as &mut dyn Any).downcast_mut()
+    }
+
+    /// Changes a record if it exists.
+    pub(crate) fn change<T: Stored>(&mut self, id: impl Display, change: impl FnOnce(&mut T)) {
+        if let Some(record) = self.held(&id) {
+            change(record);
+        } else if let Some(mut record) = self.get(&id) {
+            change(&mut record);
+            self.set(key_of::<T>(id), Some(Box::new(record)));
+        }
+    }
+
+    /// Changes a record, starting from its default.
+    pub(crate) fn upsert<T: Stored + Default>(&mut self, id: impl Display, change: impl FnOnce(&mut T)) {
+        if let Some(record) = self.held(&id) {
+            return change(record);
+        }
+        let mut record = self.get(&id).unwrap_or_default();
+        change(&mut record);
+        self.set(key_of::<T>(id), Some(Box::new(record)));
+    }
+
+    pub(crate) fn mark(&mut self) -> Mark {
+        self.saved.clear();
+        Mark(self.undo.get_or_insert_default().len(), self.fresh.len())
+    }
+
+    /// Undoes everything since `mark`, and returns the events that are dropped.
+    pub(crate) fn return_to(&mut self, mark: &Mark) -> Vec<Event> {
+        for (key, before) in self.undo.get_or_insert_default().drain(mark.0..).rev() {
+            match before {
+                Some(value) => self.changes.insert(key, value),
+                None => self.changes.remove(&key),
+            };
+        }
+        self.saved.clear();
+        self.fresh.split_off(mark.1)
+    }
+}
+
+/// The highest number used so far in a series of ids.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Counter(u64);
+
+impl Stored for Counter {
+    const TABLE: &str = "counter";
+}
+
+impl Counter {
+    /// An id such as `cmd_041` is in the series `cmd_`.
+    pub(crate) fn series(id: &str) -> &str {
+        id.trim_end_matches(|c: char| c.is_ascii_digit())
+    }
+
+    pub(crate) fn note(state: &mut State<'_>, table: &str, id: &str) {
+        let series = Counter::series(id);
+        if let Ok(number) = id[series.len()..].parse::<u32>() {
+            state.upsert(format_args!("{table} {series}"), |Counter(top)| *top = (*top).max(number.into()));
+        }
+    }
+
+    pub(crate) fn next(state: &State<'_>, table: &str, series: &str) -> u64 {
+        state.get::<Counter>(format_args!("{table} {series}")).unwrap_or_default().0 + 1
+    }
+}

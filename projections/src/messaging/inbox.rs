@@ -1,0 +1,98 @@
+//! Inboxes. A message is settled only by being read, and read never goes back to unread.
+
+use crate::kernel::stamp::Stamp;
+use crate::kernel::state::{State, Stored};
+use daicho_journal::{AgentId, Content, Event, Fact, Seq, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// How many read messages an inbox still shows. The journal keeps them all.
+pub const READ_KEPT: usize = 30;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Inbox {
+    pub agent: AgentId,
+    pub unread: Vec<Seq>,
+    /// The latest read ones, oldest first.
+    pub read: Vec<Seq>,
+    pub(crate) arrived: Stamp,
+}
+
+impl Stored for Inbox {
+    const TABLE: &str = "inbox";
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: Seq,
+    pub read: bool,
+}
+
+impl Stored for Entry {
+    const TABLE: &str = "message";
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub id: String,
+    pub from: AgentId,
+    pub r#type: String,
+    pub at: Timestamp,
+    pub content: Content,
+}
+
+pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    match &event.fact {
+        Fact::MessageSent { id, to, .. } => {
+            let mut is_new = true;
+            state.change(to, |inbox: &mut Inbox| {
+                (inbox.arrived, is_new) = (Stamp::of(event), false);
+                inbox.unread.push(event.seq);
+            });
+            if is_new {
+                state.put(
+                    to,
+                    &Inbox { agent: to.clone(), unread: vec![event.seq], read: Vec::new(), arrived: Stamp::of(event) },
+                );
+            }
+            state.put(format_args!("{to} {id}"), &Entry { seq: event.seq, read: false });
+        }
+        Fact::MessageRead { agent, ids } => {
+            let seqs = seqs_of(state, agent, ids);
+            ids.iter().for_each(|id| state.change(format_args!("{agent} {id}"), |entry: &mut Entry| entry.read = true));
+            state.change(agent, |inbox: &mut Inbox| {
+                inbox.read.extend(inbox.unread.extract_if(.., |seq| seqs.binary_search(seq).is_ok()));
+                inbox.read.sort();
+                inbox.read.drain(..inbox.read.len().saturating_sub(READ_KEPT));
+            });
+        }
+        Fact::MessageArchived { agent, ids } => {
+            let seqs = seqs_of(state, agent, ids);
+            state.change(agent, |inbox: &mut Inbox| inbox.read.retain(|seq| seqs.binary_search(seq).is_err()));
+        }
+        _ => {}
+    }
+}
+
+fn seqs_of(state: &State<'_>, agent: &AgentId, ids: &[String]) -> Vec<Seq> {
+    let mut seqs: Vec<Seq> = ids.iter().filter_map(|id| entry(state, agent, id)).map(|entry| entry.seq).collect();
+    seqs.sort();
+    seqs
+}
+
+pub fn get(state: &State<'_>, agent: &AgentId) -> Option<Inbox> {
+    state.get(agent)
+}
+
+pub fn entry(state: &State<'_>, agent: &AgentId, id: &str) -> Option<Entry> {
+    state.get(format_args!("{agent} {id}"))
+}
+
+pub fn message(state: &State<'_>, seq: Seq) -> Option<Message> {
+    let event = state.event(seq)?;
+    let Fact::MessageSent { id, r#type, original_at, .. } = event.fact else { return None };
+    Some(Message { id, from: event.actor.name, r#type, at: original_at.unwrap_or(event.at), content: event.content })
+}
+
+pub fn unread(state: &State<'_>, agent: &AgentId) -> Vec<Message> {
+    get(state, agent).iter().flat_map(|inbox| &inbox.unread).filter_map(|seq| message(state, *seq)).collect()
+}

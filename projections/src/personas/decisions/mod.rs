@@ -1,0 +1,7 @@
+//! Turning requests about personas into events.
+
+pub mod adoption;
+pub mod crediting;
+pub mod defining;
+pub mod dispatching;
+pub mod evolving;

@@ -1,0 +1,7 @@
+//! What is derived from the records of several concepts. Only `changes` stores anything.
+
+pub mod activity;
+pub mod changes;
+pub mod obligations;
+pub mod obstacles;
+pub mod waits;

@@ -1,0 +1,49 @@
+//! What holds a task or a review up now.
+
+use super::obligations::{self, Matter};
+use crate::kernel::state::State;
+use crate::review::rounds::{self, Progress, Round, Subject};
+use crate::work::tasks::{self, Status, Task};
+use crate::work::{dependencies, placement, queues};
+use daicho_journal::Team;
+
+/// What holds something up, and the task or round that has to move first.
+pub type Obstacle = (String, Option<Matter>);
+
+pub fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
+    let id = &task.id;
+    let behind = |how: &str, other: Task| {
+        (format!("{id} {how} {}, which is {}", other.id, other.status), Some(Matter::Task(other.id)))
+    };
+    let needed = dependencies::unmet(state, task).into_iter().filter_map(|id| tasks::get(state, &id));
+    let mut found: Vec<Obstacle> = needed.map(|other| behind("needs", other)).collect();
+    if let Some(assignee) = task.assignee.as_ref().filter(|_| task.is_queued()) {
+        let ahead = queues::line(state, assignee).into_iter().take_while(|other| other.id != *id);
+        found.extend(ahead.map(|other| behind(&format!("waits in line for {assignee}, behind"), other)));
+    }
+    if let Some(own) = placement::get(state, id).filter(|_| !task.released && task.status != Status::InReview) {
+        let is_earlier = |other: &Task| {
+            other.status.is_live() && placement::get(state, &other.id).is_some_and(|it| it.wave < own.wave)
+        };
+        let earlier = tasks::of_run(state, &id.run()).into_iter().filter(is_earlier);
+        found.extend(earlier.map(|other| behind("is in a later wave than", other)));
+    }
+    found.extend(
+        obligations::unmet_gates(state, team, id)
+            .into_iter()
+            .map(|gate| (format!("{}: {}", gate.rule, gate.message), None)),
+    );
+    found
+}
+
+/// Of the rounds on these subjects, those that wait in line.
+pub fn of_rounds(state: &State<'_>, subjects: &[Subject]) -> Vec<Obstacle> {
+    let (waiting, active): (Vec<_>, Vec<_>) =
+        rounds::pending(state).into_iter().partition(|round| round.progress == Progress::Waiting);
+    let obstacle = |round: &Round| {
+        let ahead = active.iter().find(|other| round.shares_line_with(other));
+        let place = ahead.map(|it| format!(", behind {}", it.id)).unwrap_or_default();
+        (format!("{} waits in line for {}{place}", round.id, round.reviewer), ahead.map(Matter::of_round))
+    };
+    waiting.iter().filter(|round| subjects.contains(&round.subject)).map(obstacle).collect()
+}

@@ -1,0 +1,65 @@
+//! What follows from an event, in one table. Each reaction looks at the transition, and may queue a follow-up. Those
+//! run after the decision, phase by phase, until nothing more follows.
+
+mod notifications;
+mod reviews;
+mod scheduling;
+
+use crate::kernel::context::{DecisionContext, FollowUp};
+use crate::kernel::stamp::Origin;
+use crate::kernel::transition::{Phase, Transition};
+use daicho_journal::Kind;
+use daicho_journal::Kind::*;
+
+type Plan = fn(&Transition<'_>) -> Option<FollowUp>;
+
+const LEAVES_REVIEW: &[Kind] =
+    &[TaskAssigned, TaskClaimed, TaskReturned, TaskBlocked, TaskCompleted, TaskFailed, TaskCancelled];
+const CHANGES_LINE: &[Kind] = &[
+    TaskAssigned,
+    TaskClaimed,
+    TaskEdited,
+    TaskUnblocked,
+    TaskReturned,
+    TaskDeferred,
+    TaskBlocked,
+    TaskCompleted,
+    TaskFailed,
+    TaskCancelled,
+];
+const CHANGES_READINESS: &[Kind] = &[TaskCompleted, TaskFailed, WarningRaised, WarningTriaged, WarningResolved];
+const TAKES_AWAY: &[Kind] = &[TaskAssigned, TaskClaimed, TaskDeferred, TaskFailed, TaskCancelled];
+
+#[rustfmt::skip]
+const TABLE: &[(Phase, &[Kind], Plan)] = &[
+    (Phase::Advance,  &[PlanSubmitted, TaskCreated],                   scheduling::start_run),
+    (Phase::Advance,  &[RunClosed, RunCancelled],                      scheduling::end_work_of_run),
+    (Phase::Advance,  &[TaskAssigned, TaskEdited, TaskReleased],       scheduling::defer_or_unblock),
+    (Phase::Advance,  CHANGES_READINESS,                               scheduling::update_dependents),
+    (Phase::Advance,  &[TaskCreated],                                  scheduling::redirect_dependents),
+    (Phase::Advance,  &[ResultReported],                               reviews::conclude_report),
+    (Phase::Advance,  LEAVES_REVIEW,                                   reviews::withdraw_round),
+    (Phase::Advance,  &[TaskEdited],                                   reviews::return_reworded_task),
+    (Phase::Advance,  &[VerdictGiven],                                 reviews::apply_verdict),
+    (Phase::Advance,  &[VerdictGiven, TeamConfigured],                 reviews::escalate),
+    (Phase::Notify,   TAKES_AWAY,                                      notifications::tell_holder_to_stop),
+    (Phase::Notify,   &[TaskFailed, TaskCreated],                      notifications::tell_of_repeated_failure),
+    (Phase::Notify,   &[TaskFailed, TaskCancelled],                    notifications::tell_of_lost_prerequisite),
+    (Phase::Notify,   &[RunClosed, RunCancelled],                      notifications::tell_requester),
+    (Phase::Notify,   &[ReviewEscalated],                              notifications::tell_of_round_limit),
+    (Phase::Notify,   &[PlaybookSubmitted],                            notifications::send_brief),
+    (Phase::Notify,   &[PlaybookJudged],                               notifications::tell_of_playbook_verdict),
+    (Phase::Dispatch, CHANGES_LINE,                                    scheduling::release_next_task),
+    (Phase::Dispatch, &[ReviewRequested, ReviewWithdrawn, VerdictGiven], reviews::start_next_rounds),
+];
+
+pub(crate) fn plan(transition: &Transition<'_>) -> Vec<(Phase, FollowUp)> {
+    // Adopted history has had its consequences: it tells nobody, and hands nothing out.
+    let applies = |phase: Phase| phase == Phase::Advance || transition.origin() != Origin::Import;
+    let rows = TABLE.iter().filter(|(phase, on, _)| on.contains(&transition.fact().tag()) && applies(*phase));
+    rows.filter_map(|(phase, _, plan)| Some((*phase, plan(transition)?))).collect()
+}
+
+fn then(steps: impl FnOnce(&mut DecisionContext<'_>) + 'static) -> Option<FollowUp> {
+    Some(Box::new(steps))
+}

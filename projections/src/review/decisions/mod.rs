@@ -1,0 +1,9 @@
+//! Turning submissions, evidence and verdicts into events.
+
+pub mod evidence;
+pub mod judging;
+pub mod planning;
+pub mod playbook_rounds;
+pub mod playbook_verdict;
+pub mod reporting;
+pub mod requesting;

@@ -1,0 +1,236 @@
+//! Rules on shaping tasks and giving them to agents.
+
+use crate::kernel::action::Action;
+use crate::kernel::stamp::Origin;
+use crate::kernel::state::State;
+use crate::kernel::transition::Transition;
+use crate::kernel::violation::Violation;
+use crate::personas::trust::{self, NEEDED_FOR_HIGH_RISK};
+use crate::personas::{self, Persona, choice};
+use crate::review::rounds;
+use crate::team::roster;
+use crate::work::placement::{self, Placement};
+use crate::work::tasks::{self, Status, Task};
+use crate::work::{dependencies, events, metadata, queues, runs};
+use daicho_journal::{Fact, Kind, Outcome, Risk, Role, TaskId};
+
+pub(super) fn single_claim(t: &Transition<'_>) -> Vec<Violation> {
+    let violation = tasks::before(t).filter(|task| task.status.is_live()).and_then(|task| {
+        let other = task.assignee.filter(|other| other != t.me())?;
+        Some(
+            Violation::of(format!("{} is already with {other}", task.id), "take another: daicho task claim")
+                .on_task(&task.id),
+        )
+    });
+    Vec::from_iter(violation)
+}
+
+/// Whether a verdict is sending the task back to its implementer, which is no new assignment.
+fn is_sent_back(t: &Transition<'_>, task: &Task) -> bool {
+    t.me().is_system() && task.feedback.is_some()
+}
+
+pub(super) fn plan_approval(t: &Transition<'_>) -> Vec<Violation> {
+    let (Some(task), Some(to)) = (tasks::before(t), events::new_holder(t.event)) else { return Vec::new() };
+    // Work that is under way goes on, also from hand to hand, while a new revision of the plan is reviewed.
+    let is_passed_on =
+        task.assignee.as_ref().is_some_and(|holder| metadata::get(t.state, &task.id).was_just_handed(holder, to));
+    let Some(run) =
+        runs::get(t.state, &task.id.run()).filter(|run| !run.approved && !is_passed_on && !is_sent_back(t, &task))
+    else {
+        return Vec::new();
+    };
+    let submit = |what: &str| {
+        if t.me().is_system() || roster::has_role(t.team, t.actor(), &[Role::Lead]) {
+            format!("submit {what}: {}", Action::SubmitPlan(run.id.clone()))
+        } else {
+            format!("wait for {} to submit {what}", t.team.first(Role::Lead))
+        }
+    };
+    let (state, hint) = match rounds::of_run(t.state, &run) {
+        Some(round) if round.is_pending() => {
+            (format!("has a plan, {}, that awaits its verdict", round.id), format!("wait for {}", round.reviewer))
+        }
+        Some(round) if round.verdict().is_some() => {
+            (format!("has a plan, {}, that got `revise`", round.id), submit("a revision"))
+        }
+        _ => ("has no plan".to_owned(), submit("one")),
+    };
+    vec![Violation::of(format!("no assignment before the plan's `ok`: run {} {state}", run.id), hint).on_task(&task.id)]
+}
+
+pub(super) fn distrust(persona: &Persona, risk: Risk) -> Option<Violation> {
+    let (id, trust) = (&persona.id, persona.profile.trust);
+    let message = format!("{id} has trust {trust}, and high-risk work needs {NEEDED_FOR_HIGH_RISK}");
+    (!trust::allows(trust, risk))
+        .then(|| Violation::of(message, "choose another: daicho persona select --domain DOMAIN --risk high"))
+}
+
+pub(super) fn holder_is_trusted(t: &Transition<'_>) -> Vec<Violation> {
+    let Some(task) = tasks::before(t).filter(|task| !is_sent_back(t, task)) else { return Vec::new() };
+    let known = placement::get(t.state, &task.id);
+    let (holder, placed) = match t.fact() {
+        // A task can also become risky after it was given out.
+        Fact::TaskPlaced { wave, domain, risk, persona, .. }
+            if task.status.is_live() && known.as_ref().is_none_or(|it| it.risk != *risk) =>
+        {
+            (
+                task.assignee.as_ref(),
+                Some(Placement { wave: *wave, domain: domain.clone(), risk: *risk, persona: persona.clone() }),
+            )
+        }
+        _ => (events::new_holder(t.event), known),
+    };
+    let (Some(holder), Some(placed)) = (holder, placed) else { return Vec::new() };
+    let violation = match personas::worn_by(t.state, t.team, holder).and_then(|id| personas::get(t.state, &id)) {
+        Some(persona) => distrust(&persona, placed.risk),
+        // The host does the work as the persona that selection gives.
+        None if t.team.host.as_ref() == Some(holder) && placed.risk == Risk::High => {
+            let choice = choice::for_task(t.state, &placed);
+            let message = format!("no persona is trusted with {}\n{}", task.id, choice.reasons.join("\n"));
+            let hint = "write one that lists the domain and is trusted, then: daicho persona add FILE";
+            (choice.persona.is_none() && !choice.reasons.is_empty()).then(|| Violation::of(message, hint))
+        }
+        None => None,
+    };
+    Vec::from_iter(violation.map(|violation| violation.on_task(&task.id)))
+}
+
+/// A new prerequisite exists and makes no cycle.
+pub(super) fn prerequisites_are_sound(t: &Transition<'_>) -> Vec<Violation> {
+    let (Fact::TaskCreated { task: id, depends_on, .. } | Fact::TaskEdited { task: id, depends_on, .. }) = t.fact()
+    else {
+        return Vec::new();
+    };
+    let before =
+        tasks::before(t).filter(|_| t.fact().tag() == Kind::TaskEdited).map(|task| task.depends_on).unwrap_or_default();
+    let violation = |other: &TaskId| {
+        let (cause, hint) = if dependencies::leads_to(t.state, other, id) {
+            ("that makes a cycle", format!("leave out {other}"))
+        } else if tasks::get(t.state, other).is_none() && t.origin() != Origin::Import {
+            ("there is no such task", "create it first; `daicho task list` shows the tasks".to_owned())
+        } else {
+            return None;
+        };
+        Some(Violation::of(format!("{id} cannot depend on {other}: {cause}"), hint).on_task(id))
+    };
+    depends_on.iter().filter(|other| !before.contains(other)).filter_map(violation).collect()
+}
+
+/// Work on a task starts only when its prerequisites are done.
+pub(super) fn prerequisites_are_done(t: &Transition<'_>) -> Vec<Violation> {
+    let is_yet_to_start = |task: &Task| {
+        task.status.is_live() && (!task.released || (task.status == Status::Assigned && task.result.is_none()))
+    };
+    let gives_up = matches!(t.fact(), Fact::ResultReported { outcome, .. } if *outcome != Outcome::Done);
+    let Some(task) = tasks::before(t).filter(|task| is_yet_to_start(task) && !gives_up && !t.me().is_system()) else {
+        return Vec::new();
+    };
+    // A task that was handed out by a file may name a prerequisite that ended before the journal began.
+    let first =
+        dependencies::unmet(t.state, &task).into_iter().find(|id| !task.released || tasks::get(t.state, id).is_some());
+    let hint = "its assignee is woken when the last prerequisite is done";
+    Vec::from_iter(first.map(|first| Violation::of(format!("{} waits for {first}", task.id), hint).on_task(&task.id)))
+}
+
+/// A path in one spelling, so that `./a//b` and `a/c/../b` are the same file.
+fn plain_path(path: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for part in path.trim().split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    parts
+}
+
+/// Whether `from` waits for `goal`, directly or not, once `changed` has the prerequisites `depends_on`. A new attempt
+/// takes the place of the one that it `replaces`.
+fn waits_for(
+    state: &State<'_>,
+    (changed, depends_on, replaces): (&TaskId, &[TaskId], Option<&TaskId>),
+    from: &TaskId,
+    goal: &TaskId,
+) -> bool {
+    let (mut pending, mut seen) = (vec![from.clone()], std::collections::BTreeSet::new());
+    while let Some(id) = pending.pop() {
+        let id = if Some(&id) == replaces { changed.clone() } else { id };
+        if id == *goal {
+            return true;
+        }
+        if seen.insert(id.clone()) {
+            pending.extend(if id == *changed {
+                depends_on.to_vec()
+            } else {
+                tasks::get(state, &id).map(|task| task.depends_on).unwrap_or_default()
+            });
+        }
+    }
+    false
+}
+
+/// Two live tasks name the same file only if one waits for the other, so that they cannot overlap.
+pub(super) fn output_conflict(t: &Transition<'_>) -> Vec<Violation> {
+    let before = tasks::before(t);
+    let (id, depends_on, outputs) = match (t.fact(), &before) {
+        (Fact::TaskCreated { task, depends_on, outputs, .. } | Fact::TaskEdited { task, depends_on, outputs }, _) => {
+            (task, depends_on, outputs)
+        }
+        // An ended task that is given out again.
+        (Fact::TaskAssigned { task, .. }, Some(before)) if !before.status.is_live() => {
+            (task, &before.depends_on, &before.outputs)
+        }
+        _ => return Vec::new(),
+    };
+    let edited = before.as_ref().filter(|_| t.fact().tag() == Kind::TaskEdited);
+    let has_new_outputs = !outputs.is_empty() && edited.is_none_or(|before| before.outputs != *outputs);
+    // Dropping a prerequisite can also set two other tasks side by side.
+    let drops_one = edited.is_some_and(|before| before.depends_on.iter().any(|id| !depends_on.contains(id)));
+    if t.me().is_system() || !(has_new_outputs || drops_one) {
+        return Vec::new();
+    }
+    let mut others = tasks::open(t.state);
+    others.retain(|other| other.id != *id && other.status.is_live() && !other.outputs.is_empty());
+    let change = (id, depends_on.as_slice(), events::redone_task(t.fact()));
+    let violation = |(own, paths): (&TaskId, &Vec<String>), other: &Task| {
+        let path =
+            paths.iter().find(|path| other.outputs.iter().any(|theirs| plain_path(theirs) == plain_path(path)))?;
+        let is_new = (own == id && has_new_outputs) || dependencies::leads_to(t.state, own, &other.id);
+        let is_in_sequence = waits_for(t.state, change, own, &other.id) || waits_for(t.state, change, &other.id, own);
+        let message = format!("{path} is already the output of {}, which is {}", other.id, other.status);
+        let hint = format!("name another file for {own}, or have it wait for {}", other.id);
+        (is_new && !is_in_sequence).then(|| Violation::of(message, hint).on_task(id))
+    };
+    let affected = others.iter().filter(|_| drops_one).map(|task| (&task.id, &task.outputs));
+    let pairs =
+        [(id, outputs)].into_iter().chain(affected).flat_map(|own| others.iter().map(move |other| (own, other)));
+    pairs.filter_map(|(own, other)| violation(own, other)).collect()
+}
+
+/// Personas never wait.
+pub(super) fn one_task_at_a_time(t: &Transition<'_>) -> Vec<Violation> {
+    let violation = tasks::before(t).and_then(|task| {
+        let agent = task.assignee.filter(|agent| !t.team.is_persona(agent))?;
+        let held = queues::line(t.state, &agent).into_iter().find(|other| other.released && other.id != task.id)?;
+        Some(
+            Violation::of(format!("{agent} is handed {} while it still has {}", task.id, held.id), "")
+                .on_task(&task.id),
+        )
+    });
+    Vec::from_iter(violation)
+}
+
+pub(super) fn open_tasks(t: &Transition<'_>) -> Vec<Violation> {
+    let Fact::RunClosed { run } = t.fact() else { return Vec::new() };
+    let open = tasks::open(t.state);
+    let live: Vec<&str> = open
+        .iter()
+        .filter(|task| task.id.run() == *run && task.status.is_live())
+        .map(|task| task.id.as_str())
+        .collect();
+    let message = format!("run {run} still has open tasks: {}", live.join(", "));
+    let hint = format!("let them end, or give the run up: {} --cancel", Action::CloseRun(run.clone()));
+    Vec::from_iter((!live.is_empty()).then(|| Violation::of(message, hint).on_run(run)))
+}

@@ -1,0 +1,35 @@
+//! The names that a team's own protocol gives a meaning. They come from its preset, so no rule spells one out.
+
+use daicho_journal::Team;
+use serde::{Deserialize, Serialize};
+
+/// An empty name stands for nobody, and for no message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Conventions {
+    /// Who proposes changes of rules, where `config-approval` is on.
+    pub proposer: String,
+    /// Who updates instructions, where `instruction-updates` is on.
+    pub instructor: String,
+    /// Who reviews playbooks, ahead of the team's reviewer.
+    pub playbook_reviewer: String,
+    /// The line that `declare` prints, with `{rank}`, `{team}`, `{role}`, `{title}` and `{gist}`.
+    pub spoken_line: String,
+    pub lead_rank: String,
+    pub worker_rank: String,
+    /// The types of the messages that announce a task, and that order a reset, a switch of model or a restart.
+    pub task_message: String,
+    pub reset_message: String,
+    pub model_message: String,
+    pub restart_message: String,
+}
+
+impl Conventions {
+    pub const SECTION: &str = "conventions";
+
+    /// The section was checked when it was recorded.
+    pub fn of(team: &Team) -> Conventions {
+        let section = team.settings.get(Conventions::SECTION);
+        section.and_then(|section| Conventions::deserialize(section).ok()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,86 @@
+//! Prerequisites between tasks.
+
+use super::tasks::{self, Status, Task};
+use super::warnings;
+use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
+use crate::kernel::state::State;
+use crate::kernel::violation::Rule;
+use crate::team::roster;
+use daicho_journal::{Mode, RunId, TaskId};
+use std::collections::BTreeSet;
+
+/// Turns typed ids into task ids. A bare id means a task of `run`.
+pub fn resolve(state: &State<'_>, run: &RunId, typed: &[String]) -> Decided<Vec<TaskId>> {
+    let mut ids = Vec::new();
+    for text in typed {
+        let id = if text.contains('/') { text.parse() } else { text.parse().map(|name| TaskId::new(run, &name)) };
+        // Where ids are unique across runs, a bare one can be of any run.
+        let anywhere =
+            || roster::team(state).task_ids.and_then(|_| tasks::named(state, text).pop()).map(|task| task.id);
+        let id = id.map(|id| if tasks::get(state, &id).is_some() { id } else { anywhere().unwrap_or(id) });
+        let hint = "name a task, as in `--depends-on T1`";
+        let id = latest_attempt(state, id.map_err(|bad| Rejection::invalid(ErrorCode::BadId, bad.to_string(), hint))?);
+        if !ids.contains(&id) {
+            ids.push(id);
+        }
+    }
+    Ok(ids)
+}
+
+/// A task's prerequisites with some added and some dropped.
+pub fn change(state: &State<'_>, task: &Task, add: &[String], drop: &[String]) -> Decided<Vec<TaskId>> {
+    let (add, drop) = (resolve(state, &task.id.run(), add)?, resolve(state, &task.id.run(), drop)?);
+    if let Some(stranger) = drop.iter().find(|id| !task.depends_on.contains(id)) {
+        let message = format!("{} does not depend on {stranger}", task.id);
+        return Err(Rejection::invalid(ErrorCode::UnknownTask, message, format!("see: daicho task show {}", task.id)));
+    }
+    let added = add.into_iter().filter(|id| !task.depends_on.contains(id));
+    Ok(task.depends_on.iter().cloned().chain(added).filter(|id| !drop.contains(id)).collect())
+}
+
+fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
+    let mut created = None;
+    // Each redo is younger than the task it replaces, which ends the walk whatever the files claimed.
+    while let Some(task) = tasks::get(state, &id).filter(|task| created < Some(task.created)) {
+        created = Some(task.created);
+        id = task.redone_as.unwrap_or(task.id);
+    }
+    id
+}
+
+/// The prerequisites that are not done, or have an unresolved error. A task does not wait for one that it is to fix.
+pub fn unmet(state: &State<'_>, task: &Task) -> Vec<TaskId> {
+    let is_met = |id: &TaskId| {
+        let (remedied, mut errors): (Vec<_>, Vec<_>) =
+            warnings::on_task(state, id).into_iter().partition(|warning| warning.remediation.contains(&task.id));
+        errors.retain(|warning| {
+            warning.is_unresolved_error() && Rule::ErrorWarning.mode(&roster::team(state)) == Mode::Refuse
+        });
+        let is_done = tasks::get(state, id).is_some_and(|task| task.status == Status::Done);
+        !remedied.is_empty() || (is_done && errors.is_empty())
+    };
+    task.depends_on.iter().filter(|id| !is_met(id)).cloned().collect()
+}
+
+/// A prerequisite that will never be done: it is cancelled, does not exist, or waits for this very task.
+pub(crate) fn hopeless(state: &State<'_>, task: &Task) -> Option<TaskId> {
+    let is_dead = |id: &TaskId| tasks::get(state, id).is_none_or(|other| other.status == Status::Cancelled);
+    unmet(state, task).into_iter().find(|id| is_dead(id) || leads_to(state, id, &task.id))
+}
+
+pub(crate) fn leads_to(state: &State<'_>, from: &TaskId, goal: &TaskId) -> bool {
+    let (mut pending, mut seen) = (vec![from.clone()], BTreeSet::new());
+    while let Some(id) = pending.pop() {
+        if id == *goal {
+            return true;
+        }
+        if seen.insert(id.clone()) {
+            pending.extend(tasks::get(state, &id).into_iter().flat_map(|task| task.depends_on));
+        }
+    }
+    false
+}
+
+pub(crate) fn dependents(state: &State<'_>, id: &TaskId) -> Vec<Task> {
+    tasks::open(state).into_iter().filter(|task| task.status.is_live() && task.depends_on.contains(id)).collect()
+}

@@ -1,0 +1,26 @@
+//! Runs, tasks and warnings. The records are in this folder's files, and what changes them is in `decisions`.
+
+mod decisions;
+pub mod dependencies;
+pub(crate) mod events;
+pub mod handoffs;
+pub mod metadata;
+pub mod placement;
+pub mod queues;
+pub mod readiness;
+pub mod results;
+pub mod runs;
+pub mod tasks;
+pub mod warnings;
+
+pub use decisions::annotation::annotate;
+pub use decisions::assignment::{assign, claim, next_to_claim};
+pub use decisions::drafting::{Draft, create_task, edit_task, place, redo_task};
+pub(crate) use decisions::drafting::{NewTask, add_task};
+pub use decisions::handoff::{declare, hand_off};
+pub(crate) use decisions::handoff::{pass, record_handoff};
+pub(crate) use decisions::progress::set_status;
+pub use decisions::progress::{cancel_task, close_task};
+pub(crate) use decisions::requests::imply_run;
+pub use decisions::requests::{close_run, next_run_id, open_run};
+pub use decisions::triage::{Alarm, raise_warning, report_on_file, resolve_warning, triage_warning};

@@ -1,0 +1,247 @@
+//! Runs: a request, its plan and its tasks.
+
+use super::events;
+use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
+use crate::kernel::stamp::Stamp;
+use crate::kernel::state::{Counter, State, Stored};
+use crate::kernel::text::closest;
+use daicho_journal::unknown_word;
+use daicho_journal::{AgentId, Event, Fact, Kind, ReviewId, RunId, Seq, Timestamp, Verdict};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+const ENDED_KEPT: usize = 20;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
+pub enum RunStatus {
+    Pending,
+    InProgress,
+    Paused,
+    Done,
+    Cancelled,
+}
+
+impl RunStatus {
+    pub fn has_ended(self) -> bool {
+        matches!(self, RunStatus::Done | RunStatus::Cancelled)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub status: RunStatus,
+    pub opened: Stamp,
+    pub requested_at: Timestamp,
+    /// The event that holds the request. A run known only from a task or plan that names it has none.
+    pub request: Option<Seq>,
+    /// The review of the latest plan that covers it.
+    pub review: Option<ReviewId>,
+    /// Whether that plan, and no earlier one, got `ok`.
+    pub approved: bool,
+    pub ended_by: Option<AgentId>,
+    pub tasks: u32,
+    /// The latest change to the run or one of its tasks.
+    pub changed: Stamp,
+}
+
+impl Stored for Run {
+    const TABLE: &str = "run";
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Index {
+    /// Those with a request or a plan, oldest first.
+    open: Vec<RunId>,
+    ended: Vec<RunId>,
+    count: usize,
+}
+
+impl Stored for Index {
+    const TABLE: &str = "runs";
+}
+
+pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    let (id, status) = match &event.fact {
+        Fact::RunOpened { run, original_at } => return fold_opening(state, event, run, Some(*original_at)),
+        Fact::RunImplied { run } => return fold_opening(state, event, run, None),
+        Fact::RunEdited { run } => return state.change(run, |run: &mut Run| run.request = Some(event.seq)),
+        Fact::ReviewRequested { review, runs, .. } => {
+            return runs.iter().for_each(|id| {
+                update(state, event, id, |run| (run.review, run.approved) = (Some(review.clone()), false))
+            });
+        }
+        Fact::VerdictGiven { review, runs, verdict, .. } => {
+            let judge = |run: &mut Run| {
+                if run.review.as_ref() == Some(review) {
+                    run.approved = *verdict == Verdict::Ok;
+                }
+            };
+            return runs.iter().for_each(|id| state.change(id, judge));
+        }
+        Fact::RunStarted { run } => (run, RunStatus::InProgress),
+        Fact::RunPaused { run } => (run, RunStatus::Paused),
+        Fact::RunClosed { run } => (run, RunStatus::Done),
+        Fact::RunCancelled { run } => (run, RunStatus::Cancelled),
+        _ => return fold_task(state, event),
+    };
+    let ended_by = status.has_ended().then(|| event.actor.name.clone());
+    update(state, event, id, |run| (run.status, run.ended_by) = (status, ended_by));
+}
+
+/// A run counts its tasks, and changes whenever one of them does.
+fn fold_task(state: &mut State<'_>, event: &Event) {
+    if let Some(task) = events::moved_task(&event.fact) {
+        state.change(task.run(), |run: &mut Run| {
+            run.tasks += u32::from(event.fact.tag() == Kind::TaskCreated);
+            run.changed = Stamp::of(event);
+        });
+    }
+}
+
+fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Option<Option<Timestamp>>) {
+    let stamp = Stamp::of(event);
+    if get(state, id).is_none() {
+        let (opened, changed, status) = (stamp.clone(), stamp.clone(), RunStatus::Pending);
+        let requested_at = event.at;
+        let run = Run {
+            id: id.clone(),
+            status,
+            opened,
+            requested_at,
+            request: None,
+            review: None,
+            approved: false,
+            ended_by: None,
+            tasks: 0,
+            changed,
+        };
+        state.put(id, &run);
+        state.upsert("", |index: &mut Index| index.count += 1);
+        Counter::note(state, Run::TABLE, id.as_str());
+    }
+    if let Some(original_at) = requested {
+        update(state, event, id, |run| {
+            if run.status.has_ended() {
+                (run.status, run.review, run.approved, run.tasks) = (RunStatus::Pending, None, false, 0);
+            }
+            (run.opened, run.request, run.requested_at) = (stamp, Some(event.seq), original_at.unwrap_or(event.at));
+        });
+    }
+}
+
+fn update(state: &mut State<'_>, event: &Event, id: &RunId, change: impl FnOnce(&mut Run)) {
+    let Some(mut run) = get(state, id) else { return };
+    change(&mut run);
+    run.changed = Stamp::of(event);
+    state.put(id, &run);
+    state.upsert("", |index: &mut Index| {
+        index.ended.retain(|other| other != id);
+        if run.status.has_ended() {
+            index.open.retain(|other| other != id);
+            index.ended.push(id.clone());
+            index.ended.drain(..index.ended.len().saturating_sub(ENDED_KEPT));
+        } else if (run.request.is_some() || run.review.is_some()) && !index.open.contains(id) {
+            index.open.push(id.clone());
+        }
+    });
+}
+
+pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
+    state.get(id)
+}
+
+pub fn open(state: &State<'_>) -> Vec<Run> {
+    state.get::<Index>("").unwrap_or_default().open.iter().filter_map(|id| get(state, id)).collect()
+}
+
+pub(crate) fn next_number(state: &State<'_>, series: &str) -> u64 {
+    Counter::next(state, Run::TABLE, series)
+}
+
+pub fn count(state: &State<'_>) -> usize {
+    state.get::<Index>("").unwrap_or_default().count
+}
+
+pub fn lately_ended(state: &State<'_>) -> Vec<Run> {
+    state.get::<Index>("").unwrap_or_default().ended.iter().filter_map(|id| get(state, id)).collect()
+}
+
+pub fn all(state: &State<'_>) -> Vec<Run> {
+    let mut runs: Vec<Run> = state.scan("");
+    runs.sort_by_key(|run| run.opened.seq);
+    runs
+}
+
+pub fn find(state: &State<'_>, typed: &str) -> Decided<Run> {
+    state.get(typed).ok_or_else(|| {
+        let open = open(state);
+        let hint = match closest(typed, open.iter().map(|run| run.id.as_str())) {
+            Some(id) => format!("did you mean `{id}`? `daicho run list` shows them all"),
+            None => "`daicho run list` shows the runs, and `daicho run new \"TEXT\"` opens one".into(),
+        };
+        Rejection::invalid(ErrorCode::UnknownRun, format!("there is no run {typed:?}"), hint)
+    })
+}
+
+impl Run {
+    pub(crate) fn require_open(&self) -> Decided<()> {
+        if self.status.has_ended() {
+            let message = format!("run {} is {}", self.id, self.status);
+            return Err(Rejection::invalid(ErrorCode::RunEnded, message, "open a new one: daicho run new \"TEXT\""));
+        }
+        Ok(())
+    }
+}
+
+/// The only one of `candidates`, or the ad-hoc run if there is none.
+pub(crate) fn only(candidates: &[Run]) -> Decided<RunId> {
+    match candidates {
+        [] => Ok(RunId::adhoc()),
+        [run] => Ok(run.id.clone()),
+        several => {
+            let ids: Vec<&str> = several.iter().map(|run| run.id.as_str()).collect();
+            let message = format!("several runs are open: {}", ids.join(", "));
+            Err(Rejection::invalid(
+                ErrorCode::AmbiguousRun,
+                message,
+                format!("say which, as in `--run {}`", ids[ids.len() - 1]),
+            ))
+        }
+    }
+}
+
+/// The known runs among `mentions`. `req_045_046` can stand for `req_045` and `req_046`.
+pub(crate) fn mentioned(state: &State<'_>, mentions: &[String]) -> Vec<Run> {
+    let mut found: Vec<Run> = Vec::new();
+    for mention in mentions {
+        let known = |id: &str| id.parse().ok().and_then(|id| get(state, &id));
+        let parts: Vec<&str> = mention.split('_').collect();
+        let spread = (1..parts.len()).rev().find_map(|stem| {
+            let ids = parts[stem..].iter().map(|number| known(&format!("{}_{number}", parts[..stem].join("_"))));
+            ids.collect::<Option<Vec<Run>>>()
+        });
+        for run in spread.unwrap_or_else(|| Vec::from_iter(known(mention))) {
+            if found.iter().all(|other| other.id != run.id) {
+                found.push(run);
+            }
+        }
+    }
+    found
+}

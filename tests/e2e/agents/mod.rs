@@ -1,0 +1,12 @@
+//! Agents in panes: who they are, what they may run, and how they are woken.
+
+pub mod hooks;
+pub mod identity;
+pub mod install;
+pub mod notifier;
+pub mod pane_identity;
+pub mod permissions;
+pub mod resets;
+pub mod rounds;
+pub mod screens;
+pub mod session;

@@ -1,0 +1,12 @@
+//! The command line, MCP and the page.
+
+pub mod bad_input;
+pub mod demo;
+pub mod hints;
+pub mod limits;
+pub mod mcp;
+pub mod page;
+pub mod phrases;
+pub mod snapshots;
+pub mod terminal;
+pub mod why;

@@ -1,0 +1,96 @@
+//! Journals as a release stored them. The dumps in `tests/format-1` never change: a release that cannot pass these
+//! tests needs a migration.
+
+use crate::support::harness::Scratch;
+use daicho_journal::Fact;
+use rusqlite::Connection;
+use std::fs;
+
+/// One team that passes through all six presets.
+const EVERY_KIND: &str = include_str!("../../format-1/every-kind.sql");
+
+/// A playbook that was renamed, and passed on evidence that replaced a failure.
+const REPLACED_EVIDENCE: &str = include_str!("../../format-1/replaced-evidence.sql");
+
+/// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
+fn open(dump: &str) -> Scratch {
+    let team = Scratch::empty();
+    fs::create_dir(team.path(".daicho")).unwrap();
+    let database = Connection::open(team.path(".daicho/journal.db")).unwrap();
+    database.execute_batch(&format!("PRAGMA journal_mode = WAL; {dump}")).unwrap();
+    let head: String = database.query_row("SELECT hash FROM events ORDER BY seq DESC", [], |row| row.get(0)).unwrap();
+    drop(database);
+    team.run("verify").ok().says(&head);
+    let copy = Scratch::empty();
+    copy.pipe("restore -", team.run("export").ok().out.as_bytes()).ok();
+    copy.run("verify").ok().says(&head);
+    assert_eq!(copy.json("task list"), team.json("task list"));
+    team.run("rebuild").ok();
+    team.assert_sound();
+    team
+}
+
+#[test]
+fn a_format_1_run_keeps_its_tasks_verdicts_and_fitness() {
+    let team = open(include_str!("../../format-1/team.sql"));
+    assert_eq!([team.status("T1"), team.status("T2")], ["done", "done"]);
+    team.run("log").ok().says("gave plan_001.r1 the verdict revise");
+    team.run("replay").ok().says("tester_v1   0.7500");
+    team.run("run new again").ok().says("cmd_002");
+}
+
+#[test]
+fn a_format_1_inbox_keeps_its_read_flags_and_a_used_key_stays_used() {
+    let team = open(include_str!("../../format-1/shogun.sql"));
+    assert!(!team.by("ashigaru1", "inbox").ok().out.contains("12:30"));
+    team.by("ashigaru2", "inbox").ok().says("二通目");
+    team.by("karo", "task create 'Count them' --to ashigaru1 --key first").ok().says("cmd_001/T1");
+    assert_eq!(team.events("--kind task.created").len(), 1);
+}
+
+#[test]
+fn a_format_1_task_keeps_its_gates_and_warnings() {
+    let team = open(include_str!("../../format-1/agentteams.sql"));
+    team.run("task close T-1").refused("gate-open-warning").says("gate-qa");
+}
+
+#[test]
+fn a_format_1_playbook_keeps_its_evidence_and_verdict() {
+    let team = open(include_str!("../../format-1/playbook.sql"));
+    assert_eq!(team.events("--kind evidence.recorded")[0]["data"]["passed"], false);
+    assert_eq!(team.events("--kind playbook.judged")[0]["data"]["verdict"], "revise");
+}
+
+#[test]
+fn a_format_1_playbook_keeps_its_former_path_and_the_reason_for_replaced_evidence() {
+    let team = open(REPLACED_EVIDENCE);
+    team.run("why plan/playbook-old.md").ok().says("plan/playbook-new.md is passed").says("The file is double.sh");
+    assert_eq!(team.json("replay --rules"), serde_json::json!([]));
+}
+
+#[test]
+fn every_kind_is_in_a_frozen_journal() {
+    // A new kind needs a new dump, which is then listed here.
+    let dumps = [EVERY_KIND, REPLACED_EVIDENCE];
+    let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
+    let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
+    assert_eq!(absent, [""; 0]);
+}
+
+#[test]
+fn a_format_1_journal_of_every_kind_keeps_its_head_and_renders_the_same_files() {
+    let team = open(EVERY_KIND);
+    assert_eq!(team.json("verify")["head"], "415d81b47a56a990002d7c07be52765799eeef622f65dbf5d6c9861eaab36141");
+    let mut rendered = String::new();
+    // The last event under each preset, and the head.
+    for seq in [112, 124, 143, 156, 187, 194] {
+        let out = Scratch::empty();
+        let written = team.json(&format!("rebuild --out {} --at {seq}", out.root.display()))["written"].take();
+        let mut paths: Vec<String> = serde_json::from_value(written).unwrap();
+        paths.sort();
+        rendered.extend(paths.iter().map(|path| format!("==> {seq} {path} <==\n{}", out.read(path))));
+    }
+    let frozen = include_str!("../../format-1/every-kind.files");
+    rendered.split("==> ").zip(frozen.split("==> ")).for_each(|(file, frozen)| assert_eq!(file, frozen));
+    assert_eq!(rendered.len(), frozen.len());
+}

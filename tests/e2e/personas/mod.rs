@@ -1,0 +1,4 @@
+//! Personas and fitness.
+
+pub mod fitness;
+pub mod runs;

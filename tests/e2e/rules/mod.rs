@@ -1,0 +1,11 @@
+//! The rule book, by every entry path.
+
+pub mod defaults;
+pub mod entry_paths;
+pub mod playbooks;
+pub mod properties;
+pub mod protocol;
+pub mod replay;
+pub mod settings;
+pub mod work_tree;
+pub mod workflow;
