@@ -38,7 +38,11 @@ fn refused(rule: &str, message: String, hint: String) -> CommandError {
 impl Context<'_> {
     /// The top folder of the workspace that the command is for. An agent is refused any but its own team's.
     pub fn root(&self) -> Result<PathBuf> {
-        let root = Workspace::locate(self.folder()?)?;
+        self.require_own_team(Workspace::locate(self.folder()?)?)
+    }
+
+    /// Also for a folder that is about to become a workspace.
+    pub fn require_own_team(&self, root: PathBuf) -> Result<PathBuf> {
         match Origin::of_this_process().team() {
             Some(own) if own != root => {
                 let message =

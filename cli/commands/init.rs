@@ -100,7 +100,7 @@ fn announce_warnings(events: &[Event]) -> Vec<FileWarning> {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     std::fs::create_dir_all(context.start())?;
-    let root = Workspace::home(context.start())?;
+    let root = context.require_own_team(Workspace::home(context.start())?)?;
     let made = setup::init(&root, data::CATALOG, &InitOptions { preset: args.preset, agents: args.agents })?;
     let events = made.events.as_deref().unwrap_or_default();
     let warnings = announce_warnings(events);

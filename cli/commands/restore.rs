@@ -34,6 +34,7 @@ impl View for RestoredView {
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    context.require_own_team(std::path::absolute(context.start())?.components().collect())?;
     let mut export = context.reader(&args.file)?;
     let files = if args.adopt { setup::ExistingFiles::History } else { setup::ExistingFiles::Edits };
     let (restored, pass) = setup::restore(context.start(), data::CATALOG, &mut export, files)?;

@@ -193,10 +193,13 @@ pub fn quote(event: &Event) -> Option<String> {
         | Fact::PlaybookSubmitted { .. }
         | Fact::FileCaptured { .. } => String::new(),
         Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } => brief(&remarks(), QUOTE_WIDTH),
-        Fact::RuleRefused { .. }
-        | Fact::RuleWarned { .. }
-        | Fact::WarningRaised { .. }
-        | Fact::EvidenceWaived { .. } => brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH),
+        // Each rule has a line, which may end in a command.
+        Fact::RuleRefused { .. } => {
+            brief(&content.text.as_deref().unwrap_or_default().replace('\n', " | "), 3 * QUOTE_WIDTH)
+        }
+        Fact::RuleWarned { .. } | Fact::WarningRaised { .. } | Fact::EvidenceWaived { .. } => {
+            brief(content.text.as_deref().unwrap_or_default(), 3 * QUOTE_WIDTH)
+        }
         _ => brief(content.title.as_deref().or(content.text.as_deref()).unwrap_or_default(), QUOTE_WIDTH),
     };
     Some(quote).filter(|quote| !quote.is_empty())

@@ -3,6 +3,7 @@
 //! They are read from `/proc`. Where there is none, as on macOS, the list is empty.
 
 use serde::{Deserialize, Serialize};
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -29,7 +30,10 @@ impl Process {
     }
 
     fn read(pid: &str) -> Option<(Process, u32)> {
-        Process::parse(&String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/stat")).ok()?))
+        // The kernel gives the whole line to one read, and every command pays for each further call.
+        let mut line = [0; 1024];
+        let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut line).ok()?;
+        Process::parse(&String::from_utf8_lossy(&line[..length]))
     }
 
     /// A process can change its name, so that is not compared.
@@ -79,19 +83,20 @@ impl Ancestry {
     pub fn pane_process(&self) -> Option<&Process> {
         self.tmux_server.and(self.processes.last())
     }
+}
 
-    /// A variable that says where or whose this process is. A CLI's sandbox hides the pane's processes, but its own
-    /// first process keeps the environment that the CLI gave it, so there that value comes first.
-    pub fn variable(&self, name: &str) -> Option<String> {
+/// A variable that says where or whose this process is. A CLI's sandbox hides the pane's processes, but its own first
+/// process keeps the environment that the CLI gave it, so there that value comes first.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    static SANDBOX: LazyLock<Vec<u8>> = LazyLock::new(|| {
         let is_sandbox =
-            |first: &&Process| first.pid == 1 && (first.name.starts_with("codex") || first.name == "bwrap");
-        let given = self.processes.last().filter(is_sandbox).and_then(|_| {
-            let (environment, prefix) = (fs::read("/proc/1/environ").ok()?, format!("{name}="));
-            let value = environment.split(|byte| *byte == 0).find_map(|entry| entry.strip_prefix(prefix.as_bytes()))?;
-            String::from_utf8(value.to_vec()).ok()
-        });
-        given.into_iter().chain(env::var(name).ok()).find(|value| !value.is_empty())
-    }
+            Process::read("1").is_some_and(|(first, _)| first.name.starts_with("codex") || first.name == "bwrap");
+        if is_sandbox { fs::read("/proc/1/environ").unwrap_or_default() } else { Vec::new() }
+    });
+    let prefix = format!("{name}=");
+    let given = SANDBOX.split(|byte| *byte == 0).find_map(|entry| entry.strip_prefix(prefix.as_bytes()));
+    let given = given.and_then(|value| String::from_utf8(value.to_vec()).ok());
+    given.into_iter().chain(env::var(name).ok()).find(|value| !value.is_empty())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Which agent, and which team, this process belongs to.
 
-use super::ancestry::{self, Ancestry};
+use super::ancestry::{self, Ancestry, variable};
 use crate::Workspace;
 use crate::tmux::{Binding, Tmux, bindings};
 use daicho_journal::Via;
@@ -20,19 +20,19 @@ pub fn claimed_agent() -> Option<String> {
 }
 
 /// Where this process runs.
-pub struct Origin(&'static Ancestry);
+pub struct Origin(());
 
 impl Origin {
     pub fn of_this_process() -> Origin {
-        Origin(Ancestry::get())
+        Origin(())
     }
 
     fn is_on_server_of(&self, pane: &Binding) -> bool {
-        self.0.tmux_server.is_some_and(|server| Some(server) == pane.server_pid())
+        Ancestry::get().tmux_server.is_some_and(|server| Some(server) == pane.server_pid())
     }
 
     fn descends_from(&self, pane: &Binding) -> bool {
-        self.is_on_server_of(pane) && self.0.pane_process().is_some_and(|first| first.pid == pane.pid)
+        self.is_on_server_of(pane) && Ancestry::get().pane_process().is_some_and(|first| first.pid == pane.pid)
     }
 
     /// A pane's first process leads a session. That also holds without `/proc`, and after a parent has exited.
@@ -43,8 +43,8 @@ impl Origin {
 
     /// Pane ids recur on another server, or after a restart.
     fn is_named_by_variables(&self, pane: &Binding) -> bool {
-        self.0.variable("TMUX_PANE").is_some_and(|id| id == pane.id)
-            && self.0.variable("TMUX").is_none_or(|tmux| tmux.rsplit_once(',').is_some_and(|it| it.0 == pane.server))
+        variable("TMUX_PANE").is_some_and(|id| id == pane.id)
+            && variable("TMUX").is_none_or(|tmux| tmux.rsplit_once(',').is_some_and(|it| it.0 == pane.server))
     }
 
     /// The surest sign decides.
@@ -55,10 +55,14 @@ impl Origin {
 
     /// The top folder of the team whose pane this process is in, wherever it has changed folder to. It never asks tmux.
     pub fn team(&self) -> Option<PathBuf> {
+        // Whatever clears a pane's environment clears the agent's name too.
+        if claimed_agent().is_some() && [WORKSPACE, "TMUX"].into_iter().all(|name| variable(name).is_none()) {
+            return None;
+        }
         let is_in_pane_of = |root: &PathBuf| bindings::read(root).iter().any(|pane| self.descends_from(pane));
-        let named = self.0.variable(WORKSPACE).and_then(|root| Path::new(&root).canonicalize().ok());
+        let named = variable(WORKSPACE).and_then(|root| Path::new(&root).canonicalize().ok());
         let named = named.filter(|root| Workspace::exists(root));
-        let of_pane = || Workspace::locate(&self.0.pane_process()?.current_dir()?).ok().filter(is_in_pane_of);
+        let of_pane = || Workspace::locate(&Ancestry::get().pane_process()?.current_dir()?).ok().filter(is_in_pane_of);
         named.clone().filter(is_in_pane_of).or_else(of_pane).or(named)
     }
 
@@ -72,7 +76,7 @@ impl Origin {
         }
         let tmux = match known.or_else(|| saved.iter().find(|pane| self.is_on_server_of(pane))) {
             Some(pane) => Tmux { socket: pane.socket() },
-            None if claimed.is_none() && self.0.variable("TMUX_PANE").is_some() => Tmux::default(),
+            None if claimed.is_none() && variable("TMUX_PANE").is_some() => Tmux::default(),
             None => return None,
         };
         match tmux.panes(root) {
@@ -84,7 +88,7 @@ impl Origin {
     /// The agent in the workspace at `root`, and how that is known. The pane overrules the environment. A tag that
     /// another launcher set counts only if it `is_member`, as other tools use the same tag.
     pub fn agent(&self, root: &Path, is_member: impl Fn(&str) -> bool) -> Option<(String, Via)> {
-        let given = self.0.variable(AGENT).or_else(|| self.0.variable(ROLE));
+        let given = variable(AGENT).or_else(|| variable(ROLE));
         let pane = self.pane(root, given.as_deref()).filter(|pane| pane.made_by_up || is_member(&pane.agent));
         let name = pane.map(|pane| pane.agent).or(given)?;
         let via = if claimed_agent().as_ref() == Some(&name) { Via::Env } else { Via::Pane };

@@ -1,6 +1,6 @@
 //! Tells an agent's own CLI from one that it started, such as `claude -p`, which inherits its identity and hooks.
 
-use super::ancestry::{Ancestry, Process};
+use super::ancestry::{self, Ancestry, Process};
 use super::{identity, screen};
 use crate::Workspace;
 use crate::sys::{atomic_write, limits};
@@ -37,10 +37,10 @@ pub fn is_nested_cli(workspace: &Workspace, agent: &AgentId, input: &Value) -> b
     let caller = HookCaller {
         session: input["session_id"].as_str().or(input["sessionId"].as_str()).map(String::from),
         process: ancestry.processes.iter().skip(1).find(|process| !screen::is_shell(&process.name)).cloned(),
-        headless: ancestry.variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk")),
+        headless: ancestry::variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk")),
     };
     // `up` never launches a CLI without its interface.
-    if caller.headless && ancestry.variable(identity::WORKSPACE).is_some() {
+    if caller.headless && ancestry::variable(identity::WORKSPACE).is_some() {
         return true;
     }
     let path = workspace.private().join("turns").join(format!("{agent}.session"));

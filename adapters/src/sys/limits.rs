@@ -11,7 +11,7 @@ pub const FILE: u64 = 64 << 20;
 
 /// All of `input`. Past `limit` it stops reading, with [`io::ErrorKind::FileTooLarge`].
 pub fn read(mut input: impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(4096);
     input.by_ref().take(limit).read_to_end(&mut bytes)?;
     if bytes.len() as u64 == limit && io::copy(&mut input.take(1), &mut io::sink())? > 0 {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {} MB", limit >> 20)));

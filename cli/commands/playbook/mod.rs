@@ -38,6 +38,10 @@ pub enum Action {
 }
 
 fn open(context: &mut Context<'_>, file: &Path) -> Result<(Caller, Located, Playbook)> {
+    // daicho prints a playbook's path from the top of the checkout, wherever it is run.
+    let from_top = || Some(Located::checkout(&context.workspace().ok()?, context.start()).ok()?.join(file));
+    let from_top = if context.locate(file).exists() { None } else { from_top().filter(|path| path.exists()) };
+    let file = from_top.as_deref().unwrap_or(file);
     // The command changes the file, so a repeat under the same key must not look like other arguments.
     let arguments = context.spelling.arguments.len();
     let playbook = Playbook::read(&context.read_file(file)?);

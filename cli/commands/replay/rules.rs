@@ -4,10 +4,11 @@ use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
 use crate::app::view::View;
-use crate::output::terminal::{brief, count, headed_table};
+use crate::output::terminal::{brief, count, headed_table, remark};
 use daicho_adapters::Workspace;
 use daicho_adapters::workspace::setup;
-use daicho_journal::{AgentId, Seq, Team};
+use daicho_journal::{AgentId, Mode, Seq, Team};
+use daicho_projections::rules;
 use daicho_replay::PastViolation;
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -56,6 +57,12 @@ pub fn run(context: &mut Context<'_>, workspace: &Workspace, until: Option<Seq>)
         actor,
         message: violation.message,
     };
-    let found = workspace.engine.past_violations(&present_team(workspace)?, until)?;
+    let team = present_team(workspace)?;
+    if rules::names(&team).iter().any(|name| team.mode_of(name) == Mode::Warn) {
+        remark(
+            "note: a rule that is set to `warn` refuses nothing; to try it, set it to `refuse` in daicho.yaml and run this again",
+        );
+    }
+    let found = workspace.engine.past_violations(&team, until)?;
     context.print(&RefusalsView(found.into_iter().map(refusal).collect()))
 }

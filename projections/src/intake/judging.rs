@@ -13,7 +13,7 @@ use crate::review::{self, Plan, RoundRequest, lanes};
 use crate::work::results::{self, Report};
 use crate::work::tasks::{self, Status};
 use crate::work::{self, queues, runs};
-use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, Timestamp};
+use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, Timestamp, Verdict};
 
 /// The content field in which a reviewer's task names the task that it is to check.
 pub const CHECKS: &str = "checks";
@@ -174,11 +174,19 @@ fn take_check(ctx: &mut DecisionContext<'_>, mut claim: VerdictClaim) -> Decided
     if rounds.iter().any(same) {
         return Ok(if claim.lane.is_some() { ClaimState::Outdated } else { ClaimState::Current });
     }
-    let review = match rounds.into_iter().next_back().filter(Round::is_pending) {
-        Some(review) if ctx.origin() != Origin::Import => review,
+    let (latest, adopted) = (rounds.into_iter().next_back(), ctx.origin() == Origin::Import);
+    let standing = latest.as_ref().filter(|round| !adopted && round.revision.text == task.result);
+    let standing = standing.and_then(|round| verdicts::on(&ctx.state, round)).map(|given| given.answer);
+    if standing.as_ref().is_some_and(|given| given.verdict == claim.answer.verdict) {
+        return Ok(ClaimState::Current);
+    }
+    let review = match latest {
         // An adopted verdict that does not name the pending request is from the round before it.
-        Some(pending) => return answer_earlier_round(ctx, &pending, claim.answer),
-        None => {
+        Some(pending) if pending.is_pending() && adopted => return answer_earlier_round(ctx, &pending, claim.answer),
+        Some(review) if review.is_pending() => review,
+        // The rules then see a second verdict on one revision.
+        Some(review) if standing.is_some_and(|given| !is_further_check(ctx, &given, &claim.answer)) => review,
+        _ => {
             if task.status.is_live() && task.status != Status::InReview {
                 ctx.emit_as_system(Fact::TaskSubmitted { task: task.id.clone() });
             }
@@ -187,6 +195,16 @@ fn take_check(ctx: &mut DecisionContext<'_>, mut claim: VerdictClaim) -> Decided
     };
     review::answer_round(ctx, &review, claim.answer);
     Ok(ClaimState::Current)
+}
+
+/// Whether a second verdict on one result comes from another check. Only one that was assigned can pass what has failed.
+fn is_further_check(ctx: &DecisionContext<'_>, given: &Answer, new: &Answer) -> bool {
+    let is_assigned = |label: &String| {
+        let own = queues::shown(&ctx.state, &ctx.actor.name);
+        own.is_some_and(|own| own.id.name() == label && !own.assigner.is_system())
+    };
+    let label = new.label.as_ref().filter(|_| given.label != new.label);
+    label.is_some_and(|label| new.verdict == Verdict::Revise || is_assigned(label))
 }
 
 /// Records the verdict on a round of its own, and puts the pending request back after it.

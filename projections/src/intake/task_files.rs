@@ -88,6 +88,11 @@ impl TaskRef {
         if let Some(task) = self.known(&ctx.state) {
             return Ok(task);
         }
+        // Where daicho passes the work on itself, it has seen every task.
+        if let Some(name) = self.name.as_ref().filter(|_| ctx.team.edits_wake && ctx.origin() != Origin::Import) {
+            let typed = self.run.as_ref().map_or(name.to_string(), |run| TaskId::new(run, name).to_string());
+            return tasks::find(&ctx.state, &typed, self.worker.as_ref());
+        }
         let id = self.new_id(&ctx.state)?;
         if tasks::get(&ctx.state, &id).is_none() {
             ctx.speaking_as(AgentId::system(), |ctx| {
@@ -307,9 +312,16 @@ pub(super) fn take_result(ctx: &mut DecisionContext<'_>, claim: ResultClaim) -> 
         digest.is_none() && same_time && *outcome == report.outcome && content.text == report.content.text
     });
     if rendered || report.digest.as_ref().is_some_and(|digest| task.digests.contains(digest)) {
-        let is_latest = rendered || latest.is_some_and(|latest| latest.report.digest == report.digest);
+        let is_latest = rendered || latest.as_ref().is_some_and(|latest| latest.report.digest == report.digest);
         let in_slot = queues::get(&ctx.state, &ctx.actor.name).result == task.result;
         return Ok(if is_latest && in_slot { ClaimState::Current } else { ClaimState::Outdated });
+    }
+    // Saving it again, as with a new time, must not take a result out of its reviewer's hands.
+    let says_the_same = |known: &Report| {
+        (known.outcome, &known.content, &known.outputs) == (report.outcome, &report.content, &report.outputs)
+    };
+    if task.status == Status::InReview && latest.is_some_and(|latest| says_the_same(&latest.report)) {
+        return Ok(ClaimState::Current);
     }
     // Overwritten in its slot before its report was seen.
     let overtaken = task.status == Status::Cancelled && task.changed.origin == Origin::File && task.result.is_none();

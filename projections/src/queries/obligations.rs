@@ -277,7 +277,9 @@ impl Derivation<'_> {
                     prerequisites.chain(approval.map(|round| round.changed)).fold(since.clone(), Stamp::or_later);
                 self.owe((&decider, &decider), Duty::Assign, matter, &since, reassign, None)
             }
-            Status::Assigned | Status::InProgress | Status::InReview if self.awaits_operator(&Subject::Task(id())) => {
+            Status::Assigned | Status::InProgress | Status::InReview | Status::Failed
+                if self.awaits_operator(&Subject::Task(id())) =>
+            {
                 None
             }
             Status::InReview if round.as_ref().is_some_and(Round::is_pending) => None,
@@ -338,10 +340,15 @@ impl Derivation<'_> {
             && metadata.handoffs().last().is_some_and(|(_, _, to, _)| Some(to) == task.assignee.as_ref())
     }
 
-    /// The next step towards `done`: the remedy for the first gate that holds the task, or closing it.
+    /// The next step towards `done`: the remedy for the first gate that holds the task, a result, its review, or closing.
     fn way_on(&self, task: &Task) -> Action {
         let first = unmet_gates(self.state, self.team, &task.id).into_iter().find_map(|violation| violation.remedy);
-        first.unwrap_or(Action::CloseTask(task.id.clone()))
+        let (id, metadata) = (task.id.clone(), metadata::get(self.state, &task.id));
+        first.unwrap_or_else(|| match metadata.first_implementer(self.team) {
+            _ if !Rule::ResultReview.is_on(self.team) || rounds::approves(self.state, task) => Action::CloseTask(id),
+            _ if rounds::has_unreviewed_result(self.state, task) => Action::RequestReview(id),
+            implementer => Action::HandOff { task: id, to: implementer.cloned() },
+        })
     }
 
     fn round(&self, round: &Round) -> Option<Obligation> {

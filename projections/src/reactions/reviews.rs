@@ -8,8 +8,8 @@ use crate::kernel::violation::Rule;
 use crate::review;
 use crate::review::rounds::{self, Progress, Subject};
 use crate::work::tasks::{self, Status, Task};
-use crate::work::{self, events, metadata, runs};
-use daicho_journal::{AgentId, Content, Fact, Verdict};
+use crate::work::{self, events, metadata, results, runs};
+use daicho_journal::{AgentId, Content, Fact, Outcome, Verdict};
 
 /// A result that daicho only inferred from a request for review moves nothing.
 pub(super) fn conclude_report(t: &Transition<'_>) -> Option<FollowUp> {
@@ -60,7 +60,15 @@ pub(super) fn apply_verdict(t: &Transition<'_>) -> Option<FollowUp> {
 fn complete(ctx: &mut DecisionContext<'_>, task: Task) {
     let is_reported = task.result.is_some() || ctx.origin() != Origin::Command;
     let is_answered = is_reported && !task.is_reworded_since_result(&ctx.state);
-    if is_answered && (task.status.is_under_way() || task.status == Status::Assigned) {
+    // Where a `revise` fails a task, a later `ok` on the same result takes that back.
+    let was_rejected = task.status == Status::Failed
+        && task.redone_as.is_none()
+        && !task.run_has_ended(&ctx.state)
+        && task
+            .result
+            .and_then(|seq| results::get(&ctx.state, seq))
+            .is_some_and(|it| it.report.outcome == Outcome::Done);
+    if is_answered && (task.status.is_under_way() || task.status == Status::Assigned || was_rejected) {
         ctx.emit_if_permitted(Fact::TaskCompleted { task: task.id });
     }
 }

@@ -348,10 +348,10 @@ impl Round {
             && label.is_none_or(is_own)
     }
 
-    /// Whether anything still depends on it: its task is live, or a run of its plan is open.
+    /// Whether anything still depends on it: its task is open, or a run of its plan is open.
     pub(crate) fn still_matters(&self, state: &State<'_>) -> bool {
         match &self.subject {
-            Subject::Task(id) => tasks::get(state, id).is_some_and(|task| task.status.is_live()),
+            Subject::Task(id) => tasks::is_open(state, id),
             Subject::Plan(_) => {
                 self.runs.iter().filter_map(|id| runs::get(state, id)).any(|run| !run.status.has_ended())
             }

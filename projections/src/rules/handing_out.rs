@@ -54,6 +54,11 @@ pub(super) fn plan_approval(t: &Transition<'_>) -> Vec<Violation> {
         Some(round) if round.verdict().is_some() => {
             (format!("has a plan, {}, that got `revise`", round.id), submit("a revision"))
         }
+        // Such a run may exist only through the step that is being refused.
+        _ if run.request.is_none() => (
+            "has no request".to_owned(),
+            "name an open run (`daicho run list`), or open one: daicho run new \"TEXT\"".into(),
+        ),
         _ => ("has no plan".to_owned(), submit("one")),
     };
     vec![Violation::of(format!("no assignment before the plan's `ok`: run {} {state}", run.id), hint).on_task(&task.id)]

@@ -32,7 +32,7 @@ pub(super) struct Row {
 const ALL: &[Origin] = &[Origin::Command, Origin::File, Origin::Import];
 /// Adopted files show only the end of a history, so they cannot show that its steps came in order.
 const LIVE: &[Origin] = &[Origin::Command, Origin::File];
-/// An edit is credited to the role that writes that file, so it says nothing about who may do what.
+/// Most edits are credited to the role that writes that file, so they say nothing about who may do what.
 /// Scripts and MCP calls are commands.
 const COMMANDS: &[Origin] = &[Origin::Command];
 const FILES: &[Origin] = &[Origin::File];
@@ -90,7 +90,7 @@ const DIRECTING: &[Kind] = &[
 pub(super) const TABLE: &[Row] = &[
     row(Rule::Authority,           COMMANDS, DIRECTING,                        authority::role_is_needed),
     row(Rule::Authority,           ALL,      &[ResultReported],                authority::assignee_reports),
-    row(Rule::Authority,           COMMANDS, &[VerdictGiven],                  authority::reviewer_judges),
+    row(Rule::Authority,           LIVE,     &[VerdictGiven],                  authority::reviewer_judges),
     row(Rule::Authority,           COMMANDS, &[TeamConfigured, ConfigRejected], configuration::role_is_needed),
     row(Rule::Authority,           LIVE,     &[TeamConfigured],                configuration::operator_settings).with(Force::Always),
     row(Rule::Authority,           LIVE,     &[ContentRedacted],               authority::operator_redacts).with(Force::Always),

@@ -4,8 +4,9 @@ use super::steps::*;
 use crate::kernel::rejection::ErrorCode;
 use crate::kernel::stamp::Origin;
 use crate::kernel::testing::Scenario;
+use crate::queries::obligations;
 use crate::work::tasks::Status;
-use daicho_journal::Verdict;
+use daicho_journal::{Content, Fact, Verdict};
 use serde_json::json;
 
 super::specs![
@@ -19,6 +20,8 @@ super::specs![
     no_path_goes_past_the_round_limit,
     the_count_of_rounds_follows_the_work,
     a_reviewer_gets_one_result_at_a_time,
+    the_decision_at_the_limit_stays_the_operators_if_the_task_fails,
+    a_task_that_was_only_handed_on_goes_back_for_its_result,
 ];
 
 fn reported(changes: serde_json::Value) -> Scenario {
@@ -126,4 +129,24 @@ fn a_reviewer_gets_one_result_at_a_time() {
     team.given("lead", create(&[], &[])).given("lead", assign("T2", "worker2"));
     team.when("worker2", report("T2")).then(&["result.reported", "task.submitted", "review.requested"]);
     team.when("reviewer", ok("T1")).then(&["verdict.given", "task.completed", "review.started"]);
+}
+
+fn the_decision_at_the_limit_stays_the_operators_if_the_task_fails() {
+    let mut team = reported(json!({}));
+    team.given("reviewer", revise("T1")).given("worker1", report("T1")).given("reviewer", revise("T1"));
+    team.given("daicho", |ctx| {
+        ctx.emit(Fact::TaskFailed { task: task(ctx, "T1").id }, Content::NONE);
+        Ok(())
+    });
+    assert_eq!(owed(&team, "lead"), [""; 0]);
+    assert!(owed(&team, "operator").contains(&"decide cmd_001/T1.r2".into()));
+    team.given("operator", revise("T1.r2")).given("lead", redo("T1", "worker2"));
+}
+
+fn a_task_that_was_only_handed_on_goes_back_for_its_result() {
+    let mut team = assigned(json!({}));
+    team.given("worker1", hand_off("T1", "reviewer", Some(Status::InReview)));
+    team.given("reviewer", hand_off("T1", "lead", None));
+    let owed = obligations::owed_by(&team.ctx.state, &team.ctx.team, &"lead".parse().unwrap());
+    assert!(owed[0].call.to_string().starts_with("daicho handoff cmd_001/T1 --to worker1"), "{owed:?}");
 }

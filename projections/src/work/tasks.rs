@@ -241,6 +241,11 @@ pub fn open(state: &State<'_>) -> Vec<Task> {
     oldest_first(tasks.filter(|task| !task.run_has_ended(state)).collect())
 }
 
+/// Whether it is among those that [`open`] gives.
+pub(crate) fn is_open(state: &State<'_>, id: &TaskId) -> bool {
+    state.get::<Open>(id).is_some() && get(state, id).is_some_and(|task| !task.run_has_ended(state))
+}
+
 pub fn of_run(state: &State<'_>, run: &RunId) -> Vec<Task> {
     oldest_first(state.scan(format_args!("{run}/")))
 }

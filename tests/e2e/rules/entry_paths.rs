@@ -107,21 +107,23 @@ fn take(team: &Scratch, path: Path, step: &Step, words: &str) {
         (Step::SubmitPlan, Path::Mcp) => call("senior", "plan_submit", json!({"text": plan})),
         (Step::SubmitPlan, _) => command("senior", "plan submit plan.yaml".into()),
 
-        (Step::JudgePlan { verdict, .. }, Path::File) => {
+        (Step::JudgePlan { round, verdict }, Path::File) => {
             save(
                 "review/reviewer_to_senior",
-                format!("plan_review_response: {{verdict: {verdict}, comments: [{words}]}}\n"),
+                format!("plan_review_response: {{review_id: {round}, verdict: {verdict}, comments: [{words}]}}\n"),
             );
         }
-        (Step::JudgePlan { verdict, .. }, Path::Script) => {
+        (Step::JudgePlan { round, verdict }, Path::Script) => {
             script(format!(
-                "reviewer_finalize.sh --mode plan --output queue/review/reviewer_to_senior.yaml --verdict {verdict} --comment {words}"
+                "reviewer_finalize.sh --mode plan --output queue/review/reviewer_to_senior.yaml --request-id {round} --verdict {verdict} --comment {words}"
             ));
         }
-        (Step::JudgeResult { task, verdict, .. }, Path::File) => {
+        (Step::JudgeResult { round, task, verdict }, Path::File) => {
             save(
                 "review/reviewer_to_junior",
-                format!("review_response: {{task_id: {task}, verdict: {verdict}, suggested_changes: [{words}]}}\n"),
+                format!(
+                    "review_response: {{review_id: {round}, task_id: {task}, verdict: {verdict}, suggested_changes: [{words}]}}\n"
+                ),
             );
         }
         (Step::JudgeResult { round, task, verdict }, Path::Script) => {
@@ -166,7 +168,10 @@ fn take(team: &Scratch, path: Path, step: &Step, words: &str) {
 fn outcome(team: &Scratch) -> (Vec<Value>, Vec<Value>) {
     let refusals = team.events("--kind rule.refused").iter().map(|event| event["data"]["rules"].clone()).collect();
     let tasks = team.json("task list");
-    (refusals, tasks.as_array().unwrap().iter().map(|task| json!([task["status"], task["assignee"]])).collect())
+    // A task that came by a handoff is under way when it is sent back, and any other is only assigned.
+    let stands =
+        |task: &Value| json!([task["status"].to_string().replace("in_progress", "assigned"), task["assignee"]]);
+    (refusals, tasks.as_array().unwrap().iter().map(stands).collect())
 }
 
 #[test]
@@ -175,7 +180,8 @@ fn every_entry_path_meets_the_same_refusals_and_leaves_a_history_that_breaks_no_
     let numbers = prop::collection::vec((0..15u8, 0..12usize, 0..60usize), 70);
     let tried = runner(3).run(&numbers.no_shrink(), |numbers| {
         let (model, mut steps) = (workspace(), Vec::new());
-        for numbers in numbers {
+        // Chance seldom reaches the round limit, so each sequence ends by reporting and sending back.
+        for numbers in numbers.into_iter().chain([[(6, 0, 4), (10, 0, 4)]; 3].concat()) {
             if let Some(step) = choose(&model, numbers) {
                 take(&model, Path::Command, &step, &format!("step{}", steps.len()));
                 steps.push(step);

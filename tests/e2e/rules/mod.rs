@@ -7,5 +7,6 @@ pub mod properties;
 pub mod protocol;
 pub mod replay;
 pub mod settings;
+mod verdict_files;
 pub mod work_tree;
 pub mod workflow;

@@ -5,6 +5,7 @@ use crate::kernel::action::Action;
 use crate::kernel::context::DecisionContext;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection, require_own_words};
 use crate::kernel::slot::Lane;
+use crate::kernel::stamp::Origin;
 use crate::kernel::text::is_label;
 use crate::kernel::transition::Circumstance;
 use crate::kernel::violation::{Rule, Violation};
@@ -138,8 +139,20 @@ pub fn give_verdict_in_lane(
     Ok(())
 }
 
+/// A verdict from a document or a script, whose only id is its label.
 pub(crate) fn answer_round(ctx: &mut DecisionContext<'_>, round: &Round, answer: Answer) {
-    record(ctx, round, answer, &[]);
+    let earlier =
+        round.number.checked_sub(1).and_then(|number| rounds::get(&ctx.state, &round.subject.round_id(number)));
+    let text = |round: &Round| round.revision.text.map(|seq| ctx.state.content(seq).text);
+    let tells_apart = |earlier: &Round| {
+        let is_own = |label: &String| round.labels.contains(label) && !earlier.labels.contains(label);
+        answer.label.as_ref().is_some_and(|label| round.id.as_str() == label || is_own(label))
+    };
+    let is_inexact = ctx.origin() != Origin::Import
+        && earlier.is_some_and(|earlier| text(&earlier) != text(round) && !tells_apart(&earlier));
+    let id = || Circumstance::InexactId(answer.label.clone().unwrap_or(round.subject.id().into()));
+    let circumstances = Vec::from_iter(is_inexact.then(id));
+    record(ctx, round, answer, &circumstances);
 }
 
 fn record(ctx: &mut DecisionContext<'_>, round: &Round, answer: Answer, circumstances: &[Circumstance]) {

@@ -1,6 +1,7 @@
 //! The verdict on a playbook. A FAIL has to say what to fix; what a PASS needs is in the rule table.
 
 use super::playbook_rounds::Outline;
+use crate::kernel::action::Action;
 use crate::kernel::context::DecisionContext;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::state::State;
@@ -140,7 +141,10 @@ pub fn judge_playbook(
     let (playbook, round) = playbooks::by_token(&ctx.state, token)?;
     if playbook.path != outline.path {
         let message = format!("that token is for {}", playbook.path);
-        return Err(Violation::new(Rule::IndependentReview, message, "use the token of this playbook's brief").into());
+        let review = Action::ReviewPlaybook(outline.path.clone());
+        let hint =
+            format!("use the token of this playbook's brief. If it was renamed, its rounds go on with: {review}");
+        return Err(Violation::new(Rule::IndependentReview, message, hint).into());
     }
     let Judgement { verdict, objections, classes, tree, tree_without } = judgement;
     classes.iter().try_for_each(|(item, _)| playbook.require_item(Some(*item)))?;
