@@ -39,7 +39,8 @@ impl Remarks {
             FindingKind::SeveralDocuments => {
                 return self.add(Level::Warning, "yaml-documents", finding.line, finding.cause);
             }
-            FindingKind::YamlSyntax => (Level::Error, "yaml-syntax"),
+            FindingKind::CommentInText { .. } => (Level::Warning, "yaml-comment"),
+            FindingKind::YamlSyntax | FindingKind::Conflict => (Level::Error, "yaml-syntax"),
             FindingKind::Content(warnings::UNEXPECTED_FIELD) => (Level::Warning, "field-unexpected"),
             FindingKind::Content(warnings::REQUIRED_FIELD_MISSING) => (Level::Error, "field-missing"),
             FindingKind::Content(_) => (Level::Error, "schema"),

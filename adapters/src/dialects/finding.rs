@@ -5,7 +5,11 @@ use daicho_projections::work::warnings;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FindingKind {
     YamlSyntax,
+    /// git's marks of a conflict are in it.
+    Conflict,
     SeveralDocuments,
+    /// An unquoted text is followed by a comment, which may be meant as a part of it.
+    CommentInText { is_kept: bool },
     /// The file says something that does not fit. This is the code of the warning.
     Content(&'static str),
 }
@@ -28,7 +32,7 @@ impl Finding {
     pub fn code(&self) -> &'static str {
         match self.kind {
             FindingKind::Content(code) => code,
-            FindingKind::YamlSyntax | FindingKind::SeveralDocuments => warnings::SCHEMA_MISMATCH,
+            _ => warnings::SCHEMA_MISMATCH,
         }
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn task_status(word: &str) -> Option<Status> {
     Some(match plain(word).as_str() {
         "assigned" | "pending" | "todo" | "acknowledged" | "ready" | "queued" | "new" | "open" => Status::Assigned,
         "blocked" | "pending_blocked" | "waiting" | "on_hold" | "paused" => Status::Blocked,
-        "in_progress" | "inprogress" | "working" | "running" | "started" | "doing" | "active" | "進行中" => {
+        "in_progress" | "inprogress" | "working" | "running" | "started" | "doing" | "active" | "dispatched" | "delegated" | "進行中" => {
             Status::InProgress
         }
         "in_review" | "review" | "pending_review" => Status::InReview,
@@ -40,12 +40,23 @@ pub(super) fn task_status(word: &str) -> Option<Status> {
 pub fn outcome(word: &str) -> Option<Option<Outcome>> {
     Some(match task_status(word) {
         Some(Status::Done | Status::InReview) => Some(Outcome::Done),
-        Some(Status::Cancelled) if matches!(plain(word).as_str(), "waived" | "skipped") => Some(Outcome::Done),
+        // The work was not done, and whether that matters is not for daicho to say.
+        Some(Status::Cancelled) if matches!(plain(word).as_str(), "waived" | "skipped") => return None,
         Some(Status::Failed | Status::Cancelled) => Some(Outcome::Failed),
         Some(Status::Blocked) => Some(Outcome::Blocked),
         Some(_) => None,
         None if is_idle(word) => None,
         None => return None,
+    })
+}
+
+/// Whether a status or a verdict says that work fell short, in whatever way.
+pub(super) fn is_shortfall(word: &str) -> bool {
+    let first = word.split([' ', '(', '（', ':', ',']).next().unwrap_or(word);
+    [word, first].into_iter().any(|word| {
+        matches!(task_status(word), Some(Status::Failed | Status::Cancelled | Status::Blocked))
+            || verdict(word) == Some(Verdict::Revise)
+            || ["partial", "incomplete", "not_", "unfinished", "timeout", "timed_out", "一部", "未完"].iter().any(|start| plain(word).starts_with(start))
     })
 }
 
@@ -114,7 +125,15 @@ pub fn time(text: &str, zone: &Zone) -> Option<Timestamp> {
     ];
     const CLOCKS: [&str; 8] =
         ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", "T%H%M%S", "_%H%M%S", " %I:%M %p", " %I:%M:%S %p"];
-    let text = text.trim().replace(['/', '年', '月'], "-").replace(['日', ','], " ");
+    let mut parts: Vec<&str> = text.split_whitespace().filter(|part| !part.ends_with("曜日")).collect();
+    // `date` puts the year last: Tue Feb 17 09:30:00 UTC 2026.
+    if let [_, month, day, ref clock @ .., year] = parts[..]
+        && clock.first().is_some_and(|clock| clock.contains(':'))
+        && year.parse::<u16>().is_ok()
+    {
+        parts = [&[month, day, year], clock].concat();
+    }
+    let text = parts.join(" ").replace(['/', '年', '月'], "-").replace(['日', ','], " ");
     let zones = [("JST", "+09:00"), ("UTC", "+00:00"), ("GMT", "+00:00"), ("Z", "+00:00")];
     let named = zones.iter().find_map(|(name, offset)| Some(format!("{}{offset}", text.strip_suffix(name)?)));
     let text = named.as_deref().unwrap_or(text.trim_end());
@@ -163,6 +182,9 @@ mod tests {
             "17 Feb 2026 09:30:00",
             "February 17, 2026 09:30",
             "Tue, 17 Feb 2026 00:30:00 GMT",
+            "Tue Feb 17 00:30:00 UTC 2026",
+            "Tue Feb 17 09:30:00 AM JST 2026",
+            "2026年 2月17日 火曜日 09:30:00 JST",
         ] {
             assert_eq!(time(text, &tokyo), expected, "{text}");
         }

@@ -177,11 +177,9 @@ fn outcome(team: &Scratch) -> (Vec<Value>, Vec<Value>) {
 #[test]
 fn every_entry_path_meets_the_same_refusals_and_leaves_a_history_that_breaks_no_rule() {
     let met = RefCell::new(BTreeSet::new());
-    let numbers = prop::collection::vec((0..15u8, 0..12usize, 0..60usize), 70);
-    let tried = runner(3).run(&numbers.no_shrink(), |numbers| {
+    let compare = |numbers: Vec<(u8, usize, usize)>| {
         let (model, mut steps) = (workspace(), Vec::new());
-        // Chance seldom reaches the round limit, so each sequence ends by reporting and sending back.
-        for numbers in numbers.into_iter().chain([[(6, 0, 4), (10, 0, 4)]; 3].concat()) {
+        for numbers in numbers {
             if let Some(step) = choose(&model, numbers) {
                 take(&model, Path::Command, &step, &format!("step{}", steps.len()));
                 steps.push(step);
@@ -197,8 +195,11 @@ fn every_entry_path_meets_the_same_refusals_and_leaves_a_history_that_breaks_no_
             assert_eq!(team.json("replay --rules"), json!([]), "{path:?}");
         }
         Ok(())
-    });
-    tried.unwrap();
+    };
+    runner(3).run(&prop::collection::vec((0..15u8, 0..12usize, 0..60usize), 70).no_shrink(), compare).unwrap();
+    // Chance seldom gets this far: `T3` is reported before `T1`, and `T1` is sent back up to the limit.
+    let early = [(0, 0, 0), (1, 0, 1), (3, 0, 1), (3, 1, 2), (6, 1, 4)];
+    compare([&early[..], &[[(6, 0, 4), (10, 0, 4)]; 3].concat()].concat()).unwrap();
     for rule in
         ["plan-approval", "result-review", "verdict-revision", "round-limit", "dependencies", "trust", "authority"]
     {

@@ -118,7 +118,7 @@ impl Reading {
 
     /// The mapping under `root` in a YAML file, or the file's own if it has no such key.
     fn mapping(&mut self, bytes: &[u8], root: &str) -> Option<Node> {
-        let yaml::Parsed { documents, error, notes } = yaml::parse(bytes);
+        let yaml::Parsed { documents, error, notes, .. } = yaml::parse(bytes);
         if let Some(error) = error {
             self.give_up(error);
             return None;

@@ -26,6 +26,31 @@ pub(crate) fn emit(node: &Node, lists: Lists) -> String {
     out
 }
 
+/// A value on one line, as it can stand between brackets.
+pub(super) fn flow(node: &Node) -> String {
+    let word = |text: &str| if is_word(text) && !text.contains(',') { text.into() } else { quoted(text) };
+    match &node.value {
+        Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Map(entries) => {
+            let entries = entries.iter().map(|(key, value)| format!("{}: {}", word(key), flow(value)));
+            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+        }
+        Value::Plain(_) if node.is_null() => "null".into(),
+        Value::Plain(text) if stays_plain(text) && !text.contains([',', '[', ']', '{', '}']) => text.clone(),
+        Value::Plain(text) | Value::Text(text) => word(text),
+    }
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    let mut out = String::new();
+    quote(text, &mut out);
+    out
+}
+
+pub(super) fn single_quoted(text: &str) -> Option<String> {
+    (!text.contains(needs_escape) && !text.contains(READ_FLAG)).then(|| format!("'{}'", text.replace('\'', "''")))
+}
+
 fn is_block(node: &Node) -> bool {
     !node.items().is_empty() || !node.entries().is_empty()
 }

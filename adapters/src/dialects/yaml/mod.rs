@@ -2,13 +2,18 @@
 
 mod allowance;
 mod emit;
+mod layout;
 mod parse;
 mod recover;
+mod rewrite;
+mod source;
 
 pub(crate) use allowance::MAX_VALUES;
 pub(crate) use emit::{Lists, emit};
 pub use parse::{Parsed, parse};
-pub(crate) use parse::{text, value};
+pub(crate) use parse::value;
+pub(crate) use rewrite::rewrite;
+pub(crate) use source::{respace, text};
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -139,6 +144,11 @@ impl Node {
     /// The value of a key, in whatever case the key is written.
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
         self.entries().get(self.position(key)?).map(|(_, node)| node)
+    }
+
+    /// The values of a key in every case that it is written in.
+    pub(crate) fn all<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.entries().iter().filter(move |(name, _)| same_key(name, key)).map(|(_, node)| node)
     }
 
     pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Node> {

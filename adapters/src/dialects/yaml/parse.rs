@@ -1,7 +1,7 @@
 //! Reads a saved file into documents. It never fails: what is wrong comes back beside what was understood.
 
 use super::allowance::Allowance;
-use super::{Node, Value, recover};
+use super::{Node, Value, recover, same_key, source};
 use crate::dialects::{Finding, FindingKind};
 use crate::sys::text;
 use daicho_projections::work::warnings::{SCHEMA_MISMATCH, UNEXPECTED_FIELD};
@@ -14,7 +14,18 @@ pub struct Parsed {
     pub documents: Vec<Node>,
     pub error: Option<Finding>,
     pub notes: Vec<Finding>,
+    /// The values that a later key of the same name hides, each with that key and the line of its mapping.
+    pub hidden: Vec<(u32, String, Node)>,
+    /// Whether a wide space has become part of a key, or has kept a dash or a colon from counting.
+    has_odd_space: bool,
 }
+
+/// The keys that hold what somebody wrote, as opposed to an id, a status or a setting.
+const TEXT_KEYS: [&str; 20] = [
+    "content", "message", "text", "body", "description", "command", "purpose", "objective", "title", "summary", "result",
+    "notes", "memo", "reason", "fix_hint", "comments", "suggested_changes", "issues_found", "acceptance_criteria",
+    "constraints",
+];
 
 fn fault(line: usize, column: usize, cause: impl Into<String>) -> Finding {
     Finding {
@@ -42,52 +53,24 @@ fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Finding>) {
     (text, error)
 }
 
-/// A file's text, whatever its encoding and line ends.
-pub(crate) fn text(bytes: &[u8]) -> String {
-    text::decode_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// What stands inside code fences, with every other line left blank so that line numbers hold.
-fn unfence(text: &str) -> Option<String> {
-    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
-    let looks_like_yaml =
-        |line: &str| line.starts_with("- ") || recover::split_key(line).is_some_and(|(_, value)| !value.is_empty());
-    let first = text.lines().position(is_fence)?;
-    if text.lines().take(first).any(looks_like_yaml) {
-        return None;
-    }
-    let mut inside = false;
-    let lines = text.lines().map(|line| {
-        inside ^= is_fence(line);
-        match (is_fence(line), inside) {
-            (true, true) => "---",
-            (false, true) => line,
-            (_, false) => "",
-        }
-    });
-    Some(lines.flat_map(|line| [line, "\n"]).collect())
-}
-
-fn untab(text: &str) -> String {
-    let fix = |line: &str| match line.split_once(":\t") {
-        Some((key, value)) if !key.contains(": ") => format!("{key}: {}", value.trim_start_matches('\t')),
-        _ => line.to_owned(),
-    };
-    text.split_inclusive('\n').map(fix).collect()
-}
-
 pub fn parse(bytes: &[u8]) -> Parsed {
     let (text, undecodable) = decode(bytes);
-    let (text, is_text) = (unfence(&text).map_or(text, Cow::Owned), undecodable.is_none());
-    let mut allowance = Allowance::for_file();
+    let text = source::unfence(&text).map_or(text, Cow::Owned);
+    let (mut allowance, is_text) = (Allowance::for_file(), undecodable.is_none());
     let mut read = undecodable.map_or_else(|| strict(&text, 0, &mut allowance), Err);
-    if read.is_err() && is_text && !allowance.exceeded && text.contains(":\t") {
+    if let Some(line) = read.is_err().then(|| source::conflict(&text)).flatten() {
+        let cause = "it holds both sides of a merge conflict, so nothing of it is used";
+        return Parsed { error: Some(Finding { kind: FindingKind::Conflict, ..fault(line, 1, cause) }), ..Parsed::default() };
+    }
+    let is_doubtful = !allowance.exceeded && read.as_ref().map_or(true, |parsed| parsed.has_odd_space);
+    let respaced = is_doubtful.then(|| source::respace(&text)).filter(|respaced| *respaced != text);
+    if let Some(respaced) = respaced.as_ref().filter(|_| is_text) {
         allowance = Allowance::for_file();
-        read = strict(&untab(&text), 0, &mut allowance);
+        read = strict(respaced, 0, &mut allowance).or_else(|error| read.map_err(|_| error));
     }
     read.unwrap_or_else(|error| {
-        let documents = if allowance.exceeded { Vec::new() } else { recover::documents(&text) };
-        Parsed { documents, error: Some(error), notes: Vec::new() }
+        let documents = if allowance.exceeded { Vec::new() } else { recover::documents(respaced.as_deref().unwrap_or(&text)) };
+        Parsed { documents, error: Some(error), ..Parsed::default() }
     })
 }
 
@@ -131,7 +114,7 @@ impl Open {
         self.node.is_map() && self.key.is_none()
     }
 
-    fn add(&mut self, node: Node, notes: &mut Vec<Finding>) {
+    fn add(&mut self, node: Node, parsed: &mut Parsed) {
         let entries = match &mut self.node.value {
             Value::List(items) => return items.push(node),
             Value::Map(entries) => entries,
@@ -142,8 +125,8 @@ impl Open {
         match self.positions.get(&name) {
             Some(&position) => {
                 let cause = format!("the key {name:?} occurs twice in one mapping, and the last counts");
-                notes.push(Finding::new(UNEXPECTED_FIELD, key.line, cause));
-                entries[position].1 = node;
+                parsed.notes.push(Finding::new(UNEXPECTED_FIELD, key.line, cause));
+                parsed.hidden.push((self.node.line, name, std::mem::replace(&mut entries[position].1, node)));
             }
             None => {
                 self.positions.insert(name.clone(), entries.len());
@@ -165,6 +148,33 @@ impl Open {
     }
 }
 
+/// The key of the text that comes next, which may be an item of that key's list.
+fn text_key(stack: &[Open]) -> Option<&str> {
+    let owner = match stack {
+        [.., owner, list] if list.node.is_list() => owner,
+        _ => stack.last()?,
+    };
+    owner.key.as_ref()?.text().filter(|key| TEXT_KEYS.iter().any(|known| same_key(known, key)))
+}
+
+/// Notes a comment that follows an unquoted text, and adds it to the text if it reads like `#412`.
+fn keep_comment(key: &str, text: &mut String, following: &str) -> Option<(FindingKind, String)> {
+    let following = following.strip_prefix(':').filter(|_| text.is_empty()).unwrap_or(following);
+    let comment = following.trim_start_matches([' ', '\t']).strip_prefix('#')?.split(['\r', '\n']).next()?;
+    let is_kept = comment.starts_with(|c: char| !c.is_whitespace() && c != '#');
+    if !is_kept && Node::plain(&text).is_null() {
+        return None;
+    }
+    let reading = if is_kept {
+        *text = format!("{text} #{comment}").trim().into();
+        "daicho has read the whole line, but other programs will not"
+    } else {
+        "the text ends there"
+    };
+    let cause = format!("` #` starts a comment in the unquoted `{key}`; {reading}. Put the text in quotes");
+    Some((FindingKind::CommentInText { is_kept }, cause))
+}
+
 /// `depth` is that of the collection in which `text` stands.
 fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed, Finding> {
     let (mut parsed, mut stack, mut anchors) = (Parsed::default(), Vec::<Open>::new(), HashMap::<usize, Node>::new());
@@ -183,7 +193,14 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
         let at = |value: Value| Node { value, line: span.start.line() as u32 };
         let (mut node, anchor) = match event {
             Event::Scalar { value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, .. } => {
-                (at(Value::Plain(value.into())), anchor_id)
+                let mut value = String::from(value);
+                let after_mark = value.strip_prefix('-').or(value.split_once(':').map(|(_, rest)| rest)).unwrap_or(&value);
+                parsed.has_odd_space |= [after_mark, &value].iter().any(|rest| rest.starts_with(source::WIDE_SPACES));
+                if let (Some(key), Some(end)) = (text_key(&stack), span.end.byte_offset()) {
+                    let comment = keep_comment(key, &mut value, &text[end..]);
+                    parsed.notes.extend(comment.map(|(kind, cause)| Finding { kind, ..here(cause) }));
+                }
+                (at(Value::Plain(value)), anchor_id)
             }
             Event::Scalar { value, anchor_id, .. } => (at(Value::Text(value.into())), anchor_id),
             Event::Alias { anchor_id, .. } => (
@@ -217,7 +234,7 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
             node.value = Value::Text(spelled);
         }
         match stack.last_mut() {
-            Some(open) => open.add(node, &mut parsed.notes),
+            Some(open) => open.add(node, &mut parsed),
             None => parsed.documents.extend((!node.is_null()).then_some(node)),
         }
     }
@@ -233,7 +250,9 @@ mod tests {
         let clean = parse(b"task:\n  task_id: 010\n  status: done\n").documents;
         let utf16: Vec<u8> =
             "\u{feff}task:\r\n  task_id: 010\r\n  status: done\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let variants: [&[u8]; 7] = [
+        let variants: [&[u8]; 9] = [
+ "task:\n  task_id:\u{a0}010\n  status:\u{3000}done\n".as_bytes(),
+ "task:\n\u{a0}\u{a0}task_id: 010\n\u{3000}status: done\n".as_bytes(),
             b"\xef\xbb\xbftask:\r\n  task_id: 010\r\n  status: done\r\n",
             b"---\n# mine\ntask:  \n  task_id: 010 # id\n  status: done  \n...\n",
             b"task:\n  task_id:\t010\n  status:\tdone",
@@ -254,6 +273,21 @@ mod tests {
         let parsed = parse(b"status: assigned\nid: a\nstatus: done\n");
         assert_eq!(parsed.documents[0].word(&["status"]), Some("done"));
         assert_eq!(parsed.notes[0].line, 3);
+    }
+
+    #[test]
+    fn a_comment_after_a_text_is_noted_and_a_number_sign_stays_in_it() {
+        for (line, text, notes) in [
+            ("description: Revert PR #412 but keep it", Some("Revert PR #412 but keep it"), 1),
+            ("description: #412 is back", Some("#412 is back"), 1),
+            ("description: Revert it # not prod", Some("Revert it"), 1),
+            ("description: 'Revert PR #412' # fine", Some("Revert PR #412"), 0),
+            ("description: null # none yet", None, 0),
+            ("description: # none yet", None, 0),
+        ] {
+            let parsed = parse(format!("{line}\nstatus: done # or failed\n").as_bytes());
+            assert_eq!((parsed.documents[0].word(&["description"]), parsed.notes.len()), (text, notes), "{line}");
+        }
     }
 
     #[test]

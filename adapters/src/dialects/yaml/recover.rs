@@ -66,9 +66,11 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
             _ if is_item(&first) && is_item(&head) => {
                 // An item that is indented a little too far is still an item, if it starts as the first one did.
                 let opening = |line: &Line<'_>| split_key(line.text[1..].trim()).map(|(key, _)| key.to_owned());
-                let usual = opening(&head);
-                let alike =
-                    |line: &Line<'_>| line.column <= head.column + 2 && usual.is_some() && opening(line) == usual;
+                let (own, usual) = (opening(&head), opening(&first));
+                let alike = |line: &Line<'_>| {
+                    let is_like = |model: &Option<String>| model.is_some() && opening(line) == *model;
+                    (line.column <= head.column + 2 && is_like(&own)) || (line.column == first.column && is_like(&usual))
+                };
                 extent(lines, |line| is_item(line) && (line.column <= head.column || alike(line)))
             }
             Some(_) if !is_item(&first) => {
