@@ -129,8 +129,19 @@ pub fn finalize(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     let (output, answer) = (flags.require("--output")?, answer(&flags, lane)?);
     let caller = caller(context, Role::Reviewer)?;
     let (file, lead) = (file_of(&caller, Slot::Verdict(lane)), caller.team.first(Role::Lead));
+    caller.sync_files();
+    // A request that lacks its ids opened no round. The answer to it is a file, and no verdict on any work.
+    let is_unmatched = answer.verdict == Verdict::Revise
+        && caller.read(|state| dialects::is_request_unreadable(state, &caller.team, lane))?;
+    let task = flags.get("--task-id").filter(|_| lane == Lane::Result);
+    if is_unmatched {
+        let response = dialects::unmatched_response(&caller.team, lane, answer.clone(), task, flags.get("--junior-id"));
+        atomic_write::write(&caller.workspace.root.join(&file), response.as_bytes(), None)?;
+    }
     let receipt = context.commit(&caller, Scope::Work, |ctx| {
-        review::give_verdict_in_lane(ctx, lane, flags.get("--task-id").filter(|_| lane == Lane::Result), answer)?;
+        if !is_unmatched {
+            review::give_verdict_in_lane(ctx, lane, task, answer)?;
+        }
         notify(ctx, &lead, flags.get("--notify-message"), "script-verdict-given", &file)
     })?;
     warn_about_rules(&receipt);

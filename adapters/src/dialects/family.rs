@@ -4,6 +4,7 @@ use super::check::{CheckedFile, Remarks};
 use super::{Reading, View};
 use crate::Result;
 use daicho_journal::{AgentId, Role, Team};
+use daicho_projections::intake::Claim;
 use daicho_projections::{Shelf, Slot, State};
 use std::path::Path;
 
@@ -65,6 +66,16 @@ pub(crate) trait FileFamily: Sync {
         false
     }
 
+    /// Whether the team has a launcher of its own, which ends work by writing placeholders.
+    fn has_launcher(&self) -> bool {
+        false
+    }
+
+    /// Whether the slots' files are daicho's alone, so that git is to ignore them.
+    fn is_kept_out_of_git(&self) -> bool {
+        false
+    }
+
     /// The folder of the slots' files. If it is deleted, all of it is rendered again.
     fn slot_folder(&self) -> Option<&'static str> {
         None
@@ -93,6 +104,10 @@ pub(crate) trait FileFamily: Sync {
     /// The agents that files on disk are named after.
     fn agents_with_files(&self, _root: &Path) -> Vec<AgentId> {
         Vec::new()
+    }
+
+    fn claim_by_origin(&self, _root: &Path, _path: &str, _bytes: &[u8]) -> Option<Claim> {
+        None
     }
 }
 

@@ -9,7 +9,9 @@ pub enum FindingKind {
     Conflict,
     SeveralDocuments,
     /// An unquoted text is followed by a comment, which may be meant as a part of it.
-    CommentInText { is_kept: bool },
+    CommentInText {
+        is_kept: bool,
+    },
     /// The file says something that does not fit. This is the code of the warning.
     Content(&'static str),
 }

@@ -18,12 +18,15 @@ pub(crate) use family::{FileFamily, Kind, Rank};
 pub use finding::{Finding, FindingKind};
 use projection::View;
 pub(crate) use projection::{capture_content, project, projected_paths};
-pub(crate) use queue::QUEUE;
-pub use queue::{read_plan, read_report};
+pub(crate) use queue::{QUEUE, is_shared_list};
+pub use queue::{ReportFile, read_plan, read_report, unmatched_response};
 pub use reading::{ReadMode, Reading, read};
 
 use crate::sys::marked_block::Block;
 use daicho_journal::{AgentId, Team};
+use daicho_projections::intake::captures;
+use daicho_projections::queries::changes;
+use daicho_projections::review::lanes;
 use daicho_projections::{Lane, Slot, State};
 use std::path::Path;
 
@@ -81,7 +84,24 @@ pub(crate) fn family_of(team: &Team, path: &str) -> Option<&'static dyn FileFami
 
 /// Every file on disk that belongs to a team's dialect.
 pub(crate) fn all_files(root: &Path, team: &Team) -> Vec<String> {
-    Dialect::of(team).families().flat_map(|family| family.all_files(root)).collect()
+    let own = |family: &'static dyn FileFamily| {
+        family.all_files(root).into_iter().filter(move |path| family.kind(team, path).is_some())
+    };
+    Dialect::of(team).families().flat_map(own).collect()
+}
+
+pub(crate) fn is_kept_out_of_git(team: &Team, path: &str) -> bool {
+    family_of(team, path).is_some_and(FileFamily::is_kept_out_of_git) && matches!(Kind::of(team, path), Kind::Slot(_))
+}
+
+/// Whether a lane's file holds a request that opened no round, as it cannot be read or lacks its ids.
+pub fn is_request_unreadable(state: &State<'_>, team: &Team, lane: Lane) -> bool {
+    let (slot, is_open) =
+        (Slot::Request(lane), lanes::shown_request(state, lane).is_some_and(|round| round.verdict().is_none()));
+    let broken = path(team, &slot).and_then(|path| captures::get(state, &path)?.broken);
+    !is_open
+        && broken
+            .is_some_and(|broken| changes::touched(state, &slot).is_none_or(|touch| !touch.filled.outdates(broken.seq)))
 }
 
 /// The names of the run folders on disk, whether or not they hold anything yet.

@@ -23,12 +23,13 @@ pub struct Reading {
     pub findings: Vec<Finding>,
     pub(super) zone: Zone,
     pub(super) adopting: bool,
+    bad_date: Option<Finding>,
 }
 
 impl Reading {
     pub(crate) fn new(zone: Zone, mode: ReadMode) -> Reading {
         let adopting = mode == ReadMode::Adopting;
-        Reading { readable: true, claims: Vec::new(), findings: Vec::new(), zone, adopting }
+        Reading { readable: true, claims: Vec::new(), findings: Vec::new(), zone, adopting, bad_date: None }
     }
 
     pub(super) fn claim(&mut self, node: &Node, claim: Claim) {
@@ -56,8 +57,21 @@ impl Reading {
         self.find(SCHEMA_MISMATCH, node, format!("{expected} is expected here"));
     }
 
-    pub(super) fn time(&self, node: &Node) -> Option<Timestamp> {
-        words::time(node.word(&["timestamp", "completed_at", "assigned_at", "created_at"])?, &self.zone)
+    /// An entry's time. Of those that cannot be read, a file's first is reported.
+    pub(super) fn time(&mut self, node: &Node) -> Option<Timestamp> {
+        let key = ["timestamp", "completed_at", "assigned_at", "created_at"]
+            .into_iter()
+            .find(|key| node.word(&[key]).is_some())?;
+        let text = node.word(&[key])?;
+        let time = words::time(text, &self.zone);
+        if time.is_none() && self.bad_date.is_none() {
+            let cause = format!(
+                "`{key}` is {:?}, which is no date or can be read as two; write it as 2026-02-17T09:30:00",
+                shorten(text, 60)
+            );
+            self.bad_date = Some(Finding::new(SCHEMA_MISMATCH, node.get(key).unwrap_or(node).line, cause));
+        }
+        time
     }
 
     /// Adds what is wrong with the YAML itself, once its documents have been read.
@@ -68,9 +82,12 @@ impl Reading {
             (self.readable, self.findings) = (false, vec![error]);
             return;
         }
-        let is_empty = |claim: &Claim| matches!(claim, Claim::Messages { messages, .. } if messages.is_empty());
+        let is_empty = |claim: &Claim| {
+            matches!(claim, Claim::Unclear(_))
+                || matches!(claim, Claim::Messages { messages, .. } if messages.is_empty())
+        };
         self.readable = self.findings.is_empty() || self.claims.iter().any(|(_, claim)| !is_empty(claim));
-        self.findings.extend(parsed.notes);
+        self.findings.extend(self.bad_date.take().into_iter().chain(parsed.notes));
         if let Some(second) = parsed.documents.get(1).filter(|_| self.adopting) {
             let cause = "it holds several documents; daicho reads them all, but scripts that expect one cannot".into();
             let line = second.line.saturating_sub(1).max(1);

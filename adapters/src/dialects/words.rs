@@ -23,9 +23,8 @@ pub(super) fn task_status(word: &str) -> Option<Status> {
     Some(match plain(word).as_str() {
         "assigned" | "pending" | "todo" | "acknowledged" | "ready" | "queued" | "new" | "open" => Status::Assigned,
         "blocked" | "pending_blocked" | "waiting" | "on_hold" | "paused" => Status::Blocked,
-        "in_progress" | "inprogress" | "working" | "running" | "started" | "doing" | "active" | "dispatched" | "delegated" | "進行中" => {
-            Status::InProgress
-        }
+        "in_progress" | "inprogress" | "working" | "running" | "started" | "doing" | "active" | "dispatched"
+        | "delegated" | "進行中" => Status::InProgress,
         "in_review" | "review" | "pending_review" => Status::InReview,
         "done" | "completed" | "complete" | "finished" | "pass" | "passed" | "success" | "ok" | "closed" | "完了" => {
             Status::Done
@@ -56,7 +55,9 @@ pub(super) fn is_shortfall(word: &str) -> bool {
     [word, first].into_iter().any(|word| {
         matches!(task_status(word), Some(Status::Failed | Status::Cancelled | Status::Blocked))
             || verdict(word) == Some(Verdict::Revise)
-            || ["partial", "incomplete", "not_", "unfinished", "timeout", "timed_out", "一部", "未完"].iter().any(|start| plain(word).starts_with(start))
+            || ["partial", "incomplete", "not_", "unfinished", "timeout", "timed_out", "一部", "未完"]
+                .iter()
+                .any(|start| plain(word).starts_with(start))
     })
 }
 

@@ -1,27 +1,50 @@
 //! What daicho asks of git. Nothing else runs the program.
 
+mod checkouts;
+mod ignore;
+mod written;
+
+pub(crate) use checkouts::{checkouts, likely_main_checkout};
+pub(crate) use ignore::ignore;
+pub(crate) use written::SavedFile;
+
 use crate::Result;
 use crate::error::At;
 use crate::sys::process;
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{fs, io};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// For a question that holds up a command.
+const QUICK: Duration = Duration::from_secs(5);
+/// git sets these for its hooks, and they would point it at another repository than the folder's.
+const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /// What git prints. `None` if it is not installed or refuses, as it does outside a repository.
-fn output(folder: &Path, arguments: &[&OsStr]) -> Result<Option<Vec<u8>>> {
+fn ask(folder: &Path, arguments: &[&OsStr], input: &[u8], time_limit: Duration) -> Result<Option<Vec<u8>>> {
     let mut git = Command::new("git");
     // A repository's settings can name a program to run as its monitor.
     git.args(["-c", "core.fsmonitor="]).args(arguments).current_dir(folder);
-    match process::run(&mut git, b"", TIME_LIMIT) {
+    for name in INHERITED {
+        git.env_remove(name);
+    }
+    match process::run(&mut git, input, time_limit) {
         Ok(output) => Ok(output.status.success().then_some(output.stdout)),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => Ok(None),
         Err(error) => Err(io::Error::new(error.kind(), format!("git: {error}"))).at(folder),
     }
+}
+
+fn output(folder: &Path, arguments: &[&OsStr]) -> Result<Option<Vec<u8>>> {
+    ask(folder, arguments, b"", TIME_LIMIT)
+}
+
+fn text(printed: Vec<u8>) -> String {
+    String::from_utf8_lossy(&printed).trim_end().into()
 }
 
 /// The files below `folder` that git does not ignore, relative to it. `None` if git has no say there.
@@ -40,13 +63,4 @@ pub(crate) fn unignored_files(folder: &Path) -> Result<Option<Vec<PathBuf>>> {
         let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
         names.map(|name| OsStr::from_bytes(name).into()).collect()
     }))
-}
-
-/// The main checkout of the linked worktree whose top is `folder`. Every command asks, so this only reads files.
-pub(crate) fn main_checkout(folder: &Path) -> Option<PathBuf> {
-    let link = fs::read_to_string(folder.join(".git")).ok()?;
-    let own = folder.join(link.strip_prefix("gitdir:")?.trim());
-    // A submodule has such a link too, but no `commondir`.
-    let common = own.join(fs::read_to_string(own.join("commondir")).ok()?.trim()).canonicalize().ok()?;
-    common.parent().map(Path::to_owned)
 }

@@ -155,6 +155,7 @@ impl Dispatcher {
 /// Imports edited files and repairs stale ones. It has its own connection, so that it holds up no wake-up.
 async fn sync_files(shared: Arc<Shared>, workspace: Workspace, hints: Hints) {
     let mut kept = (workspace, Watcher::default());
+    kept.1.glimpses = hints.glimpses.clone();
     // A workspace that is being deleted must not be rendered back into being.
     while kept.0.journal().exists() {
         let poll = tokio::task::spawn_blocking(move || (kept.1.poll(&kept.0), kept));

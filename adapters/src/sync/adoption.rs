@@ -1,7 +1,7 @@
 //! Importing files as history: what they show has happened, so no rule can refuse it. That is for a new journal, and
 //! for one that has lost events which its files still show.
 
-use super::baseline::{self, Baseline};
+use super::baseline::{self, Baseline, Fate};
 use super::{Files, Snapshot, save};
 use crate::dialects::{self, Kind, ReadMode};
 use crate::{Result, Workspace};
@@ -33,14 +33,18 @@ impl Found {
 
     /// The context's actor must come by [`Via::Import`].
     pub fn take(&self, ctx: &mut DecisionContext<'_>, team: &Team) {
-        self.0.iter().for_each(|(path, seen)| intake::take(ctx, save(team, path, &seen.bytes, ReadMode::Adopting)));
+        for (path, seen) in &self.0 {
+            intake::take(ctx, save(team, path, &seen.bytes, ReadMode::Adopting));
+        }
         intake::conclude_adoption(ctx);
     }
 
     /// Notes that each file is, as found, what the journal holds.
     pub fn settle(&self, files: &Files<'_>) -> Result<()> {
         let settle = |(path, seen): &(String, Snapshot)| {
-            Baseline::lock(&files.folder, path)?.settle(seen.fingerprint, Seq::default())
+            let mut baseline = Baseline::lock(&files.folder, path)?;
+            baseline.remember(seen.fingerprint, Fate::Accepted)?;
+            baseline.settle(seen.fingerprint, Seq::default())
         };
         self.0.iter().try_for_each(settle)
     }

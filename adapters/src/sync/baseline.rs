@@ -1,17 +1,21 @@
 //! What this host last saw or wrote at each path. The baseline's file is also that path's lock.
+//!
+//! It holds the head as of which the path was rendered, the current version, the one about to be written, and then the
+//! earlier versions, oldest first.
 
+use super::names::flatten;
 use crate::Result;
 use crate::error::At;
 use daicho_journal::Seq;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-/// The current version, the one about to be written, and eight before them.
-const VERSIONS: usize = 10;
-const SIZE: usize = 8 + VERSIONS * 16;
+const HEADER: usize = 8 + 2 * 16;
+/// When the earlier versions take this many bytes, the older half is forgotten.
+const HISTORY: u64 = 16 << 16;
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,16 +32,22 @@ pub(super) struct Baseline {
     place: PathBuf,
     /// The head as of which the file was last rendered.
     pub rendered: Seq,
-    versions: [Fingerprint; VERSIONS],
+    versions: [Fingerprint; 2],
 }
 
-/// A workspace path as one file name.
-pub(super) fn flatten(path: &str) -> String {
-    path.replace('%', "%25").replace('/', "%2F")
+/// What became of a version that a path has held.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fate {
+    /// daicho wrote it, or applied all of it.
+    Accepted,
+    /// It was undone. Saving it again is a new attempt.
+    Rejected,
 }
 
-pub(super) fn unflatten(name: &str) -> String {
-    name.replace("%2F", "/").replace("%25", "%")
+impl Fate {
+    fn entry(self, version: Fingerprint) -> [u8; 16] {
+        (if self == Fate::Accepted { version.0 } else { !version.0 }).to_le_bytes()
+    }
 }
 
 /// Opens a file for writing, making its folder if that is missing.
@@ -52,8 +62,8 @@ pub(super) fn open_creating(place: &Path) -> Result<File> {
     .at(place)
 }
 
-fn load(file: &File) -> (Seq, [Fingerprint; VERSIONS]) {
-    let mut bytes = [0; SIZE];
+fn load(file: &File) -> (Seq, [Fingerprint; 2]) {
+    let mut bytes = [0; HEADER];
     if file.read_exact_at(&mut bytes, 0).is_err() {
         return Default::default();
     }
@@ -68,7 +78,7 @@ pub(super) fn exists(folder: &Path, path: &str) -> bool {
 
 /// A look without the lock: a match is certain, and anything else is looked at again under the lock.
 pub(super) fn matches(folder: &Path, path: &str, seen: Fingerprint) -> bool {
-    File::open(folder.join(flatten(path))).is_ok_and(|file| load(&file).1[..2].contains(&seen))
+    File::open(folder.join(flatten(path))).is_ok_and(|file| load(&file).1.contains(&seen))
 }
 
 /// The event through which every file has been rendered.
@@ -130,11 +140,37 @@ impl Baseline {
     }
 
     pub fn is(&self, seen: Fingerprint) -> bool {
-        self.versions[..2].contains(&seen)
+        self.versions.contains(&seen)
     }
 
-    pub fn has_been(&self, seen: Fingerprint) -> bool {
-        self.versions.contains(&seen)
+    /// When daicho last looked at the path, by the file system's clock.
+    pub fn last_look(&self) -> Option<SystemTime> {
+        self.file.metadata().and_then(|found| found.modified()).ok().filter(|_| self.is_known())
+    }
+
+    fn history(&self) -> Result<Vec<u8>> {
+        let mut history = vec![0; (self.file.metadata().at(&self.place)?.len() as usize).saturating_sub(HEADER)];
+        self.file.read_exact_at(&mut history, HEADER as u64).at(&self.place).map(|()| history)
+    }
+
+    /// `None` if the path is not known to have held this version.
+    pub fn fate(&self, version: Fingerprint) -> Result<Option<Fate>> {
+        let fate_in =
+            |entry: &[u8; 16]| [Fate::Accepted, Fate::Rejected].into_iter().find(|fate| fate.entry(version) == *entry);
+        Ok(self.history()?.as_chunks::<16>().0.iter().rev().find_map(fate_in))
+    }
+
+    pub fn remember(&mut self, version: Fingerprint, fate: Fate) -> Result<()> {
+        let mut length = self.file.seek(SeekFrom::End(0)).at(&self.place)?.saturating_sub(HEADER as u64) / 16 * 16;
+        if length >= HISTORY {
+            let newer = self.history()?.split_off(HISTORY as usize / 2);
+            length = newer.len() as u64 / 16 * 16;
+            self.file
+                .write_all_at(&newer, HEADER as u64)
+                .and_then(|()| self.file.set_len(HEADER as u64 + length))
+                .at(&self.place)?;
+        }
+        self.file.write_all_at(&fate.entry(version), HEADER as u64 + length).at(&self.place)
     }
 
     /// Notes a version before it is written, so that after a crash neither it nor the old one looks like an edit.
@@ -144,15 +180,12 @@ impl Baseline {
             self.advance(self.versions[1]);
         }
         self.versions[1] = next;
-        self.store()
+        self.store()?;
+        self.remember(next, Fate::Accepted)
     }
 
     fn advance(&mut self, now: Fingerprint) {
-        if self.versions[0] != now {
-            self.versions[2..].rotate_right(1);
-            self.versions[2] = self.versions[0];
-        }
-        (self.versions[0], self.versions[1]) = (now, Fingerprint::default());
+        self.versions = [now, Fingerprint::default()];
     }
 
     pub fn settle(&mut self, now: Fingerprint, rendered: Seq) -> Result<()> {
@@ -188,7 +221,19 @@ mod tests {
         baseline().expect(Some(second), third).unwrap();
         let after = baseline();
         assert_eq!([first, second, third].map(|version| after.is(version)), [false, true, true]);
-        assert!(after.has_been(first));
+        assert_eq!(after.fate(second).unwrap(), Some(Fate::Accepted));
+    }
+
+    #[test]
+    fn the_latest_fate_of_a_version_counts_and_the_history_has_a_bound() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut baseline = Baseline::lock(folder.path(), &"長".repeat(80)).unwrap();
+        for number in 1..=HISTORY / 16 + 1 {
+            baseline.remember(Fingerprint(number.into()), Fate::Accepted).unwrap();
+        }
+        baseline.remember(Fingerprint(60_000), Fate::Rejected).unwrap();
+        let fates = [1, 50_000, 60_000].map(|number| baseline.fate(Fingerprint(number)).unwrap());
+        assert_eq!(fates, [None, Some(Fate::Accepted), Some(Fate::Rejected)]);
     }
 
     #[test]

@@ -4,17 +4,19 @@
 //! so it is kept for a while. Its name records when it was displaced, what it held when last seen, what replaced it
 //! and its path. Its modification time is set to zero, so that any later write shows in one `stat`.
 
-use super::baseline::{Fingerprint, flatten, open_creating, unflatten};
+use super::baseline::{Fingerprint, open_creating};
 use super::erasure::mask_in_place;
+use super::names::{self, flatten};
 use super::snapshot::{Snapshot, Wait};
 use crate::Result;
 use crate::error::At;
+use crate::sys::atomic_write;
 use daicho_journal::Mask;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -51,7 +53,7 @@ pub(super) fn replace(
     old: Option<&Snapshot>,
     bytes: &[u8],
 ) -> Result<Option<Option<Displaced>>> {
-    let target = root.join(path);
+    let target = atomic_write::target_of(&root.join(path));
     let parent = target.parent().unwrap_or(root);
     // On another file system, as behind a symlinked folder, the exchange has to happen beside the target.
     let beside = || parent.join(format!(".daicho-{}-{}", std::process::id(), now().as_nanos()));
@@ -75,6 +77,7 @@ pub(super) fn replace(
         seen,
         replacement: Fingerprint::of(bytes),
     };
+    names::keep(folder, path)?;
     let (place, draft) = (displaced.place(), displaced.folder.join(format!(".{}", flatten(path))));
     // A draft left by a crash may be read-only, as the file it was made for.
     write_draft(&draft, bytes, Some(old)).or_else(|error| {
@@ -124,12 +127,18 @@ pub(super) fn due(folder: &Path, when: Sweep) -> Result<Vec<Displaced>> {
         }
         marker.write_all_at(&second, 0).at(&place)?;
     }
-    let folder = folder.join("displaced");
+    let (baselines, folder) = (folder, folder.join("displaced"));
     let parse = |name: &str| {
         let mut parts = name.splitn(4, '-');
         let mut number = || u128::from_str_radix(parts.next()?, 16).ok();
         let (since, seen, replacement) = (number()?, Fingerprint(number()?), Fingerprint(number()?));
-        Some(Displaced { path: unflatten(parts.next()?), folder: folder.clone(), since, seen, replacement })
+        Some(Displaced {
+            path: names::unflatten(baselines, parts.next()?)?,
+            folder: folder.clone(),
+            since,
+            seen,
+            replacement,
+        })
     };
     let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
     let mut found: Vec<Displaced> = entries.filter_map(|entry| parse(entry.file_name().to_str()?)).collect();
@@ -162,7 +171,8 @@ impl Displaced {
             return Ok(Snapshot::settled(&place, Wait::No)?.filter(|late| !late.in_flight));
         }
         let Ok(file) = File::open(&place) else { return Ok(None) };
-        if file.set_modified(UNIX_EPOCH).is_err() {
+        // With a second name it is still somebody's file, and keeps its time.
+        if file.metadata().is_ok_and(|found| found.nlink() > 1) || file.set_modified(UNIX_EPOCH).is_err() {
             self.expire();
         } else if Snapshot::of(&place)?.is_some_and(|late| is_new(&late)) {
             // It was written between the look and the mark, which must not hide that.

@@ -1,30 +1,18 @@
-//! From the files to the journal: finding what was edited, and importing it.
+//! From the files to the journal: finding what was edited.
 
+use super::age::Sighting;
 use super::baseline::{self, Baseline};
 use super::displaced::Sweep;
 use super::history_stamp::HistoryStamp;
 use super::snapshot::Wait;
-use super::{Files, Scope, Snapshot, displaced, save};
+use super::{Files, Scope, Snapshot, displaced};
 use crate::Result;
 use crate::dialects::{self, Dialect, Kind, ReadMode};
 use crate::error::At;
-use daicho_journal::{Actor, AgentId, Role, Seq, Via};
-use daicho_projections::intake::{self, Claim, captures};
-use daicho_projections::queries::changes;
-use daicho_projections::work::warnings;
+use daicho_journal::{AgentId, Role, Seq};
+use daicho_projections::intake::Claim;
 use daicho_projections::{Lane, Slot};
 use std::fs;
-
-/// How a saved version relates to the one that this host last saw at its path.
-#[derive(Clone, Copy, PartialEq)]
-enum Recency {
-    /// It was saved over that one, and has not been seen before.
-    NewVersion,
-    /// It was saved over that one, and is an earlier version again.
-    EarlierVersion,
-    /// It is the first at its path, or was written to a file that had been replaced already.
-    Unknown,
-}
 
 impl Files<'_> {
     /// The slots' files that `scope` covers, and the new reports beside them.
@@ -48,7 +36,9 @@ impl Files<'_> {
             Scope::Everything => Vec::new(),
         };
         let mut paths: Vec<String> = slots.iter().filter_map(|slot| dialects::path(team, slot)).collect();
-        others.retain(|path| !paths.contains(path) && !baseline::exists(&self.folder, path));
+        others.retain(|path| {
+            !paths.contains(path) && dialects::family_of(team, path).is_some() && !baseline::exists(&self.folder, path)
+        });
         paths.extend(others);
         paths
     }
@@ -80,7 +70,7 @@ impl Files<'_> {
         self.or_note(swept);
     }
 
-    fn import_paths(&mut self, paths: Vec<String>) {
+    pub(super) fn import_paths(&mut self, paths: Vec<String>) {
         let mut edited = Vec::new();
         for path in paths {
             let seen = Snapshot::of(&self.workspace.root.join(&path));
@@ -134,56 +124,24 @@ impl Files<'_> {
             Some(seen) if !seen.in_flight => seen,
             unfinished => return Ok(unfinished),
         };
-        let recency = match (baseline.is_known(), baseline.has_been(seen.fingerprint)) {
-            (false, _) => Recency::Unknown,
-            (true, true) => Recency::EarlierVersion,
-            (true, false) => Recency::NewVersion,
-        };
-        if self.import_version(path, &seen.bytes, recency)? {
+        if self.import_version(path, &seen, baseline, Sighting::AtItsPath)? {
             baseline.settle(seen.fingerprint, Seq::default())?;
         }
         Ok(Some(seen))
     }
 
-    /// Imports one version of a file into the journal. False if it is no edit, being empty or cut short.
-    fn import_version(&mut self, path: &str, bytes: &[u8], recency: Recency) -> Result<bool> {
-        let (projected, _) = self.project(path)?;
-        let cut_short = projected
-            .as_ref()
-            .is_some_and(|whole| whole.starts_with(bytes) && whole.len() > bytes.len() + 1 && !bytes.ends_with(b"\n"));
-        if projected.as_deref() == Some(bytes) {
-            return Ok(true);
-        }
-        if bytes.trim_ascii().is_empty() || cut_short {
-            return Ok(false);
-        }
-        let kind = Kind::of(&self.team, path);
-        if let (Kind::Slot(slot), Some(family)) = (&kind, dialects::family_of(&self.team, path)) {
-            // What was archived since the last look must not be put back.
-            let archives = family.archives(&self.workspace.root, slot, &|path| !baseline::exists(&self.folder, path));
-            self.import_paths(archives);
-        }
-        let mut save = save(&self.team, path, bytes, ReadMode::Edit);
-        // A placeholder is the same every time it is written.
-        let clears = |claim: &Claim| matches!(claim, Claim::Vacant(_)) || *claim == Claim::RunList(Vec::new());
-        let is_placeholder = save.claims.iter().all(|(_, claim)| clears(claim));
-        let is_current = recency == Recency::NewVersion || (is_placeholder && recency == Recency::EarlierVersion);
-        save.fresh = save.readable && kind.is_live() && is_current;
-        self.allow_for_lag(&kind, &mut save)?;
-        let actor = Actor::new(save.author.clone(), Via::File);
-        let (_, events) = self.workspace.engine.transact(actor, |ctx| intake::take(ctx, save))?;
-        self.pass.events.extend(events);
-        Ok(true)
-    }
-
-    /// Imports what was written to a file after it was last looked at. The caller holds the lock of its path.
-    pub(super) fn take_late_write(&mut self, displaced: &displaced::Displaced) -> Result<bool> {
+    /// Imports what was written to a file after it was last looked at.
+    pub(super) fn take_late_write(
+        &mut self,
+        displaced: &displaced::Displaced,
+        baseline: &mut Baseline,
+    ) -> Result<bool> {
         let Some(late) = displaced.late_write()? else { return Ok(false) };
         if Kind::of(&self.team, &displaced.path) == Kind::Slot(Slot::Board) {
             let file = self.workspace.root.join(&displaced.path);
             fs::write(&file, &late.bytes).at(&file)?;
         } else {
-            self.import_version(&displaced.path, &late.bytes, Recency::Unknown)?;
+            self.import_version(&displaced.path, &late, baseline, Sighting::Displaced)?;
         }
         displaced.note_seen(late.fingerprint)?;
         Ok(true)
@@ -193,8 +151,8 @@ impl Files<'_> {
     fn sweep(&mut self, when: Sweep) -> Result<()> {
         for displaced in displaced::due(&self.folder, when)? {
             if displaced.may_have_changed() {
-                let _lock = Baseline::lock(&self.folder, &displaced.path)?;
-                if self.take_late_write(&displaced)? {
+                let mut baseline = Baseline::lock(&self.folder, &displaced.path)?;
+                if self.take_late_write(&displaced, &mut baseline)? {
                     self.revisit.insert(displaced.path);
                 }
             } else {
@@ -204,30 +162,14 @@ impl Files<'_> {
         Ok(())
     }
 
-    /// Forgets a broken file that was deleted or has been replaced, and an extra file that was taken out of
-    /// a folder that is still there.
-    pub(super) fn forget_removed(&mut self) -> Result<()> {
-        let (root, engine) = (&self.workspace.root, &self.workspace.engine);
-        let gone = engine.read(|state, _| {
-            let warned = |path: &str| warnings::open(state).iter().any(|warning| warning.path.as_deref() == Some(path));
-            let mut files = captures::all(state);
-            files.retain(|file| {
-                let place = root.join(&file.path);
-                // A file that this host has never had is another host's.
-                let is_own = !engine.is_shared() || baseline::exists(&self.folder, &file.path);
-                let deleted = is_own && !place.exists() && place.parent().is_some_and(|folder| folder.exists());
-                let kind = Kind::of(&self.team, &file.path);
-                let Kind::Slot(slot) = kind else { return deleted && (!kind.is_live() || file.broken.is_some()) };
-                let filled = changes::touched(state, &slot).map(|touch| touch.filled).unwrap_or_default();
-                file.broken.is_some_and(|broken| deleted || (filled.outdates(broken.seq) && warned(&file.path)))
-            });
-            files
-        })?;
-        if !gone.is_empty() {
-            let ((), events) =
-                engine.transact(Actor::system(), |ctx| gone.iter().for_each(|file| intake::remove(ctx, &file.path)))?;
-            self.pass.events.extend(events);
-            self.revisit.extend(gone.into_iter().map(|file| file.path));
+    /// Imports a version that was at a path for a moment, and has been replaced since.
+    pub(super) fn take_glimpse(&mut self, path: &str, glimpse: &Snapshot) -> Result<()> {
+        let mut baseline = Baseline::lock(&self.folder, path)?;
+        let is_still_there =
+            Snapshot::of(&self.workspace.root.join(path))?.is_some_and(|now| now.fingerprint == glimpse.fingerprint);
+        if !is_still_there && !baseline.is(glimpse.fingerprint) && baseline.fate(glimpse.fingerprint)?.is_none() {
+            self.import_version(path, glimpse, &mut baseline, Sighting::Displaced)?;
+            self.revisit.insert(path.into());
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ impl Files<'_> {
             }
             let is_listing = |old: &&Displaced| old.path == path || Kind::of(&self.team, &old.path) == Kind::SheetIndex;
             displaced::due(&self.folder, Sweep::Now)?.iter().filter(is_listing).for_each(Displaced::remove);
-            for place in [root.join(&path), self.folder.join(baseline::flatten(&path))] {
+            for place in [root.join(&path), self.folder.join(super::names::flatten(&path))] {
                 fs::remove_file(&place).at(&place)?;
             }
         }

@@ -4,7 +4,7 @@ use super::{Files, baseline};
 use crate::Result;
 use crate::dialects::Kind;
 use daicho_projections::Slot;
-use daicho_projections::intake::{Claim, Save};
+use daicho_projections::intake::{Age, Claim, Save};
 use daicho_projections::queries::changes;
 
 impl Files<'_> {
@@ -23,7 +23,7 @@ impl Files<'_> {
 
     pub(super) fn allow_for_lag(&self, kind: &Kind, save: &mut Save) -> Result<()> {
         if let Some(lagging) = self.lagging(kind)? {
-            save.fresh = false;
+            save.age = if save.age == Age::Fresh { Age::Stale } else { save.age };
             // It answers what this host showed, and stands for the request's slot as it was then.
             let verdicts = save.claims.iter_mut().filter(|(_, claim)| matches!(claim, Claim::Verdict(_)));
             verdicts

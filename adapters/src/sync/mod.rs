@@ -4,14 +4,19 @@
 //! tells an edit from daicho's own rendering, and is replaced by an exchange that keeps the old file under watch.
 
 mod adoption;
+mod age;
 mod baseline;
 mod displaced;
 mod edits;
 mod erasure;
 mod history_stamp;
+mod import;
 mod lag;
+mod names;
 mod publishing;
 mod rebuild;
+mod rebuild_out;
+mod removed;
 pub mod secret;
 mod snapshot;
 mod vanished;
@@ -20,14 +25,15 @@ mod watcher;
 pub(crate) use adoption::Found;
 pub use adoption::lost_events;
 pub(crate) use baseline::lock;
-pub use rebuild::{Difference, check, render_into};
+pub use rebuild::{Difference, check};
+pub use rebuild_out::render_into;
 pub(crate) use snapshot::Snapshot;
-pub use watcher::Watcher;
+pub use watcher::{Glimpses, Watcher};
 
-use crate::dialects::{self, Kind, ReadMode};
+use crate::dialects::{self, Dialect, FileFamily, Kind, ReadMode};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{AgentId, Event, Seq, Team};
-use daicho_projections::intake::Save;
+use daicho_projections::intake::{Age, Save};
 use std::{collections::BTreeSet, path::PathBuf};
 
 /// Which files a command depends on.
@@ -73,7 +79,9 @@ fn save(team: &Team, path: &str, bytes: &[u8], mode: ReadMode) -> Save {
         bytes: dialects::capture_content(bytes),
         author: Kind::of(team, path).author(team),
         readable: reading.readable,
-        fresh: false,
+        age: Age::Stale,
+        clears: Dialect::of(team).families().any(FileFamily::has_launcher),
+        typed: String::new(),
         claims: reading.claims,
         findings: reading.findings.into_iter().map(Into::into).collect(),
     }

@@ -4,10 +4,10 @@ use super::baseline::{self, Baseline, Fingerprint};
 use super::history_stamp::{HistoryStamp, history_folder};
 use super::snapshot::Wait;
 use super::{Files, Pass, displaced};
-use crate::Result;
 use crate::dialects::{self, Kind};
 use crate::error::At;
 use crate::sys::limits;
+use crate::{Result, git};
 use daicho_journal::Seq;
 use daicho_projections::Slot;
 use daicho_projections::queries::changes;
@@ -47,6 +47,9 @@ impl Files<'_> {
             }
             baseline.expect(seen.as_ref().map(|seen| seen.fingerprint), fingerprint)?;
             let root = &self.workspace.root;
+            if seen.is_none() && dialects::is_kept_out_of_git(&self.team, path) {
+                git::ignore(&root.join(path))?;
+            }
             // daicho's own addition to the history folder is no reason to list it again.
             let keeps_stamp = history_folder(&self.team).is_some_and(|folder| path.starts_with(folder))
                 && HistoryStamp::now(root, &self.team).is_saved(&self.folder);
@@ -59,7 +62,7 @@ impl Files<'_> {
                 HistoryStamp::now(root, &self.team).save(&self.folder);
             }
             self.pass.written.insert(path.into());
-            if !displaced.map_or(Ok(false), |displaced| self.take_late_write(&displaced))? {
+            if !displaced.map_or(Ok(false), |displaced| self.take_late_write(&displaced, &mut baseline))? {
                 return Ok(());
             }
         }

@@ -1,13 +1,10 @@
-//! Renders the files from the events alone: into another folder, or to compare with what is there.
+//! Renders the files from the events alone, to compare them with what is there.
 
 use super::Snapshot;
 use crate::dialects::{self, Kind};
-use crate::error::At;
 use crate::{Result, Workspace};
-use daicho_journal::Seq;
 use daicho_projections::team::roster;
 use daicho_projections::{Phrases, Slot, State};
-use std::{fs, path::Path};
 
 #[derive(Debug, PartialEq)]
 pub enum Difference {
@@ -18,7 +15,7 @@ pub enum Difference {
 }
 
 /// Visits each file with its bytes, and whether those are only daicho's block of it.
-fn each_file(
+pub(super) fn each_file(
     state: &State<'_>,
     phrases: Phrases,
     mut visit: impl FnMut(String, Vec<u8>, bool) -> Result<()>,
@@ -31,21 +28,6 @@ fn each_file(
         }
     }
     Ok(())
-}
-
-/// Writes the files as they were at `at`, or are now, below `out`. Returns their paths.
-pub fn render_into(workspace: &Workspace, out: &Path, at: Option<Seq>) -> Result<Vec<String>> {
-    let mut written = Vec::new();
-    fs::create_dir_all(out).at(out)?;
-    workspace.engine.replay(at, |state, _| {
-        each_file(state, workspace.engine.phrases(), |path, bytes, _| {
-            let place = out.join(&path);
-            place.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&place, bytes)).at(&place)?;
-            written.push(path);
-            Ok(())
-        })
-    })??;
-    Ok(written)
 }
 
 /// Where the stored state or the files differ from a replay. It changes nothing.

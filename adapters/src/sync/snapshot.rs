@@ -24,6 +24,8 @@ pub(crate) struct Snapshot {
     pub bytes: Vec<u8>,
     pub(super) fingerprint: Fingerprint,
     pub(super) modified: SystemTime,
+    /// Not every file system keeps it.
+    pub(super) created: Option<SystemTime>,
     pub(super) permissions: fs::Permissions,
     /// Whether a save was under way. Only [`Snapshot::settled`] finds that out.
     pub(super) in_flight: bool,
@@ -83,6 +85,7 @@ impl Snapshot {
             fingerprint: Fingerprint::of(&bytes),
             bytes,
             modified,
+            created: found.created().ok(),
             permissions: found.permissions(),
             in_flight,
         }))

@@ -1,12 +1,15 @@
 //! Keeps files and journal in step for a long-running process, at the price of a few `stat` calls when idle.
 
 use super::displaced::{self, Sweep};
-use super::{Files, Pass, Scope};
+use super::snapshot::Wait;
+use super::{Files, Pass, Scope, Snapshot};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Seq, Team};
 use daicho_projections::Slot;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 /// How often the files beside the usual ones, which can be thousands, are looked at.
@@ -16,8 +19,36 @@ const TOO_YOUNG: Duration = Duration::from_millis(50);
 
 type Marks = BTreeMap<String, Option<(u64, u64, SystemTime)>>;
 
+/// Versions of the files that several agents add to, read the moment that they were saved. The next save may replace
+/// one long before a poll gets to it.
+#[derive(Clone, Default)]
+pub struct Glimpses(Arc<Mutex<Vec<(String, Snapshot)>>>);
+
+impl Glimpses {
+    const MOST_BYTES: usize = 32 << 20;
+
+    /// For each file event, so it must be quick.
+    pub fn take(&self, root: &Path, file: &Path) {
+        let Some(path) =
+            file.strip_prefix(root).ok().and_then(Path::to_str).filter(|path| dialects::is_shared_list(path))
+        else {
+            return;
+        };
+        let Ok(Some(seen)) = Snapshot::settled(file, Wait::No) else { return };
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_new = kept.iter().all(|(other, known)| (other.as_str(), known.fingerprint) != (path, seen.fingerprint));
+        if is_new
+            && !seen.in_flight
+            && kept.iter().map(|(_, known)| known.bytes.len()).sum::<usize>() < Glimpses::MOST_BYTES
+        {
+            kept.push((path.into(), seen));
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Watcher {
+    pub glimpses: Glimpses,
     team: Team,
     head: Option<Seq>,
     usual: Marks,
@@ -59,9 +90,18 @@ impl Watcher {
             (self.all, self.looked_at_all) = (all, Some(Instant::now()));
         }
         let mut files = Files::new(workspace, self.team.clone());
+        let glimpses = std::mem::take(&mut *self.glimpses.0.lock().unwrap_or_else(PoisonError::into_inner));
+        for (path, glimpse) in glimpses.iter().filter(|(path, _)| usual.contains_key(path)) {
+            let taken = files.take_glimpse(path, glimpse);
+            files.or_note(taken);
+        }
         let pass = if everything {
             files.sync()
-        } else if appended || !changed.is_empty() || !displaced::due(&files.folder, Sweep::Now)?.is_empty() {
+        } else if appended
+            || !changed.is_empty()
+            || !files.revisit.is_empty()
+            || !displaced::due(&files.folder, Sweep::Now)?.is_empty()
+        {
             files.import_edits(Scope::Work);
             files.revisit.extend(changed);
             if appended {
@@ -80,8 +120,8 @@ impl Watcher {
     }
 }
 
-fn is_settled(workspace: &Workspace, folder: &std::path::Path, path: &str) -> bool {
-    let seen = super::Snapshot::of(&workspace.root.join(path));
+fn is_settled(workspace: &Workspace, folder: &Path, path: &str) -> bool {
+    let seen = Snapshot::of(&workspace.root.join(path));
     seen.is_ok_and(|seen| {
         seen.is_none_or(|seen| seen.bytes.is_empty() || super::baseline::matches(folder, path, seen.fingerprint))
     })

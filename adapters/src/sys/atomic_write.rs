@@ -5,7 +5,7 @@ use crate::error::At;
 use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 /// The mode of a file that only its owner may read.
@@ -13,14 +13,23 @@ pub const OWNER_ONLY: u32 = 0o600;
 
 /// Creates the folder if it is missing. Without a `mode`, an existing file keeps its own and a new one follows the umask.
 pub fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let place = &target_of(place);
     draft(place, bytes, mode)?.persist(place).map(drop).at(place)
 }
 
 /// Like [`write`], but the bytes reach the disk before they replace the file.
 pub fn write_durably(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let place = &target_of(place);
     let draft = draft(place, bytes, mode)?;
     draft.as_file().sync_all().at(place)?;
     draft.persist(place).map(drop).at(place)
+}
+
+/// The file that a write to `place` is to replace, so that a link stays a link. It need not exist.
+pub(crate) fn target_of(place: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(place.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default()
 }
 
 pub fn mode_of(place: &Path) -> Option<u32> {

@@ -94,9 +94,7 @@ impl Pane {
     fn home(&self) -> Option<PathBuf> {
         let made_for =
             Some(PathBuf::from(&self.workspace)).filter(|root| root.is_absolute() && Workspace::exists(root));
-        made_for.or_else(|| {
-            Workspace::home(&self.path).ok()?.ancestors().find(|up| Workspace::exists(up)).map(Path::to_owned)
-        })
+        made_for.or_else(|| Workspace::around(&self.path))
     }
 }
 

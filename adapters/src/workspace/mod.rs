@@ -1,6 +1,7 @@
 //! Finding and opening a workspace: a folder whose `.daicho/` holds a journal, or says where it is.
 
 pub mod config;
+mod copies;
 mod creation;
 mod defaults;
 pub(crate) mod detect;
@@ -22,6 +23,7 @@ use daicho_projections::ErrorCode;
 use daicho_projections::team::roster;
 use daicho_replay::{Engine, Machine};
 use std::{
+    collections::BTreeSet,
     fs::File,
     path::{Path, PathBuf},
 };
@@ -40,13 +42,34 @@ fn is_made(root: &Path) -> bool {
     root.join(JOURNAL).exists() || root.join(MEMBERSHIP).exists()
 }
 
+/// The top of the checkout that `start` is in, unless a workspace is nearer.
+fn checkout_of(start: &Path) -> Option<&Path> {
+    start.ancestors().find(|folder| is_made(folder) || folder.join(".git").exists()).filter(|top| !is_made(top))
+}
+
+/// The place below `other` that corresponds to `start` below `top`.
+fn counterpart(start: &Path, top: &Path, other: &Path) -> PathBuf {
+    other.join(start.strip_prefix(top).unwrap_or(Path::new(""))).components().collect()
+}
+
+fn nearest(start: &Path) -> Option<PathBuf> {
+    start.ancestors().find(|folder| Workspace::exists(folder)).map(Path::to_owned)
+}
+
 impl Workspace {
-    /// The place in the main checkout that stands for `start`, which is `start` itself outside a linked worktree.
+    /// Where a workspace for `start` belongs: at `start`, or from a linked worktree, in the main checkout.
     pub fn home(start: &Path) -> Result<PathBuf> {
         let start = start.canonicalize().at(start)?;
-        let top = start.ancestors().find(|folder| folder.join(".git").exists() || is_made(folder));
-        let linked = top.and_then(|top| Some(git::main_checkout(top)?.join(start.strip_prefix(top).ok()?)));
-        Ok(linked.map_or(start, |path| path.components().collect()))
+        let Some(top) = checkout_of(&start).filter(|top| top.join(".git").is_file()) else { return Ok(start) };
+        Ok(git::checkouts(top)?.main.map_or(start.clone(), |main| counterpart(&start, top, &main)))
+    }
+
+    /// The workspace that a folder belongs to, as far as that can be told without running git.
+    pub(crate) fn around(start: &Path) -> Option<PathBuf> {
+        let start = start.canonicalize().ok()?;
+        let linked =
+            checkout_of(&start).and_then(|top| Some(counterpart(&start, top, &git::likely_main_checkout(top)?)));
+        linked.and_then(|linked| nearest(&linked)).or_else(|| nearest(&start))
     }
 
     /// Opens the workspace at or above `start`.
@@ -56,11 +79,17 @@ impl Workspace {
 
     /// The top folder of the workspace at or above `start`, whatever the state of its journal.
     pub fn locate(start: &Path) -> Result<PathBuf> {
-        let home = Workspace::home(start)?;
-        let beside = start.canonicalize().at(start)?;
-        for folder in home.ancestors().chain(beside.ancestors()) {
-            if Workspace::exists(folder) {
-                return Ok(folder.to_owned());
+        if let Some(root) = Workspace::around(start) {
+            return Ok(root);
+        }
+        let home = start.canonicalize().at(start)?;
+        // A bare repository has no main checkout, so its workspace is in one of the others.
+        if let Some(top) = checkout_of(&home).filter(|top| top.join(".git").is_file()) {
+            let others = git::checkouts(top)?.all.into_iter();
+            let roots: BTreeSet<PathBuf> =
+                others.filter_map(|other| nearest(&counterpart(&home, top, &other))).collect();
+            if let (Some(root), 1) = (roots.first(), roots.len()) {
+                return Ok(root.clone());
             }
         }
         // Another user's workspace is not a missing one.
@@ -85,6 +114,7 @@ impl Workspace {
     }
 
     pub fn open(root: &Path, catalog: Catalog) -> Result<Workspace> {
+        copies::require_original(root)?;
         let membership = Membership::read(root)?;
         let shared = |it: &Membership, asked| Ok::<_, Error>(Postgres::open(it.address(asked)?, it.origin.clone()));
         let store: Box<dyn Store> = match (&membership, store::choice(root)?) {

@@ -3,12 +3,15 @@
 use super::find;
 use crate::app::context::Context;
 use crate::app::error::Result;
+use crate::app::identity::Anonymous;
 use crate::output::terminal;
 use daicho_adapters::dialects::{self, tanebi, words};
-use daicho_journal::{Content, Outcome, Pace, Quality};
+use daicho_adapters::sync::Scope;
+use daicho_journal::{Content, Outcome, Pace, Quality, Role};
+use daicho_projections::intake::TaskRef;
 use daicho_projections::personas::grades::FAILURE_REASON;
 use daicho_projections::work::results::{Grade, Report};
-use daicho_projections::{personas, review};
+use daicho_projections::{ErrorCode, Rejection, personas, review};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -21,10 +24,10 @@ pub struct Args {
     /// The same as TEXT
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["text", "file"])]
     summary: Option<String>,
-    /// Read the report from a file: prose, or YAML in the form of a report file
+    /// Read the report from a file: prose, Markdown with front matter, or YAML in the form of a report file
     #[arg(long, conflicts_with = "text")]
     file: Option<PathBuf>,
-    /// How it ended [default: done]
+    /// How it ended [default: what the file says, else done]
     #[arg(long, value_name = "done|failed|blocked", value_parser = |word: &str| words::outcome(word).flatten().ok_or("say done, failed or blocked"))]
     status: Option<Outcome>,
     /// A file that was written; may be repeated
@@ -65,7 +68,13 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         findings.iter().for_each(|it| terminal::warn(format!("line {}: {}", it.line, it.cause)));
         Some(report)
     };
-    let mut report = args.file.and_then(|_| graded().or_else(|| dialects::read_report(&text))).unwrap_or(plain);
+    let caller = context.caller(Anonymous::Ask)?;
+    let is_own = caller.team.agent(&caller.actor.name).is_none_or(|agent| agent.role != Role::Reviewer);
+    let (mut report, named) = match args.file.as_ref().map(|_| graded()) {
+        None => (plain, TaskRef::default()),
+        Some(Some(report)) => (report, TaskRef::default()),
+        Some(None) => dialects::read_report(&text, args.status, is_own).map(|file| (file.report, file.task))?,
+    };
     let Grade { persona, status, quality, duration, domain } = report.grade;
     report.grade = Grade {
         persona: None,
@@ -78,8 +87,17 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let persona = args.persona.or(persona.map(|id| id.to_string()));
     report.outcome = args.status.unwrap_or(report.outcome);
     report.outputs.extend(args.output);
-    context.act(|ctx| {
+    context.perform(&caller, Scope::Work, |ctx| {
         report.grade.persona = persona.map(|typed| personas::find(&ctx.state, &typed)).transpose()?.map(|it| it.id);
-        review::report(ctx, &find(ctx, &args.task)?, report)
+        let task = find(ctx, &args.task)?;
+        if let Some(other) = named.name.filter(|name| name.as_str() != task.id.name()) {
+            let message = format!("the report is about {other}, and the command about {}", task.id);
+            return Err(Rejection::invalid(
+                ErrorCode::Contradiction,
+                message,
+                "give the right file, or correct its `task_id`",
+            ));
+        }
+        review::report(ctx, &task, report)
     })
 }

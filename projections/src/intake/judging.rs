@@ -1,7 +1,7 @@
 //! Plans, requests for review and verdicts in saved files.
 
 use super::ClaimState;
-use super::task_files::TaskRef;
+use super::TaskRef;
 use crate::kernel::context::DecisionContext;
 use crate::kernel::rejection::{Decided, Rejection};
 use crate::kernel::slot::Lane;

@@ -1,10 +1,15 @@
 //! Messages and read flags in a saved inbox.
 
+use super::Claim;
 use crate::kernel::context::DecisionContext;
-use crate::kernel::stamp::Origin;
-use crate::kernel::text::is_label;
+use crate::kernel::state::State;
+use crate::kernel::text::{is_label, same_words};
 use crate::messaging::{self, inbox};
-use daicho_journal::{AgentId, Content, Fact, Seq, Timestamp, digest};
+use daicho_journal::{AgentId, Content, Fact, Timestamp, digest};
+use std::collections::HashMap;
+
+/// What every mask of `redact` holds.
+const REDACTED: &str = "REDACTED";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct MessageClaim {
@@ -16,36 +21,71 @@ pub struct MessageClaim {
     pub at: Option<Timestamp>,
 }
 
+/// Gives each entry of one saved inbox, in order, the id of the message that it is or is to become.
+#[derive(Default)]
+pub struct MessageIds {
+    /// The text under each id so far.
+    texts: HashMap<String, Option<String>>,
+    /// How often each entry without an id has occurred.
+    repeats: HashMap<String, usize>,
+}
+
 impl MessageClaim {
-    /// Its own id, or one that stays the same however often the entry is saved.
-    pub fn identity(&self) -> String {
-        self.id.clone().filter(|id| is_label(id)).unwrap_or_else(|| {
-            let at = self.at.map(|at| at.to_string()).unwrap_or_default();
-            let essence = format!("{} {at} {}", self.from, self.content.text.as_deref().unwrap_or_default());
-            format!("msg_{}", digest(essence.as_bytes()))
-        })
+    /// An id that stays the same however often the entry is saved.
+    fn derived_id(&self) -> String {
+        let at = self.at.map(|at| at.to_string()).unwrap_or_default();
+        let essence = format!("{} {at} {}", self.from, self.content.text.as_deref().unwrap_or_default());
+        format!("msg_{}", digest(essence.as_bytes()))
+    }
+
+    fn fact(&self, id: String, to: &AgentId) -> Fact {
+        let r#type = self.r#type.clone().filter(|name| is_label(name)).unwrap_or("note".into());
+        Fact::MessageSent { id, to: to.clone(), r#type, task: None, original_at: self.at }
     }
 }
 
-/// Two different messages under one id are both kept: the later gets an id of its own.
-fn free_identity(ctx: &DecisionContext<'_>, to: &AgentId, message: &MessageClaim) -> String {
-    let id = message.identity();
-    let known = inbox::entry(&ctx.state, to, &id).and_then(|entry| ctx.state.event(entry.seq));
-    // An id that daicho gave out is reused only after events are lost. Else a changed text is only a changed copy.
-    let clashes = known.is_some_and(|known| {
-        (known.source.is_some() || ctx.origin() == Origin::Import)
-            && message.content.text.is_some()
-            && known.content.text != message.content.text
-    });
-    if clashes { MessageClaim { id: None, ..message.clone() }.identity() } else { id }
+impl MessageIds {
+    /// A new text under an id that is taken is another message. Unless the text is `exact`, the id alone counts.
+    pub fn next(&mut self, state: &State<'_>, to: &AgentId, message: &MessageClaim, exact: bool) -> String {
+        let Some(id) = message.id.clone().filter(|id| is_label(id)) else {
+            let id = message.derived_id();
+            let count = self.repeats.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
+            return if *count == 1 { id } else { format!("{id}_{count}") };
+        };
+        let text = message.content.text.as_deref();
+        let known = self.texts.entry(id.clone()).or_insert_with(|| {
+            inbox::entry(state, to, &id).map_or(message.content.text.clone(), |entry| state.content(entry.seq).text)
+        });
+        // A copy from before a redaction must not bring the secret back.
+        let is_other =
+            known.as_deref().is_some_and(|known| !known.contains(REDACTED) && !same_words(Some(known), text));
+        if exact && text.is_some() && is_other { message.derived_id() } else { id }
+    }
 }
 
-/// Whether an entry is what is left of a known message in a file that was cut short.
-fn is_fragment(ctx: &DecisionContext<'_>, to: &AgentId, message: &MessageClaim) -> bool {
-    let Some(text) = &message.content.text else { return true };
-    let starts_so = |seq: &Seq| ctx.state.content(*seq).text.is_some_and(|known| known.starts_with(text));
-    let unfinished = message.at.is_none() && message.r#type.is_none();
-    unfinished && inbox::get(&ctx.state, to).is_some_and(|inbox| inbox.unread.iter().chain(&inbox.read).any(starts_so))
+/// Gives each new message that a rule refuses a claim of its own, with its sender, so that it takes no other with it.
+pub(super) fn set_refused_apart(
+    ctx: &mut DecisionContext<'_>,
+    claims: Vec<(u32, Claim)>,
+    exact: bool,
+) -> Vec<(u32, Claim, Option<AgentId>)> {
+    let mut parted = Vec::new();
+    for (line, mut claim) in claims {
+        if let Claim::Messages { to, messages, archived } = &mut claim {
+            let mut ids = MessageIds::default();
+            let refused = messages.extract_if(.., |message| {
+                let id = ids.next(&ctx.state, to, message, exact);
+                inbox::entry(&ctx.state, to, &id).is_none()
+                    && !ctx.speaking_as(message.from.clone(), |ctx| ctx.permits(&message.fact(id, to)))
+            });
+            parted.extend(refused.map(|message| {
+                let sender = message.from.clone();
+                (line, Claim::Messages { to: to.clone(), messages: vec![message], archived: *archived }, Some(sender))
+            }));
+        }
+        parted.push((line, claim, None));
+    }
+    parted
 }
 
 pub(super) fn take(
@@ -57,13 +97,11 @@ pub(super) fn take(
 ) {
     // Each message costs as much as the inbox has unread, so a long history is marked read as it comes in.
     const BATCH: usize = 100;
-    let mut read = Vec::new();
+    let (mut read, mut ids) = (Vec::new(), MessageIds::default());
     for message in messages {
-        let id = if exact { free_identity(ctx, to, &message) } else { message.identity() };
-        if inbox::entry(&ctx.state, to, &id).is_none() && !is_fragment(ctx, to, &message) {
-            let r#type = message.r#type.filter(|name| is_label(name)).unwrap_or("note".into());
-            let fact =
-                Fact::MessageSent { id: id.clone(), to: to.clone(), r#type, task: None, original_at: message.at };
+        let id = ids.next(&ctx.state, to, &message, exact);
+        if inbox::entry(&ctx.state, to, &id).is_none() && message.content.text.is_some() {
+            let fact = message.fact(id.clone(), to);
             ctx.speaking_as(message.from, |ctx| ctx.emit(fact, message.content));
         }
         if message.read {

@@ -64,7 +64,11 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: PersonaClaim) -> Decide
         PersonaClaim::Example { domain, name } => personas::note_example(ctx, domain, name),
         PersonaClaim::Settings(given) => personas::record_settings(ctx, given),
         PersonaClaim::Request { run, text } => {
-            requests::take(ctx, RunClaim { id: run, content: Content::text(text), status: None, at: None }, true)?;
+            requests::take(
+                ctx,
+                RunClaim { id: run, content: Content::text(text), status: None, at: None, shares_id: false },
+                true,
+            )?;
         }
         PersonaClaim::Plan { run, plan, subtasks } => take_plan(ctx, &run, plan, subtasks)?,
         PersonaClaim::Result { task, label, persona, mut report } => {

@@ -1,27 +1,15 @@
-//! Tasks, reports and placeholders in saved files.
+//! Tasks in saved files.
 
-use super::ClaimState;
+use super::{ClaimState, TaskRef};
 use crate::kernel::context::DecisionContext;
-use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
-use crate::kernel::slot::Slot;
+use crate::kernel::rejection::Decided;
 use crate::kernel::stamp::Origin;
 use crate::kernel::state::State;
-use crate::messaging::inbox;
+use crate::kernel::text::same_words;
 use crate::personas;
-use crate::review::{self, lanes, rounds};
-use crate::team::conventions::Conventions;
-use crate::work::results::{self, Report};
 use crate::work::tasks::{self, Status, Task};
-use crate::work::{self, NewTask, dependencies, queues, runs};
-use daicho_journal::{AgentId, Content, Fact, Outcome, Role, RunId, TaskId, TaskName, Timestamp};
-
-/// A task as a file names it, which may leave out the run or the id.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TaskRef {
-    pub run: Option<RunId>,
-    pub name: Option<TaskName>,
-    pub worker: Option<AgentId>,
-}
+use crate::work::{self, NewTask, dependencies, queues, warnings};
+use daicho_journal::{AgentId, Content, Fact, Role, Seq, TaskId, TaskName, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskClaim {
@@ -37,76 +25,6 @@ pub struct TaskClaim {
     pub in_slot: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct ResultClaim {
-    pub task: TaskRef,
-    pub report: Report,
-}
-
-impl TaskRef {
-    /// The known task that this means, if any.
-    pub fn known(&self, state: &State<'_>) -> Option<Task> {
-        let in_slot = self.worker.as_ref().and_then(|worker| queues::shown(state, worker));
-        let in_slot = in_slot.filter(|task| self.run.as_ref().is_none_or(|run| *run == task.id.run()));
-        let Some(name) = &self.name else {
-            let by_run = || self.run.as_ref().and_then(|run| tasks::get(state, &TaskId::new(run, &run.into())));
-            return in_slot.or_else(by_run);
-        };
-        if let Some(task) = self.run.as_ref().and_then(|run| tasks::get(state, &TaskId::new(run, name))) {
-            return Some(task);
-        }
-        let theirs = |task: &Task| self.worker.is_none() || task.assignee.is_none() || task.assignee == self.worker;
-        let fits = |task: &Task| self.run.is_none() || task.id.run() == RunId::adhoc();
-        let by_name = || tasks::named(state, name.as_str()).into_iter().rfind(|task| theirs(task) && fits(task));
-        in_slot.filter(|task| task.id.name() == name.as_str()).or_else(by_name)
-    }
-
-    /// The id that a new task gets. Without a run, it goes to the open run whose id or number its own id contains,
-    /// else to the approved run that has no task yet, else to the latest.
-    fn new_id(&self, state: &State<'_>) -> Decided<TaskId> {
-        let Some(name) = self.name.clone().or(self.run.as_ref().map(TaskName::from)) else {
-            return Err(Rejection::invalid(ErrorCode::NoTaskId, "no task is named", "add `task_id`"));
-        };
-        let run = self.run.clone().unwrap_or_else(|| {
-            let open = runs::open(state);
-            let numbers: Vec<&str> = name.as_str().split(|c: char| !c.is_ascii_digit()).collect();
-            let by_number = |run: &&runs::Run| {
-                run.id.as_str().rsplit('_').next().is_some_and(|number| number.len() > 2 && numbers.contains(&number))
-            };
-            let approved: Vec<_> = open.iter().filter(|run| run.approved).collect();
-            let run = (open.iter().rfind(|run| name.as_str().contains(run.id.as_str())))
-                .or(open.iter().rfind(by_number))
-                .or(approved.iter().find(|run| run.tasks == 0).or(approved.last()).copied())
-                .or(open.last());
-            run.map_or_else(RunId::adhoc, |run| run.id.clone())
-        });
-        Ok(TaskId::new(&run, &name))
-    }
-
-    /// The task that this means, recorded first if a report or a review is the first that daicho hears of it.
-    pub(super) fn known_or_implied(&self, ctx: &mut DecisionContext<'_>, at: Option<Timestamp>) -> Decided<Task> {
-        if let Some(task) = self.known(&ctx.state) {
-            return Ok(task);
-        }
-        // Where daicho passes the work on itself, it has seen every task.
-        if let Some(name) = self.name.as_ref().filter(|_| ctx.team.edits_wake && ctx.origin() != Origin::Import) {
-            let typed = self.run.as_ref().map_or(name.to_string(), |run| TaskId::new(run, name).to_string());
-            return tasks::find(&ctx.state, &typed, self.worker.as_ref());
-        }
-        let id = self.new_id(&ctx.state)?;
-        if tasks::get(&ctx.state, &id).is_none() {
-            ctx.speaking_as(AgentId::system(), |ctx| {
-                work::add_task(ctx, &id, NewTask { original_at: at, ..NewTask::default() })?;
-                if let Some(worker) = &self.worker {
-                    ctx.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
-                }
-                Decided::Ok(())
-            })?;
-        }
-        tasks::find(&ctx.state, id.as_str(), None)
-    }
-}
-
 impl TaskClaim {
     /// The known task that this is a version of. Ids such as `T1` recur, so without a run, an ended task of that
     /// name is this one only if it also has this text.
@@ -115,7 +33,7 @@ impl TaskClaim {
         let text = state.content(task.described).text;
         let differs = text.is_some() && self.content.text.is_some() && text != self.content.text;
         let reused = self.task.run.is_none() && !task.status.is_live() && self.status.is_live() && differs;
-        let elsewhere = || self.task.new_id(state).is_ok_and(|id| tasks::get(state, &id).is_none());
+        let elsewhere = || self.task.new_id(state, Origin::File).ok().is_none_or(|id| tasks::get(state, &id).is_none());
         (!(reused && elsewhere())).then_some(task)
     }
 }
@@ -128,8 +46,8 @@ pub(super) fn speaker(ctx: &DecisionContext<'_>, claim: &TaskClaim) -> Option<Ag
         .filter(|assignee| own_step && claim.status != task.status && claim.task.worker.as_ref() == Some(assignee))
 }
 
-pub(super) fn take_task(ctx: &mut DecisionContext<'_>, claim: TaskClaim, fresh: bool) -> Decided<ClaimState> {
-    let lead = ctx.team.first(Role::Lead);
+pub(super) fn take_task(ctx: &mut DecisionContext<'_>, mut claim: TaskClaim, fresh: bool) -> Decided<ClaimState> {
+    let (lead, adopted, mut state) = (ctx.team.first(Role::Lead), ctx.origin() == Origin::Import, ClaimState::Current);
     let id = match claim.known(&ctx.state) {
         Some(task) if is_reissue(&ctx.state, &task, &claim, fresh) => {
             let worker = claim.task.worker.clone().unwrap_or(lead);
@@ -149,8 +67,18 @@ pub(super) fn take_task(ctx: &mut DecisionContext<'_>, claim: TaskClaim, fresh: 
             if (moves && task.assignee.is_some() && !fresh) || (elsewhere && !task.status.is_live() && !implied) {
                 return Ok(ClaimState::Outdated);
             }
+            let has_text =
+                |seq: &Seq| same_words(ctx.state.content(*seq).text.as_deref(), claim.content.text.as_deref());
+            let (is_unchanged, is_earlier) =
+                (claim.content.text.is_none() || has_text(&task.described), task.earlier.iter().any(has_text));
+            // A worker that saves its status in an old copy does not mean to take a rewording back.
+            let is_old_copy = is_earlier && !is_unchanged && speaker(ctx, &claim).is_some();
+            let edits = (fresh && !is_old_copy && !is_behind(&task, claim.status)) || implied;
+            if !edits && !is_unchanged && !is_earlier {
+                state = ClaimState::TextIgnored;
+            }
             ctx.speaking_as(lead, |ctx| {
-                if (fresh && !is_behind(&task, claim.status)) || implied {
+                if edits {
                     edit(ctx, &task, &claim)?;
                 }
                 if moves || (elsewhere && (fresh || implied)) {
@@ -161,7 +89,10 @@ pub(super) fn take_task(ctx: &mut DecisionContext<'_>, claim: TaskClaim, fresh: 
             task.id
         }
         None => {
-            let id = claim.task.new_id(&ctx.state)?;
+            let id = claim.task.new_id(&ctx.state, ctx.origin())?;
+            // Only someone who has seen what a slot holds can replace it. Anyone else's task waits in line.
+            let is_free = claim.task.worker.as_ref().is_none_or(|worker| queues::line(&ctx.state, worker).is_empty());
+            claim.in_slot &= fresh || adopted || is_free;
             if tasks::get(&ctx.state, &id).is_none() {
                 create(ctx, &id, &claim)?;
             }
@@ -170,7 +101,7 @@ pub(super) fn take_task(ctx: &mut DecisionContext<'_>, claim: TaskClaim, fresh: 
         }
     };
     advance(ctx, &tasks::find(&ctx.state, id.as_str(), None)?, claim.status, fresh)?;
-    Ok(ClaimState::Current)
+    Ok(state)
 }
 
 /// Whether an ended task is being given out again under its old id, as opposed to saved from an old copy.
@@ -181,14 +112,14 @@ fn is_reissue(state: &State<'_>, task: &Task, claim: &TaskClaim, fresh: bool) ->
             .text
             .is_some_and(|text| claim.content.text.as_ref().is_some_and(|new| *new != text))
     };
-    let slot_is_empty = claim.task.worker.as_ref().is_some_and(|worker| queues::shown(state, worker).is_none());
     let is_new = match task.status {
-        Status::Cancelled => fresh || (slot_is_empty && task.changed.origin == Origin::File),
-        Status::Failed => fresh && task.result.is_some(),
-        Status::Done => fresh && reworded(),
+        Status::Cancelled => true,
+        Status::Failed => task.result.is_some(),
+        Status::Done => reworded(),
         _ => false,
     };
-    is_new
+    fresh
+        && is_new
         && claim.in_slot
         && claim.status == Status::Assigned
         && task.redone_as.is_none()
@@ -273,15 +204,27 @@ fn edit(ctx: &mut DecisionContext<'_>, task: &Task, claim: &TaskClaim) -> Decide
     Ok(())
 }
 
+/// Whether its worker has an open warning about another file, such as its report, from after it got the task.
+fn has_unclear_report(ctx: &DecisionContext<'_>, task: &Task) -> bool {
+    let is_since = |warning: &warnings::Warning| {
+        warning.raised.seq > task.created && Some(&warning.source) == task.assignee.as_ref()
+    };
+    task.result.is_none()
+        && warnings::open(&ctx.state).iter().any(|warning| warning.path.is_some() && is_since(warning))
+}
+
 /// Moves a task to the status that a file gives, unless that would be a step back.
 fn advance(ctx: &mut DecisionContext<'_>, task: &Task, claimed: Status, fresh: bool) -> Decided<()> {
     let (id, adopted) = (task.id.clone(), ctx.origin() == Origin::Import);
     let fact = match (task.status, claimed) {
         (now, _) if !now.is_live() || now == claimed => return Ok(()),
-        (_, Status::Cancelled) => return work::cancel_task(ctx, task, Content::NONE),
+        (_, Status::Cancelled) if fresh || adopted || Some(task.created) > ctx.source => {
+            return work::cancel_task(ctx, task, Content::NONE);
+        }
         // The worker's `done` says no more than its report did, and after `revise` it is from the round before.
         (Status::InReview, _) => return Ok(()),
         (_, Status::Done | Status::InReview) if task.feedback.is_some() => return Ok(()),
+        (_, Status::Done) if !adopted && has_unclear_report(ctx, task) => return Ok(()),
         (_, Status::Done) => Fact::TaskCompleted { task: id },
         (_, Status::Failed) => Fact::TaskFailed { task: id },
         (_, Status::InReview) if adopted => Fact::TaskSubmitted { task: id },
@@ -300,94 +243,6 @@ fn advance(ctx: &mut DecisionContext<'_>, task: &Task, claimed: Status, fresh: b
     ctx.emit(fact, Content::NONE);
 
     Ok(())
-}
-
-pub(super) fn take_result(ctx: &mut DecisionContext<'_>, claim: ResultClaim) -> Decided<ClaimState> {
-    let ResultClaim { task: named, report } = claim;
-    let task = named.known_or_implied(ctx, report.original_at)?;
-    let latest = task.result.and_then(|seq| results::get(&ctx.state, seq));
-    let rendered = latest.as_ref().is_some_and(|latest| {
-        let same_time = report.original_at.is_some_and(|at| at.utc().timestamp() == latest.at.utc().timestamp());
-        let Report { digest, outcome, content, .. } = &latest.report;
-        digest.is_none() && same_time && *outcome == report.outcome && content.text == report.content.text
-    });
-    if rendered || report.digest.as_ref().is_some_and(|digest| task.digests.contains(digest)) {
-        let is_latest = rendered || latest.as_ref().is_some_and(|latest| latest.report.digest == report.digest);
-        let in_slot = queues::get(&ctx.state, &ctx.actor.name).result == task.result;
-        return Ok(if is_latest && in_slot { ClaimState::Current } else { ClaimState::Outdated });
-    }
-    // Saving it again, as with a new time, must not take a result out of its reviewer's hands.
-    let says_the_same = |known: &Report| {
-        (known.outcome, &known.content, &known.outputs) == (report.outcome, &report.content, &report.outputs)
-    };
-    if task.status == Status::InReview && latest.is_some_and(|latest| says_the_same(&latest.report)) {
-        return Ok(ClaimState::Current);
-    }
-    // Overwritten in its slot before its report was seen.
-    let overtaken = task.status == Status::Cancelled && task.changed.origin == Origin::File && task.result.is_none();
-    let history = ctx.origin() == Origin::Import && !task.released;
-    if history && task.status.is_live() && report.outcome == Outcome::Done {
-        review::record_result(ctx, &task.id, report);
-        ctx.emit(Fact::TaskCompleted { task: task.id }, Content::NONE);
-    } else if task.status.is_live() {
-        review::report(ctx, &task, report)?;
-    } else if overtaken && report.outcome == Outcome::Done {
-        review::record_result(ctx, &task.id, report);
-        review::conclude(ctx, &task.id, Outcome::Done);
-    } else {
-        let fails = task.status == Status::Done && task.result.is_none() && report.outcome == Outcome::Failed;
-        review::record_result(ctx, &task.id, report);
-        if fails {
-            ctx.emit(Fact::TaskFailed { task: task.id }, Content::NONE);
-        }
-    }
-    Ok(ClaimState::Current)
-}
-
-pub(super) fn is_vacant(state: &State<'_>, slot: &Slot) -> bool {
-    match slot {
-        Slot::Task(agent) => queues::shown(state, agent).is_none(),
-        Slot::Report(agent) => queues::get(state, agent).result.is_none(),
-        Slot::Request(lane) => lanes::shown_request(state, *lane).is_none(),
-        Slot::Verdict(lane) => lanes::shown_verdict(state, *lane).is_none(),
-        Slot::Team | Slot::Texts | Slot::Runs | Slot::Inbox(_) | Slot::Item(..) | Slot::Board => true,
-    }
-}
-
-/// Empties a slot and cancels the work that was open in it. History stays.
-pub fn vacate(ctx: &mut DecisionContext<'_>, slot: &Slot) {
-    if is_vacant(&ctx.state, slot) {
-        return;
-    }
-    match slot {
-        Slot::Task(agent) => {
-            let line = queues::line(&ctx.state, agent);
-            for task in &line {
-                ctx.emit(Fact::TaskCancelled { task: task.id.clone() }, Content::NONE);
-            }
-            let names = Conventions::of(&ctx.team);
-            // Unread orders to take up that work would wake the agent for nothing.
-            let is_order = |message: &inbox::Message| {
-                !line.is_empty() && [&names.task_message, &names.reset_message].contains(&&message.r#type)
-            };
-            let ids: Vec<String> =
-                inbox::unread(&ctx.state, agent).into_iter().filter(is_order).map(|message| message.id).collect();
-            if !ids.is_empty() {
-                ctx.emit_as_system(Fact::MessageRead { agent: agent.clone(), ids });
-            }
-        }
-        Slot::Request(lane) => {
-            let pending = rounds::in_line(&ctx.state);
-            pending
-                .iter()
-                .filter(|review| review.subject.lane() == Some(*lane))
-                .for_each(|review| review::withdraw_round(ctx, review));
-        }
-        _ => {}
-    }
-    if let Some(fact) = slot.clearing() {
-        ctx.emit(fact, Content::NONE);
-    }
 }
 
 /// After all files are adopted: work that they leave open but no slot holds is taken up if the slot is free.

@@ -211,6 +211,17 @@ impl<'a> DecisionContext<'a> {
         Err(rejection)
     }
 
+    /// Tries out steps and takes them back. Gives their outcome, and whether they would have emitted anything.
+    pub(crate) fn rehearse<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        self.settle();
+        let (mark, team, refusals) = (self.state.mark(), Rc::clone(&self.team), self.refusals.clone());
+        let outcome = steps(self);
+        (self.team, self.refusals) = (team, refusals);
+        self.agenda.clear();
+        self.warned.clear();
+        (outcome, !self.state.return_to(&mark).is_empty())
+    }
+
     /// The events to append. Fails if a rule was broken outside [`DecisionContext::atomically`], and then nothing of
     /// this context may be stored.
     pub fn finish(&mut self) -> Decided<Vec<Event>> {

@@ -80,6 +80,8 @@ pub struct Task {
     pub described: Seq,
     pub result: Option<Seq>,
     pub feedback: Option<Seq>,
+    /// The events that held its text before.
+    pub(crate) earlier: Vec<Seq>,
     /// The event that held its text when that result was reported.
     reported_on: Option<Seq>,
     /// As they were before its latest change, for the folds that come after this one.
@@ -146,7 +148,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         Fact::TaskEdited { task, depends_on, outputs } => update(state, task, |task| {
             (task.depends_on, task.outputs) = (depends_on.clone(), outputs.clone());
             if event.content != Content::NONE {
-                task.described = event.seq;
+                task.earlier.push(std::mem::replace(&mut task.described, event.seq));
             }
         }),
         // Whoever a task was sent back to has answered that by handing it on.
@@ -179,6 +181,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 described: event.seq,
                 result: None,
                 feedback: None,
+                earlier: Vec::new(),
                 reported_on: None,
                 previous_status: Status::Todo,
                 previous_assignee: None,

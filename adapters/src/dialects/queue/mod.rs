@@ -7,18 +7,24 @@ mod paths;
 mod projection;
 mod reading;
 mod report;
+mod report_file;
+mod response;
 mod review;
 mod runs;
+mod status;
 mod task;
 
-pub(crate) use paths::QUEUE;
-pub use report::read_report;
+pub(crate) use paths::{QUEUE, is_shared_list};
+pub use report_file::{ReportFile, read_report};
+pub use response::unmatched_response;
 pub use review::read_plan;
 
 use super::check::{CheckedFile, Remarks};
-use super::{FileFamily, Kind, Reading, View, YAML};
+use super::{FileFamily, Kind, Reading, View, YAML, yaml};
 use crate::Result;
+use crate::sys::limits;
 use crate::sys::listing::{files_except, files_in};
+use crate::workspace::config::role_named;
 use daicho_journal::{AgentId, Team};
 use daicho_projections::{Slot, State};
 use paths::{ARCHIVE, REPORTS, RUN_ARCHIVE, agent_in};
@@ -34,6 +40,8 @@ enum Schema {
 pub(super) struct Queue {
     schema: Schema,
     runs_file: Option<&'static str>,
+    /// Whether the team had its own launcher and files before daicho.
+    is_adopted: bool,
     has_dashboard: bool,
     has_inboxes: bool,
     /// Without review files, the reviewer has a task file and a report as a worker does.
@@ -47,6 +55,7 @@ pub(super) struct Queue {
 pub(super) const TEAM: Queue = Queue {
     schema: Schema::Shogun,
     runs_file: None,
+    is_adopted: false,
     has_dashboard: false,
     has_inboxes: true,
     has_review_files: true,
@@ -57,6 +66,7 @@ pub(super) const TEAM: Queue = Queue {
 pub(super) const BANK: Queue = Queue {
     schema: Schema::Bank,
     runs_file: Some("queue/manager_to_senior.yaml"),
+    is_adopted: true,
     has_dashboard: true,
     has_inboxes: false,
     has_review_files: true,
@@ -70,15 +80,27 @@ pub(super) const BANK: Queue = Queue {
 pub(super) const SHOGUN: Queue = Queue {
     schema: Schema::Shogun,
     runs_file: Some("queue/shogun_to_karo.yaml"),
+    is_adopted: true,
     has_dashboard: true,
     has_inboxes: true,
     has_review_files: false,
     roster_file: Some("config/settings.yaml"),
     is_found: |root, files| {
         root.join("scripts/inbox_write.sh").exists()
-            || files.iter().any(|path| path.contains("shogun_to_karo") || agent_in(path).is_some())
+            || files.iter().any(|path| path.contains("shogun_to_karo") || agent_with_file(root, path).is_some())
     },
 };
+
+/// The agent that a file is named after, unless it holds nothing that a team writes, and so is the project's own.
+fn agent_with_file(root: &Path, path: &str) -> Option<AgentId> {
+    const KEYS: [&str; 6] = ["task:", "task_id:", "tasks:", "messages:", "worker_id:", "parent_cmd:"];
+    let is_teams = |name: &AgentId| {
+        let text = yaml::text(&limits::read_file(&root.join(path), limits::FILE).unwrap_or_default());
+        role_named(name.as_str()).is_some()
+            || text.lines().any(|line| KEYS.iter().any(|key| line.trim_start().starts_with(key)))
+    };
+    agent_in(path).filter(is_teams)
+}
 
 impl FileFamily for Queue {
     fn kind(&self, team: &Team, path: &str) -> Option<Kind> {
@@ -91,7 +113,7 @@ impl FileFamily for Queue {
     }
 
     fn read(&self, team: &Team, path: &str, bytes: &[u8], reading: &mut Reading) {
-        reading::read(self.schema, &self.kind(team, path).unwrap_or(Kind::Other), path, bytes, reading);
+        reading::read(self.schema, team, &self.kind(team, path).unwrap_or(Kind::Other), path, bytes, reading);
     }
 
     fn project(&self, view: &View<'_>, path: &str) -> Option<Vec<u8>> {
@@ -101,8 +123,10 @@ impl FileFamily for Queue {
         }
     }
 
-    fn projected_paths(&self, state: &State<'_>, _: &Team) -> Vec<String> {
-        super::projection::captured_below(state, QUEUE)
+    fn projected_paths(&self, state: &State<'_>, team: &Team) -> Vec<String> {
+        let mut captured = super::projection::captured_below(state, QUEUE);
+        captured.retain(|path| self.kind(team, path).is_some());
+        captured
     }
 
     fn check(&self, file: &CheckedFile<'_>, remarks: &mut Remarks) -> Result<bool> {
@@ -123,7 +147,9 @@ impl FileFamily for Queue {
 
     fn reports(&self, root: &Path, author: Option<&AgentId>) -> Vec<String> {
         let mut reports = files_in(root, REPORTS, YAML);
-        reports.retain(|path| author.is_none() || agent_in(path).as_ref() == author);
+        reports.retain(|path| {
+            author.is_none_or(|author| agent_in(path).is_some_and(|name| paths::is_named_after(&name, author)))
+        });
         reports
     }
 
@@ -133,6 +159,14 @@ impl FileFamily for Queue {
         }
         let new = files_in(root, ARCHIVE, YAML).into_iter().filter(|path| is_new(path));
         new.chain((*slot == Slot::Runs).then(|| RUN_ARCHIVE.into())).collect()
+    }
+
+    fn has_launcher(&self) -> bool {
+        self.is_adopted
+    }
+
+    fn is_kept_out_of_git(&self) -> bool {
+        !self.is_adopted
     }
 
     fn slot_folder(&self) -> Option<&'static str> {
@@ -147,7 +181,7 @@ impl FileFamily for Queue {
         self.all_files(root)
             .iter()
             .filter(|path| !path.starts_with(ARCHIVE))
-            .filter_map(|path| agent_in(path))
+            .filter_map(|path| agent_with_file(root, path))
             .collect()
     }
 }

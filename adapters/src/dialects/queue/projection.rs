@@ -1,6 +1,6 @@
-//! The bytes of a slot's file: the agent's own document, brought up to date, or else a new one.
+//! The bytes of a slot's file: the agent's own, with only those values changed that have to be, or else a new one.
 
-use super::{Queue, dashboard, inbox, report, review, runs, task};
+use super::{Queue, dashboard, inbox, report, response, review, runs, task};
 use crate::dialects::projection::{View, captured_bytes};
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use daicho_journal::{Role, Seq, Team};
@@ -41,19 +41,14 @@ pub(super) fn project(queue: &Queue, view: &View<'_>, slot: &Slot, path: &str) -
         let bytes = captured_bytes(state, capture?);
         let written = yaml::parse(&bytes).documents;
         let mut documents = written.clone();
-        let rewritten =
-            |documents: &[Node]| documents.iter().map(|node| emit(node, lists)).collect::<Vec<_>>().join("---\n");
-        patch(&mut documents).then(|| if documents == written { bytes } else { rewritten(&documents).into_bytes() })
+        patch(&mut documents).then(|| yaml::rewrite(&bytes, &written, &documents, lists))
     };
     let occupant = capture.filter(|capture| !replaced(*capture));
     let as_written = || occupant.map(|capture| captured_bytes(state, capture));
     let indented = |node: Node| emit(&node, Lists::Indented).into_bytes();
     Some(match slot {
-        Slot::Inbox(agent) => {
-            let unchanged = capture.filter(|capture| !changed(*capture));
-            patched(unchanged, Lists::Flush, &|documents| inbox::agrees(view, agent, documents))
-                .unwrap_or_else(|| emit(&inbox::render(view, agent), Lists::Flush).into_bytes())
-        }
+        Slot::Inbox(agent) => patched(capture, Lists::Flush, &|documents| inbox::patch(view, agent, documents))
+            .unwrap_or_else(|| emit(&inbox::render(view, agent), Lists::Flush).into_bytes()),
         Slot::Runs => {
             match patched(capture, Lists::Indented, &|documents| runs::patch(view, schema, documents, capture)) {
                 Some(bytes) => bytes,
@@ -61,9 +56,13 @@ pub(super) fn project(queue: &Queue, view: &View<'_>, slot: &Slot, path: &str) -
             }
         }
         Slot::Task(agent) => {
-            patched(capture, Lists::Indented, &|documents| task::patch(view, schema, agent, documents)).unwrap_or_else(
-                || [format!("# Task for {agent}\n").into_bytes(), indented(task::render(view, schema, agent))].concat(),
-            )
+            let waits = |documents: &[Node]| occupant.is_some() && task::has_unknown_task(view, agent, documents);
+            patched(capture, Lists::Indented, &|documents| {
+                task::patch(view, schema, agent, documents) || waits(documents)
+            })
+            .unwrap_or_else(|| {
+                [format!("# Task for {agent}\n").into_bytes(), indented(task::render(view, schema, agent))].concat()
+            })
         }
         Slot::Report(agent) => as_written().unwrap_or_else(|| indented(report::render(view, schema, agent))),
         Slot::Request(Lane::Plan) => as_written().unwrap_or_else(|| review::render_plan_request(view).into_bytes()),
@@ -71,7 +70,7 @@ pub(super) fn project(queue: &Queue, view: &View<'_>, slot: &Slot, path: &str) -
             patched(occupant, Lists::Indented, &|documents| review::patch_result_request(view, documents))
                 .unwrap_or_else(|| indented(review::render_result_request(view)))
         }
-        Slot::Verdict(lane) => as_written().unwrap_or_else(|| indented(review::render_response(view, *lane))),
+        Slot::Verdict(lane) => as_written().unwrap_or_else(|| indented(response::render(view, *lane))),
         Slot::Board => dashboard::render(view, schema).into_bytes(),
         Slot::Team | Slot::Texts | Slot::Item(..) => return None,
     })

@@ -1,6 +1,7 @@
 //! `queue/reports/AGENT_report.yaml`, which for a reviewer may also hold a verdict.
 
 use super::Schema;
+use super::status::{self, Said, Source};
 use super::task::task_ref;
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Node};
@@ -15,11 +16,11 @@ use daicho_projections::work::results::{self, Report};
 /// The name of the content field that holds a skill a worker proposes.
 pub(super) const SKILL: &str = "skill_candidate";
 
-fn layers(document: &Node) -> Vec<&Node> {
+pub(super) fn layers(document: &Node) -> Vec<&Node> {
     document.get("report").filter(|inner| inner.is_map()).into_iter().chain([document]).collect()
 }
 
-fn body(layers: &[&Node], outcome: Outcome) -> Report {
+pub(super) fn body(layers: &[&Node], outcome: Outcome) -> Report {
     let result = layers.iter().find_map(|layer| layer.get("result"));
     let places = || result.into_iter().chain(layers.iter().copied());
     let summary = places().find_map(|node| node.first_prose(&["summary"])).or_else(|| result?.prose());
@@ -35,45 +36,55 @@ fn body(layers: &[&Node], outcome: Outcome) -> Report {
     Report { outcome, content, outputs, digest: None, original_at: None, grade: Default::default() }
 }
 
-/// A report handed to `task report` as a file, if it has the form of one.
-pub fn read_report(text: &str) -> Option<Report> {
-    let parsed = yaml::parse(text.as_bytes());
-    let document = parsed.documents.last().filter(|_| parsed.error.is_none())?;
-    let layers = layers(document);
-    let outcome = layers.iter().find_map(|layer| words::outcome(layer.word(&["status"])?))??;
-    let mut report = body(&layers, outcome);
-    report.content.text.get_or_insert(text.into());
-    report.content.document = Some(text.into());
-    Some(report)
+/// Whose reports a file holds.
+pub(super) struct Author<'a> {
+    pub agent: &'a AgentId,
+    pub is_reviewer: bool,
+    /// The path of a report that is not in its author's slot. Its name may be all that names its run.
+    pub extra: Option<&'a str>,
 }
 
-/// `extra` is the path of a report that is not in its author's slot. Its name may be all that names its run.
-pub(super) fn read(reading: &mut Reading, agent: &AgentId, document: &Node, extra: Option<&str>) {
+pub(super) fn read(reading: &mut Reading, author: &Author<'_>, source: &Source<'_>, documents: &[Node]) {
+    documents.iter().for_each(|document| read_one(reading, author, source, document));
+    // A `done` that a later entry takes back must not release anything in between.
+    let mut taken_back: Vec<TaskRef> = Vec::new();
+    reading.claims.reverse();
+    reading.claims.retain(|(_, claim)| match claim {
+        Claim::Result(it) if it.report.outcome == Outcome::Done => {
+            !taken_back.iter().any(|task| task.name.is_none() || task.name == it.task.name)
+        }
+        Claim::Result(ResultClaim { task, .. }) | Claim::Unclear(task) => {
+            taken_back.push(task.clone());
+            true
+        }
+        _ => true,
+    });
+    reading.claims.reverse();
+}
+
+fn read_one(reading: &mut Reading, author: &Author<'_>, source: &Source<'_>, document: &Node) {
     if let Some(list) = [Some(document), document.get("reports")].into_iter().flatten().find(|node| node.is_list()) {
-        return list.items().iter().for_each(|item| read(reading, agent, item, extra));
+        return list.items().iter().for_each(|item| read_one(reading, author, source, item));
     }
     if !document.is_map() {
         return reading.wrong_shape(document, "a report with `task_id` and `status`");
     }
-    let layers = layers(document);
+    let (layers, &Author { agent, extra, .. }) = (layers(document), author);
     let mut task = task_ref(&layers, Some(agent.clone()));
+    if let Some(garbled) = source.garbled_id(&layers).filter(|_| task.name.is_none()) {
+        return reading.findings.push(garbled);
+    }
     if task.name.is_none() && task.run.is_none() {
         task.run = extra.and_then(|path| words::id(path.strip_suffix(".yaml")?.split_once("_report_")?.1));
     }
-    let with_status = layers.iter().find(|layer| layer.word(&["status"]).is_some());
-    let status = with_status.and_then(|layer| layer.word(&["status"]));
-    let self_grade = layers.iter().find_map(|layer| words::outcome(layer.word(&["verdict"])?));
-    let outcome = match (status.map(words::outcome), with_status) {
-        (Some(Some(outcome)), _) => outcome,
-        (Some(None), Some(layer)) => return reading.unknown_word(layer, "status", "done, failed, blocked"),
-        _ if self_grade.is_some() || reading.adopting => self_grade.unwrap_or(Some(Outcome::Done)),
-        _ => return reading.lacks(layers[0], "status"),
-    };
-    let Some(outcome) = outcome else {
-        if status.is_some_and(words::is_idle) && extra.is_none() {
-            reading.claim(document, Claim::Vacant(Slot::Report(agent.clone())));
+    let outcome = match status::of_report(source, &layers, !author.is_reviewer) {
+        Said::Ended(outcome) => outcome,
+        Said::Idle if extra.is_none() => return reading.claim(document, Claim::Vacant(Slot::Report(agent.clone()))),
+        Said::Idle | Said::Ongoing => return,
+        Said::Unclear(finding) => {
+            reading.findings.push(finding);
+            return reading.claim(document, Claim::Unclear(task));
         }
-        return;
     };
     let at = layers.iter().find_map(|layer| reading.time(layer));
     let report = Report { digest: Some(document.digest()), original_at: at, ..body(&layers, outcome) };

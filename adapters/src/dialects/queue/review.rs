@@ -1,22 +1,20 @@
-//! The four files under `queue/review/`: a request and a response for plans, and the same for results.
+//! The requests under `queue/review/`: for the review of a plan, and of a result.
 
 use super::report;
 use super::task::task_ref;
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::dialects::{Reading, words};
+use crate::sys::text;
 use crate::{Error, Result};
-use daicho_journal::{Content, Via};
-use daicho_projections::intake::{Claim, ReviewClaim, VerdictClaim};
+use daicho_journal::Content;
+use daicho_projections::intake::{Claim, ReviewClaim};
 use daicho_projections::review::rounds::Round;
-use daicho_projections::review::verdicts::{self, Answer};
 use daicho_projections::review::{Plan, lanes};
 use daicho_projections::work::results;
 use daicho_projections::{ErrorCode, Lane, Slot, Zone};
 
 const PLAN_REQUEST: &str = "plan_review_request";
-/// Content fields of a verdict that are keys of the response itself, not aspects under `comments`.
-const RESPONSE_KEYS: [&str; 3] = ["e2e_check", "status", "timestamp"];
 
 fn mentions(node: &Node, under_request: bool, found: &mut Vec<String>) {
     if let Some(text) = node.text().filter(|_| under_request) {
@@ -82,8 +80,8 @@ pub(super) fn read_plan_request(reading: &mut Reading, document: &Node, bytes: &
         return reading.wrong_shape(document, "a mapping under `plan_review_request`");
     }
     let wrapped = body.get("plan").and_then(Node::text).filter(|_| body.get("review_id").is_some());
-    let text =
-        wrapped.or(std::str::from_utf8(bytes).ok()).map_or_else(|| emit(document, Lists::Indented), String::from);
+    let text = wrapped.map_or_else(|| text::decode_lossy(bytes).into(), String::from);
+    reading.time(body);
     let mut plan = Plan { digest: Some(body.digest()), ..plan(body, text, &reading.zone) };
     // A journal that lacks the earlier rounds numbers this one anew, while its verdict names it as it was.
     plan.labels.extend(body.word(&["review_id"]).filter(|_| reading.adopting).map(String::from));
@@ -160,7 +158,7 @@ pub(super) fn patch_result_request(view: &View<'_>, documents: &mut [Node]) -> b
     true
 }
 
-fn ids(review: Option<&Round>, label: Option<String>) -> [(&'static str, Node); 3] {
+pub(super) fn ids(review: Option<&Round>, label: Option<String>) -> [(&'static str, Node); 3] {
     [
         ("request_id", label.into()),
         ("task_id", review.and_then(|review| review.subject.task()).map(|task| task.name().to_owned()).into()),
@@ -189,78 +187,4 @@ pub(super) fn render_result_request(view: &View<'_>) -> Node {
     }
     let followup = Node::map(ids(None, None).into_iter().chain(rest(Node::null(), "", Node::null())));
     Node::map([("review_request", request), ("review_followup", followup)])
-}
-
-pub(super) fn read_response(reading: &mut Reading, lane: Lane, document: &Node) {
-    let body = ["plan_review_response", "review_response"].iter().find_map(|key| document.get(key)).unwrap_or(document);
-    let Some(word) = body.word(&["verdict"]) else {
-        if body.is_null() || (body.get("verdict").is_some() && body.word(&["request_id", "task_id"]).is_none()) {
-            return reading.claim(body, Claim::Vacant(Slot::Verdict(lane)));
-        }
-        return reading.lacks(body, "verdict");
-    };
-    let Some(verdict) = words::verdict(word) else { return reading.unknown_word(body, "verdict", "ok, revise") };
-    let mut content =
-        Content { suggestions: body.get("suggested_changes").map(Node::texts).unwrap_or_default(), ..Content::NONE };
-    match body.get("comments") {
-        Some(aspects) if aspects.is_map() => {
-            for (name, text) in aspects.entries().iter().filter_map(|(name, value)| Some((name, value.prose()?))) {
-                if name.starts_with("comment_") {
-                    content.comments.push(text)
-                } else {
-                    content.fields.push((name.clone(), text))
-                }
-            }
-        }
-        comments => content.comments = comments.map(Node::texts).unwrap_or_default(),
-    }
-    content.fields.extend(body.first_prose(&["e2e_check"]).map(|text| ("e2e_check".into(), text)));
-    let label = body.word(&["review_id", "request_id", "plan_id"]).map(String::from);
-    let claim = VerdictClaim {
-        lane: Some(lane),
-        task: task_ref(&[body], body.word(&["junior_id"]).and_then(words::id)),
-        run: label.as_deref().filter(|label| label.starts_with("req")).and_then(words::id),
-        answer: Answer { verdict, content, label, original_at: reading.time(body) },
-    };
-    reading.claim(body, Claim::Verdict(claim));
-}
-
-pub(super) fn render_response(view: &View<'_>, lane: Lane) -> Node {
-    let review = lanes::shown_verdict(view.state, lane);
-    let given = review.as_ref().and_then(|review| verdicts::on(view.state, review));
-    let content = given.as_ref().map(|given| &given.answer.content);
-    let request_id = given.as_ref().and_then(|given| given.answer.label.clone()).or(review.as_ref().map(Round::label));
-    let verdict = ("verdict", given.as_ref().map(|given| given.answer.verdict.into_str()).into());
-    let suggestions = ("suggested_changes", content.map(|content| Node::list(content.suggestions.clone())).into());
-    let review_id = review.as_ref().map(|review| ("review_id", review.id.as_str().into()));
-    if lane == Lane::Plan {
-        let body = content.map(|content| {
-            let comments = ("comments", Node::list(content.comments.clone()));
-            // The script leaves out an id that it was not given.
-            let unnamed = given.as_ref().is_some_and(|given| given.via == Via::Shim && given.answer.label.is_none());
-            let request_id = (!unnamed).then(|| ("request_id", request_id.into()));
-            Node::map(request_id.into_iter().chain([verdict, comments, suggestions]).chain(review_id))
-        });
-        return Node::map([("plan_review_response", body.into())]);
-    }
-    let comments = content.map(|content| {
-        let aspects = content.fields.iter().filter(|(name, _)| !RESPONSE_KEYS.contains(&name.as_str())).cloned();
-        let numbered =
-            content.comments.iter().enumerate().map(|(index, text)| (format!("comment_{}", index + 1), text.clone()));
-        Node::map(aspects.chain(numbered).map(|(name, text)| (name, text.into())))
-    });
-    let field = |name: &str| content.and_then(|content| content.field(name)).map(String::from);
-    let local = given.as_ref().map(|given| view.zone.local(given.at).format("%Y-%m-%d %H:%M:%S").to_string());
-    let kind = [("request_type", "deliverable_review_response".into()), ("review_type", "deliverable".into())];
-    let status = field("status").unwrap_or(if given.is_some() { "completed" } else { "idle" }.into());
-    let body = (kind.into_iter().chain(ids(review.as_ref(), request_id)))
-        .chain([verdict, ("comments", comments.into())])
-        .chain(field("e2e_check").map(|text| ("e2e_check", text.into())))
-        .chain([
-            suggestions,
-            ("status", status.into()),
-            ("timestamp", field("timestamp").or(local).unwrap_or_default().into()),
-        ])
-        .chain(review_id);
-    Node::map([("review_response", Node::map(body))])
 }

@@ -3,12 +3,14 @@
 use super::Schema;
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Lists, Node, Value, emit};
-use crate::dialects::{Reading, words};
+use crate::dialects::{ReadMode, Reading, words};
 use daicho_journal::{Content, RunId, Seq};
 use daicho_projections::Origin;
 use daicho_projections::intake::{Claim, RunClaim};
 use daicho_projections::work::runs::{self, Run};
+use std::collections::BTreeSet;
 
+const ID_KEYS: [&str; 3] = ["id", "request_id", "cmd_id"];
 const CONTAINERS: [&str; 3] = ["commands", "queue", "requests"];
 
 fn container_key(document: &Node) -> Option<&'static str> {
@@ -16,7 +18,7 @@ fn container_key(document: &Node) -> Option<&'static str> {
 }
 
 fn id_of(item: &Node, key: Option<&str>) -> Option<RunId> {
-    words::id(item.word(&["id", "request_id", "cmd_id"]).or(key)?)
+    words::id(item.word(&ID_KEYS).or(key)?)
 }
 
 fn content(item: &Node) -> Content {
@@ -26,38 +28,78 @@ fn content(item: &Node) -> Content {
     Content { text, title, ..Content::NONE }
 }
 
+/// A document's entries, each with its key if they are a mapping. `None` if it is no list of requests.
+fn entries(document: &Node) -> Option<Vec<(Option<&str>, &Node)>> {
+    let list = container_key(document).and_then(|key| document.get(key)).unwrap_or(document);
+    Some(match &list.value {
+        Value::List(items) => items.iter().map(|item| (None, item)).collect(),
+        Value::Map(_) if id_of(list, None).is_some() => vec![(None, list)],
+        Value::Map(entries) if container_key(document).is_some() => {
+            entries.iter().map(|(key, item)| (Some(key.as_str()), item)).collect()
+        }
+        _ if list.is_null() => Vec::new(),
+        _ => return None,
+    })
+}
+
+/// The ids that several entries have.
+fn shared_ids(documents: &[Node]) -> BTreeSet<RunId> {
+    let ids = documents.iter().filter_map(entries).flatten().filter_map(|(key, item)| id_of(item, key));
+    let mut seen = BTreeSet::new();
+    ids.filter(|id| !seen.insert(id.clone())).collect()
+}
+
+fn claim(reading: &mut Reading, shared: &BTreeSet<RunId>, key: Option<&str>, item: &Node) -> Option<RunClaim> {
+    let id = id_of(item, key).filter(|_| item.is_map())?;
+    let status = item.word(&["status"]).map(|word| {
+        words::run_status(word).unwrap_or_else(|| {
+            reading.unknown_word(
+                item,
+                "status",
+                "pending, in_progress, paused, done, cancelled; the request is paused",
+            );
+            runs::RunStatus::Paused
+        })
+    });
+    Some(RunClaim { shares_id: shared.contains(&id), id, content: content(item), status, at: reading.time(item) })
+}
+
 /// `whole` means that what the file leaves out is known to be absent.
 pub(super) fn read(reading: &mut Reading, schema: Schema, documents: &[Node], whole: bool) {
-    let mut listed = Vec::new();
+    let (mut listed, shared) = (Vec::new(), shared_ids(documents));
     for document in documents {
-        let list = container_key(document).and_then(|key| document.get(key)).unwrap_or(document);
-        let items: Vec<(Option<&str>, &Node)> = match &list.value {
-            Value::List(items) => items.iter().map(|item| (None, item)).collect(),
-            Value::Map(_) if id_of(list, None).is_some() => vec![(None, list)],
-            Value::Map(entries) if container_key(document).is_some() => {
-                entries.iter().map(|(key, item)| (Some(key.as_str()), item)).collect()
-            }
-            _ if list.is_null() => Vec::new(),
-            _ => return reading.wrong_shape(list, "a list of requests"),
+        let Some(entries) = entries(document) else {
+            return reading.wrong_shape(
+                container_key(document).and_then(|key| document.get(key)).unwrap_or(document),
+                "a list of requests",
+            );
         };
-        for (key, item) in items {
-            let Some(id) = id_of(item, key).filter(|_| item.is_map()) else {
+        for (key, item) in entries {
+            let Some(mut claim) = claim(reading, &shared, key, item) else {
                 reading.lacks(item, if schema == Schema::Bank { "request_id" } else { "id" });
                 continue;
             };
-            let status = item.word(&["status"]).map(words::run_status);
-            if status == Some(None) {
-                reading.unknown_word(item, "status", "pending, in_progress, paused, done, cancelled");
-            }
-            let content = Content { document: Some(emit(item, Lists::Indented)), ..content(item) };
-            listed.push(id.clone());
-            reading.claim(item, Claim::Run(RunClaim { id, content, status: status.flatten(), at: reading.time(item) }));
+            claim.content.document = Some(emit(item, Lists::Indented));
+            listed.push(claim.id.clone());
+            reading.claim(item, Claim::Run(claim));
         }
     }
     // `queue:` alone is also how a longer list begins, so only `queue: []` says that there is nothing.
     let is_list = |document: &Node| document.get("queue").is_some_and(Node::is_list);
-    if whole && schema == Schema::Bank && reading.findings.is_empty() && documents.iter().any(is_list) {
+    if whole
+        && schema == Schema::Bank
+        && shared.is_empty()
+        && reading.findings.is_empty()
+        && documents.iter().any(is_list)
+    {
         reading.claims.push((1, Claim::RunList(listed)));
+    }
+}
+
+/// Gives an entry the id that its run has, where that is another.
+fn set_id(item: &mut Node, run: &Run) {
+    if id_of(item, None).as_ref() != Some(&run.id) {
+        item.set(ID_KEYS.into_iter().find(|key| item.word(&[key]).is_some()).unwrap_or("id"), run.id.as_str());
     }
 }
 
@@ -73,7 +115,11 @@ fn update(schema: Schema, item: &mut Node, run: &Run) {
 
 fn item(view: &View<'_>, schema: Schema, run: &Run) -> Node {
     let request = run.request.map(|seq| view.state.content(seq)).unwrap_or_default();
-    let written = request.document.and_then(|text| yaml::parse(text.as_bytes()).documents.pop());
+    // Its lines are those of another text, so they must not pass for lines of the file.
+    let written = request
+        .document
+        .and_then(|text| yaml::parse(text.as_bytes()).documents.pop())
+        .map(|node| Node::from(node.value));
     let id = Node::from(run.id.as_str());
     let mut item = written.unwrap_or_else(|| match schema {
         Schema::Bank => Node::map([
@@ -100,9 +146,7 @@ fn item(view: &View<'_>, schema: Schema, run: &Run) -> Node {
     if let Some(title) = request.title.filter(|_| content(&item).title.is_none()) {
         item.set("title", title);
     }
-    if id_of(&item, None).is_none() {
-        item.set("id", id);
-    }
+    set_id(&mut item, run);
     update(schema, &mut item, run);
     item
 }
@@ -121,7 +165,8 @@ fn due(view: &View<'_>, schema: Schema, saved: Option<Seq>) -> Vec<Run> {
 
 pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], saved: Option<Seq>) -> bool {
     let mut missing = due(view, schema, saved);
-    let count = documents.len();
+    let (count, shared) = (documents.len(), shared_ids(documents));
+    let mut reading = Reading::new(view.zone.clone(), ReadMode::Edit);
     for (index, document) in documents.iter_mut().enumerate() {
         let list = match container_key(document) {
             Some(key) => document.get_mut(key),
@@ -130,7 +175,11 @@ pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], sav
         let Some(list) = list else { continue };
         let lone = id_of(list, None).is_some();
         let mut visit = |key: Option<&str>, item: &mut Node| {
-            if let Some(run) = id_of(item, key).and_then(|id| runs::get(view.state, &id)) {
+            let claim = claim(&mut reading, &shared, key, item);
+            if let Some((run, claim)) = claim.and_then(|claim| Some((claim.known(view.state)?, claim))) {
+                if claim.id != run.id {
+                    set_id(item, &run);
+                }
                 update(schema, item, &run);
                 missing.retain(|other| other.id != run.id);
             }

@@ -1,6 +1,7 @@
 //! `queue/tasks/AGENT.yaml`.
 
 use super::Schema;
+use super::status::Source;
 use crate::dialects::ReadMode;
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{Node, Value};
@@ -9,6 +10,7 @@ use daicho_journal::{AgentId, Content, TaskId};
 use daicho_projections::Slot;
 use daicho_projections::intake::{CHECKS, Claim, TaskClaim, TaskRef};
 use daicho_projections::work::tasks::{Status, Task};
+use daicho_projections::work::warnings::SCHEMA_MISMATCH;
 use daicho_projections::work::{dependencies, queues};
 
 const FEEDBACK: &str = "review_feedback";
@@ -35,7 +37,7 @@ pub(super) fn task_ref(layers: &[&Node], worker: Option<AgentId>) -> TaskRef {
     }
 }
 
-fn claim(reading: &mut Reading, agent: &AgentId, document: &Node, in_slot: bool) -> Option<Claim> {
+fn claim(reading: &mut Reading, agent: &AgentId, source: &Source<'_>, document: &Node, in_slot: bool) -> Option<Claim> {
     let layers = layers(document);
     if !document.is_map() {
         reading.wrong_shape(document, "a mapping under `task`");
@@ -43,6 +45,10 @@ fn claim(reading: &mut Reading, agent: &AgentId, document: &Node, in_slot: bool)
     }
     let mut task = task_ref(&layers, Some(agent.clone()));
     task.name = task.name.or_else(|| words::id(word(&layers, &["id"])?));
+    if let Some(garbled) = source.garbled_id(&layers).filter(|_| task.name.is_none()) {
+        reading.findings.push(garbled);
+        return None;
+    }
     let said: Vec<&str> = layers.iter().filter_map(|layer| layer.word(&["status"])).collect();
     // Some teams' scripts write the status beside `task` and leave the one inside behind.
     let furthest = said.iter().filter_map(|word| words::task_status(word)).max();
@@ -60,11 +66,25 @@ fn claim(reading: &mut Reading, agent: &AgentId, document: &Node, in_slot: bool)
             reading.lacks(layers[0], "task_id");
             return None;
         }
+        Some(Status::Done) => {
+            let mut all = layers.iter().flat_map(|layer| source.values(layer, "status"));
+            // `blocked` is what it said before its prerequisites were done.
+            let objects = |word: &str| words::is_shortfall(word) && words::task_status(word) != Some(Status::Blocked);
+            if let Some(other) = all.find(|value| value.text().is_some_and(objects)) {
+                reading.find(
+                    SCHEMA_MISMATCH,
+                    other,
+                    format!("`status` is both done and {:?}; give one", other.text().unwrap_or_default()),
+                );
+                return None;
+            }
+            Status::Done
+        }
         Some(status) => status,
         None if !said.is_empty() => {
             let layer = layers.iter().find(|layer| layer.word(&["status"]).is_some())?;
             reading.unknown_word(layer, "status", "idle, assigned, blocked, in_progress, done, failed, cancelled");
-            Status::Assigned
+            return None;
         }
         // A file that ends after its id may be half written.
         None if reading.adopting || layers.iter().any(|layer| layer.get("description").is_some()) => Status::Assigned,
@@ -109,12 +129,12 @@ fn list_of(document: &Node) -> Option<&Node> {
     [Some(document), document.get("tasks")].into_iter().flatten().find(|node| node.is_list())
 }
 
-pub(super) fn read(reading: &mut Reading, agent: &AgentId, document: &Node, alone: bool) {
+pub(super) fn read(reading: &mut Reading, agent: &AgentId, source: &Source<'_>, document: &Node, alone: bool) {
     let list = list_of(document);
     let entries = list.map(Node::items).unwrap_or_default().iter().map(|item| (item, false));
     let own = (list.is_none() || document.get("task").is_some()).then_some((document, alone));
     for (node, in_slot) in entries.chain(own) {
-        match claim(reading, agent, node, in_slot) {
+        match claim(reading, agent, source, node, in_slot) {
             Some(Claim::Vacant(_)) if !in_slot => {}
             Some(claim) => reading.claim(node, claim),
             None => {}
@@ -150,7 +170,9 @@ fn output_key(schema: Schema) -> &'static str {
 
 /// Brings one entry up to date, and returns the task it is about.
 fn update(view: &View<'_>, schema: Schema, agent: &AgentId, node: &mut Node) -> Option<TaskId> {
-    let Claim::Task(claim) = claim(&mut Reading::new(view.zone.clone(), ReadMode::Adopting), agent, node, true)? else {
+    let Claim::Task(claim) =
+        claim(&mut Reading::new(view.zone.clone(), ReadMode::Adopting), agent, &Source::default(), node, true)?
+    else {
         return None;
     };
     let task = claim.known(view.state)?;
@@ -178,6 +200,13 @@ fn update(view: &View<'_>, schema: Schema, agent: &AgentId, node: &mut Node) -> 
         None => node.get_mut("task").into_iter().for_each(|inner| inner.remove(FEEDBACK)),
     }
     Some(task.id)
+}
+
+/// Whether a saved file holds a task that the journal could not take in.
+pub(super) fn has_unknown_task(view: &View<'_>, agent: &AgentId, documents: &[Node]) -> bool {
+    let mut reading = Reading::new(view.zone.clone(), ReadMode::Edit);
+    documents.iter().for_each(|document| read(&mut reading, agent, &Source::default(), document, true));
+    reading.claims.iter().any(|(_, claim)| matches!(claim, Claim::Task(task) if task.known(view.state).is_none()))
 }
 
 /// Brings a saved file up to date. False if it is about another task than the one in the slot.

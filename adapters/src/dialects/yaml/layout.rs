@@ -14,8 +14,14 @@ pub(super) enum Shape {
     Scalar(Option<char>),
     /// Lines under `|` or `>`.
     Block,
-    List { is_flow: bool, items: Vec<Layout> },
-    Map { is_flow: bool, entries: Vec<Entry> },
+    List {
+        is_flow: bool,
+        items: Vec<Layout>,
+    },
+    Map {
+        is_flow: bool,
+        entries: Vec<Entry>,
+    },
 }
 
 pub(super) struct Entry {
@@ -60,7 +66,11 @@ pub(super) fn of(text: &str) -> Option<Vec<Layout>> {
         let layout = match event {
             Event::Scalar { value, style, .. } => {
                 let mut span = span?;
-                span.end = if value.is_empty() && matches!(style, ScalarStyle::Plain { .. }) { span.start } else { text[..span.end].trim_end().len().max(span.start) };
+                span.end = if value.is_empty() && matches!(style, ScalarStyle::Plain { .. }) {
+                    span.start
+                } else {
+                    text[..span.end].trim_end().len().max(span.start)
+                };
                 scalar = value.into();
                 let quote = text[span.clone()].chars().next().filter(|c| matches!(c, '"' | '\''));
                 let is_block = matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. });
@@ -71,7 +81,9 @@ pub(super) fn of(text: &str) -> Option<Vec<Layout>> {
                 let span = span?;
                 let shape = match (matches!(event, Event::MappingStart { .. }), text[span.start..].chars().next()) {
                     (true, first) => Shape::Map { is_flow: first == Some('{'), entries: Vec::new() },
-                    (false, first) => Shape::List { is_flow: first == Some('[') && !span.is_empty(), items: Vec::new() },
+                    (false, first) => {
+                        Shape::List { is_flow: first == Some('[') && !span.is_empty(), items: Vec::new() }
+                    }
                 };
                 stack.push(Open(Layout { span, shape }, None));
                 continue;

@@ -10,8 +10,8 @@ mod source;
 
 pub(crate) use allowance::MAX_VALUES;
 pub(crate) use emit::{Lists, emit};
-pub use parse::{Parsed, parse};
 pub(crate) use parse::value;
+pub use parse::{Parsed, parse};
 pub(crate) use rewrite::rewrite;
 pub(crate) use source::{respace, text};
 

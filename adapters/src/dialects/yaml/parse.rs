@@ -22,8 +22,25 @@ pub struct Parsed {
 
 /// The keys that hold what somebody wrote, as opposed to an id, a status or a setting.
 const TEXT_KEYS: [&str; 20] = [
-    "content", "message", "text", "body", "description", "command", "purpose", "objective", "title", "summary", "result",
-    "notes", "memo", "reason", "fix_hint", "comments", "suggested_changes", "issues_found", "acceptance_criteria",
+    "content",
+    "message",
+    "text",
+    "body",
+    "description",
+    "command",
+    "purpose",
+    "objective",
+    "title",
+    "summary",
+    "result",
+    "notes",
+    "memo",
+    "reason",
+    "fix_hint",
+    "comments",
+    "suggested_changes",
+    "issues_found",
+    "acceptance_criteria",
     "constraints",
 ];
 
@@ -60,7 +77,10 @@ pub fn parse(bytes: &[u8]) -> Parsed {
     let mut read = undecodable.map_or_else(|| strict(&text, 0, &mut allowance), Err);
     if let Some(line) = read.is_err().then(|| source::conflict(&text)).flatten() {
         let cause = "it holds both sides of a merge conflict, so nothing of it is used";
-        return Parsed { error: Some(Finding { kind: FindingKind::Conflict, ..fault(line, 1, cause) }), ..Parsed::default() };
+        return Parsed {
+            error: Some(Finding { kind: FindingKind::Conflict, ..fault(line, 1, cause) }),
+            ..Parsed::default()
+        };
     }
     let is_doubtful = !allowance.exceeded && read.as_ref().map_or(true, |parsed| parsed.has_odd_space);
     let respaced = is_doubtful.then(|| source::respace(&text)).filter(|respaced| *respaced != text);
@@ -69,7 +89,8 @@ pub fn parse(bytes: &[u8]) -> Parsed {
         read = strict(respaced, 0, &mut allowance).or_else(|error| read.map_err(|_| error));
     }
     read.unwrap_or_else(|error| {
-        let documents = if allowance.exceeded { Vec::new() } else { recover::documents(respaced.as_deref().unwrap_or(&text)) };
+        let documents =
+            if allowance.exceeded { Vec::new() } else { recover::documents(respaced.as_deref().unwrap_or(&text)) };
         Parsed { documents, error: Some(error), ..Parsed::default() }
     })
 }
@@ -194,7 +215,8 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
         let (mut node, anchor) = match event {
             Event::Scalar { value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, .. } => {
                 let mut value = String::from(value);
-                let after_mark = value.strip_prefix('-').or(value.split_once(':').map(|(_, rest)| rest)).unwrap_or(&value);
+                let after_mark =
+                    value.strip_prefix('-').or(value.split_once(':').map(|(_, rest)| rest)).unwrap_or(&value);
                 parsed.has_odd_space |= [after_mark, &value].iter().any(|rest| rest.starts_with(source::WIDE_SPACES));
                 if let (Some(key), Some(end)) = (text_key(&stack), span.end.byte_offset()) {
                     let comment = keep_comment(key, &mut value, &text[end..]);
@@ -251,8 +273,8 @@ mod tests {
         let utf16: Vec<u8> =
             "\u{feff}task:\r\n  task_id: 010\r\n  status: done\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
         let variants: [&[u8]; 9] = [
- "task:\n  task_id:\u{a0}010\n  status:\u{3000}done\n".as_bytes(),
- "task:\n\u{a0}\u{a0}task_id: 010\n\u{3000}status: done\n".as_bytes(),
+            "task:\n  task_id:\u{a0}010\n  status:\u{3000}done\n".as_bytes(),
+            "task:\n\u{a0}\u{a0}task_id: 010\n\u{3000}status: done\n".as_bytes(),
             b"\xef\xbb\xbftask:\r\n  task_id: 010\r\n  status: done\r\n",
             b"---\n# mine\ntask:  \n  task_id: 010 # id\n  status: done  \n...\n",
             b"task:\n  task_id:\t010\n  status:\tdone",

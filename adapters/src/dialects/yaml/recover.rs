@@ -69,7 +69,8 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
                 let (own, usual) = (opening(&head), opening(&first));
                 let alike = |line: &Line<'_>| {
                     let is_like = |model: &Option<String>| model.is_some() && opening(line) == *model;
-                    (line.column <= head.column + 2 && is_like(&own)) || (line.column == first.column && is_like(&usual))
+                    (line.column <= head.column + 2 && is_like(&own))
+                        || (line.column == first.column && is_like(&usual))
                 };
                 extent(lines, |line| is_item(line) && (line.column <= head.column || alike(line)))
             }

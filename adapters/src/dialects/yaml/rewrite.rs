@@ -131,7 +131,9 @@ impl Editor<'_> {
             }
         }
         let kept: HashSet<&str> = wanted.iter().map(|(key, _)| key.as_str()).collect();
-        for entry in entries.iter().filter(|entry| values.contains_key(entry.key.as_str()) && !kept.contains(entry.key.as_str())) {
+        for entry in
+            entries.iter().filter(|entry| values.contains_key(entry.key.as_str()) && !kept.contains(entry.key.as_str()))
+        {
             let start = self.line_break_before(entry.start).filter(|_| !is_flow)?;
             self.edits.push((start..self.line_end(entry.value.span.end), String::new()));
         }
@@ -151,7 +153,8 @@ impl Editor<'_> {
     fn list(&mut self, items: &[Layout], old: &[Node], wanted: &[Node]) -> Option<()> {
         let dash = |item: &Layout| Some(self.text[..item.span.start].trim_end().strip_suffix('-')?.len());
         let lines = |item: &Layout| Some(self.line_break_before(dash(item)?)?..self.line_end(item.span.end));
-        let (column, extents) = (self.column(dash(items.first()?)?), items.iter().map(lines).collect::<Option<Vec<_>>>()?);
+        let (column, extents) =
+            (self.column(dash(items.first()?)?), items.iter().map(lines).collect::<Option<Vec<_>>>()?);
         let (mut next, mut end) = (0, extents.first().filter(|_| old.len() == items.len())?.start);
         for new in wanted {
             let is_it = |old: &Node| if new.line == 0 { same(old, new, false) } else { old.line == new.line };
@@ -208,7 +211,8 @@ pub(crate) fn rewrite(saved: &[u8], old: &[Node], new: &[Node], lists: Lists) ->
     let text = source::text(saved);
     let edited = edit(&text, old, new, lists).or_else(|| edit(&source::respace(&text), old, new, lists));
     // What cannot be changed in place, such as a value that an alias shares, is written anew under the file's comments.
-    let comments = || text.lines().map(str::trim_start).filter(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]);
+    let comments =
+        || text.lines().map(str::trim_start).filter(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]);
     let edited = edited.unwrap_or_else(|| comments().collect::<String>() + &whole(new));
     let mark = if saved.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
     let has_returns = saved.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
@@ -258,7 +262,10 @@ mod tests {
             node.remove("gone");
             node.set("e", Node::map([("f", "g".into())]));
         });
-        assert_eq!(edited, "a: |- # one\n  two\n  lines\nb: # two\n  - x\nc: | # three\n  x\n# four\nd: [] # five\ne:\n  f: g\n# six\n");
+        assert_eq!(
+            edited,
+            "a: |- # one\n  two\n  lines\nb: # two\n  - x\nc: | # three\n  x\n# four\nd: [] # five\ne:\n  f: g\n# six\n"
+        );
         assert_eq!(changed("{a: 1} # c\n", |node| node.set("b", Node::list(["x, y"]))), "{a: 1, b: [\"x, y\"]} # c\n");
     }
 

@@ -120,7 +120,11 @@ pub fn give_verdict_in_lane(
     let mut candidates = current.chain(shown.clone()).chain(earlier.flatten());
     let named =
         |review: &Round| review.subject.lane() == Some(lane) && review.goes_by(state, answer.label.as_deref(), task);
-    let Some(review) = candidates.find(named) else {
+    // A reviewer cannot echo an id that the request left out, and sends such a request back.
+    let is_unlabelled =
+        |review: &Round| review.is_pending() && review.labels.is_empty() && review.changed.origin == Origin::File;
+    let sent_back = || shown.clone().filter(|review| answer.verdict == Verdict::Revise && is_unlabelled(review));
+    let Some(review) = candidates.find(named).or_else(sent_back) else {
         let ids: Vec<&str> = answer.label.as_deref().into_iter().chain(task).collect();
         let message = format!(
             "no {lane} was submitted for review{}{}",

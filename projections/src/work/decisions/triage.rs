@@ -91,9 +91,27 @@ pub fn resolve_warning(ctx: &mut DecisionContext<'_>, warning: &Warning, note: C
     Ok(())
 }
 
+/// Resolves a warning about a version of a file that is gone, if it is still open.
+pub fn resolve_file_warning(ctx: &mut DecisionContext<'_>, id: &WarningId) {
+    if let Some(warning) = warnings::get(&ctx.state, id).filter(|warning| warning.status != WarningStatus::Resolved) {
+        ctx.emit_as_system(Fact::WarningResolved { warning: warning.id, task: warning.task });
+    }
+}
+
 /// Brings a file's open warnings in line with what is wrong with it now: one per cause, each told once to `author`.
 /// They are on the task that the file is about, if it is about one.
 pub fn report_on_file(ctx: &mut DecisionContext<'_>, path: &str, author: &AgentId, findings: &[Finding]) {
+    report_on_save(ctx, path, author, findings, String::new());
+}
+
+/// The same, with a `postscript` to the first message.
+pub fn report_on_save(
+    ctx: &mut DecisionContext<'_>,
+    path: &str,
+    author: &AgentId,
+    findings: &[Finding],
+    mut postscript: String,
+) {
     // Each comes with a message. The rest follow as these are fixed.
     const MOST_PER_FILE: usize = 100;
     let mut standing = Vec::new();
@@ -123,6 +141,6 @@ pub fn report_on_file(ctx: &mut DecisionContext<'_>, path: &str, author: &AgentI
         };
         ctx.speaking_as(AgentId::system(), |ctx| emit_alarm(ctx, task.as_ref(), alarm, Some((path, *line, *column))));
         let text = ctx.say("file-warning", &[("path", &path), ("line", line), ("column", column), ("cause", cause)]);
-        messaging::tell(ctx, author, "warning", task.as_ref(), text);
+        messaging::tell(ctx, author, "warning", task.as_ref(), text + &std::mem::take(&mut postscript));
     }
 }

@@ -1,0 +1,104 @@
+//! Which task a file means, where it leaves out the run or the id.
+
+use crate::kernel::context::DecisionContext;
+use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
+use crate::kernel::stamp::Origin;
+use crate::kernel::state::State;
+use crate::team::roster;
+use crate::work::runs::{self, Run};
+use crate::work::tasks::{self, Task};
+use crate::work::{self, NewTask, queues};
+use daicho_journal::{AgentId, Content, Fact, RunId, TaskId, TaskName, Timestamp};
+
+/// A task as a file names it, which may leave out the run or the id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskRef {
+    pub run: Option<RunId>,
+    pub name: Option<TaskName>,
+    pub worker: Option<AgentId>,
+}
+
+impl TaskRef {
+    /// The known task that this means, if any.
+    pub fn known(&self, state: &State<'_>) -> Option<Task> {
+        let in_slot = self.worker.as_ref().and_then(|worker| queues::shown(state, worker));
+        let in_slot = in_slot.filter(|task| self.run.as_ref().is_none_or(|run| *run == task.id.run()));
+        let Some(name) = &self.name else {
+            let by_run = || self.run.as_ref().and_then(|run| tasks::get(state, &TaskId::new(run, &run.into())));
+            return in_slot.or_else(by_run);
+        };
+        if let Some(task) = self.run.as_ref().and_then(|run| tasks::get(state, &TaskId::new(run, name))) {
+            return Some(task);
+        }
+        let theirs = |task: &Task| self.worker.is_none() || task.assignee.is_none() || task.assignee == self.worker;
+        let fits = |task: &Task| self.run.is_none() || task.id.run() == RunId::adhoc();
+        let by_name = || tasks::named(state, name.as_str()).into_iter().rfind(|task| theirs(task) && fits(task));
+        in_slot.filter(|task| task.id.name() == name.as_str()).or_else(by_name)
+    }
+
+    /// The id that a new task gets.
+    pub(super) fn new_id(&self, state: &State<'_>, origin: Origin) -> Decided<TaskId> {
+        let Some(name) = self.name.clone().or(self.run.as_ref().map(TaskName::from)) else {
+            return Err(Rejection::invalid(ErrorCode::NoTaskId, "no task is named", "add `task_id`"));
+        };
+        let run = self.run.clone().map_or_else(|| implied_run(state, &name, origin), Ok)?;
+        Ok(TaskId::new(&run, &name))
+    }
+
+    /// The task that this means, recorded first if a report or a review is the first that daicho hears of it.
+    pub(super) fn known_or_implied(&self, ctx: &mut DecisionContext<'_>, at: Option<Timestamp>) -> Decided<Task> {
+        if let Some(task) = self.known(&ctx.state) {
+            return Ok(task);
+        }
+        // Where daicho passes the work on itself, it has seen every task.
+        if let Some(name) = self.name.as_ref().filter(|_| ctx.team.edits_wake && ctx.origin() != Origin::Import) {
+            let typed = self.run.as_ref().map_or(name.to_string(), |run| TaskId::new(run, name).to_string());
+            return tasks::find(&ctx.state, &typed, self.worker.as_ref());
+        }
+        let id = self.new_id(&ctx.state, ctx.origin())?;
+        if tasks::get(&ctx.state, &id).is_none() {
+            ctx.speaking_as(AgentId::system(), |ctx| {
+                work::add_task(ctx, &id, NewTask { original_at: at, ..NewTask::default() })?;
+                if let Some(worker) = &self.worker {
+                    ctx.emit(Fact::TaskAssigned { task: id.clone(), assignee: worker.clone() }, Content::NONE);
+                }
+                Decided::Ok(())
+            })?;
+        }
+        tasks::find(&ctx.state, id.as_str(), None)
+    }
+}
+
+/// The run of a task that names none, if the journal leaves no doubt about it.
+fn implied_run(state: &State<'_>, name: &TaskName, origin: Origin) -> Decided<RunId> {
+    let open = runs::open(state);
+    let numbers: Vec<&str> = name.as_str().split(|c: char| !c.is_ascii_digit()).collect();
+    let by_number = |run: &&Run| {
+        run.id.as_str().rsplit('_').next().is_some_and(|number| number.len() > 2 && numbers.contains(&number))
+    };
+    let approved: Vec<&Run> = open.iter().filter(|run| run.approved).collect();
+    let is_at_work = |run: &&Run| tasks::of_run(state, &run.id).iter().any(|task| task.status.is_live());
+    let only = |runs: Vec<&Run>| runs.first().filter(|_| runs.len() == 1).map(|run| run.id.clone());
+    let latest = |runs: Vec<&Run>| {
+        runs.into_iter().max_by_key(|run| (run.requested_at, run.opened.seq)).map(|run| run.id.clone())
+    };
+    let named =
+        open.iter().filter(|run| name.as_str().contains(run.id.as_str())).max_by_key(|run| run.id.as_str().len());
+    let run = (named.or(open.iter().rfind(by_number)).map(|run| run.id.clone()))
+        .or_else(|| only(approved.iter().copied().filter(|run| run.tasks == 0).collect()))
+        .or_else(|| only(approved.clone()))
+        .or_else(|| only(open.iter().collect()))
+        .or_else(|| {
+            // Such a team leaves finished requests open, so only those with work left can be meant.
+            let active: Vec<&Run> = approved.iter().copied().filter(|run| run.tasks == 0 || is_at_work(run)).collect();
+            let run = if active.is_empty() { latest(approved.clone()) } else { only(active) };
+            run.filter(|_| !roster::team(state).closes_runs)
+        })
+        // Adopted history has nobody to ask.
+        .or_else(|| latest(open.iter().collect()).filter(|_| origin == Origin::Import));
+    run.or(open.is_empty().then(RunId::adhoc)).ok_or_else(|| {
+        let ids: Vec<&str> = open.iter().rev().take(10).map(|run| run.id.as_str()).collect();
+        let message = format!("task {name} names no request, and several are open");
+        Rejection::invalid(ErrorCode::AmbiguousRun, message, format!("add `parent_cmd` with one of {}", ids.join(", ")))
+    })
+}
