@@ -3,31 +3,28 @@
 use crate::support::harness::Scratch;
 use serde_json::{Value, json};
 
-const COMMANDS: &str = "queue/shogun_to_karo.yaml";
-const INBOX: &str = "queue/inbox/karo.yaml";
-const TASK: &str = "queue/tasks/ashigaru1.yaml";
-const REPORT: &str = "queue/reports/ashigaru1_report.yaml";
+pub const COMMANDS: &str = "queue/shogun_to_karo.yaml";
+pub const INBOX: &str = "queue/inbox/karo.yaml";
+pub const TASK: &str = "queue/tasks/ashigaru1.yaml";
+pub const REPORT: &str = "queue/reports/ashigaru1_report.yaml";
 
-fn task(id: &str, status: &str, more: &str) -> String {
+pub fn task(id: &str, status: &str, more: &str) -> String {
     format!("task:\n  task_id: {id}\n  parent_cmd: cmd_001\n  description: Do {id}\n  status: {status}\n{more}")
 }
 
-fn report(id: &str, status: &str) -> String {
+pub fn report(id: &str, status: &str) -> String {
     format!(
         "task_id: {id}\nparent_cmd: cmd_001\ntimestamp: \"2026-02-17T09:30:00\"\nstatus: {status}\nresult:\n  summary: It is {status}\n"
     )
 }
 
-/// Saves a file and syncs. A second sync must find nothing more.
 fn save(team: &Scratch, path: &str, text: impl AsRef<[u8]>) {
-    team.write(path, text);
-    team.run("sync").ok();
-    assert_eq!(team.json("sync"), json!({"captured": [], "events": 0, "written": []}));
+    team.save(path, text);
     team.assert_sound();
 }
 
 /// A shogun team in which ashigaru1 has the task `a`.
-fn at_work() -> Scratch {
+pub fn at_work() -> Scratch {
     let team = Scratch::with_preset("shogun");
     save(&team, COMMANDS, "- id: cmd_001\n  command: Build it\n  north_star: Far\n  status: pending\n");
     save(&team, TASK, task("a", "assigned", "  bloom_level: L3 # mine\n"));

@@ -2,6 +2,11 @@
 
 pub mod adoption;
 pub mod check;
+pub mod doubt;
 pub mod edits;
+pub mod git;
+pub mod launchers;
+pub mod links;
+pub mod nothing_erased;
 pub mod readers;
 pub mod stale_saves;

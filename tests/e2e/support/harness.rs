@@ -182,6 +182,21 @@ impl Scratch {
         self.command(line).env("DAICHO_AGENT", agent).output().unwrap().into()
     }
 
+    /// The real git, with no settings of the machine's.
+    pub fn git(&self, line: &str) -> Ran {
+        let mut git = self.program("git");
+        git.env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "user.name=t", "-c", "user.email=t@example.invalid"]);
+        git.args(words(line)).output().unwrap().into()
+    }
+
+    /// Saves a file by hand, and has it imported. A second look must find nothing more.
+    #[track_caller]
+    pub fn save(&self, path: &str, text: impl AsRef<[u8]>) {
+        self.write(path, text);
+        self.run("sync").ok();
+        assert_eq!(self.json("sync"), serde_json::json!({"captured": [], "events": 0, "written": []}));
+    }
+
     /// One of the team's scripts, run as its agents run it.
     pub fn script(&self, line: &str) -> Ran {
         self.program("bash").args(words(line)).output().unwrap().into()
