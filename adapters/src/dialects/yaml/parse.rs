@@ -180,14 +180,16 @@ fn text_key(stack: &[Open]) -> Option<&str> {
 
 /// Notes a comment that follows an unquoted text, and adds it to the text if it reads like `#412`.
 fn keep_comment(key: &str, text: &mut String, following: &str) -> Option<(FindingKind, String)> {
-    let following = following.strip_prefix(':').filter(|_| text.is_empty()).unwrap_or(following);
+    // The parser gives a missing value as `~`, and places it at its colon.
+    let is_missing = text == "~";
+    let following = following.strip_prefix(':').filter(|_| is_missing).unwrap_or(following);
     let comment = following.trim_start_matches([' ', '\t']).strip_prefix('#')?.split(['\r', '\n']).next()?;
     let is_kept = comment.starts_with(|c: char| !c.is_whitespace() && c != '#');
     if !is_kept && Node::plain(&text).is_null() {
         return None;
     }
     let reading = if is_kept {
-        *text = format!("{text} #{comment}").trim().into();
+        *text = format!("{} #{comment}", if is_missing { "" } else { text.as_str() }).trim().into();
         "daicho has read the whole line, but other programs will not"
     } else {
         "the text ends there"

@@ -4,7 +4,7 @@
 use super::emit::{self, Lists, emit};
 use super::layout::{self, Entry, Layout, Shape};
 use super::{Node, Value, parse, source};
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -26,6 +26,21 @@ fn same(old: &Node, new: &Node, bare: bool) -> bool {
 
 fn all_same(old: &[Node], new: &[Node], bare: bool) -> bool {
     old.len() == new.len() && old.iter().zip(new).all(|(old, new)| same(old, new, bare))
+}
+
+/// Which old item each new one is: the one on the line that it was read from, or else a spare one that says the same.
+fn origins(old: &[Node], new: &[Node]) -> Vec<Option<usize>> {
+    let by_line: HashMap<u32, usize> = old.iter().enumerate().map(|(index, item)| (item.line, index)).collect();
+    let taken: HashSet<u32> = new.iter().map(|item| item.line).collect();
+    let mut spare = HashMap::<String, VecDeque<usize>>::new();
+    for (index, item) in old.iter().enumerate().filter(|(_, item)| !taken.contains(&item.line)) {
+        spare.entry(item.digest()).or_default().push_back(index);
+    }
+    let origin = |item: &Node| match item.line {
+        0 => spare.get_mut(&item.digest())?.pop_front(),
+        line => by_line.get(&line).copied(),
+    };
+    new.iter().map(origin).collect()
 }
 
 struct Editor<'a> {
@@ -149,16 +164,14 @@ impl Editor<'_> {
         Some(())
     }
 
-    /// An item is known again by the line that it was read from, or else by being the same.
     fn list(&mut self, items: &[Layout], old: &[Node], wanted: &[Node]) -> Option<()> {
         let dash = |item: &Layout| Some(self.text[..item.span.start].trim_end().strip_suffix('-')?.len());
         let lines = |item: &Layout| Some(self.line_break_before(dash(item)?)?..self.line_end(item.span.end));
         let (column, extents) =
             (self.column(dash(items.first()?)?), items.iter().map(lines).collect::<Option<Vec<_>>>()?);
         let (mut next, mut end) = (0, extents.first().filter(|_| old.len() == items.len())?.start);
-        for new in wanted {
-            let is_it = |old: &Node| if new.line == 0 { same(old, new, false) } else { old.line == new.line };
-            let Some(index) = old[next..].iter().position(is_it).map(|skipped| next + skipped) else {
+        for (new, origin) in wanted.iter().zip(origins(old, wanted)) {
+            let Some(index) = origin.filter(|index| *index >= next) else {
                 self.edits.push((end..end, self.lines(&Node::list([new.clone()]), column)));
                 continue;
             };
@@ -278,6 +291,21 @@ mod tests {
         });
         assert_eq!(edited, "# b is next\n- id: b # mine\n  read: true\n- id: d\n");
         assert_eq!(changed("# none\n[]\n", |node| items(node).push("a".into())), "# none\n- a\n");
+    }
+
+    #[test]
+    fn a_text_that_starts_with_a_number_sign_is_replaced_whole() {
+        let edited = changed("# mine\ntitle: #412 is back\nid: a\n", |node| node.set("title", "new"));
+        assert_eq!(edited, "# mine\ntitle: new\nid: a\n");
+    }
+
+    #[test]
+    fn a_long_list_is_replaced_in_one_pass() {
+        let list = |name: &str| (0..10_000).map(|number| format!("- {name}{number}\n")).collect::<String>();
+        let edited = changed(&format!("# mine\n{}", list("a")), |node| {
+            *node = Node::list((0..10_000).map(|number| format!("b{number}")));
+        });
+        assert!(edited == format!("# mine\n{}", list("b")));
     }
 
     proptest! {
