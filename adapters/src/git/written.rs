@@ -46,6 +46,12 @@ impl SavedFile<'_> {
         Ok(Some(UNIX_EPOCH + Duration::from_secs(first.unwrap_or(0))))
     }
 
+    /// Whether git has left a conflict in it.
+    pub fn is_unmerged(&self) -> bool {
+        self.git(&["ls-files", "--unmerged", "--", self.path], b"")
+            .is_ok_and(|stages| stages.is_some_and(|stages| !stages.is_empty()))
+    }
+
     /// `None` if something else wrote it, or it is in no repository.
     pub fn git_write(&self) -> Result<Option<GitWrite>> {
         let is_in_repository = self.root.ancestors().any(|folder| folder.join(".git").exists());

@@ -2,7 +2,7 @@
 
 use super::baseline::{Baseline, Fate};
 use super::{Files, Snapshot};
-use crate::dialects::{self, Kind};
+use crate::dialects::{self, Kind, yaml};
 use crate::{Result, git};
 use daicho_journal::Seq;
 use daicho_projections::Slot;
@@ -62,6 +62,10 @@ impl Files<'_> {
         }
         let (root, path) = (&self.workspace.root, &save.path);
         let file = git::SavedFile { root, path, bytes: &seen.bytes, modified: seen.modified, is_recreated };
+        // Both sides of such a conflict are renderings, and git keeps them.
+        if matches!(kind, Kind::Slot(_)) && yaml::has_conflict(&seen.bytes) && file.is_unmerged() {
+            return Ok(Some(Age::Old));
+        }
         let write = match file.git_write() {
             Ok(Some(write)) => write,
             Ok(None) => return Ok(None),

@@ -6,9 +6,9 @@ use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Origin;
 use crate::kernel::text::closest;
 use crate::review::{self, rounds};
-use crate::work::queues;
 use crate::work::results::{self, Report};
 use crate::work::tasks::Status;
+use crate::work::{queues, runs};
 use daicho_journal::{Content, Fact, Outcome};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,8 +19,9 @@ pub struct ResultClaim {
 
 /// A report on an unknown task, with nearly the id of the one that its author holds, is not guessed to be either.
 fn require_no_slip(ctx: &DecisionContext<'_>, named: &TaskRef) -> Decided<()> {
-    let held =
-        named.worker.as_ref().and_then(|worker| queues::shown(&ctx.state, worker)).filter(|task| task.status.is_live());
+    let held = named.worker.as_ref().and_then(|worker| queues::shown(&ctx.state, worker));
+    let is_run_unknown = named.run.as_ref().is_some_and(|run| runs::get(&ctx.state, run).is_none());
+    let held = held.filter(|task| task.status.is_live() || is_run_unknown);
     let Some((name, held)) = named.name.as_ref().zip(held).filter(|_| ctx.origin() != Origin::Import) else {
         return Ok(());
     };

@@ -27,7 +27,8 @@ const CHANGES_LINE: &[Kind] = &[
     TaskFailed,
     TaskCancelled,
 ];
-const CHANGES_READINESS: &[Kind] = &[TaskCompleted, TaskFailed, WarningRaised, WarningTriaged, WarningResolved];
+const CHANGES_READINESS: &[Kind] =
+    &[TaskCompleted, TaskFailed, TaskBlocked, TaskReturned, WarningRaised, WarningTriaged, WarningResolved];
 const TAKES_AWAY: &[Kind] = &[TaskAssigned, TaskClaimed, TaskDeferred, TaskFailed, TaskCancelled];
 
 #[rustfmt::skip]

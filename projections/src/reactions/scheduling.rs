@@ -69,7 +69,7 @@ pub(super) fn defer_or_unblock(t: &Transition<'_>) -> Option<FollowUp> {
 /// A task that is done lets its dependents go. One that then fails, or gets an error, holds them up again.
 pub(super) fn update_dependents(t: &Transition<'_>) -> Option<FollowUp> {
     let task = tasks::before(t).filter(|_| t.origin() != Origin::Import)?;
-    let has_failed = t.fact().tag() == Kind::TaskFailed;
+    let has_failed = matches!(t.fact().tag(), Kind::TaskFailed | Kind::TaskBlocked | Kind::TaskReturned);
     if has_failed && task.status != Status::Done {
         return None;
     }

@@ -161,8 +161,11 @@ fn every_real_queue_is_adopted() {
                     continue;
                 }
                 let document = team.yaml(&file);
-                assert_eq!(warning.is_some(), document.is_string(), "{name}");
-                if let Some((kind, count)) = expected_kind(path, &document).filter(|_| !document.is_string()) {
+                let status = document.get("report").unwrap_or(&document).get("status").unwrap_or(&document["status"]);
+                let is_unclear =
+                    document.is_string() || (path.starts_with("reports/") && ((status.is_null() && document["verdict"].is_null()) || status == "waived"));
+                assert_eq!(warning.is_some(), is_unclear, "{name}: {warning:?}");
+                if let Some((kind, count)) = expected_kind(path, &document).filter(|_| !is_unclear) {
                     assert_eq!(gave(kind), count, "{name}: {kind}");
                 }
             }

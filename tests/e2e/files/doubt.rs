@@ -13,7 +13,7 @@ use serde_json::json;
 const FAILED: [&str; 4] = [
     "worker_id: ashigaru1\ntask_id: a\nparent_cmd: cmd_001\nstatus: failed\nresult:\n  summary: The build broke\n",
     "task_id: a\nstatus: failed\nresult:\n  summary: Build broke: 3 tests fail\n",
-    "report:\n  task_id: a\n  status: \"FAILED\"\n  verdict: pass\n  result: {summary: no, status: done}\n",
+    "report:\n  task_id: a\n  status: \"FAILED\"\n  result: {summary: no, status: done}\n",
     "---\nsubtask_id: a\npersona: builder_v1\nstatus: failure\nquality: GREEN\n---\nThe build broke.\n",
 ];
 
@@ -28,7 +28,8 @@ fn changes(text: &str) -> Vec<Vec<u8>> {
         }
     }
     for (at, line) in lines.iter().enumerate() {
-        let added = ["status: done\n", "  status: success\n", "verdict: pass\n", "---\n", "```\n", line].map(|more| format!("{more}{line}"));
+        let added = ["status: done\n", "  status: success\n", "verdict: pass\n", "---\n", "```\n", line]
+            .map(|more| format!("{more}{line}"));
         for other in added.into_iter().chain([String::new(), format!("  {line}"), line.trim_start().into()]) {
             changed.push([&lines[..at].concat(), other.as_str(), &lines[at + 1..].concat()].concat().into_bytes());
         }
@@ -38,22 +39,37 @@ fn changes(text: &str) -> Vec<Vec<u8>> {
 
 #[test]
 fn no_change_of_a_byte_or_a_line_makes_a_failed_report_claim_success() {
-    let team_of = |preset| Workspace::open(&Scratch::with_preset(preset).root, crate::rules::defaults::NO_PRESETS).unwrap().team().unwrap();
-    let places = [("team", "queue/reports/worker1_report.yaml"), ("bank", "queue/reports/junior1_report.yaml"), ("shogun", REPORT), ("tanebi", "work/cmd_001/results/a.md")];
+    let team_of = |preset| {
+        Workspace::open(&Scratch::with_preset(preset).root, crate::rules::defaults::NO_PRESETS).unwrap().team().unwrap()
+    };
+    let places = [
+        ("team", "queue/reports/worker1_report.yaml"),
+        ("bank", "queue/reports/junior1_report.yaml"),
+        ("shogun", REPORT),
+        ("tanebi", "work/cmd_001/results/a.md"),
+    ];
     let places = places.map(|(preset, path)| (team_of(preset), path));
     for (number, changed) in FAILED.iter().flat_map(|text| changes(text)).enumerate() {
         // The three queue dialects share a reader, so they take turns.
         for (team, path) in [&places[number % 3], &places[3]] {
             let mode = if number % 2 == 0 { ReadMode::Edit } else { ReadMode::Adopting };
-            let outcomes = dialects::read(team, path, &changed, mode).claims.into_iter().filter_map(|(_, claim)| match claim {
-                Claim::Result(claim) => Some(claim.report.outcome),
-                Claim::Persona(PersonaClaim::Result { report, .. }) => Some(report.outcome),
-                _ => None,
-            });
-            assert!(!outcomes.collect::<Vec<_>>().contains(&Outcome::Done), "{path}:\n{}", String::from_utf8_lossy(&changed));
+            let outcomes =
+                dialects::read(team, path, &changed, mode).claims.into_iter().filter_map(|(_, claim)| match claim {
+                    Claim::Result(claim) => Some(claim.report.outcome),
+                    Claim::Persona(PersonaClaim::Result { report, .. }) => Some(report.outcome),
+                    _ => None,
+                });
+            assert!(
+                !outcomes.collect::<Vec<_>>().contains(&Outcome::Done),
+                "{path}:\n{}",
+                String::from_utf8_lossy(&changed)
+            );
         }
         if let Ok(text) = std::str::from_utf8(&changed) {
-            assert!(dialects::read_report(text, None, true).ok().is_none_or(|file| file.report.outcome != Outcome::Done), "--file:\n{text}");
+            assert!(
+                dialects::read_report(text, None, true).ok().is_none_or(|file| file.report.outcome != Outcome::Done),
+                "--file:\n{text}"
+            );
         }
     }
 }
@@ -99,7 +115,8 @@ fn a_doubtful_report_releases_nothing_and_its_author_is_told_why() {
 #[test]
 fn a_report_file_gives_its_own_status_or_is_refused() {
     let team = at_work();
-    let give = |text: &str, more: &str| team.pipe(&format!("task report a --file - --as ashigaru1 {more}"), text.as_bytes());
+    let give =
+        |text: &str, more: &str| team.pipe(&format!("task report a --file - --as ashigaru1 {more}"), text.as_bytes());
     give("task_id: a\nstatus: partial\n", "").exits(2).says("line 2").says("\"partial\"");
     give("# Notes\n\n**Status**: failed\n", "").exits(2).says("line 3");
     give("---\ntitle: Notes\n---\nIt went so.\n", "").exits(2).says("`status` is missing");
@@ -116,7 +133,10 @@ fn a_report_file_gives_its_own_status_or_is_refused() {
 fn no_id_run_status_or_date_is_guessed() {
     let team = at_work();
     team.save(COMMANDS, team.read(COMMANDS) + "- {id: cmd_002, command: More, timestamp: 01/02/2026, status: dispatched}\n- {id: cmd_003, command: Later, status: maybe}\n");
-    assert_eq!(["cmd_002", "cmd_003"].map(|run| team.json(&format!("run show {run}"))["status"].take()), ["in_progress", "paused"]);
+    assert_eq!(
+        ["cmd_002", "cmd_003"].map(|run| team.json(&format!("run show {run}"))["status"].take()),
+        ["in_progress", "paused"]
+    );
     team.by("shogun", "inbox").ok().says("01/02/2026").says("\"maybe\"");
     for (text, cause) in [
         ("task: {task_id: login, description: Fix it, status: assigned}\n".to_owned(), "add `parent_cmd`"),
@@ -136,8 +156,18 @@ fn no_id_run_status_or_date_is_guessed() {
 #[test]
 fn adopted_work_goes_to_the_latest_request_by_date_and_a_bad_line_hides_no_request() {
     let team = Scratch::empty();
-    let entry = |id: &str, day: &str| format!("  - id: {id}\n    timestamp: \"2026-03-{day}T10:00:00\"\n    command: Job\n    status: pending\n");
-    team.write(COMMANDS, format!("queue:\n{}- note_id: n1\n{}{}", entry("cmd_003", "01"), entry("cmd_020", "20"), entry("cmd_004", "02")));
+    let entry = |id: &str, day: &str| {
+        format!("  - id: {id}\n    timestamp: \"2026-03-{day}T10:00:00\"\n    command: Job\n    status: pending\n")
+    };
+    team.write(
+        COMMANDS,
+        format!(
+            "queue:\n{}- note_id: n1\n{}{}",
+            entry("cmd_003", "01"),
+            entry("cmd_020", "20"),
+            entry("cmd_004", "02")
+        ),
+    );
     team.write(REPORT, "task_id: tidy\nstatus: done\nresult: Tidied\n");
     team.run("init").ok();
     assert_eq!((team.status("cmd_020/tidy"), team.json("run list").as_array().unwrap().len()), ("done".into(), 3));

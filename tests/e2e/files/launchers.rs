@@ -32,7 +32,10 @@ fn after_a_clean_start_nothing_from_before_it_is_owed() {
     team.write(INBOX, "messages: []\n");
     team.write(COMMANDS, "queue: []\n");
     team.by("shogun", "send karo Today").ok();
-    assert_eq!((team.owed("karo"), team.json("inbox --as karo")[0]["text"].take()), (vec!["read 1".to_owned()], json!("Today")));
+    assert_eq!(
+        (team.owed("karo"), team.json("inbox --as karo")[0]["text"].take()),
+        (vec!["read 1".to_owned()], json!("Today"))
+    );
     team.assert_sound();
 }
 
@@ -41,7 +44,11 @@ fn a_request_that_lacks_its_ids_can_be_sent_back() {
     let (request, response) = ("queue/review/junior_to_reviewer.yaml", "queue/review/reviewer_to_junior.yaml");
     let team = Scratch::with_preset("bank");
     team.run("install shims").ok();
-    let answer = |verdict: &str| team.script(&format!("{ON_RESULT} --verdict {verdict} --request-id unknown --task-id unknown --junior-id unknown"));
+    let answer = |verdict: &str| {
+        team.script(&format!(
+            "{ON_RESULT} --verdict {verdict} --request-id unknown --task-id unknown --junior-id unknown"
+        ))
+    };
     team.save(request, "review_request:\n  task_id: null\n  status: pending\n  payload: Look at it\n");
     answer("ok").exits(3);
     answer("revise").ok();
@@ -49,7 +56,10 @@ fn a_request_that_lacks_its_ids_can_be_sent_back() {
     let by_hand = "review_response:\n  verdict: revise\n  comments: [No ids]\n";
     team.save(response, by_hand);
     assert_eq!((team.read(response), team.events("--kind verdict,rule.refused").len()), (by_hand.into(), 1));
-    team.save(request, "review_request:\n  task_id: T1\n  junior_id: junior1\n  status: pending\n  payload: Look at it\n");
+    team.save(
+        request,
+        "review_request:\n  task_id: T1\n  junior_id: junior1\n  status: pending\n  payload: Look at it\n",
+    );
     answer("revise").ok();
     assert_eq!(team.json("task show T1")["reviews"][0]["verdict"], "revise");
 }

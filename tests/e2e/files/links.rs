@@ -38,7 +38,7 @@ fn a_report_with_the_longest_name_is_taken_in() {
     let team = at_work();
     let path = REPORT.replace(".yaml", &format!("_{}.yaml", "監査".repeat(38)));
     team.save(&path, report("a", "done"));
-    team.run("redact 'It is done'").ok();
+    team.run("redact --yes --matching 'It is done'").ok();
     assert!(team.status("a") == "done" && !team.read(&path).contains("It is done"));
     team.assert_sound();
 }

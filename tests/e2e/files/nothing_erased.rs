@@ -22,7 +22,10 @@ fn type_into(team: &Scratch, preset: &str, (file, id, status): (usize, &str, &st
     };
     let append = |path: String, entry: String| {
         let list = team.read(&path).replace(": []\n", ":\n");
-        let indentation = list.lines().find_map(|line| line.split_once("- ").filter(|(start, _)| start.trim().is_empty())).map_or("", |it| it.0);
+        let indentation = list
+            .lines()
+            .find_map(|line| line.split_once("- ").filter(|(start, _)| start.trim().is_empty()))
+            .map_or("", |it| it.0);
         let entry: String = entry.lines().map(|line| format!("{indentation}{line}\n")).collect();
         (path, format!("{list}{entry}"))
     };
@@ -30,19 +33,40 @@ fn type_into(team: &Scratch, preset: &str, (file, id, status): (usize, &str, &st
         ("agentteams", _) => {
             let path = ".codex/states/TASK-00001-one.yaml";
             let key = if file % 2 == 0 { "title" } else { "notes" };
-            let line = |line: &str| if line.starts_with(key) { format!("{key}: {text}\n") } else { format!("{line}\n") };
+            let line =
+                |line: &str| if line.starts_with(key) { format!("{key}: {text}\n") } else { format!("{line}\n") };
             (path.to_owned(), team.read(path).lines().map(line).collect())
         }
         ("tanebi", 0) => ("work/cmd_001/request.md".into(), format!("{text}\n")),
-        ("tanebi", _) => (format!("work/cmd_001/results/{id}1.md"), format!("---\npersona: builder_v1\nstatus: {status}\n---\n{text}\n")),
-        ("bank", 0) => append("queue/manager_to_senior.yaml".into(), format!("- request_id: {id}\n  objective: {text}")),
+        ("tanebi", _) => (
+            format!("work/cmd_001/results/{id}1.md"),
+            format!("---\npersona: builder_v1\nstatus: {status}\n---\n{text}\n"),
+        ),
+        ("bank", 0) => {
+            append("queue/manager_to_senior.yaml".into(), format!("- request_id: {id}\n  objective: {text}"))
+        }
         ("shogun", 0) => append(COMMANDS.into(), format!("- id: {id}\n  command: {text}\n  status: {status}")),
         ("team", 0 | 1) | ("shogun", 1) => {
-            let key = if status == "done" { "body" } else if status == "nearly" { "note" } else { "content" };
-            append(format!("queue/inbox/{lead}.yaml"), format!("- id: {id}\n  from: {worker}\n  {key}: {text}\n  read: false"))
+            let key = if status == "done" {
+                "body"
+            } else if status == "nearly" {
+                "note"
+            } else {
+                "content"
+            };
+            append(
+                format!("queue/inbox/{lead}.yaml"),
+                format!("- id: {id}\n  from: {worker}\n  {key}: {text}\n  read: false"),
+            )
         }
-        (_, 2) => (format!("queue/reports/{worker}_report.yaml"), format!("task_id: {id}\nstatus: {status}\nresult:\n  summary: {text}\n").replace("assigned", "failed")),
-        _ => (format!("queue/tasks/{worker}.yaml"), format!("task:\n  task_id: {id}\n  description: {text}\n  status: {status}\n")),
+        (_, 2) => (
+            format!("queue/reports/{worker}_report.yaml"),
+            format!("task_id: {id}\nstatus: {status}\nresult:\n  summary: {text}\n").replace("assigned", "failed"),
+        ),
+        _ => (
+            format!("queue/tasks/{worker}.yaml"),
+            format!("task:\n  task_id: {id}\n  description: {text}\n  status: {status}\n"),
+        ),
     };
     team.write(&path, saved);
     path
@@ -57,12 +81,20 @@ fn every_saved_text_is_taken_in_or_stays_in_its_file_with_a_warning() {
             team.run(if preset == "agentteams" { "task create One" } else { "run new One --id cmd_001" }).ok();
             for (number, (file, id, status, text)) in saves.into_iter().enumerate() {
                 let word = format!("word{number}x");
-                let path = type_into(&team, preset, (file, IDS[id], STATUSES[status]), &TEXTS[text].replace('@', &word));
+                let path =
+                    type_into(&team, preset, (file, IDS[id], STATUSES[status]), &TEXTS[text].replace('@', &word));
                 let saved = team.read(&path);
                 team.run("sync").ok();
-                let is_taken_in = team.events("--kind message.sent,task,run,result").iter().any(|event| event["content"].to_string().contains(&word));
-                let is_warned_of = || team.json("warning list").as_array().unwrap().iter().any(|warning| warning["path"] == path);
-                assert!(is_taken_in || (team.read(&path).contains(&word) && is_warned_of()), "{preset}: {word} of {path}:\n{saved}");
+                let is_taken_in = team
+                    .events("--kind message.sent,task,run,result")
+                    .iter()
+                    .any(|event| event["content"].to_string().contains(&word));
+                let is_warned_of =
+                    || team.json("warning list").as_array().unwrap().iter().any(|warning| warning["path"] == path);
+                assert!(
+                    is_taken_in || (team.read(&path).contains(&word) && is_warned_of()),
+                    "{preset}: {word} of {path}:\n{saved}"
+                );
             }
             team.assert_sound();
             Ok(())
@@ -86,7 +118,12 @@ fn a_copied_a_short_and_a_repeated_entry_are_each_a_message() {
     team.save(INBOX, format!("# mine\n{}{copy}{more}- {{id: m3, from: gunshi, note: Lost}}\n", team.read(INBOX)));
     assert_eq!(unread(&team, "karo"), ["Do not deploy", "Run the tests", "Again", "Again"]);
     let file = team.read(INBOX);
-    assert!(file.starts_with("# mine\n") && file.contains("{id: m2, from: gunshi, content: Run the tests, read: true}") && file.contains("Lost"), "{file}");
+    assert!(
+        file.starts_with("# mine\n")
+            && file.contains("{id: m2, from: gunshi, content: Run the tests, read: true}")
+            && file.contains("Lost"),
+        "{file}"
+    );
     team.run("warning list").ok().says("\"m3\" has no `content`");
     team.assert_sound();
 }
@@ -96,7 +133,10 @@ fn a_message_that_a_rule_refuses_goes_back_to_its_sender_and_takes_no_other_with
     let team = Scratch::empty();
     team.write("daicho.yaml", "preset: shogun\nrules: {routing: refuse}\n");
     team.run("init").ok();
-    team.save("queue/inbox/shogun.yaml", "messages:\n- {from: ashigaru1, content: Psst}\n- {from: operator, content: Hello}\n");
+    team.save(
+        "queue/inbox/shogun.yaml",
+        "messages:\n- {from: ashigaru1, content: Psst}\n- {from: operator, content: Hello}\n",
+    );
     assert_eq!(unread(&team, "shogun"), ["Hello"]);
     team.by("ashigaru1", "inbox").ok().says("refused").says("Psst");
 }
@@ -127,12 +167,21 @@ fn a_worker_with_an_old_copy_takes_no_rewording_back() {
 #[test]
 fn a_new_request_under_an_id_in_use_gets_its_own() {
     let team = Scratch::with_preset("shogun");
-    let entry = |day: u32, text: &str| format!("- id: cmd_001\n  timestamp: \"2026-03-0{day}T10:00:00\"\n  command: {text}\n");
+    let entry =
+        |day: u32, text: &str| format!("- id: cmd_001\n  timestamp: \"2026-03-0{day}T10:00:00\"\n  command: {text}\n");
     team.save(COMMANDS, entry(2, "Write the slides"));
     team.save(COMMANDS, entry(5, "Restart the server"));
     team.save(COMMANDS, team.read(COMMANDS) + &entry(2, "Copied"));
-    let listed: Vec<Value> = team.yaml(COMMANDS).as_array().unwrap().iter().map(|it| json!([it["id"], it["command"]])).collect();
-    assert_eq!(listed, [json!(["cmd_001-2", "Restart the server"]), json!(["cmd_001", "Write the slides"]), json!(["cmd_001-3", "Copied"])]);
+    let listed: Vec<Value> =
+        team.yaml(COMMANDS).as_array().unwrap().iter().map(|it| json!([it["id"], it["command"]])).collect();
+    assert_eq!(
+        listed,
+        [
+            json!(["cmd_001-2", "Restart the server"]),
+            json!(["cmd_001", "Write the slides"]),
+            json!(["cmd_001-3", "Copied"])
+        ]
+    );
     assert_eq!((team.events("--kind run.opened").len(), team.events("--kind run.edited").len()), (3, 0));
     team.by("shogun", "inbox").ok().says("the new one is cmd_001-2");
 }
@@ -140,7 +189,8 @@ fn a_new_request_under_an_id_in_use_gets_its_own() {
 #[test]
 fn a_save_that_the_next_one_replaces_is_read_when_it_happens() {
     let team = Scratch::with_preset("shogun");
-    let (workspace, mut watcher) = (Workspace::open(&team.root, crate::rules::defaults::NO_PRESETS).unwrap(), Watcher::default());
+    let (workspace, mut watcher) =
+        (Workspace::open(&team.root, crate::rules::defaults::NO_PRESETS).unwrap(), Watcher::default());
     for text in ["first", "second"] {
         team.write(INBOX, format!("messages:\n- {{id: {text}, from: gunshi, content: {text}}}\n"));
         crate::support::harness::wait_until("the save has settled", || {
@@ -161,9 +211,12 @@ fn rebuild_overwrites_only_its_own_output() {
     rebuild("").exits(2).says("dashboard.md is in the way");
     assert_eq!(tree(&out.root).len(), 1);
     std::fs::remove_file(out.path("dashboard.md")).unwrap();
+    let extra = "queue/reports/ashigaru2_report_more.yaml";
+    team.save(extra, "status: failed\ntask_id: b\n");
     rebuild("").ok();
-    rebuild("--at 1").ok();
-    assert_eq!(tree(&out.root).len(), 0);
+    assert!(out.path(extra).exists());
+    rebuild("--at 2").ok();
+    assert!(!out.path(extra).exists() && out.read(TASK).contains("idle"));
     rebuild("").ok();
     out.edit(TASK, "Do a", "Mine");
     rebuild("").exits(2).says(TASK);

@@ -51,7 +51,7 @@ pub(super) fn read(reading: &mut Reading, author: &Author<'_>, source: &Source<'
     reading.claims.reverse();
     reading.claims.retain(|(_, claim)| match claim {
         Claim::Result(it) if it.report.outcome == Outcome::Done => {
-            !taken_back.iter().any(|task| task.name.is_none() || task.name == it.task.name)
+            !taken_back.iter().any(|task| task.name.as_ref().zip(it.task.name.as_ref()).is_none_or(|(one, other)| one == other))
         }
         Claim::Result(ResultClaim { task, .. }) | Claim::Unclear(task) => {
             taken_back.push(task.clone());

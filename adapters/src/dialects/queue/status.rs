@@ -16,6 +16,7 @@ pub(super) struct Source<'a> {
     shortfall: Option<(u32, String)>,
     /// The same for a line that names a task.
     has_id_line: bool,
+    is_broken: bool,
 }
 
 /// A line's key and value, whatever marks stand round them.
@@ -39,13 +40,16 @@ pub(super) fn shortfall_line(text: &str) -> Option<(u32, String)> {
 
 impl<'a> Source<'a> {
     pub fn of(parsed: &'a Parsed, bytes: &[u8]) -> Source<'a> {
-        let mut source = Source::default();
+        let mut source = Source { is_broken: parsed.error.is_some(), ..Source::default() };
         for (line, key, value) in &parsed.hidden {
             source.hidden.entry(*line).or_default().push((key, value));
         }
         if parsed.error.is_some() {
             let text = yaml::text(bytes);
-            (source.shortfall, source.has_id_line) = (shortfall_line(&text), text.contains("task_id"));
+            // Deeper down, a status is that of one check or item.
+            let outer: String =
+                text.split_inclusive('\n').map(|line| if line.starts_with("   ") { "\n" } else { line }).collect();
+            (source.shortfall, source.has_id_line) = (shortfall_line(&outer), text.contains("task_id"));
         }
         source
     }
@@ -103,13 +107,10 @@ fn objection(source: &Source<'_>, layers: &[&Node], is_own: bool) -> Option<(u32
 pub(super) fn of_report(source: &Source<'_>, layers: &[&Node], is_own: bool) -> Said {
     let unclear = |code, line, cause: String| Said::Unclear(Finding::new(code, line, cause));
     let given = |key: &str| layers.iter().find_map(|layer| Some((layer.get(key)?.line, layer.word(&[key])?)));
-    // A worker's grade of itself stands in, if the status has not merely been misspelt or garbled.
-    let has_slip = layers
-        .iter()
-        .flat_map(|layer| layer.entries())
-        .any(|(key, value)| closest(key, ["status"]).is_some() || value.text().is_some_and(words::is_shortfall));
-    let grade = given("verdict")
-        .filter(|(_, word)| words::outcome(word).flatten().is_some_and(|it| it != Outcome::Done || !has_slip));
+    // Some teams give only a worker's grade of itself. It does not stand in for a status that is misspelt or garbled.
+    let is_slip = |(key, value): &(String, Node)| closest(key, ["status"]).is_some() || value.text().is_some_and(words::is_shortfall);
+    let is_sound = !source.is_broken && !layers.iter().flat_map(|layer| layer.entries()).any(is_slip);
+    let grade = given("verdict").filter(|(_, word)| words::outcome(word).flatten().is_some_and(|it| it != Outcome::Done || is_sound));
     let Some((line, word)) = given("status").or(grade) else {
         return unclear(
             REQUIRED_FIELD_MISSING,

@@ -13,7 +13,7 @@ pub(crate) use emit::{Lists, emit};
 pub(crate) use parse::value;
 pub use parse::{Parsed, parse};
 pub(crate) use rewrite::rewrite;
-pub(crate) use source::{respace, text};
+pub(crate) use source::{has_conflict, respace, text};
 
 #[derive(Clone, Debug)]
 pub struct Node {

@@ -68,3 +68,7 @@ pub(super) fn conflict(text: &str) -> Option<usize> {
     let start = text.lines().position(|line| line.starts_with("<<<<<<< "))?;
     text.lines().skip(start).any(|line| line.starts_with(">>>>>>> ")).then_some(start + 1)
 }
+
+pub(crate) fn has_conflict(bytes: &[u8]) -> bool {
+    conflict(&text(bytes)).is_some()
+}
