@@ -103,8 +103,8 @@ pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Resul
     let mut remarks = Remarks::default();
     let (name, text) = (path.file_name().unwrap_or_default().to_string_lossy(), text::decode_lossy(bytes));
     let is_markdown = name.ends_with(".md");
-    let looks_like_playbook =
-        is_markdown && text.lines().any(|line| matches!(line.trim_end(), "## phases" | "## goal"));
+    let looks_like_playbook = is_markdown
+        && text.lines().filter_map(|line| line.strip_prefix("##")).any(|name| matches!(name.trim(), "phases" | "goal"));
     let file = CheckedFile { path, name: &name, bytes, parsed: yaml::parse(bytes), looks_like_playbook, catalog };
     if name.starts_with("playbook") {
         playbook(&mut remarks, &text);

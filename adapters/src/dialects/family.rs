@@ -106,6 +106,7 @@ pub(crate) trait FileFamily: Sync {
         Vec::new()
     }
 
+    /// What a save claims by being a copy of another file.
     fn claim_by_origin(&self, _root: &Path, _path: &str, _bytes: &[u8]) -> Option<Claim> {
         None
     }

@@ -14,7 +14,7 @@ use daicho_adapters::dialects::tanebi;
 use daicho_adapters::sync::Scope;
 use daicho_journal::{AgentId, Risk};
 use daicho_projections::personas::{self, choice};
-use daicho_projections::{ErrorCode, Rejection};
+use daicho_projections::{ErrorCode, Rejection, intake};
 use serde::Serialize;
 use std::path::Path;
 use view::{PersonaFileView, PersonaView};
@@ -51,6 +51,9 @@ pub enum Action {
         /// Its id [default: the one in the file]
         #[arg(long)]
         id: Option<AgentId>,
+        /// Replace the persona of that id, figures included; this is how a snapshot is restored
+        #[arg(long)]
+        replace: bool,
     },
     /// Take a persona out of selection and evolution, and remove its file
     Retire {
@@ -73,7 +76,7 @@ impl View for SelectionView {
     }
 }
 
-fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>) -> Result<()> {
+fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>, replace: bool) -> Result<()> {
     let text = match data::CATALOG.starter(source) {
         Some(text) => text.into(),
         None => context.read_file(Path::new(source)).map_err(|failure| {
@@ -83,7 +86,8 @@ fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>) -> Result<
     };
     let definition = tanebi::definition(&text, id)?;
     let file = tanebi::File::Persona(definition.id.clone()).to_string();
-    context.perform(&context.caller(Anonymous::Operator)?, Scope::Work, |ctx| personas::add(ctx, definition, &file))
+    let decide = if replace { intake::replace_persona } else { personas::add };
+    context.perform(&context.caller(Anonymous::Operator)?, Scope::Work, |ctx| decide(ctx, definition, &file))
 }
 
 /// The error for work that no persona can take.
@@ -110,7 +114,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             Ok(SelectionView { persona, domain, risk, reasons })
         }),
         Action::Explain { persona } => explain::run(context, &persona),
-        Action::Add { source, id } => add(context, &source, id.as_ref()),
+        Action::Add { source, id, replace } => add(context, &source, id.as_ref(), replace),
         Action::Retire { persona } => context.perform(&context.caller(Anonymous::Operator)?, Scope::Work, |ctx| {
             personas::find(&ctx.state, &persona).map(|persona| personas::retire(ctx, &persona))
         }),

@@ -1,5 +1,6 @@
 //! Personas, plans in waves and results that grade themselves, in saved files.
 
+use super::captures;
 use super::requests::{self, RunClaim};
 use crate::kernel::context::DecisionContext;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
@@ -21,6 +22,11 @@ pub enum PersonaClaim {
     Snapshot {
         persona: AgentId,
         generation: u32,
+    },
+    /// The persona's file is a copy of the snapshot at this path. It follows the file's definition.
+    Restored {
+        persona: AgentId,
+        snapshot: String,
     },
     Example {
         domain: String,
@@ -61,6 +67,14 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: PersonaClaim) -> Decide
     match claim {
         PersonaClaim::Definition(definition) => personas::define(ctx, definition)?,
         PersonaClaim::Snapshot { persona, generation } => personas::note_snapshot(ctx, persona, generation),
+        PersonaClaim::Restored { persona, snapshot }
+            if personas::get(&ctx.state, &persona).is_some_and(|it| it.outgrown) =>
+        {
+            let message = format!("it is a copy of {snapshot}, and a copied file takes no figure back");
+            let hint = format!("to restore that snapshot, run: daicho persona add {snapshot} --replace");
+            return Err(Rejection::invalid(ErrorCode::PersonaExists, message, hint));
+        }
+        PersonaClaim::Restored { .. } => {}
         PersonaClaim::Example { domain, name } => personas::note_example(ctx, domain, name),
         PersonaClaim::Settings(given) => personas::record_settings(ctx, given),
         PersonaClaim::Request { run, text } => {
@@ -87,6 +101,17 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: PersonaClaim) -> Decide
         }
         PersonaClaim::Known(_) => {}
     }
+    Ok(())
+}
+
+/// Puts a definition in the place of a persona's `file`, which ends that file's warnings.
+pub fn replace_persona(ctx: &mut DecisionContext<'_>, definition: Definition, file: &str) -> Decided<()> {
+    personas::replace(ctx, definition)?;
+    if captures::get(&ctx.state, file).is_some_and(|captured| captured.broken.is_some()) {
+        // Otherwise the unreadable version would be kept in place.
+        ctx.emit_as_system(Fact::FileRemoved { path: file.into() });
+    }
+    work::report_on_file(ctx, file, &ctx.me(), &[]);
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Origin;
 use crate::kernel::state::State;
 use crate::kernel::text::{essence, same_words};
+use crate::messaging;
 use crate::work::metadata::{self, TaskAnnotations};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::warnings::{self, WarningStatus};
@@ -55,13 +56,15 @@ impl HandoffClaim {
     pub fn is(&self, known: &handoffs::Handoff) -> bool {
         let same_time =
             self.at.filter(|_| known.dated).is_none_or(|at| at.utc().timestamp() == known.at.utc().timestamp());
-        (&self.from, &self.to) == (&known.from, &known.to) && same_time
+        // A reviewer may give `ok` and hand the task on within one second.
+        let same_kind = handoffs::declares_verdict(&self.memo) == handoffs::declares_verdict(&known.memo);
+        self.from == known.from && (known.is_verdict || self.to == known.to) && same_time && same_kind
     }
 }
 
 /// Takes in the file's handoffs. Returns whether it lacks any that are known, which shows it to be an old copy.
 fn take_handoffs(ctx: &mut DecisionContext<'_>, id: &TaskId, claims: &[HandoffClaim], fresh: bool) -> bool {
-    let mut unmatched = handoffs::of_task(&ctx.state, id);
+    let mut unmatched = handoffs::with_verdicts(&ctx.state, &ctx.team, id);
     for claim in claims {
         let known = unmatched.iter().position(|known| claim.is(known)).map(|position| unmatched.remove(position));
         let is_declared = |memo: &str| handoffs::Declaration::parse(memo).is_some();
@@ -69,14 +72,14 @@ fn take_handoffs(ctx: &mut DecisionContext<'_>, id: &TaskId, claims: &[HandoffCl
         let amended = |known: &handoffs::Handoff| {
             let differs =
                 essence(&known.memo) != essence(&claim.memo) || is_declared(&claim.memo) != is_declared(&known.memo);
-            fresh && differs && (is_declared(&claim.memo) || !is_declared(&known.memo))
+            fresh && !known.is_verdict && differs && (is_declared(&claim.memo) || !is_declared(&known.memo))
         };
         if known.as_ref().is_none_or(amended) {
             let (to, memo, amends) = (claim.to.clone(), claim.memo.clone(), known.map(|known| known.seq));
             ctx.speaking_as(claim.from.clone(), |ctx| work::record_handoff(ctx, id, to, memo, claim.at, amends));
         }
     }
-    !unmatched.is_empty()
+    unmatched.iter().any(|known| !known.is_verdict)
 }
 
 fn take_warning(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &WarningClaim) -> Decided<()> {
@@ -135,6 +138,36 @@ fn profile(ctx: &DecisionContext<'_>, id: &TaskId, claim: &SheetClaim, current: 
     profile
 }
 
+/// Sends the author each text of a save that the task has never had, since the file is about to lose it.
+fn return_unused_texts(ctx: &mut DecisionContext<'_>, task: &Task, claim: &SheetClaim) {
+    let metadata = metadata::get(&ctx.state, &task.id);
+    let wordings: Vec<Content> =
+        [&task.created].into_iter().chain(&metadata.rewordings).map(|seq| ctx.state.content(*seq)).collect();
+    let profiles: Vec<Content> =
+        metadata.earlier.iter().chain(&metadata.described).map(|seq| ctx.state.content(*seq)).collect();
+    let lead = ctx.team.first(Role::Lead);
+    let versions = |key: &str| -> Vec<Option<&str>> {
+        match key {
+            "title" => {
+                wordings.iter().flat_map(|it| [Some(it.headline()), it.title.as_deref(), it.text.as_deref()]).collect()
+            }
+            "notes" => profiles.iter().map(|it| it.text.as_deref()).collect(),
+            _ => profiles.iter().map(|it| it.field(key)).chain([(key == "owner").then_some(lead.as_str())]).collect(),
+        }
+    };
+    let texts = [("title", &claim.title), ("notes", &claim.content.text)].into_iter();
+    let texts = texts.filter_map(|(key, text)| Some((key, text.as_ref()?)));
+    let unused: Vec<String> = texts
+        .chain(claim.content.fields.iter().map(|(key, text)| (key.as_str(), text)))
+        .filter(|(key, text)| !versions(key).into_iter().any(|version| same_words(version, Some(text))))
+        .map(|(key, text)| format!("\n{key}: {text}"))
+        .collect();
+    if !unused.is_empty() {
+        let text = ctx.say("edit-of-old-copy", &[("path", &claim.path), ("texts", &unused.concat())]);
+        messaging::tell(ctx, &ctx.me(), "edit_refused", Some(&task.id), text);
+    }
+}
+
 fn is_old_copy(state: &State<'_>, id: &TaskId, claim: &SheetClaim) -> bool {
     handoffs::of_task(state, id).iter().any(|known| !claim.handoffs.iter().any(|claim| claim.is(known)))
 }
@@ -180,6 +213,9 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: boo
         work::edit_task(ctx, &task, depends_on.unwrap_or(task.depends_on.clone()), task.outputs.clone(), content)?;
     }
     work::annotate(ctx, &task.id, profile(ctx, &id, claim, current, fresh));
+    if !current {
+        return_unused_texts(ctx, &task, claim);
+    }
     claim.warnings.iter().try_for_each(|warning| take_warning(ctx, &id, warning))?;
     if let Some(assignee) =
         claim.assignee.as_ref().filter(|name| current && task.status.is_live() && task.assignee.as_ref() != Some(name))

@@ -16,7 +16,7 @@ pub mod waves;
 pub(crate) use decisions::adoption::mark_counted;
 pub(crate) use decisions::crediting::{credit, needs_no_assignment};
 pub use decisions::defining::{Definition, add, define, retire, set_trust};
-pub(crate) use decisions::defining::{note_example, note_snapshot, record_settings};
+pub(crate) use decisions::defining::{note_example, note_snapshot, record_settings, replace};
 pub use decisions::dispatching::assign_ready;
 pub use decisions::evolving::evolve;
 pub use registry::{Persona, all, find, get, named, retired, wearers, worn_by};

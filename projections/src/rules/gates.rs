@@ -32,7 +32,7 @@ fn finished<'a>(team: &Team, metadata: &'a TaskMetadata, since_rework: bool) -> 
                 again
             }
             TrailEntry::Assignment(to) => works_again(to),
-            TrailEntry::Approval(by) => {
+            TrailEntry::Approval { by, .. } => {
                 finished.push(by);
                 objected = false;
                 false

@@ -1,16 +1,19 @@
 //! Declarations, in which a role says what it is about to do, and handoffs, which carry one.
 
-use super::metadata;
+use super::metadata::{self, TrailEntry};
 use crate::kernel::phrases::Phrases;
 use crate::kernel::state::State;
 use crate::team::conventions::Conventions;
 use crate::team::roster;
-use daicho_journal::{AgentId, Fact, Seq, TaskId, Team, Timestamp};
+use daicho_journal::{AgentId, Fact, Role, Seq, TaskId, Team, Timestamp};
 use std::fmt;
 
 const KEYWORD: &str = "DECLARATION";
 
 const NO_TASK: &str = "N/A";
+
+/// The action of the entry that stands for an `ok` in a task's file.
+const APPROVES: &str = "verdict_ok";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
@@ -90,14 +93,40 @@ pub struct Handoff {
     /// Whether `at` is the time that it was made, and not only when a file without one was read.
     pub dated: bool,
     pub memo: String,
+    /// It is an `ok`, shown as a handoff to the lead.
+    pub is_verdict: bool,
+}
+
+pub(crate) fn declares_verdict(memo: &str) -> bool {
+    Declaration::parse(memo).is_some_and(|declaration| declaration.action == APPROVES)
+}
+
+fn handoff(state: &State<'_>, seq: Seq) -> Option<Handoff> {
+    let event = state.event(seq)?;
+    let Fact::HandoffMade { to, original_at, .. } = event.fact else { return None };
+    let (at, dated) = (original_at.unwrap_or(event.at), original_at.is_some() || event.source.is_none());
+    let memo = event.content.text.unwrap_or_default();
+    Some(Handoff { seq, from: event.actor.name, to, at, dated, memo, is_verdict: false })
 }
 
 pub fn of_task(state: &State<'_>, task: &TaskId) -> Vec<Handoff> {
-    let handoff = |seq: Seq| {
-        let event = state.event(seq)?;
-        let Fact::HandoffMade { to, original_at, .. } = event.fact else { return None };
-        let (at, dated) = (original_at.unwrap_or(event.at), original_at.is_some() || event.source.is_none());
-        Some(Handoff { seq, from: event.actor.name, to, at, dated, memo: event.content.text.unwrap_or_default() })
+    metadata::get(state, task).handoffs().filter_map(|(seq, ..)| handoff(state, seq)).collect()
+}
+
+/// A task's handoffs and `ok` verdicts, in order. A task file can show a role's sign-off only as a handoff.
+pub fn with_verdicts(state: &State<'_>, team: &Team, task: &TaskId) -> Vec<Handoff> {
+    let entry = |step: TrailEntry| match step {
+        TrailEntry::Handoff { seq, .. } => handoff(state, seq),
+        TrailEntry::Approval { seq, by } => Some(Handoff {
+            seq,
+            memo: Declaration::of(&by, Some(task), APPROVES).to_string(),
+            from: by,
+            to: team.first(Role::Lead),
+            at: state.event(seq)?.at,
+            dated: true,
+            is_verdict: true,
+        }),
+        _ => None,
     };
-    metadata::get(state, task).handoffs().filter_map(|(seq, ..)| handoff(seq)).collect()
+    metadata::get(state, task).trail.into_iter().filter_map(entry).collect()
 }

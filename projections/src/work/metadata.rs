@@ -18,7 +18,10 @@ pub enum TrailEntry {
         declared: bool,
     },
     Assignment(AgentId),
-    Approval(AgentId),
+    Approval {
+        seq: Seq,
+        by: AgentId,
+    },
     Result,
     /// It was sent back.
     Rework,
@@ -34,6 +37,8 @@ pub struct TaskMetadata {
     /// The event that holds its notes and target stack, and those that held them before.
     pub described: Option<Seq>,
     pub earlier: Vec<Seq>,
+    /// The events that have changed its title or text.
+    pub rewordings: Vec<Seq>,
     pub trail: Vec<TrailEntry>,
     /// Those who have reported a result for it, or started it without having it handed to them.
     pub workers: Vec<AgentId>,
@@ -73,6 +78,11 @@ fn update(state: &mut State<'_>, event: &Event, task: &TaskId, change: impl FnOn
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    if let Fact::TaskEdited { task, .. } = &event.fact
+        && event.content != Content::NONE
+    {
+        state.upsert(task, |metadata: &mut TaskMetadata| metadata.rewordings.push(event.seq));
+    }
     let (task, step) = match &event.fact {
         Fact::TaskProfiled { task, flags, adr_refs, noted } => {
             return update(state, event, task, |metadata| {
@@ -105,7 +115,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             if get(state, task).round.as_ref() != Some(review) {
                 return;
             }
-            (task, TrailEntry::Approval(event.actor.name.clone()))
+            (task, TrailEntry::Approval { seq: event.seq, by: event.actor.name.clone() })
         }
         Fact::VerdictGiven { task: Some(task), .. } | Fact::TaskReturned { task } => (task, TrailEntry::Rework),
         Fact::TaskAssigned { task, assignee } => (task, TrailEntry::Assignment(assignee.clone())),
@@ -161,7 +171,7 @@ impl TaskMetadata {
     }
 
     /// Whether one of the task's gates asks for `name`.
-    pub(crate) fn is_gatekeeper(&self, team: &Team, name: &AgentId) -> bool {
+    pub fn is_gatekeeper(&self, team: &Team, name: &AgentId) -> bool {
         let mut roles = team.gates.iter().filter(|gate| self.flags.contains(&gate.flag)).flat_map(|gate| &gate.roles);
         roles.any(|role| roster::fits(role, name.as_str()))
     }

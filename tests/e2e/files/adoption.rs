@@ -147,6 +147,11 @@ fn every_real_queue_is_adopted() {
                     let line = rest.split(':').next().unwrap().parse::<u64>().unwrap()
                         - u64::from(rest.contains("expected ':'"));
                     assert_eq!(warning.unwrap()["line"], line, "{name}");
+                    unreadable += 1;
+                    if team.read(&file).contains("\nverdict: FAIL\n") {
+                        assert_eq!(gave("result.reported"), 0, "{name}");
+                        continue;
+                    }
                     let task = events
                         .iter()
                         .find(|event| event["source"] == capture["seq"] && event["kind"] == "task.created")
@@ -157,13 +162,13 @@ fn every_real_queue_is_adopted() {
                         .lines()
                         .any(|line| ["status: done", "status: completed", "  status: 'completed'"].contains(&line));
                     assert_eq!(team.status(id), if said_done { "done" } else { "assigned" }, "{name}");
-                    unreadable += 1;
                     continue;
                 }
                 let document = team.yaml(&file);
                 let status = document.get("report").unwrap_or(&document).get("status").unwrap_or(&document["status"]);
-                let is_unclear =
-                    document.is_string() || (path.starts_with("reports/") && ((status.is_null() && document["verdict"].is_null()) || status == "waived"));
+                let is_unclear = document.is_string()
+                    || (path.starts_with("reports/")
+                        && ((status.is_null() && document["verdict"].is_null()) || status == "waived"));
                 assert_eq!(warning.is_some(), is_unclear, "{name}: {warning:?}");
                 if let Some((kind, count)) = expected_kind(path, &document).filter(|_| !is_unclear) {
                     assert_eq!(gave(kind), count, "{name}: {kind}");

@@ -8,5 +8,7 @@ pub mod git;
 pub mod launchers;
 pub mod links;
 pub mod nothing_erased;
+pub mod persona_files;
 pub mod readers;
 pub mod stale_saves;
+pub mod task_sheets;

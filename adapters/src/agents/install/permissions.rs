@@ -2,7 +2,7 @@
 
 use super::shims::Script;
 use super::{FileUpdate, rewrite};
-use crate::dialects::yaml::{self, Lists, Node, emit};
+use crate::dialects::yaml::{self, Lists, Node};
 use crate::{Error, Result};
 use daicho_projections::ErrorCode;
 use std::path::Path;
@@ -48,17 +48,27 @@ fn add(text: String, section: &str, key: &str, entry: &str) -> Result<String> {
     let mut settings =
         document.get(section).filter(|section| section.is_map()).cloned().unwrap_or(Node::map::<String>([]));
     settings.set(key, Node::list(entries));
-    document.set(section, settings);
-    // Writing it anew drops comments, so the marks of the lines added so far are put back.
-    let earlier = text
-        .lines()
-        .filter_map(|line| line.trim().strip_suffix(MARK)?.strip_prefix("- "))
-        .map(|entry| entry.trim_matches('"'));
-    let ours: Vec<&str> = earlier.chain([entry]).collect();
-    let is_ours =
-        |line: &str| line.trim().strip_prefix("- ").is_some_and(|item| ours.contains(&item.trim_matches('"')));
-    let mark = |line: &str| format!("{line}{}\n", if is_ours(line) { MARK } else { "" });
-    Ok(emit(&document, Lists::Indented).lines().map(mark).collect())
+    let (saved, old) = (text.as_bytes(), yaml::parse(text.as_bytes()).documents);
+    let mut with = |value: Node| {
+        document.set(section, value);
+        vec![document.clone()]
+    };
+    let (emptied, new) = (with(Node::null()), with(settings));
+    let write = |saved: &[u8], old: &[Node], new: &[Node]| yaml::rewrite(saved, old, new, Lists::Indented);
+    // The entry needs a line of its own for its mark, so a section or a file in brackets is written anew.
+    let attempts =
+        [write(saved, &old, &new), write(&write(saved, &old, &emptied), &emptied, &new), write(saved, &[], &new)];
+    let marked = attempts.iter().find_map(|bytes| mark_last(&String::from_utf8_lossy(bytes), section, key));
+    Ok(marked.unwrap_or(text))
+}
+
+/// `text` with the last entry at `section.key` marked, if that has a line of its own.
+fn mark_last(text: &str, section: &str, key: &str) -> Option<String> {
+    let number = document(text).ok()?.get(section)?.get(key)?.items().last()?.line as usize;
+    let mut lines: Vec<String> = text.split_inclusive('\n').map(String::from).collect();
+    let line = lines.get_mut(number.checked_sub(1)?).filter(|line| line.trim_start().starts_with("- "))?;
+    line.insert_str(line.trim_end().len(), MARK);
+    Some(lines.concat())
 }
 
 fn edit(root: &Path, edit: impl FnOnce(String) -> Result<String>) -> Result<Option<FileUpdate>> {

@@ -5,7 +5,7 @@ use super::{FLAGS, HANDOFF_KEYS, STACK_KEYS, STATUSES, TOP_KEYS, WARNING_KEYS};
 use crate::dialects::ReadMode;
 use crate::dialects::check::Remarks;
 use crate::dialects::yaml::{Node, Parsed};
-use crate::dialects::{Finding, Reading};
+use crate::dialects::{Finding, FindingKind, Reading};
 use daicho_journal::{Gate, GateStage, Level, Seq, Team};
 use daicho_projections::Zone;
 use daicho_projections::intake::SheetClaim;
@@ -230,6 +230,10 @@ fn review_order(remarks: &mut Remarks, document: &Node, claim: &SheetClaim) {
     }
 }
 
+fn note_rule(note: &Finding) -> &'static str {
+    if matches!(note.kind, FindingKind::CommentInText { .. }) { "yaml-comment" } else { "yaml-duplicate-key" }
+}
+
 /// `strict_error` is why the file is not valid YAML, if it is not.
 pub(super) fn check(
     remarks: &mut Remarks,
@@ -258,7 +262,7 @@ pub(super) fn check(
     for (rule, finding) in strict_error
         .map(|error| ("yaml-syntax", error))
         .into_iter()
-        .chain(parsed.notes.into_iter().map(|note| ("yaml-duplicate-key", note)))
+        .chain(parsed.notes.into_iter().map(|note| (note_rule(&note), note)))
     {
         remarks.add(Level::Warning, rule, finding.line, finding.cause);
     }

@@ -4,23 +4,40 @@ use super::write::{assignee, one_line, status, time, updated_at};
 use super::{is_archived, path_of};
 use crate::dialects::projection::View;
 use crate::dialects::yaml::Node;
-use daicho_projections::work::tasks;
+use daicho_projections::work::tasks::{self, Task};
+use std::collections::HashMap;
+
+/// A saved mapping with these values, or else a new one.
+fn updated<const N: usize>(saved: Option<&Node>, values: [(&str, Node); N]) -> Node {
+    let mut node = saved.filter(|node| node.is_map()).cloned().unwrap_or(Node::map::<&str>([]));
+    values.into_iter().for_each(|(key, value)| node.set(key, value));
+    node
+}
 
 pub(super) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
     let filed = tasks::all(view.state)
         .into_iter()
         .filter_map(|task| Some((path_of(view.state, &task).filter(|path| !is_archived(path))?, task)));
     let mut filed: Vec<_> = filed.collect();
-    filed.sort_by(|a, b| a.0.cmp(&b.0));
+    let listed = saved.and_then(|saved| saved.get("tasks")).map(Node::items).unwrap_or_default();
+    let places: HashMap<&str, usize> =
+        listed.iter().enumerate().filter_map(|(place, entry)| Some((entry.word(&["id"])?, place))).collect();
+    let place = |task: &Task| places.get(task.id.name()).copied();
+    filed.sort_by_cached_key(|(path, task)| (place(task).unwrap_or(usize::MAX), path.clone()));
     let entries = filed.iter().map(|(path, task)| {
-        Node::map([
-            ("id", task.id.name().into()),
-            ("title", one_line(view.state.content(task.described).headline()).into()),
-            ("status", status(task).into()),
-            ("assignee", assignee(task).into()),
-            ("file", path.rsplit('/').next().into()),
-            ("updated_at", time(updated_at(view, task))),
-        ])
+        let entry = place(task).map(|place| &listed[place]);
+        let file = entry.and_then(|entry| entry.word(&["file"])).filter(|file| file == path);
+        updated(
+            entry,
+            [
+                ("id", task.id.name().into()),
+                ("title", one_line(view.state.content(task.described).headline()).into()),
+                ("status", status(task).into()),
+                ("assignee", assignee(task).into()),
+                ("file", file.or(path.rsplit('/').next()).into()),
+                ("updated_at", time(updated_at(view, task))),
+            ],
+        )
     });
     let unnamed = || {
         Node::map([("name", "project".into()), ("repository", "unspecified".into()), ("default_branch", "main".into())])
@@ -35,10 +52,13 @@ pub(super) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
         .map(|(_, task)| updated_at(view, task))
         .max()
         .or_else(|| Some(view.state.event(daicho_journal::Seq(1))?.at));
-    Node::map([
-        ("version", "v2".into()),
-        ("project", project),
-        ("tasks", Node::list(entries)),
-        ("updated_at", time(latest.unwrap_or_default())),
-    ])
+    updated(
+        saved,
+        [
+            ("version", "v2".into()),
+            ("project", project),
+            ("tasks", Node::list(entries)),
+            ("updated_at", time(latest.unwrap_or_default())),
+        ],
+    )
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod index;
+mod line_form;
 mod projection;
 mod read;
 mod references;

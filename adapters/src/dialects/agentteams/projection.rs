@@ -3,7 +3,7 @@
 use super::index::render_index;
 use super::read::load;
 use super::write::{patch, render};
-use super::{path_of, task_at};
+use super::{line_form, path_of, task_at};
 use crate::dialects::projection::{View, captured_bytes};
 use crate::dialects::yaml::{self, Lists, emit};
 use daicho_projections::intake::captures::Captured;
@@ -19,15 +19,19 @@ pub(super) fn project_sheet(view: &View<'_>, path: &str, file: &Captured) -> Opt
         return saved.filter(|_| metadata::filed_at(view.state, path).is_none()).map(|(_, bytes)| bytes);
     }
     let is_untouched = touched(view.state, &Slot::Item(Shelf::Task, task.id.to_string())).is_none();
-    let mut document = None;
     if let Some((capture, bytes)) = saved {
-        let written = load(&bytes).documents.pop();
-        document = written.clone().and_then(|mut document| patch(view, &task, &mut document).then_some(document));
-        if (capture.adopted && is_untouched) || (document.is_some() && document == written) {
+        if capture.adopted && is_untouched {
             return Some(bytes);
         }
+        let written = load(&bytes).documents;
+        if let Some(mut document) = written.last().cloned()
+            && patch(view, &task, &mut document)
+        {
+            let is_current = written.last() == Some(&document);
+            return Some(if is_current { bytes } else { line_form::rewrite(&bytes, &written, &document) });
+        }
     }
-    Some(emit(&document.unwrap_or_else(|| render(view, &task)), Lists::Indented).into_bytes())
+    Some(emit(&render(view, &task), Lists::Indented).into_bytes())
 }
 
 pub(super) fn project_index(view: &View<'_>, file: &Captured) -> Option<Vec<u8>> {
@@ -36,6 +40,8 @@ pub(super) fn project_index(view: &View<'_>, file: &Captured) -> Option<Vec<u8>>
     if touched(view.state, &Slot::Board).is_none() && capture.is_none_or(|capture| capture.adopted) {
         return saved;
     }
-    let written = saved.and_then(|bytes| yaml::parse(&bytes).documents.pop());
-    Some(emit(&render_index(view, written.as_ref()), Lists::Indented).into_bytes())
+    let saved = saved.unwrap_or_default();
+    let yaml::Parsed { documents, error, .. } = yaml::parse(&saved);
+    let index = render_index(view, documents.last());
+    Some(line_form::rewrite(&saved, if error.is_none() { &documents } else { &[] }, &index))
 }

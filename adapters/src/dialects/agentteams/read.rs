@@ -2,9 +2,10 @@
 
 use super::{FLAGS, HANDOFF_KEYS, STACK_KEYS, STATUSES, TOP_KEYS, WARNING_KEYS, is_archived, number_in};
 use crate::dialects::yaml::{self, Node, Parsed};
-use crate::dialects::{Reading, words};
-use daicho_journal::{AgentId, Content, Level, TaskName};
+use crate::dialects::{FindingKind, Reading, words};
+use daicho_journal::{AgentId, Content, Level, TaskName, Timestamp};
 use daicho_projections::intake::{Claim, HandoffClaim, SheetClaim, WarningClaim};
+use daicho_projections::shorten;
 use daicho_projections::work::Alarm;
 use daicho_projections::work::handoffs::Declaration;
 use daicho_projections::work::tasks::Status;
@@ -16,8 +17,12 @@ use daicho_projections::work::warnings::{
 /// Parses a task file. The team's own validator reads lines, so a memo with `: ` in it is everyday use: a file that
 /// is whole when read by its lines has no error.
 pub(super) fn load(bytes: &[u8]) -> Parsed {
-    let parsed = yaml::parse(bytes);
-    if parsed.error.is_none() || std::str::from_utf8(bytes).is_err() {
+    let mut parsed = yaml::parse(bytes);
+    // The validator, too, reads `#412` as a part of its line's text.
+    parsed.notes.retain(|note| note.kind != FindingKind::CommentInText { is_kept: true });
+    // The validator does not see a line that is indented by a tab.
+    let is_legible = std::str::from_utf8(bytes).is_ok_and(|text| !text.contains("\n\t"));
+    if parsed.error.is_none() || !is_legible {
         return parsed;
     }
     let mut by_lines = yaml::parse(&[bytes, b"\n"].concat());
@@ -56,7 +61,20 @@ fn names(list: &Node) -> Vec<TaskName> {
     list.texts().iter().filter_map(|text| words::id(text)).collect()
 }
 
-fn handoff(reading: &mut Reading, number: usize, item: &Node) -> Option<HandoffClaim> {
+fn date(reading: &mut Reading, node: &Node, key: &str, place: &str) -> Option<Timestamp> {
+    let value = node.get(key)?;
+    let text = value.prose()?;
+    let date = words::time(&text, &reading.zone);
+    if date.is_none() {
+        let text = shorten(&text, 60);
+        let cause =
+            format!("`{key}`{place} is {text:?}, which is no date or could be two; write it as 2026-01-31T09:30:00Z");
+        reading.find(SCHEMA_MISMATCH, value, cause);
+    }
+    date
+}
+
+pub(super) fn handoff(reading: &mut Reading, number: usize, item: &Node) -> Option<HandoffClaim> {
     let place = format!(" in handoff {number}");
     keys(reading, item, &place, &HANDOFF_KEYS[..3], false);
     let memo = item.first_prose(&["memo"]).unwrap_or_default();
@@ -68,13 +86,15 @@ fn handoff(reading: &mut Reading, number: usize, item: &Node) -> Option<HandoffC
         };
         reading.find(HANDOFF_CONTEXT_MISSING, item, format!("handoff {number} has {lack}"));
     }
-    let at = item.word(&["at"]).and_then(|text| words::time(text, &reading.zone));
+    let at = date(reading, item, "at", &place);
     Some(HandoffClaim { from: words::id(item.word(&["from"])?)?, to: words::id(item.word(&["to"])?)?, at, memo })
 }
 
 /// What a warning leaves out or garbles is read in the way that holds its task back.
 fn warning(reading: &mut Reading, number: usize, item: &Node) -> WarningClaim {
-    keys(reading, item, &format!(" in warning {number}"), &WARNING_KEYS, false);
+    let place = format!(" in warning {number}");
+    keys(reading, item, &place, &WARNING_KEYS, false);
+    date(reading, item, "updated_at", &place);
     let word = |key: &str| item.word(&[key]).map(str::to_lowercase);
     let (level, status) =
         (word("level").map(|word| word.parse::<Level>()), word("status").map(|word| word.parse::<WarningStatus>()));
@@ -98,7 +118,7 @@ fn warning(reading: &mut Reading, number: usize, item: &Node) -> WarningClaim {
         source: role("source_role"),
         target: role("target_role"),
         summary: item.first_prose(&["summary"]).unwrap_or("(no summary)".into()),
-        original_at: item.word(&["detected_at"]).and_then(|text| words::time(text, &reading.zone)),
+        original_at: date(reading, item, "detected_at", &place),
     };
     let remediation = item.get("resolution_task_ids").map(names).unwrap_or_default();
     WarningClaim {
@@ -165,7 +185,7 @@ pub(super) fn sheet(reading: &mut Reading, path: &str, document: &Node) -> Optio
         content: Content { text: document.first_prose(&["notes"]), fields, ..Content::NONE },
         warnings,
         handoffs,
-        at: document.word(&["updated_at"]).and_then(|text| words::time(text, &reading.zone)),
+        at: date(reading, document, "updated_at", ""),
     })
 }
 

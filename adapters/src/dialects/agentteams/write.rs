@@ -1,7 +1,7 @@
 //! Writes a task file that is valid YAML and also passes the team's validator, which reads lines: each value on one
 //! line, and memos without quotes. A text that cannot be both gets a safe rendering; the journal has the original.
 
-use super::{FLAGS, STACK_KEYS, TOP_KEYS, UNASSIGNED, sheet};
+use super::{FLAGS, STACK_KEYS, TOP_KEYS, UNASSIGNED, read, sheet};
 use crate::dialects::ReadMode;
 use crate::dialects::Reading;
 use crate::dialects::projection::View;
@@ -11,7 +11,7 @@ use daicho_projections::intake::SheetClaim;
 use daicho_projections::work::handoffs::{self, Handoff};
 use daicho_projections::work::metadata::{self, TaskAnnotations};
 use daicho_projections::work::tasks::{Status, Task};
-use daicho_projections::work::warnings::{self, Warning};
+use daicho_projections::work::warnings::{self, Warning, WarningStatus};
 use daicho_projections::{Origin, same_words};
 
 /// The validator wants a value where daicho has none.
@@ -132,23 +132,34 @@ fn patch_profile(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mu
     }
 }
 
-fn patch_lists(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mut Node) {
-    let mut saved: Vec<_> = claim.handoffs.iter().collect();
-    for known in handoffs::of_task(view.state, &task.id) {
-        match saved.iter().position(|claim| claim.is(&known)) {
-            Some(position) => {
-                saved.remove(position);
-            }
-            None => list(document, "handoffs").into_iter().for_each(|items| items.push(handoff(&known))),
+/// Adds each handoff that the file lacks after the one before it. An `ok` is listed if a gate asks for its giver.
+fn patch_handoffs(view: &View<'_>, task: &Task, document: &mut Node) {
+    let mut reading = Reading::new(view.zone.clone(), ReadMode::Adopting);
+    let items = document.get("handoffs").map(Node::items).unwrap_or_default();
+    let mut saved: Vec<_> = items.iter().map(|item| read::handoff(&mut reading, 0, item)).collect();
+    let (metadata, mut missing, mut next) = (metadata::get(view.state, &task.id), Vec::new(), 0);
+    for known in handoffs::with_verdicts(view.state, view.team, &task.id) {
+        match saved.iter().position(|claim| claim.as_ref().is_some_and(|claim| claim.is(&known))) {
+            Some(position) => (saved[position], next) = (None, next.max(position + 1)),
+            None if known.is_verdict && !metadata.is_gatekeeper(view.team, &known.from) => {}
+            None => missing.push((next, handoff(&known))),
         }
     }
+    for (position, entry) in missing.into_iter().rev() {
+        list(document, "handoffs").into_iter().for_each(|items| items.insert(position, entry.clone()));
+    }
+}
+
+fn patch_warnings(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mut Node) {
     for known in warnings::on_task(view.state, &task.id) {
         let position = claim.warnings.iter().position(|saved| saved.alarm.label.as_deref() == Some(known.name()));
         let is_current = |index: usize| {
             claim.warnings[index].status == known.status
                 && claim.warnings[index].remediation.len() == known.remediation.len()
         };
-        if position.is_some_and(is_current) {
+        // The validator refuses a done task with an open warning, so that one is listed once it has been triaged.
+        let is_too_late = position.is_none() && task.status == Status::Done && known.status == WarningStatus::Open;
+        if position.is_some_and(is_current) || is_too_late {
             continue;
         }
         let (Some(items), entry) = (list(document, "warnings"), warning(view, &known)) else { continue };
@@ -193,9 +204,12 @@ pub(super) fn patch(view: &View<'_>, task: &Task, document: &mut Node) -> bool {
         document.set("depends_on", names(&task.depends_on));
     }
     patch_profile(view, task, &claim, document);
-    patch_lists(view, task, &claim, document);
+    patch_handoffs(view, task, document);
+    patch_warnings(view, task, &claim, document);
     if *document != before {
-        document.get_mut("updated_at").into_iter().for_each(|node| *node = time(updated_at(view, task)));
+        // A date that cannot be read has a warning, and stays until its author fixes it.
+        let date = document.get_mut("updated_at").filter(|node| claim.at.is_some() || node.prose().is_none());
+        date.into_iter().for_each(|node| *node = time(updated_at(view, task)));
         tidy(document, "");
     }
     true

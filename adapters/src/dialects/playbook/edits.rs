@@ -1,10 +1,11 @@
-//! The two changes that a verdict makes to a playbook. Every other byte stays.
+//! The changes that a verdict makes to a playbook. Every other byte stays.
 
 use super::Playbook;
+use super::marks::{self, TICKS};
 use super::read::is_in_word;
 
 fn lines(text: &str) -> Vec<String> {
-    text.split_inclusive('\n').map(String::from).collect()
+    marks::lines(text).map(String::from).collect()
 }
 
 /// A `key: value` line with another first word in its value.
@@ -26,20 +27,25 @@ impl Playbook {
         let mut lines = lines(text);
         match self.reviewed_line {
             Some(line) => lines[line] = with_value(lines.get(line)?, "true"),
-            None => lines
-                .insert(self.meta_end?, format!("reviewed: true{}", if text.contains("\r\n") { "\r\n" } else { "\n" })),
+            None => lines.insert(
+                self.meta_end?,
+                format!("reviewed: true{}", ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end))?),
+            ),
         }
         Some(lines.concat())
     }
 
-    /// `text` with these subtasks unticked. Where there are no boxes, their phase is in progress again.
+    /// `text` with these subtasks unticked, and no longer `reviewed`. Where there are no boxes, their phase is in progress again.
     pub fn reopened(&self, text: &str, ids: &[String]) -> String {
         let mut lines = lines(text);
+        if let Some(line) = self.reviewed_line.filter(|_| self.reviewed == Some(true)) {
+            lines[line] = with_value(&lines[line], "false");
+        }
         for phase in &self.phases {
             let named: Vec<_> = phase.subtasks.iter().filter(|subtask| ids.contains(&subtask.id)).collect();
             for subtask in named.iter().filter(|subtask| subtask.has_box && subtask.checked) {
-                let line = &mut lines[subtask.line];
-                line.find('[').into_iter().for_each(|at| line.replace_range(at + 1..at + 2, " "));
+                // No letter stands before the box.
+                lines[subtask.line] = lines[subtask.line].replacen(TICKS, " ", 1);
             }
             let whole = ids.contains(&phase.id) || named.iter().any(|subtask| !subtask.has_box);
             let own = named.iter().filter(|subtask| !subtask.has_box).filter_map(|subtask| subtask.status_line);
@@ -53,6 +59,15 @@ impl Playbook {
 #[cfg(test)]
 mod tests {
     use super::Playbook;
+
+    #[test]
+    fn a_fail_unticks_a_box_of_any_width_and_ends_reviewed() {
+        let text = |reviewed: &str, mark: &str| {
+            format!("## meta\n```yaml\nreviewed: {reviewed} # x\n```\n## phases\n### p1: A\n・［{mark}］ **p1.1**: x\n")
+        };
+        let before = text("true", "ｘ");
+        assert_eq!(Playbook::read(&before).reopened(&before, &["p1.1".into()]), text("false", " "));
+    }
 
     #[test]
     fn only_the_value_of_reviewed_changes() {

@@ -4,6 +4,7 @@ mod brief;
 mod check;
 mod edits;
 mod location;
+mod marks;
 mod read;
 mod settings;
 mod verdict_document;

@@ -1,5 +1,6 @@
 //! Reads all four layouts by lines, since their YAML blocks are often invalid, and minds code fences.
 
+use super::marks::{self, after_bullet, after_marker};
 use crate::dialects::yaml::{self, Node};
 
 #[derive(Clone, Debug, Default)]
@@ -56,7 +57,7 @@ struct Line<'a> {
 
 /// `key: value`, also as a list item or with the key in bold.
 fn field(text: &str) -> Option<(&str, &str)> {
-    let (key, value) = text.strip_prefix("- ").unwrap_or(text).split_once([':', '：'])?;
+    let (key, value) = after_bullet(text).unwrap_or(text).split_once([':', '：'])?;
     let value =
         if key.starts_with("**") && !key.ends_with("**") { value.strip_prefix("**").unwrap_or(value) } else { value };
     let key = key.trim().trim_matches('*');
@@ -101,7 +102,7 @@ fn below<'a, 'b>(lines: &'b [Line<'a>]) -> &'b [Line<'a>] {
     let head = lines[0];
     let is_own = |line: &&Line<'_>| {
         line.column > head.column
-            || (line.column == head.column && line.text.starts_with("- ") && !head.text.starts_with("- "))
+            || (line.column == head.column && after_bullet(line.text).is_some() && after_bullet(head.text).is_none())
     };
     &lines[1..=lines[1..].iter().take_while(is_own).count()]
 }
@@ -117,20 +118,52 @@ fn prose(lines: &[Line<'_>], value: &str) -> String {
     }
 }
 
+/// The lines of the list under `lines[0]`, which may stand in its key's column, or slip by one.
+fn list_lines<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
+    let head = lines[0];
+    let is_own = |line: &Line<'_>| {
+        if line.column > head.column || line.fenced != head.fenced || after_marker(head.text).is_some() {
+            return line.column > head.column;
+        }
+        let is_bare =
+            line.fenced.is_some() && line.text.contains(char::is_alphanumeric) && !line.text.contains([':', '：']);
+        match head.column - line.column {
+            0 => after_marker(line.text).is_some() || is_bare,
+            slip => slip == 1 && after_marker(line.text).is_some() && field(line.text).is_none(),
+        }
+    };
+    let is_comment =
+        |line: &Line<'_>| line.text.starts_with('#') && (line.fenced.is_some() || line.column > head.column);
+    lines[1..].iter().copied().filter(|line| !is_comment(line)).take_while(is_own).collect()
+}
+
 /// The items of the list field on `lines[0]`. An item that is a mapping is its `criterion`.
 fn items(lines: &[Line<'_>], value: &str) -> Vec<String> {
+    let own = list_lines(lines);
     if value.starts_with('[') {
-        return yaml::value(value).iter().flat_map(Node::texts).collect();
+        let whole = below(lines).iter().fold(value.to_owned(), |whole, line| whole + "\n  " + line.text);
+        if let Some(list) = yaml::value(&whole) {
+            return list.texts();
+        }
     }
-    let lines: Vec<Line<'_>> = below(lines).iter().copied().filter(|line| !line.text.starts_with('#')).collect();
-    let starts = (0..lines.len())
-        .filter(|index| lines[*index].text.starts_with("- ") && lines[*index].column == lines[0].column);
-    let item = |start: usize| {
-        let own = &lines[start..=start + below(&lines[start..]).len()];
-        let criterion = own.iter().find_map(|line| field(line.text).filter(|(key, _)| *key == "criterion"));
-        unclaimed(&criterion.map_or_else(|| prose(own, own[0].text[2..].trim()), |(_, value)| scalar(value)))
-    };
-    starts.map(item).filter(|text| !text.is_empty()).collect()
+    let inline = Some(value).filter(|value| value.contains(char::is_alphanumeric) && !value.starts_with(['#', '&']));
+    let (mut items, mut rest) = (Vec::from_iter(inline.map(|value| unclaimed(&scalar(value)))), own.as_slice());
+    while let [first, after @ ..] = rest {
+        let text = after_marker(first.text);
+        // Only an item with a marker can have a list of its own, and that is indented by two or more.
+        let continues = |line: &&Line<'_>| match after_marker(line.text) {
+            Some(_) => text.is_some() && line.column > first.column.max(own[0].column) + 1,
+            None => line.column > first.column,
+        };
+        let item;
+        (item, rest) = rest.split_at(1 + after.iter().take_while(continues).count());
+        let criterion = item.iter().find_map(|line| field(line.text).filter(|(key, _)| *key == "criterion"));
+        items.push(unclaimed(
+            &criterion.map_or_else(|| prose(item, text.unwrap_or(first.text)), |(_, value)| scalar(value)),
+        ));
+    }
+    items.retain(|text| !text.is_empty());
+    items
 }
 
 fn heading_id(heading: &str) -> Option<String> {
@@ -142,20 +175,24 @@ fn heading_id(heading: &str) -> Option<String> {
     id.strip_prefix(['p', 'P'])?.starts_with(|c: char| c.is_ascii_digit() || c == '_').then(|| id.to_lowercase())
 }
 
-/// `- [x] **p1.1**: text`.
+/// `- [x] **p1.1**: text`. Any mark other than a tick leaves it open.
 fn checkbox(line: Line<'_>) -> Option<Subtask> {
-    let (mark, rest) = line.text.strip_prefix(['-', '*'])?.trim_start().strip_prefix('[')?.split_once(']')?;
-    let rest = rest.trim_start();
-    let (id, text) =
-        rest.strip_prefix("**").map_or_else(|| rest.split_once([':', '：']), |bold| bold.split_once("**"))?;
+    let (mark, rest) = marks::boxed(line.text)?;
+    let (first, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let (id, text) = match rest.strip_prefix("**") {
+        Some(bold) => bold.split_once("**")?,
+        None if heading_id(first).is_some() && first.contains('.') && !first.contains([':', '：']) => (first, after),
+        // A longer word in brackets is a label or a link.
+        None => rest.split_once([':', '：']).filter(|_| mark.chars().count() <= 2)?,
+    };
+    let checked = mark.strip_prefix(marks::TICKS) == Some("");
     let id = id.trim().trim_end_matches([':', '：']);
     let is_chore = id.strip_prefix("ft").is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()));
     let is_id = id.contains(|c: char| c == '.' || c.is_ascii_digit())
         && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let text = unclaimed(text.trim_start_matches([':', '：']).trim());
-    let subtask =
-        Subtask { id: id.into(), text, checked: mark != " ", has_box: true, line: line.number, ..Subtask::default() };
-    (is_id && !is_chore && matches!(mark, " " | "x" | "X")).then_some(subtask)
+    let subtask = Subtask { id: id.into(), text, checked, has_box: true, line: line.number, ..Subtask::default() };
+    (is_id && !is_chore).then_some(subtask)
 }
 
 /// Where the reader is within `## phases`.
@@ -174,8 +211,9 @@ impl Playbook {
     pub fn read(text: &str) -> Playbook {
         let (mut playbook, mut sections) = (Playbook::default(), Vec::<(String, Vec<Line<'_>>)>::new());
         let mut fence: Option<(&str, bool)> = None;
-        for (number, raw) in text.lines().enumerate() {
-            let (text, column) = (raw.trim(), raw.len() - raw.trim_start().len());
+        for (number, raw) in marks::lines(text).enumerate() {
+            let (text, column) = (raw.trim(), marks::column(raw));
+            let section = marks::heading(text, "##").filter(|_| column < 2);
             let marker = &text[..text.len()
                 - text.trim_start_matches(text.chars().next().filter(|c| "`~".contains(*c)).unwrap_or('`')).len()];
             let info = text[marker.len()..].trim();
@@ -189,7 +227,7 @@ impl Playbook {
                     (fence, playbook.open_fence) =
                         (Some((marker, matches!(info, "yaml" | "yml" | "") && column < 2)), Some(number));
                 }
-                None if raw.starts_with("## ") => sections.push((word(&raw[3..]).unwrap_or_default(), Vec::new())),
+                None if section.is_some() => sections.push((section.and_then(word).unwrap_or_default(), Vec::new())),
                 _ if text.is_empty() => {}
                 _ => sections.last_mut().into_iter().for_each(|(_, lines)| {
                     lines.push(Line { number, column, text, fenced: fence.map(|(_, yaml)| yaml) })
@@ -216,7 +254,7 @@ impl Playbook {
     }
 
     fn read_meta(&mut self, lines: &[Line<'_>]) {
-        for line in lines.iter().filter(|line| line.column == 0) {
+        for line in lines.iter().filter(|line| line.column < 2) {
             if let Some(("reviewed", value)) = field(line.text).filter(|_| self.reviewed_line.is_none()) {
                 (self.reviewed, self.reviewed_line) =
                     (word(value).and_then(|word| word.parse().ok()), Some(line.number));
@@ -227,7 +265,7 @@ impl Playbook {
     fn read_goal(&mut self, lines: &[Line<'_>]) {
         let find = |wanted: &str| {
             let values = lines.iter().enumerate().filter_map(|(index, line)| {
-                Some((line.column, index, field(line.text).filter(|(key, _)| *key == wanted)?.1))
+                Some((line.column, index, field(line.text).filter(|(key, _)| yaml::same_key(key, wanted))?.1))
             });
             values.min().map(|(_, index, value)| (&lines[index..], value))
         };
@@ -243,7 +281,7 @@ impl Playbook {
     fn read_phases(&mut self, lines: &[Line<'_>]) {
         let (mut place, mut index) = (Place::default(), 0);
         while let Some(&line) = lines.get(index) {
-            match (line.fenced, line.text.strip_prefix("### ").filter(|_| line.column == 0)) {
+            match (line.fenced, marks::heading(line.text, "###").filter(|_| line.column < 2)) {
                 (None, Some(heading)) => {
                     let id = heading_id(heading);
                     place = Place { outside: id.is_none(), awaits_id: id.is_some(), ..Place::default() };
@@ -264,7 +302,7 @@ impl Playbook {
         place.subtask.take_if(|column| line.column <= *column);
         place
             .subtasks
-            .take_if(|column| line.column < *column || (line.column == *column && !line.text.starts_with("- ")));
+            .take_if(|column| line.column < *column || (line.column == *column && after_bullet(line.text).is_none()));
         let boxed = checkbox(line).filter(|_| line.fenced.is_none());
         let (key, value) = field(line.text).filter(|_| boxed.is_none()).unwrap_or_default();
         let is_id = key == "id" && line.fenced.is_some();
@@ -303,7 +341,7 @@ impl Playbook {
             _ => {}
         }
         // Whatever stands below any other field, such as a script or the author's validations, is not the playbook's own.
-        let is_item = line.fenced.is_some() && line.text.starts_with("- ");
+        let is_item = line.fenced.is_some() && after_bullet(line.text).is_some();
         below(lines)
             .iter()
             .take_while(|next| {
@@ -345,6 +383,55 @@ mod tests {
             phases("### Phase 1: A\n```yaml\nsummary: s\ndone_criteria:\n  - c\nstatus: done\n```"),
             "p1=done[]"
         );
+    }
+
+    #[test]
+    fn an_item_is_read_however_it_is_marked() {
+        let starts = [
+            "  -\u{3000}",
+            "  -\u{a0}",
+            "  -\t",
+            "  -",
+            "  * ",
+            "  ・",
+            "  2. ",
+            "  ２）",
+            "   - ",
+            " - ",
+            "- ",
+            "  ",
+            "",
+            "\u{3000}- ",
+            "\u{a0}\u{a0}- ",
+            "\t- ",
+        ];
+        for start in starts {
+            // Below a first item in the key's column, the others would be its own list.
+            for odd in usize::from(start == "- ")..3 {
+                let item = |index: usize| format!("{}item {index}\n", if index == odd { start } else { "  - " });
+                let text = format!(
+                    "##\u{3000}goal\n```yaml\ndone_when\u{a0}：\n{}{}{}other:\n  - no\n```\n- no\n",
+                    item(0),
+                    item(1),
+                    item(2)
+                );
+                assert_eq!(Playbook::read(&text).done_when, ["item 0", "item 1", "item 2"], "{text}");
+            }
+        }
+        let text = "## goal\n```yaml\ndone_when:\n  - one\n    goes on\n  - two\n    - part\n  1.5 s at most\n```\n";
+        assert_eq!(Playbook::read(&text.replace('\n', "\r")).done_when, ["one goes on", "two - part", "1.5 s at most"]);
+    }
+
+    #[test]
+    fn a_box_without_a_tick_is_an_open_subtask() {
+        for start in
+            ["- [-]", "- [~]", "- []", "- [WIP]", "-\u{3000}[\u{3000}]", "・［ ］", "2. [ ]", "[ ]", "+ [\u{a0}]"]
+        {
+            let body = format!(
+                "###\u{3000}p1: A\n- [ｘ] **p1.1**: a\n{start} **p1.2**: b\n{start} p1.3 c\n\n**status**:\u{3000}done\n"
+            );
+            assert_eq!(phases(&body), "p1=done[p1.1+ p1.2- p1.3-]", "{start}");
+        }
     }
 
     #[test]

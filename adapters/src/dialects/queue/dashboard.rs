@@ -12,26 +12,72 @@ use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::work::{queues, results, runs, warnings};
 use daicho_projections::{Slot, shorten};
 
-/// A text as one short line that can end neither a table cell nor the block.
+/// A line that Markdown shows as it is, and that can end neither a table cell nor the block.
+/// An `_` inside a word, as in `cmd_001`, means nothing and stays.
+fn escape(line: &str) -> String {
+    let mut escaped = String::new();
+    for (at, c) in line.char_indices() {
+        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+        let follows_number = || !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit());
+        let is_markup = match c {
+            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' => true,
+            '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+            '&' => after.starts_with(|c: char| c == '#' || c.is_ascii_alphanumeric()),
+            '#' | '>' | '-' | '+' => before.is_empty(),
+            // A bare address would become a link.
+            ':' => after.starts_with("//"),
+            '.' if before.ends_with("www") => true,
+            '.' | ')' => follows_number() && (after.is_empty() || after.starts_with(' ')),
+            _ => false,
+        };
+        escaped.extend(is_markup.then_some('\\'));
+        escaped.push(c);
+    }
+    escaped.replace('<', "&lt;")
+}
+
+/// The same, but for its code spans, in which daicho gives commands. Markdown reads nothing inside those.
+fn escape_around_code(line: &str) -> String {
+    if line.contains("``") || line.matches('`').count() % 2 == 1 {
+        return escape(line);
+    }
+    let piece = |(index, piece): (usize, &str)| if index % 2 == 1 { piece.replace('<', "&lt;") } else { escape(piece) };
+    line.split('`').enumerate().map(piece).collect::<Vec<_>>().join("`")
+}
+
 fn brief(text: &str) -> String {
+    escape(&short_line(text))
+}
+
+fn brief_by(author: &AgentId, text: &str) -> String {
+    if author.is_system() { escape_around_code(&short_line(text)) } else { brief(text) }
+}
+
+fn short_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line = words.take(200).collect::<Vec<_>>().join(" ");
     let cut = shorten(&line, 240);
     let mark = if cut != line && cut != "…" { "…" } else { "" };
-    format!("{}{mark}", cut.replace('|', "\\|").replace('<', "&lt;"))
+    format!("{cut}{mark}")
 }
 
 fn needs_human(view: &View<'_>) -> Vec<String> {
     let operator = AgentId::operator();
     let messages = inbox::unread(view.state, &operator).into_iter();
-    let mut lines: Vec<String> =
-        messages.map(|message| format!("{}: {}", message.from, brief(message.content.headline()))).collect();
+    let mut lines: Vec<String> = messages
+        .map(|message| format!("{}: {}", message.from, brief_by(&message.from, message.content.headline())))
+        .collect();
     let owed =
         obligations::owed_by(view.state, view.team, &operator).into_iter().filter(|owed| owed.duty != Duty::Read);
     lines.extend(owed.map(|owed| format!("{}: `{}`", owed.subject, owed.call)));
     lines.extend(warnings::open(view.state).into_iter().map(|warning| {
         let place = format!("{}:{}", warning.path.unwrap_or_default(), warning.line.unwrap_or(1));
-        format!("{} {}: {}", warning.id, brief(&place), brief(view.state.content(warning.raised.seq).headline()))
+        format!(
+            "{} {}: {}",
+            warning.id,
+            brief(&place),
+            brief_by(&warning.raised.by, view.state.content(warning.raised.seq).headline())
+        )
     }));
     lines
 }
@@ -85,4 +131,32 @@ pub(super) fn render(view: &View<'_>, schema: Schema) -> String {
         text += &format!("\n## {}\n{}\n", say(name), if body.is_empty() { say("empty") } else { body });
     }
     BOARD.wrap(&text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{brief, escape_around_code};
+
+    #[test]
+    fn only_whole_code_spans_stay_in_daichos_own_texts() {
+        assert_eq!(escape_around_code("*a* `b *c*` [d]"), r"\*a\* `b *c*` \[d\]");
+        assert_eq!(escape_around_code("`` `[d]"), r"\`\` \`\[d\]");
+    }
+
+    #[test]
+    fn markdown_stays_text() {
+        for (text, shown) in [
+            ("![x](p.png) <img>", r"!\[x\](p.png) &lt;img>"),
+            ("*a* _b_ ~c~ `d` $e$", r"\*a\* \_b\_ \~c\~ \`d\` \$e\$"),
+            (r"a\|b &lt; &#60; & c", r"a\\\|b \&lt; \&#60; & c"),
+            ("http://a.test www.a.test", r"http\://a.test www\.a.test"),
+            ("# a # b", r"\# a # b"),
+            ("> a", r"\> a"),
+            ("- a - b", r"\- a - b"),
+            ("12. a", r"12\. a"),
+            ("1.5 of cmd_001/subtask_002", "1.5 of cmd_001/subtask_002"),
+        ] {
+            assert_eq!(brief(text), shown);
+        }
+    }
 }

@@ -96,7 +96,9 @@ fn agent_with_file(root: &Path, path: &str) -> Option<AgentId> {
     const KEYS: [&str; 6] = ["task:", "task_id:", "tasks:", "messages:", "worker_id:", "parent_cmd:"];
     let is_teams = |name: &AgentId| {
         let text = yaml::text(&limits::read_file(&root.join(path), limits::FILE).unwrap_or_default());
-        role_named(name.as_str()).is_some() || path.contains("_report_cmd_") || text.lines().any(|line| KEYS.iter().any(|key| line.trim_start().starts_with(key)))
+        role_named(name.as_str()).is_some()
+            || path.contains("_report_cmd_")
+            || text.lines().any(|line| KEYS.iter().any(|key| line.trim_start().starts_with(key)))
     };
     agent_in(path).filter(is_teams)
 }

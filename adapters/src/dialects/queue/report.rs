@@ -50,9 +50,9 @@ pub(super) fn read(reading: &mut Reading, author: &Author<'_>, source: &Source<'
     let mut taken_back: Vec<TaskRef> = Vec::new();
     reading.claims.reverse();
     reading.claims.retain(|(_, claim)| match claim {
-        Claim::Result(it) if it.report.outcome == Outcome::Done => {
-            !taken_back.iter().any(|task| task.name.as_ref().zip(it.task.name.as_ref()).is_none_or(|(one, other)| one == other))
-        }
+        Claim::Result(it) if it.report.outcome == Outcome::Done => !taken_back
+            .iter()
+            .any(|task| task.name.as_ref().zip(it.task.name.as_ref()).is_none_or(|(one, other)| one == other)),
         Claim::Result(ResultClaim { task, .. }) | Claim::Unclear(task) => {
             taken_back.push(task.clone());
             true

@@ -108,9 +108,12 @@ pub(super) fn of_report(source: &Source<'_>, layers: &[&Node], is_own: bool) -> 
     let unclear = |code, line, cause: String| Said::Unclear(Finding::new(code, line, cause));
     let given = |key: &str| layers.iter().find_map(|layer| Some((layer.get(key)?.line, layer.word(&[key])?)));
     // Some teams give only a worker's grade of itself. It does not stand in for a status that is misspelt or garbled.
-    let is_slip = |(key, value): &(String, Node)| closest(key, ["status"]).is_some() || value.text().is_some_and(words::is_shortfall);
+    let is_slip = |(key, value): &(String, Node)| {
+        closest(key, ["status"]).is_some() || value.text().is_some_and(words::is_shortfall)
+    };
     let is_sound = !source.is_broken && !layers.iter().flat_map(|layer| layer.entries()).any(is_slip);
-    let grade = given("verdict").filter(|(_, word)| words::outcome(word).flatten().is_some_and(|it| it != Outcome::Done || is_sound));
+    let grade = given("verdict")
+        .filter(|(_, word)| words::outcome(word).flatten().is_some_and(|it| it != Outcome::Done || is_sound));
     let Some((line, word)) = given("status").or(grade) else {
         return unclear(
             REQUIRED_FIELD_MISSING,

@@ -6,6 +6,7 @@ use crate::dialects::check::{CheckedFile, Remarks};
 use crate::dialects::{FileFamily, Kind, Rank, Reading, View};
 use crate::sys::listing::{files_in, names_in};
 use daicho_journal::Team;
+use daicho_projections::intake::{Claim, PersonaClaim};
 use daicho_projections::personas::evolution;
 use daicho_projections::work::runs;
 use daicho_projections::{Shelf, State};
@@ -120,5 +121,17 @@ impl FileFamily for Tanebi {
 
     fn works_through_personas(&self) -> bool {
         self.keeps_runs
+    }
+
+    /// TANEBI's `persona_ops.sh restore` copies a snapshot over the persona's file.
+    fn claim_by_origin(&self, root: &Path, path: &str, bytes: &[u8]) -> Option<Claim> {
+        let File::Persona(persona) = self.file(path)? else { return None };
+        let is_origin = |path: &String| {
+            matches!(File::parse(path), Some(File::Snapshot(id, _)) if id == persona)
+                && root.join(path).metadata().is_ok_and(|file| file.is_file() && file.len() == bytes.len() as u64)
+                && std::fs::read(root.join(path)).is_ok_and(|snapshot| snapshot == bytes)
+        };
+        let snapshot = files_in(root, HISTORY, &[".yaml"]).into_iter().find(is_origin)?;
+        Some(Claim::Persona(PersonaClaim::Restored { persona, snapshot }))
     }
 }

@@ -118,12 +118,15 @@ impl Reading {
 
     /// The mapping under `root` in a YAML file, or the file's own if it has no such key.
     fn mapping(&mut self, bytes: &[u8], root: &str) -> Option<Node> {
-        let yaml::Parsed { documents, error, notes, .. } = yaml::parse(bytes);
+        let yaml::Parsed { documents, error, notes, hidden, .. } = yaml::parse(bytes);
         if let Some(error) = error {
             self.give_up(error);
             return None;
         }
         self.findings.extend(notes);
+        if let Some((_, key, value)) = hidden.iter().find(|(_, key, _)| plan::RISK_KEYS.contains(&key.as_str())) {
+            self.give_up(finding(value.line, format!("`{key}` is given twice, so nothing of the file is used")));
+        }
         let found = documents.iter().rev().find_map(|document| document.get(root)).or(documents.last());
         if !found.is_some_and(Node::is_map) {
             self.give_up(finding(1, format!("a mapping under `{root}:` is expected here")));

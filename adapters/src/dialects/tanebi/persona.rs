@@ -3,7 +3,7 @@
 use super::{Reading, finding, quoted};
 use crate::dialects::ReadMode;
 use crate::dialects::projection::captured_bytes;
-use crate::dialects::yaml::{self, Lists, Node, emit};
+use crate::dialects::yaml::{self, Lists, Node};
 use crate::{Error, Result};
 use daicho_journal::{AgentId, Content, Decimal, Expertise, Fact, PersonaProfile, Team};
 use daicho_projections::personas::{Definition, Persona, trust};
@@ -80,14 +80,22 @@ pub(super) fn read(reading: &mut Reading, filed_as: Option<&AgentId>, bytes: &[u
     Some(Definition { id: id?, profile, content }).filter(|_| reading.readable)
 }
 
+/// A persona's file after a change to its mapping. Whatever else it holds stays as it was written.
+fn edited(written: &[u8], change: impl FnOnce(&mut Node)) -> Vec<u8> {
+    let old = yaml::parse(written).documents;
+    let mut new = old.clone();
+    match new.iter_mut().rev().find_map(|document| document.get_mut("persona")) {
+        Some(root) => change(root),
+        None => new.last_mut().map_or((), change),
+    }
+    yaml::rewrite(written, &old, &new, Lists::Indented)
+}
+
 /// The persona that a text describes, under another id if one is given.
 pub fn definition(text: &str, id: Option<&AgentId>) -> Result<Definition> {
     let (mut reading, mut text) = (Reading::new(Zone::of(&Team::default()), ReadMode::Adopting), text.to_owned());
-    if let Some((id, mut root)) = id.zip(reading.mapping(text.as_bytes(), "persona"))
-        && root.word(&["id"]) != Some(id.as_str())
-    {
-        root.set("id", id.as_str());
-        text = emit(&Node::map([("persona", root)]), Lists::Indented);
+    if let Some((id, _)) = id.zip(reading.mapping(text.as_bytes(), "persona")) {
+        text = String::from_utf8_lossy(&edited(text.as_bytes(), |root| root.set("id", id.as_str()))).into();
     }
     reading.findings.clear();
     let found = read(&mut reading, None, text.as_bytes()).ok_or_else(|| {
@@ -109,10 +117,18 @@ fn rate(successes: u32, tasks: u32) -> Node {
     number(Decimal::rounded(f64::from(successes) / f64::from(tasks.max(1)), 3))
 }
 
+/// Sets a key, unless it has that number already in some spelling, such as `0.80`.
+fn update(node: &mut Node, key: &str, value: Node) {
+    let number = |node: &Node| node.text()?.parse::<f64>().ok();
+    if number(&value).is_none() || node.get(key).and_then(number) != number(&value) {
+        node.set(key, value);
+    }
+}
+
 /// Sets keys of a group, which is created if it is missing.
 fn set_in(root: &mut Node, group: &str, entries: impl IntoIterator<Item = (&'static str, Node)>) {
     let mut node = root.get(group).filter(|node| node.is_map()).cloned().unwrap_or(Node::map::<&str>([]));
-    entries.into_iter().for_each(|(key, value)| node.set(key, value));
+    entries.into_iter().for_each(|(key, value)| update(&mut node, key, value));
     root.set(group, node);
 }
 
@@ -120,8 +136,8 @@ fn patch_knowledge(root: &mut Node, state: &State<'_>, persona: &Persona) {
     let domains =
         listed(root.get("knowledge"), "domains").iter().zip(&persona.profile.domains).map(|(entry, domain)| {
             let mut entry = if entry.is_map() { entry.clone() } else { Node::map([("name", entry.clone())]) };
-            entry.set("proficiency", number(domain.proficiency));
-            entry.set("task_count", Node::plain(domain.task_count));
+            update(&mut entry, "proficiency", number(domain.proficiency));
+            update(&mut entry, "task_count", Node::plain(domain.task_count));
             entry
         });
     let domains = Node::list(domains);
@@ -167,23 +183,13 @@ pub fn document(state: &State<'_>, team: &Team, persona: &Persona) -> Vec<u8> {
     if !persona.outgrown && !persona.trust_set {
         return written;
     }
-    let mut documents = yaml::parse(&written).documents;
-    let wrapped = documents.iter().rposition(|document| document.get("persona").is_some());
-    let Some(document) = wrapped.or(documents.len().checked_sub(1)).map(|index| &mut documents[index]) else {
-        return written;
-    };
-    let mut root = document.get("persona").unwrap_or(document).clone();
-    set_in(&mut root, "performance", [("trust_score", Node::plain(profile.trust))]);
-    if persona.outgrown {
-        patch_knowledge(&mut root, state, persona);
-        patch_figures(&mut root, state, team, persona);
-    }
-    if wrapped.is_some() {
-        document.set("persona", root);
-    } else {
-        *document = Node::map([("persona", root)]);
-    }
-    emit(document, Lists::Indented).into_bytes()
+    edited(&written, |root| {
+        set_in(root, "performance", [("trust_score", Node::plain(profile.trust))]);
+        if persona.outgrown {
+            patch_knowledge(root, state, persona);
+            patch_figures(root, state, team, persona);
+        }
+    })
 }
 
 /// Whether a persona's file gives its trust, as opposed to leaving it at the default.

@@ -20,6 +20,19 @@ fn is_stub(text: &str) -> bool {
     (is_markdown || text.trim().is_empty()) && !text.lines().any(names_subtasks)
 }
 
+pub(super) const RISK_KEYS: [&str; 2] = ["risk", "risk_level"];
+
+fn risk(reading: &mut Reading, node: &Node) -> Risk {
+    let parse = |word: &str| word.to_lowercase().parse::<Risk>().ok();
+    match RISK_KEYS.map(|key| reading.value(Some(node), key, "low, medium or high", parse)) {
+        [Some(risk), Some(level)] if risk != level => {
+            reading.give_up(finding(node.line, "`risk` and `risk_level` disagree"));
+            risk
+        }
+        [risk, level] => risk.or(level).unwrap_or(Risk::Low),
+    }
+}
+
 fn subtask(reading: &mut Reading, run: &RunId, node: &Node) -> Option<Subtask> {
     let task = |text: &str| text.trim().parse::<TaskName>().ok().map(|name| TaskId::new(run, &name));
     if node.word(&["id"]).is_none() {
@@ -34,13 +47,10 @@ fn subtask(reading: &mut Reading, run: &RunId, node: &Node) -> Option<Subtask> {
             None => reading.give_up(finding(node.line, format!("{} in `depends_on` is not an id", quoted(text)))),
         }
     }
-    let risk_key = if node.get("risk").is_some() { "risk" } else { "risk_level" };
     let placement = Placement {
         wave: reading.count(Some(node), "wave").unwrap_or(1),
         domain: node.word(&["domain"]).map(|name| result::domain(reading, node.line, name)),
-        risk: reading
-            .value(Some(node), risk_key, "low, medium or high", |it| it.to_lowercase().parse().ok())
-            .unwrap_or(Risk::Low),
+        risk: risk(reading, node),
         persona: node.word(&["persona"]).and_then(|name| name.parse().ok()),
     };
     // Only a file in the run's own folder of results is read, so no other path is handed to a worker.

@@ -2,7 +2,7 @@
 
 use super::{Reading, finding, quoted};
 use crate::dialects::yaml;
-use crate::dialects::{Finding, ReadMode};
+use crate::dialects::{Finding, ReadMode, words};
 use daicho_journal::{Content, Ending, Outcome, Pace, Quality, TaskId, Team, digest};
 use daicho_projections::Zone;
 use daicho_projections::intake::PersonaClaim;
@@ -108,6 +108,24 @@ impl<'a> FrontMatter<'a> {
         parsed
     }
 
+    /// A success counts only if no other `status` and no `verdict` contradicts it.
+    fn status(&self, reading: &mut Reading) -> Option<Ending> {
+        let status = self.word(reading, "status", ending, "success or failure; it counts as no success")?;
+        let contradicts = |(_, key, word): &&(u32, String, String)| match key.as_str() {
+            "status" => ending(word) != Some(status),
+            "verdict" => status == Ending::Success && words::is_shortfall(word),
+            _ => false,
+        };
+        let Some((line, key, word)) = self.entries.iter().find(contradicts) else { return Some(status) };
+        let cause = format!(
+            "`{key}` is {}, but the last `status` is {}; it counts as no success",
+            quoted(word),
+            status.into_str()
+        );
+        reading.findings.push(finding(*line, cause));
+        Some(status).filter(|status| *status != Ending::Success)
+    }
+
     fn report(&self, reading: &mut Reading, whole: &str) -> Report {
         for key in ["persona", "status", "quality"].into_iter().filter(|key| self.get(key).is_none()) {
             reading.lacks(&yaml::Node::null(), key);
@@ -117,7 +135,7 @@ impl<'a> FrontMatter<'a> {
                 .findings
                 .push(finding(*line, format!("the key {} has a control character, and is not read", quoted(key))));
         }
-        let status = self.word(reading, "status", ending, "success or failure; it counts as no success");
+        let status = self.status(reading);
         let grade = Grade {
             persona: self.text("persona").and_then(|name| name.parse().ok()),
             status: Some(status.unwrap_or(Ending::Unknown)),

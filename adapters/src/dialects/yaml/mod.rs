@@ -12,7 +12,7 @@ pub(crate) use allowance::MAX_VALUES;
 pub(crate) use emit::{Lists, emit};
 pub(crate) use parse::value;
 pub use parse::{Parsed, parse};
-pub(crate) use rewrite::rewrite;
+pub(crate) use rewrite::{encode_like, rewrite};
 pub(crate) use source::{has_conflict, respace, text};
 
 #[derive(Clone, Debug)]

@@ -21,7 +21,7 @@ pub struct Parsed {
 }
 
 /// The keys that hold what somebody wrote, as opposed to an id, a status or a setting.
-const TEXT_KEYS: [&str; 20] = [
+const TEXT_KEYS: [&str; 21] = [
     "content",
     "message",
     "text",
@@ -42,6 +42,7 @@ const TEXT_KEYS: [&str; 20] = [
     "issues_found",
     "acceptance_criteria",
     "constraints",
+    "item",
 ];
 
 fn fault(line: usize, column: usize, cause: impl Into<String>) -> Finding {

@@ -227,9 +227,14 @@ pub(crate) fn rewrite(saved: &[u8], old: &[Node], new: &[Node], lists: Lists) ->
     let comments =
         || text.lines().map(str::trim_start).filter(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]);
     let edited = edited.unwrap_or_else(|| comments().collect::<String>() + &whole(new));
+    encode_like(saved, &edited)
+}
+
+/// `text` as UTF-8, with the byte-order mark and the line ends of `saved`.
+pub(crate) fn encode_like(saved: &[u8], text: &str) -> Vec<u8> {
     let mark = if saved.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
     let has_returns = saved.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
-    [mark, &if has_returns { edited.replace('\n', "\r\n") } else { edited }].concat().into_bytes()
+    [mark, &text.replace('\n', if has_returns { "\r\n" } else { "\n" })].concat().into_bytes()
 }
 
 #[cfg(test)]

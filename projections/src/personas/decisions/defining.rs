@@ -15,16 +15,21 @@ pub struct Definition {
     pub content: Content,
 }
 
-/// Adds a persona or replaces its document. A copy from before its latest evolution does not take that back.
-pub fn define(ctx: &mut DecisionContext<'_>, definition: Definition) -> Decided<()> {
-    let Definition { id, mut profile, mut content } = definition;
-    if !roster::may_be_named(&id) {
+fn check_id(id: &AgentId) -> Decided<()> {
+    if !roster::may_be_named(id) {
         return Err(Rejection::invalid(
             ErrorCode::BadId,
             format!("a persona cannot be named `{id}`"),
             "choose another id",
         ));
     }
+    Ok(())
+}
+
+/// Adds a persona or replaces its document. A copy from before its latest evolution does not take that back.
+pub fn define(ctx: &mut DecisionContext<'_>, definition: Definition) -> Decided<()> {
+    let Definition { id, mut profile, mut content } = definition;
+    check_id(&id)?;
 
     let newer = registry::get(&ctx.state, &id).filter(|Persona { profile: known, .. }| {
         known.last_run.is_some() && known.last_run != profile.last_run && known.total_tasks > profile.total_tasks
@@ -43,10 +48,18 @@ pub fn define(ctx: &mut DecisionContext<'_>, definition: Definition) -> Decided<
 /// Adds a persona that does not exist yet. `file` is where one that does can be edited.
 pub fn add(ctx: &mut DecisionContext<'_>, definition: Definition, file: &str) -> Decided<()> {
     if registry::get(&ctx.state, &definition.id).is_some() {
-        let hint = format!("give another `--id`, or edit {file}");
+        let hint = format!("give another `--id` or `--replace`, or edit {file}");
         return Err(Rejection::invalid(ErrorCode::PersonaExists, format!("persona {} exists", definition.id), hint));
     }
     define(ctx, definition)
+}
+
+/// Makes a definition stand with its own figures, however old they are.
+pub(crate) fn replace(ctx: &mut DecisionContext<'_>, definition: Definition) -> Decided<()> {
+    let Definition { id, profile, content } = definition;
+    check_id(&id)?;
+    ctx.emit(Fact::PersonaDefined { persona: id, profile, outdated: false }, content);
+    Ok(())
 }
 
 /// Takes a persona out of selection and evolution. Its results and snapshots stay.

@@ -76,7 +76,7 @@ fn find(ctx: &mut DecisionContext<'_>, typed: &str) -> Decided<(Round, bool)> {
 fn invites(ctx: &DecisionContext<'_>, task: &Task) -> bool {
     let (me, latest) = (&ctx.actor.name, rounds::of_task(&ctx.state, &task.id));
     let metadata = metadata::get(&ctx.state, &task.id);
-    let said_so = metadata.trail.last() == Some(&TrailEntry::Approval(me.clone()));
+    let said_so = matches!(metadata.trail.last(), Some(TrailEntry::Approval { by, .. }) if by == me);
     let approved =
         task.status == Status::InReview && latest.is_some_and(|review| review.verdict() == Some(Verdict::Ok));
     task.status.is_live() && !said_so && (approved || metadata.has_handoffs())

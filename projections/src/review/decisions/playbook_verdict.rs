@@ -16,11 +16,17 @@ use daicho_journal::{Content, EvidenceKind, Fact, Seq, Verdict};
 /// Why one item fails.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Objection {
-    /// A number, `summary`, or the item's text.
+    /// A number, a label such as `item 2`, `summary`, or the item's text.
     pub item: String,
     pub reason: String,
     pub related_subtask: String,
     pub fix_hint: String,
+}
+
+impl Objection {
+    fn subtasks(&self) -> impl Iterator<Item = &str> {
+        self.related_subtask.split(|c: char| c.is_whitespace() || ",、，".contains(c)).filter(|id| !id.is_empty())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +63,26 @@ fn classify(
     (code, circumstances)
 }
 
+/// The number in a label such as `done_when 項目２` or `#2`. `done_when[1]` has none, as it may count from 0.
+fn label_number(label: &str) -> Option<u32> {
+    let narrow =
+        |c: char| char::from_u32(u32::from(c).wrapping_sub(0xfee0)).filter(char::is_ascii_graphic).unwrap_or(c);
+    let label: String = label.chars().map(narrow).collect::<String>().to_lowercase();
+    let words = ["goal", "done_when", "done when", "item", "項目", "no", "#", ".", "(", ")"];
+    words.iter().fold(label, |label, word| label.replace(word, " ")).trim().parse().ok()
+}
+
+/// The item that `typed` names by its number, its text or a label. A text after the label must not be another item's.
+fn item_number(items: &[String], typed: &str) -> Option<u32> {
+    let exists = |number: &u32| (1..=items.len() as u32).contains(number);
+    let by_text =
+        |typed: &str| items.iter().zip(1..).find(|(text, _)| essence(text) == essence(typed)).map(|(_, number)| number);
+    let (label, text) = typed.split_once([':', '：']).unwrap_or((typed, ""));
+    let by_label =
+        || label_number(label).filter(|number| exists(number) && by_text(text).is_none_or(|other| other == *number));
+    typed.parse().ok().filter(exists).or_else(|| by_text(typed)).or_else(by_label)
+}
+
 /// The numbers of the failed items (none for the summary), and the subtasks to reopen.
 fn read_objections(outline: &Outline, objections: &[Objection]) -> Decided<(Vec<u32>, Vec<String>)> {
     let needs = "a FAIL needs `--item`, `--reason`, `--related-subtask` and `--fix-hint` for each failed item";
@@ -70,11 +96,9 @@ fn read_objections(outline: &Outline, objections: &[Objection]) -> Decided<(Vec<
     let (mut items, mut reopened) = (Vec::new(), Vec::new());
     for objection in objections {
         let typed = objection.item.trim();
-        let by_text =
-            || outline.items.iter().position(|text| essence(text) == essence(typed)).map(|index| index as u32 + 1);
-        match typed.parse().ok().filter(|number| (1..=outline.items.len() as u32).contains(number)).or_else(by_text) {
+        match item_number(&outline.items, typed) {
             Some(number) => items.push(number),
-            None if typed == "summary" => {}
+            None if matches!(essence(typed).to_lowercase().as_str(), "summary" | "goalsummary") => {}
             None => {
                 return Err(Rejection::invalid(
                     ErrorCode::UnknownItem,
@@ -83,7 +107,7 @@ fn read_objections(outline: &Outline, objections: &[Objection]) -> Decided<(Vec<
                 ));
             }
         }
-        for id in objection.related_subtask.split([',', ' ']).filter(|id| !id.is_empty()) {
+        for id in objection.subtasks() {
             if outline.parts.iter().all(|(known, _)| known != id) {
                 let known: Vec<&str> = outline.parts.iter().map(|(id, _)| id.as_str()).collect();
                 return Err(Rejection::invalid(
@@ -100,8 +124,7 @@ fn read_objections(outline: &Outline, objections: &[Objection]) -> Decided<(Vec<
 
 /// Each subtask that an objection sends back.
 fn reopenings(outline: &Outline, objection: &Objection) -> Vec<Circumstance> {
-    let named =
-        outline.parts.iter().filter(|(id, _)| objection.related_subtask.split([',', ' ']).any(|named| named == id));
+    let named = outline.parts.iter().filter(|(id, _)| objection.subtasks().any(|named| named == id));
     let reopening = |(subtask, executor): &(String, Option<String>)| Circumstance::Reopened {
         subtask: subtask.clone(),
         executor: executor.clone(),
@@ -178,4 +201,22 @@ pub fn judge_playbook(
     let content = remarks(&ctx.state, &objections, &checks);
     ctx.emit_under(&circumstances, fact, content);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::item_number;
+
+    #[test]
+    fn an_item_is_named_by_its_number_its_text_or_a_label() {
+        let items = ["one".to_owned(), "two".to_owned()];
+        for typed in
+            ["2", "two", "done_when 項目2", "Item 2", "#2", "２", "項目\u{3000}２", "No. 2", "done_when #2: two"]
+        {
+            assert_eq!(item_number(&items, typed), Some(2), "{typed}");
+        }
+        for typed in ["item 3", "item 0", "done_when[1]", "item 2: one", "p1.2", "item 1 2", "phase 2"] {
+            assert_eq!(item_number(&items, typed), None, "{typed}");
+        }
+    }
 }
