@@ -18,7 +18,7 @@ pub fn on_disk(workspace: &Workspace, recorded: &Team) -> Result<(Team, String)>
     };
     setup::follow_recorded_configuration(workspace)?;
     let text = setup::configuration_file(&workspace.root)?.ok_or_else(missing)?;
-    Ok((data::CATALOG.resolve(&text, &recorded.timezone)?, text))
+    Ok((data::CATALOG.resolve_change(&text, recorded)?, text))
 }
 
 /// What to tell the user if `daicho.yaml` no longer says what is in effect.

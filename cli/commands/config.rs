@@ -124,7 +124,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let caller = context.caller(Anonymous::Ask)?;
             let text =
                 store::without_store(&context.read_file(&file.unwrap_or(caller.workspace.root.join(config::FILE)))?);
-            let team = data::CATALOG.resolve(&text, &caller.team.timezone)?;
+            let team = data::CATALOG.resolve_change(&text, &caller.team)?;
             context.perform(&caller, Scope::Work, |ctx| team::propose(ctx, team, &text))
         }
         Action::Approve => {

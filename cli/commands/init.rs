@@ -27,7 +27,7 @@ pub struct Args {
     /// team, bank, shogun, agentteams, tanebi or playbook [default: what the folder's files show, else team]
     #[arg(long)]
     preset: Option<String>,
-    /// The roster, as in lead:claude,reviewer:codex,worker1:kimi. A name gives the role; any other name is a worker
+    /// The roster, as in lead:claude,reviewer:codex,worker1:kimi. A name gives the role; any other name is a worker. One must be a lead
     #[arg(long, value_delimiter = ',', value_name = "NAME[:CLI],…", value_parser = agent)]
     agents: Vec<(AgentId, Option<String>)>,
 }

@@ -4,6 +4,15 @@ launch: [claude]
 model_args: [--model, "{model}"]
 allow_args: ["--allowedTools=Bash({command}:*)", --allowedTools=mcp__daicho]
 unattended_args: [--dangerously-skip-permissions]
+permission_flags:
+  - --dangerously-skip-permissions
+  - --allow-dangerously-skip-permissions
+  - --permission-mode VALUE
+  - --allowedTools|--allowed-tools VALUE...
+  - --disallowedTools|--disallowed-tools VALUE...
+unattended_flags: [--permission-mode bypassPermissions]
+# It may overwrite its arguments.
+unattended: {below: '^\s*\S* ?bypass permissions on'}
 prompt_args: [--, "{prompt}"]
 instructions: CLAUDE.md
 reset: /clear

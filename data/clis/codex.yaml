@@ -7,6 +7,12 @@ model_args: [--model, "{model}"]
 # The default sandbox already lets daicho write to the workspace.
 allow_args: []
 unattended_args: [--dangerously-bypass-approvals-and-sandbox]
+permission_flags:
+  - --dangerously-bypass-approvals-and-sandbox|--yolo
+  - -s|--sandbox VALUE
+  - -a|--ask-for-approval VALUE
+  - --full-auto
+unattended_flags: [-s danger-full-access -a never]
 prompt_args: ["{prompt}"]
 instructions: AGENTS.md
 # `/new` opens a worktree menu in a git repository.

@@ -6,6 +6,14 @@ model_args: [--model, "{model}"]
 allows_by_name: true
 allow_args: ["--allow-tool=shell(daicho:*)", --allow-tool=daicho]
 unattended_args: [--yolo]
+permission_flags:
+  - --yolo|--allow-all
+  - --allow-all-tools
+  - --allow-all-paths
+  - --allow-all-urls
+  - --allow-tool VALUE...
+  - --deny-tool VALUE...
+unattended_flags: [--allow-all-tools --allow-all-paths --allow-all-urls]
 prompt_args: [-i, "{prompt}"]
 instructions: .github/copilot-instructions.md
 # Releases without `/clear` need `reset: relaunch`.

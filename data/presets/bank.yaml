@@ -23,3 +23,5 @@ rules:
   # No step of the team's instructions needs a verdict on one's own work, or a second one on a revision.
   self-review: refuse
   verdict-revision: refuse
+conventions:
+  role_files: {default: "instructions/{agent}.md"}

@@ -32,3 +32,11 @@ rules:
 notifier:
   control_messages: true
   quiet_when_watched: true
+conventions:
+  report_message: report_received
+  role_names: {manager: shogun, lead: karo, worker: ashigaru, reviewer: gunshi}
+  role_files:
+    default: instructions/{role}.md
+    codex: instructions/generated/{cli}-{role}.md
+    copilot: instructions/generated/{cli}-{role}.md
+    kimi: instructions/generated/{cli}-{role}.md

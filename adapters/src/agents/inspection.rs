@@ -1,9 +1,10 @@
 //! Captures an agent's pane and classifies its screen.
 
+use super::occupant::Occupant;
 use super::{Profiles, Screen, turns};
 use crate::tmux::{Found, Pane, Panes, Tmux, TmuxError};
 use daicho_journal::AgentId;
-use daicho_projections::delivery::{PaneObservation, Reading};
+use daicho_projections::delivery::{PaneObservation, Reading, RunningCli};
 use std::path::Path;
 
 #[derive(Clone, Debug)]
@@ -15,14 +16,23 @@ pub struct Inspection {
     pub cli: String,
     /// tmux names a shell, yet the screen is a running CLI's, as under a wrapper script. No command may be typed there.
     pub(crate) wrapped: bool,
+    /// What another launcher started here, if that is not what the journal names. A relaunch starts it again.
+    pub(crate) instead: Option<RunningCli>,
 }
 
 impl Inspection {
     pub(crate) fn without_screen(reading: Reading, cli: &str) -> Inspection {
-        Inspection { observation: PaneObservation::of(reading), pane: None, cli: cli.into(), wrapped: false }
+        Inspection {
+            observation: PaneObservation::of(reading),
+            pane: None,
+            cli: cli.into(),
+            wrapped: false,
+            instead: None,
+        }
     }
 
-    /// `cli` is what the agent should be running. A launcher's `@agent_cli` option overrules it.
+    /// `cli` is what the agent should be running. What really runs there overrules it, as does a launcher's
+    /// `@agent_cli` option.
     pub fn of(
         tmux: &Tmux,
         panes: &Panes,
@@ -39,8 +49,6 @@ impl Inspection {
         if pane.agent != agent.as_str() {
             return Ok(Inspection::without_screen(Reading::Missing, cli));
         }
-        let cli = if profiles.get(&pane.cli).is_ok() { &pane.cli } else { cli }.to_owned();
-        let Ok(profile) = profiles.get(&cli) else { return Ok(Inspection::without_screen(Reading::Unknown, &cli)) };
         let screen = Screen {
             capture: &capture,
             cursor_row: pane.cursor_row,
@@ -48,6 +56,13 @@ impl Inspection {
             title: Some(&pane.title),
             command: Some(&pane.command),
         };
+        let occupant = Occupant::of(tmux, &pane, screen, profiles, cli);
+        // The journal's model means nothing to another CLI.
+        let instead =
+            occupant.as_ref().filter(|it| it.replaces(cli)).map(|it| RunningCli { cli: it.cli.clone(), model: None });
+        let labelled = if profiles.get(&pane.cli).is_ok() { &pane.cli } else { cli };
+        let cli = occupant.map_or_else(|| labelled.to_owned(), |occupant| occupant.cli);
+        let Ok(profile) = profiles.get(&cli) else { return Ok(Inspection::without_screen(Reading::Unknown, &cli)) };
         let classification = profile.classify(screen);
         let has_focus = || {
             let as_cli = profile.classify(Screen { command: Some(""), ..screen }).reading;
@@ -68,6 +83,6 @@ impl Inspection {
             watched: pane.watched,
             commands: profile.commands(),
         };
-        Ok(Inspection { observation, pane: Some(pane), cli, wrapped })
+        Ok(Inspection { observation, pane: Some(pane), cli, wrapped, instead })
     }
 }

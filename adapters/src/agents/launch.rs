@@ -1,5 +1,6 @@
 //! Starting an agent's program in a pane.
 
+use super::occupant::{self, Occupant};
 use super::{CliProfile, identity};
 use crate::sys::shell;
 use crate::tmux::{Keys, Pane, Tmux, TmuxError, literal};
@@ -46,6 +47,8 @@ pub(crate) struct Launch<'a> {
     pub running: &'a RunningCli,
     pub profile: &'a CliProfile,
     pub unattended: bool,
+    /// The permission flags that another launcher gave the program before.
+    pub kept: &'a [String],
     pub prompt: Option<&'a str>,
 }
 
@@ -54,16 +57,19 @@ impl Launch<'_> {
         let own =
             [format!("{}={}", identity::AGENT, self.agent), format!("{}={}", identity::WORKSPACE, self.root.display())];
         let variables = own.into_iter().chain(path.map(|path| format!("PATH={path}")));
-        let command = self.profile.command_line(self.running.model.as_deref(), self.unattended, self.prompt);
+        let command = self.profile.command_line(self.running.model.as_deref(), self.unattended, self.kept, self.prompt);
         ["env".to_owned()].into_iter().chain(variables).chain(command).collect()
     }
 
     fn label(&self, tmux: &Tmux, id: &str) -> Result<(), TmuxError> {
         let model = self.running.model.as_deref().unwrap_or_default();
         let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.running.cli];
-        let by_name = if self.profile.allows_by_name && !self.unattended { "1" } else { "0" };
+        let unattended = self.unattended || self.profile.is_unattended_with(self.kept);
+        let by_name = if self.profile.allows_by_name && !unattended { "1" } else { "0" };
         let by_name = ["set-option", "-p", "-t", id, "@daicho_by_name", by_name];
-        tmux.run(&[&cli, &["set-option", "-p", "-t", id, "@model_name", model], &by_name]).map(drop)
+        let occupant = Occupant::relaunched(&self.running.cli, self.kept).spell();
+        let occupant = ["set-option", "-p", "-t", id, occupant::OPTION, &occupant];
+        tmux.run(&[&cli, &["set-option", "-p", "-t", id, "@model_name", model], &by_name, &occupant]).map(drop)
     }
 
     /// Makes the program the pane's own process, in place of whatever is there. No shell stands in between, so tmux

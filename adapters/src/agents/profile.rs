@@ -1,7 +1,8 @@
 //! What daicho knows of each agent CLI. It is data: the shipped profiles, overridden by `clis:` in `daicho.yaml`.
 
 use super::allowed;
-use crate::workspace::config::{self, Catalog};
+use super::permissions::PermissionFlag;
+use crate::workspace::config::{self, Catalog, reader};
 use crate::{Error, Result};
 use daicho_journal::Team;
 use daicho_projections::delivery::Commands;
@@ -103,7 +104,19 @@ pub struct CliProfile {
     #[serde(default)]
     asks_anyway: bool,
     #[serde(default)]
-    unattended_args: Vec<String>,
+    pub(super) unattended_args: Vec<String>,
+    /// The flags of another launcher that a relaunch keeps.
+    #[serde(default)]
+    pub(super) permission_flags: Vec<PermissionFlag>,
+    /// Each set of those flags, other than `unattended_args`, with which it skips every check.
+    #[serde(default)]
+    pub(super) unattended_flags: Vec<String>,
+    /// Shows that it skips every check, for a program that overwrites its arguments.
+    #[serde(default)]
+    pub(super) unattended: Markers,
+    /// The shipped profile that this one starts from.
+    #[serde(skip)]
+    pub(super) like: Option<String>,
     #[serde(default)]
     prompt_args: Vec<String>,
     /// The file of standing instructions that it reads, from the workspace's top folder.
@@ -142,7 +155,8 @@ fn one_second() -> u32 {
 
 impl CliProfile {
     pub fn commands(&self) -> Commands {
-        let typed = |command: &Option<String>| command.clone().filter(|command| command != RELAUNCH);
+        let typed =
+            |command: &Option<String>| command.clone().filter(|command| !command.eq_ignore_ascii_case(RELAUNCH));
         Commands {
             reset: typed(&self.reset),
             switch_model: typed(&self.switch_model),
@@ -160,19 +174,32 @@ impl CliProfile {
         !self.prompt_args.is_empty()
     }
 
-    /// The program and its arguments.
-    pub fn command_line(&self, model: Option<&str>, unattended: bool, prompt: Option<&str>) -> Vec<String> {
-        let filled = |args: &[String], name: &str, value: Option<&str>| -> Vec<String> {
-            value.iter().flat_map(|value| args.iter().map(|arg| arg.replace(name, value))).collect()
-        };
+    /// The arguments that let it run `daicho` without asking.
+    fn allowing(&self) -> Vec<String> {
         let for_each_command = |arg: &String| match arg.contains(COMMAND) {
             true => allowed::prefixes().iter().map(|prefix| arg.replace(COMMAND, prefix)).collect(),
             false => vec![arg.clone()],
         };
-        let permissions: Vec<String> = if unattended {
+        self.allow_args.iter().flat_map(for_each_command).collect()
+    }
+
+    /// The program and its arguments. `kept` are the permission flags of the launcher that started it before.
+    pub fn command_line(
+        &self,
+        model: Option<&str>,
+        unattended: bool,
+        kept: &[String],
+        prompt: Option<&str>,
+    ) -> Vec<String> {
+        let filled = |args: &[String], name: &str, value: Option<&str>| -> Vec<String> {
+            value.iter().flat_map(|value| args.iter().map(|arg| arg.replace(name, value))).collect()
+        };
+        let permissions = if unattended {
             self.unattended_args.clone()
         } else {
-            self.allow_args.iter().flat_map(for_each_command).collect()
+            let allowing = if self.is_unattended_with(kept) { Vec::new() } else { self.allowing() };
+            let kept = self.flags_beside(kept, &[self.launch.as_slice(), &allowing].concat());
+            [allowing, kept].concat()
         };
         let (model, prompt) =
             (filled(&self.model_args, "{model}", model), filled(&self.prompt_args, "{prompt}", prompt));
@@ -212,14 +239,16 @@ impl Profiles {
 
     /// The shipped profiles and the team's own.
     pub fn of(catalog: Catalog, team: &Team) -> Result<Profiles> {
-        let shipped = catalog.clis.iter().map(|(name, text)| Ok(((*name).to_owned(), config::yaml(text)?)));
+        let shipped = catalog.clis.iter().map(|(name, text)| Ok(((*name).to_owned(), reader::parse_shipped(text)?)));
         let shipped: Map<String, Value> = shipped.collect::<Result<_>>()?;
-        let mut all = shipped.clone();
+        let (mut all, mut likes) = (shipped.clone(), BTreeMap::new());
         for (name, own) in team.settings.get(Profiles::SECTION).and_then(Value::as_object).into_iter().flatten() {
             let mut own =
                 own.as_object().cloned().ok_or_else(|| config::bad(format!("`clis.{name}` must be a mapping")))?;
             let names: Vec<&str> = shipped.keys().map(String::as_str).collect();
-            let like = own.remove("like").map(|like| like.as_str().map_or_else(|| like.to_string(), String::from));
+            let like = own.remove("like").map(|like| reader::section::<String>(&format!("clis.{name}.like"), like));
+            let like = like.transpose()?.map(|like| reader::fixed_word(&like, &names));
+            likes.insert(name.clone(), like.clone());
             let base =
                 like.map(|like| shipped.get(&like).ok_or_else(|| config::unknown("CLI in `like`", &like, &names)));
             let mut profile = base.transpose()?.or(shipped.get(name)).cloned().unwrap_or(Map::new().into());
@@ -232,11 +261,16 @@ impl Profiles {
             all.insert(name.clone(), profile);
         }
         let profiles = all.into_iter().map(|(name, value)| {
-            let profile = CliProfile::deserialize(value).map_err(|cause| cause.to_string()).and_then(CliProfile::check);
+            let profile: CliProfile = reader::section(&format!("clis.{name}"), value)?;
+            let profile = CliProfile { like: likes.remove(&name).flatten(), ..profile }.check();
             let profile = profile.map_err(|cause| config::bad(format!("`clis.{name}`: {cause}")))?;
             Ok((name, profile))
         });
         profiles.collect::<Result<_>>().map(Profiles)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &CliProfile)> {
+        self.0.iter().map(|(name, profile)| (name.as_str(), profile))
     }
 
     pub fn names(&self) -> Vec<&str> {

@@ -19,6 +19,8 @@ pub struct Screen<'a> {
 pub struct Classification {
     pub reading: Reading,
     pub composer: Option<String>,
+    /// The screen says that every permission check is skipped.
+    pub unattended: bool,
 }
 
 const SHELLS: &[&str] =
@@ -111,9 +113,15 @@ fn looks_like_shell_prompt(rows: &[Row]) -> bool {
 }
 
 impl CliProfile {
+    /// Whether a running program shows this CLI's whole composer. A cut one has no prompt, and could be any CLI's.
+    pub(super) fn recognises(&self, screen: Screen<'_>) -> bool {
+        !screen.command.is_some_and(is_shell)
+            && self.composer.find(&cells::rows(screen.capture), screen.cursor_row).is_some()
+    }
+
     pub fn classify(&self, screen: Screen<'_>) -> Classification {
         let rows = cells::rows(screen.capture);
-        let blind = |reading| Classification { reading, composer: None };
+        let blind = |reading| Classification { reading, composer: None, unattended: false };
         if screen.command.map_or_else(|| looks_like_shell_prompt(&rows), is_shell) {
             return blind(Reading::Exited);
         }
@@ -145,6 +153,6 @@ impl CliProfile {
             () if buried || shows(&self.unknown) => Reading::Unknown,
             () => Reading::Idle,
         };
-        Classification { reading, composer: Some(text) }
+        Classification { reading, composer: Some(text), unattended: shows(&self.unattended) }
     }
 }

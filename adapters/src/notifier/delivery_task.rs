@@ -1,10 +1,10 @@
 //! Delivery to one agent: inspect its pane, ask the policy, and do what it says.
 
 use super::{Shared, locked};
-use crate::agents::{Inspection, Launch, Profiles};
+use crate::agents::{Inspection, Launch, Profiles, has_new_occupant, kept_flags};
 use crate::sync::Files;
 use crate::sys::process;
-use crate::tmux::{Keys, TmuxError};
+use crate::tmux::{Keys, Panes, TmuxError};
 use crate::{Result, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
 use daicho_projections::DecisionContext;
@@ -20,6 +20,21 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// How often it asks whether an agent has become this host's.
 const HOST_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const ALERT_COMMAND_TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// Inspects the panes in which a CLI has started, so that it can be relaunched even if it exits before its first wake-up.
+pub(super) fn note_new_occupants(shared: &Shared, panes: &Panes) -> Result<()> {
+    let profiles = locked(&shared.profiles).clone();
+    let new = panes.iter().filter(|pane| has_new_occupant(pane, &profiles));
+    for agent in new.filter_map(|pane| pane.agent.parse::<AgentId>().ok()) {
+        let inputs = locked(&shared.workspace)
+            .engine
+            .read(|state, _| DeliveryInputs::of(state, &roster::team(state), &agent))?;
+        if let Some(inputs) = inputs {
+            Inspection::of(&shared.tmux, panes, &shared.private, &profiles, &agent, &inputs.running.cli)?;
+        }
+    }
+    Ok(())
+}
 
 pub(super) struct DeliveryTask {
     shared: Arc<Shared>,
@@ -88,7 +103,7 @@ impl DeliveryTask {
         let inputs = locked(&self.shared.workspace)
             .engine
             .read(|state, _| DeliveryInputs::of(state, &roster::team(state), &self.agent))?;
-        let Some(inputs) = inputs else { return Ok(None) };
+        let Some(mut inputs) = inputs else { return Ok(None) };
         match policy::next_look(&inputs, Timestamp::now()) {
             Some(Duration::ZERO) => {}
             later => return Ok(later),
@@ -100,7 +115,14 @@ impl DeliveryTask {
         let inspection = self.inspect(&inputs, &profiles);
         let inspected_at = Timestamp::now();
         self.memory.see(inspection.observation.reading, inspected_at);
-        let step = policy::decide(&inputs, &inspection.observation, &self.memory, inspected_at);
+        let recorded = inspection.instead.clone().map(|running| std::mem::replace(&mut inputs.running, running));
+        let mut step = policy::decide(&inputs, &inspection.observation, &self.memory, inspected_at);
+        // A restart that names the journal's CLI gets the journal's model too.
+        if let DeliveryStep::Launch { running, .. } = &mut step
+            && let Some(recorded) = recorded.filter(|recorded| recorded.cli == running.cli && running.model.is_none())
+        {
+            *running = recorded;
+        }
         let step = self.cancel_exit_if_cli_missing(step, &inputs, &inspection, &profiles);
         if let DeliveryStep::Wait(wait) = step {
             return Ok(Some(wait));
@@ -168,7 +190,10 @@ impl DeliveryTask {
         Ok(workspace.engine.transact(Actor::system(), |ctx| {
             let is_ours = workspace.sees_to(&self.agent).unwrap_or(false);
             let current = DeliveryInputs::of(&ctx.state, &ctx.team, &self.agent).filter(|_| is_ours);
-            current.filter(|current| current.calls_for_the_same_as(inputs)).map(|current| steps(ctx, &current))
+            current.filter(|current| current.calls_for_the_same_as(inputs)).map(|mut current| {
+                current.running = inputs.running.clone();
+                steps(ctx, &current)
+            })
         })?)
     }
 
@@ -192,8 +217,8 @@ impl DeliveryTask {
             DeliveryStep::Launch { reset, running, started: false } => {
                 let profile = profiles.get(&running.cli).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
                 let unattended = inputs.config.unattended || pane.up == "unattended";
-                let launch =
-                    Launch { root: &self.shared.root, agent: &self.agent, running, profile, unattended, prompt: None };
+                let (root, kept) = (&self.shared.root, &kept_flags(pane, profiles, &running.cli));
+                let launch = Launch { root, agent: &self.agent, running, profile, unattended, kept, prompt: None };
                 launch.again(&self.shared.tmux, pane, &self.mark(*reset))
             }
             _ => Ok(()),

@@ -182,6 +182,8 @@ async fn watch_panes(shared: Arc<Shared>) {
             shared.tmux.panes(&shared.root).map(|panes| {
                 bindings::save(&shared.root, &panes);
                 shared.renew_lease(&panes).unwrap_or_else(|problem| shared.report_problem(problem));
+                delivery_task::note_new_occupants(&shared, &panes)
+                    .unwrap_or_else(|problem| shared.report_problem(problem));
             })
         });
         if let Ok(Err(TmuxError::NoServer)) = call.await {

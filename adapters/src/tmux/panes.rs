@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const SEPARATOR: &str = "|:|";
 
 /// The title is last, as it alone can hold anything.
-const FIELDS: [&str; 20] = [
+const FIELDS: [&str; 21] = [
     "#{pane_id}",
     "#{pane_pid}",
     "#{session_id}",
@@ -28,6 +28,7 @@ const FIELDS: [&str; 20] = [
     "#{cursor_flag}",
     "#{window_id}",
     "#{@daicho_by_name}",
+    "#{@daicho_occupant}",
     "#{pane_title}",
 ];
 
@@ -42,6 +43,8 @@ pub struct Pane {
     pub(crate) agent: String,
     /// The CLI that a launcher says it started here.
     pub(crate) cli: String,
+    /// What daicho has seen running here, in a pane that it did not make.
+    pub(crate) occupant: String,
     pub(crate) workspace: String,
     /// How `daicho up` launched it: `attended` or `unattended`. Empty for a pane that it did not make.
     pub(crate) up: String,
@@ -63,7 +66,7 @@ impl Pane {
     fn parse(line: &str) -> Option<Pane> {
         let fields: [&str; FIELDS.len()] = line.splitn(FIELDS.len(), SEPARATOR).collect::<Vec<_>>().try_into().ok()?;
         let [id, pid, session, server, agent, cli, workspace, up, mark, path, command, rest @ ..] = fields;
-        let [dead, in_mode, locked, watched, cursor_row, cursor_shown, window, by_name, title] = rest;
+        let [dead, in_mode, locked, watched, cursor_row, cursor_shown, window, by_name, occupant, title] = rest;
         let is_set = |flag: &str| !matches!(flag, "" | "0");
         id.strip_prefix('%')?.parse::<u32>().ok()?;
         Some(Pane {
@@ -74,6 +77,7 @@ impl Pane {
             server: server.into(),
             agent: agent.into(),
             cli: cli.into(),
+            occupant: occupant.into(),
             workspace: workspace.into(),
             up: up.into(),
             allowed_by_name: is_set(by_name),

@@ -1,7 +1,7 @@
 //! Bringing a team's panes up, and taking them down again.
 
 use super::{Found, Pane, Panes, Tmux, TmuxError, bindings, literal};
-use crate::agents::{Inspection, Launch, Profiles};
+use crate::agents::{Inspection, Launch, Profiles, kept_flags};
 use crate::error::At;
 use crate::notifier::{self, Presence};
 use crate::{Error, Result, Workspace, dialects};
@@ -140,7 +140,10 @@ impl Session<'_> {
             Reading::Ambiguous => return Ok(Start::Ambiguous),
             _ => return Ok(Start::Kept),
         }
-        let profile = self.profiles.get(&inputs.running.cli)?;
+        let is_installed =
+            |cli: &&RunningCli| self.profiles.get(&cli.cli).is_ok_and(|it| it.missing_program(root).is_none());
+        let running = inspection.instead.as_ref().filter(is_installed).unwrap_or(&inputs.running);
+        let profile = self.profiles.get(&running.cli)?;
         if let Some(program) = profile.missing_program(root) {
             return Ok(Start::NotInstalled(program.into()));
         }
@@ -158,15 +161,16 @@ impl Session<'_> {
             let current = DeliveryInputs::of(&ctx.state, &ctx.team, &inputs.agent);
             let current =
                 current.filter(|inputs| profile.takes_prompt() && foreign.is_none() && !inputs.awaits_prompt());
-            let prompt = current.map(|inputs| lines::greeting(ctx, &inputs, dialects::path));
-            delivery::launched(ctx, &inputs.agent, inputs.running.clone(), None, prompt.is_some());
+            let prompt = current.map(|inputs| lines::greeting(ctx, &inputs, Some(&running.cli), dialects::path));
+            delivery::launched(ctx, &inputs.agent, running.clone(), None, prompt.is_some());
             prompt
         })?;
         let unattended = unattended || inputs.config.unattended;
         let launch = Launch {
             root,
             agent: &inputs.agent,
-            running: &inputs.running,
+            running,
+            kept: &foreign.map(|pane| kept_flags(pane, self.profiles, &running.cli)).unwrap_or_default(),
             profile,
             unattended,
             prompt: prompt.as_deref(),
@@ -196,6 +200,9 @@ impl Session<'_> {
                     *since = Instant::now();
                 }
                 member.ready = runs(reading) && !inputs.awaits_prompt();
+                if matches!(member.start, Start::Launched | Start::Kept) {
+                    member.cli = inspection.cli;
+                }
                 (member.reading, member.pane) = (reading, inspection.pane.map(|pane| pane.id));
                 let decided = member.ready || matches!(reading, Reading::Dialog | Reading::Exited | Reading::Missing);
                 settled &= member.start != Start::Launched || (decided && since.elapsed() >= STEADY);

@@ -1,14 +1,14 @@
 //! Looks at a folder and writes the `daicho.yaml` that fits the team it finds there.
 
 use super::config::Catalog;
-use crate::Result;
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use crate::dialects::{DIALECTS, Dialect, FileFamily};
 use crate::sys::limits;
 use crate::sys::listing::names_in;
+use crate::{Error, Result};
 use daicho_journal::{Agent, AgentId, Role, Team};
-use daicho_projections::Zone;
 use daicho_projections::team::roster;
+use daicho_projections::{ErrorCode, Zone};
 use std::path::Path;
 
 /// What `init` was asked for.
@@ -24,12 +24,32 @@ pub(crate) fn local_timezone() -> String {
     system.iana_name().filter(|name| Zone::named(name).is_some()).unwrap_or("UTC").into()
 }
 
-fn detect(root: &Path) -> &'static str {
+/// Systems whose later releases keep their files in a way that no dialect reads, each with the paths that show it.
+const UNKNOWN_LAYOUTS: &[(&str, &[&str])] = &[
+    ("TANEBI", &["src/tanebi", "roles/*_v1.yaml", "knowledge/_meta"]),
+    ("AgentTeams", &[".takt/tasks/TASK-*"]),
+    ("the playbook system", &["play/plan.json", "play/*/plan.json", "play/*/*/plan.json", "play/*/*/*/plan.json"]),
+];
+
+/// Refuses to take a team whose files daicho cannot read for a folder without a team.
+pub(crate) fn require_known_layout(root: &Path) -> Result<()> {
+    let folder = glob::Pattern::escape(&root.to_string_lossy());
+    let find = |pattern: &&str| glob::glob(&format!("{folder}/{pattern}")).ok()?.find_map(|path| path.ok());
+    let mut found = UNKNOWN_LAYOUTS.iter().filter_map(|(system, signs)| Some((system, signs.iter().find_map(find)?)));
+    let Some((system, path)) = found.next().filter(|_| detect(root).is_none()) else { return Ok(()) };
+    let path = path.strip_prefix(root).unwrap_or(&path).display();
+    Err(Error::invalid(
+        ErrorCode::BadConfig,
+        format!("{path} looks like a newer release of {system}, and daicho does not know that layout"),
+        "to start a new team beside those files, which it will not read: daicho init --preset team",
+    ))
+}
+
+fn detect(root: &Path) -> Option<&'static str> {
     let has_playbook = || names_in(&root.join("plan")).iter().any(|name| name.starts_with("playbook-"));
     match DIALECTS.iter().find(|dialect| dialect.families().any(|family| family.is_found_in(root))) {
-        Some(dialect) => dialect.name,
-        None if has_playbook() => "playbook",
-        None => "team",
+        Some(dialect) => Some(dialect.name),
+        None => has_playbook().then_some("playbook"),
     }
 }
 
@@ -51,8 +71,12 @@ fn found_roster(preset: &Team, settings: &Node, with_files: Vec<AgentId>) -> Vec
         .iter()
         .filter(|agent| agent.role != Role::Worker || !lists_workers || configured.contains(&agent.name));
     let mut names: Vec<AgentId> = usual.map(|agent| agent.name.clone()).collect();
-    for name in configured.iter().cloned().chain(with_files) {
-        if !names.contains(&name) && roster::may_be_named(&name) {
+    let agents: Vec<AgentId> = names.iter().chain(&configured).chain(&with_files).cloned().collect();
+    // `ashigaru1_audit_report.yaml` is a second report of ashigaru1.
+    let is_second_file = |name: &AgentId| agents.iter().any(|agent| name.as_str().starts_with(&format!("{agent}_")));
+    for name in configured.iter().cloned().chain(with_files.into_iter().filter(|name| !is_second_file(name))) {
+        let is_known = names.iter().any(|known| known.as_str().eq_ignore_ascii_case(name.as_str()));
+        if !is_known && roster::may_be_named(&name) {
             names.push(name);
         }
     }
@@ -96,7 +120,7 @@ pub(crate) fn describe(
     timezone: &str,
     notes: &mut Vec<String>,
 ) -> Result<String> {
-    let name = options.preset.as_deref().unwrap_or_else(|| detect(root));
+    let name = &catalog.preset_named(options.preset.as_deref().or_else(|| detect(root)).unwrap_or("team"));
     let preset = catalog.resolve(&format!("preset: {}", flow(name)), timezone)?;
     let dialect = Dialect::of(&preset);
     let roster_file = dialect.families().find_map(FileFamily::roster_file);

@@ -8,7 +8,7 @@ use crate::error::At;
 use crate::sync::{Files, Found, Pass};
 use crate::sys::{atomic_write, text};
 use crate::{Error, Result, Workspace};
-use daicho_journal::{Actor, AgentId, Content, Event, Fact, Seq, Team, Via, digest, random_id};
+use daicho_journal::{Actor, Agent, AgentId, Content, Event, Fact, Role, Seq, Team, Via, digest, random_id};
 use daicho_projections::team::{self, roster};
 use daicho_projections::{ErrorCode, Rejection};
 use daicho_replay::Restored;
@@ -43,9 +43,12 @@ fn shared_folders(root: &Path) -> Vec<String> {
 /// `then` is the command that makes an edit of `daicho.yaml` count.
 fn require_same(team: &Team, options: &InitOptions, then: &str) -> Result<()> {
     let is_there = |(name, cli): &(AgentId, Option<String>)| {
-        team.agent(name).is_some_and(|agent| cli.is_none() || agent.cli == *cli)
+        let runs = |agent: &Agent, cli: &str| agent.cli.as_deref().unwrap_or(config::NO_CLI).eq_ignore_ascii_case(cli);
+        team.agent(name).is_some_and(|agent| cli.as_ref().is_none_or(|cli| runs(agent, cli)))
     };
-    if options.preset.as_ref().is_some_and(|preset| *preset != team.preset) || !options.agents.iter().all(is_there) {
+    if options.preset.as_ref().is_some_and(|preset| !preset.eq_ignore_ascii_case(&team.preset))
+        || !options.agents.iter().all(is_there)
+    {
         let message = format!(
             "this folder is already set up with the preset {} and other agents or settings than those given",
             team.preset
@@ -70,7 +73,23 @@ fn unasked_agents(team: &Team, options: &InitOptions) -> Option<String> {
     })
 }
 
-/// Makes `root` a workspace. It changes no file that it finds, and does nothing if `root` is one already.
+/// What a team must meet to be recorded for the first time. `is_configured` says that `daicho.yaml` describes it.
+fn check_new_team(root: &Path, team: &Team, options: &InitOptions, is_configured: bool) -> Result<()> {
+    if !is_configured && options.preset.is_none() {
+        detect::require_known_layout(root)?;
+    }
+    if !is_configured && !options.agents.is_empty() && team.with_role(Role::Lead).next().is_none() {
+        return Err(Error::invalid(
+            ErrorCode::BadConfig,
+            "none of these agents is a lead, and a team needs one to plan and assign",
+            "name one of them `lead`, or list them under `agents` in daicho.yaml, give one `role: lead`, and run `daicho init`",
+        ));
+    }
+    config::require_distinct_names(team, None)
+}
+
+/// Makes `root` a workspace. It changes no file that it finds, but for a `daicho.yaml` without settings,
+/// and does nothing if `root` is one already.
 pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Initialised> {
     let mut notes = shared_folders(root);
     let mut made = Made::Nothing;
@@ -86,8 +105,13 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
         let team = catalog.resolve(&text, &timezone)?;
         require_same(&team, options, "init")?;
         notes.extend(unasked_agents(&team, options).filter(|_| is_configured));
-        made =
-            Workspace::create(root, catalog.phrases, ExistingJournal::Join, |workspace| adopt(workspace, team, &text))?;
+        let checked = check_new_team(root, &team, options, is_configured);
+        // A shared store may hold the team already, and then this host only joins it.
+        let may_join = matches!(store::choice(root)?, Some(store::Choice::Postgres(_)));
+        let checked = if may_join { checked } else { Ok(checked?) };
+        made = Workspace::create(root, catalog.phrases, ExistingJournal::Join, |workspace| {
+            checked.and_then(|()| adopt(workspace, team, &text))
+        })?;
     }
     let workspace = Workspace::open(root, catalog)?;
     let team = workspace.team()?;
@@ -206,9 +230,9 @@ pub fn restore(
     }
 }
 
-/// Whether a `daicho.yaml` only names the store.
+/// Whether a `daicho.yaml` is blank, or only names the store.
 fn says_nothing(text: &str) -> bool {
-    text.contains(store::PLACEHOLDER)
+    (text.contains(store::PLACEHOLDER) || text.trim().is_empty())
         && text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#'))
 }
 

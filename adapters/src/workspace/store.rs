@@ -82,7 +82,7 @@ fn configured(root: &Path) -> Result<Option<String>> {
     let text = text::decode_lossy(&bytes);
     let mut lines = lines(&text).filter(|line| is_store_line(line));
     let Some(line) = lines.next() else { return Ok(None) };
-    let value = config::yaml::<BTreeMap<String, String>>(line).ok().and_then(|mut entry| entry.remove("store"));
+    let value = config::reader::read::<BTreeMap<String, String>>(line).ok().and_then(|mut entry| entry.remove("store"));
     let value = value.filter(|value| !value.is_empty() && lines.next().is_none());
     value.map(Some).ok_or_else(|| config::bad("give `store` once, with its value on the same line"))
 }
@@ -94,7 +94,7 @@ pub(crate) fn choice(root: &Path) -> Result<Option<Choice>> {
         None => configured(root)?,
     };
     let read = |text: String| match text.trim() {
-        "sqlite" => Ok(Choice::Sqlite),
+        word if word.eq_ignore_ascii_case("sqlite") => Ok(Choice::Sqlite),
         url => Ok(Choice::Postgres(Address::parse(url)?.with_files_from(root))),
     };
     asked.map(read).transpose()

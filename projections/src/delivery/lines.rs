@@ -5,6 +5,7 @@ use super::notices;
 use crate::kernel::context::DecisionContext;
 use crate::kernel::slot::Slot;
 use crate::queries::obligations::{Duty, Obligation};
+use crate::team::conventions::Conventions;
 use daicho_journal::Team;
 
 /// The file that shows a slot in the team's dialect, if there is one.
@@ -46,12 +47,25 @@ pub(super) fn reminder(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths
     notices::safe_line(&ctx.say("reminder", &[("what", &what), ("command", &command)]))
 }
 
-/// The first prompt of a new context: who the agent is, and what it owes.
-pub fn greeting(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Paths) -> String {
+/// Tells a CLI that was just `launched` to read its role's instructions, as the team's own launcher does.
+fn role_file(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, launched: Option<&str>) -> Option<String> {
+    let file = Conventions::of(&ctx.team).role_file(&inputs.agent, inputs.role, launched?)?;
+    Some(ctx.say("greeting-instructions", &[("file", &file)]))
+}
+
+/// A caller's own line. `launched` is the CLI, if this is its first prompt.
+pub(super) fn given(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, launched: Option<&str>, text: &str) -> String {
+    let first = role_file(ctx, inputs, launched);
+    first.as_deref().into_iter().chain([text]).map(notices::safe_line).collect::<Vec<_>>().join(" ")
+}
+
+/// The first prompt of a new context: who the agent is, and what it owes. `launched` is the CLI, if that is new too.
+pub fn greeting(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, launched: Option<&str>, paths: Paths) -> String {
     let who = ctx.say("greeting", &[("agent", &inputs.agent), ("role", &inputs.role.as_str())]);
     let rest = match summary(ctx, inputs.owed.iter().map(|owed| &owed.obligation), paths) {
         Some((what, commands)) => ctx.say("greeting-owes", &[("what", &what), ("commands", &commands)]),
         None => ctx.say("greeting-free", &[]),
     };
-    notices::safe_line(&format!("{who} {rest}"))
+    let sentences = [Some(who), role_file(ctx, inputs, launched), Some(rest)];
+    notices::safe_line(&sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
 }

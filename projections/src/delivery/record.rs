@@ -5,7 +5,7 @@ use super::lines::{self, Paths};
 use super::observation::Reading;
 use super::policy::DeliveryStep;
 use super::state::RunningCli;
-use super::{controls, notices, resets};
+use super::{controls, resets};
 use crate::kernel::context::DecisionContext;
 use crate::messaging;
 use daicho_journal::{AgentId, Content, Fact, Purpose, Seq};
@@ -41,11 +41,15 @@ fn start(
     paths: Paths,
 ) {
     let (cause, now) = (inputs.cause(), ctx.next_seq());
-    let given = || ctx.state.content(cause).text.map(|text| (notices::safe_line(&text), cause));
+    let launched =
+        (purpose == Purpose::FollowUp && !inputs.delivery.was_reset_in_place()).then_some(inputs.running.cli.as_str());
+    let given = || ctx.state.content(cause).text.map(|text| (lines::given(ctx, inputs, launched, &text), cause));
     let (text, covers) = match purpose {
         Purpose::Wake => (lines::wake(ctx, inputs, paths), now),
         Purpose::Reminder => (lines::reminder(ctx, inputs, paths), inputs.delivery.covered),
-        Purpose::Notice | Purpose::FollowUp => given().unwrap_or_else(|| (lines::greeting(ctx, inputs, paths), now)),
+        Purpose::Notice | Purpose::FollowUp => {
+            given().unwrap_or_else(|| (lines::greeting(ctx, inputs, launched, paths), now))
+        }
         Purpose::Reset | Purpose::Exit => (command.unwrap_or_default().into(), inputs.delivery.covered),
     };
     ctx.emit(Fact::DeliveryStarted { agent: inputs.agent.clone(), purpose, cause, covers }, Content::text(text));

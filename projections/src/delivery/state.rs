@@ -136,6 +136,11 @@ impl DeliveryState {
         self.queue.iter().find(|queued| queued.seq == seq)
     }
 
+    /// Whether the newest context came from a typed command, and not from a launch.
+    pub(crate) fn was_reset_in_place(&self) -> bool {
+        self.last.as_ref().is_some_and(|line| line.purpose == Purpose::Reset && Some(line.at) >= self.launched)
+    }
+
     fn advance(&mut self, seq: Seq, stage: ResetStage) {
         self.queue.iter_mut().filter(|queued| queued.seq == seq).for_each(|queued| queued.stage = stage);
     }

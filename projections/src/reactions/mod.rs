@@ -46,6 +46,7 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Notify,   TAKES_AWAY,                                      notifications::tell_holder_to_stop),
     (Phase::Notify,   &[TaskFailed, TaskCreated],                      notifications::tell_of_repeated_failure),
     (Phase::Notify,   &[TaskFailed, TaskCancelled],                    notifications::tell_of_lost_prerequisite),
+    (Phase::Notify,   &[ResultReported],                               notifications::tell_of_report),
     (Phase::Notify,   &[RunClosed, RunCancelled],                      notifications::tell_requester),
     (Phase::Notify,   &[ReviewEscalated],                              notifications::tell_of_round_limit),
     (Phase::Notify,   &[PlaybookSubmitted],                            notifications::send_brief),

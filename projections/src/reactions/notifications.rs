@@ -8,6 +8,7 @@ use crate::kernel::transition::{Circumstance, Transition};
 use crate::kernel::violation::Rule;
 use crate::messaging;
 use crate::review::{playbooks, rounds};
+use crate::team::conventions::Conventions;
 use crate::team::roster;
 use crate::work::tasks::{self, Status};
 use crate::work::{dependencies, events, metadata, runs};
@@ -85,6 +86,19 @@ pub(super) fn tell_of_lost_prerequisite(t: &Transition<'_>) -> Option<FollowUp> 
             let text = ctx.say("prerequisite-ended", values);
             messaging::tell(ctx, &to, "prerequisite_failed", Some(&task.id), text);
         }
+    })
+}
+
+/// A worker that saves its report as a file sends this message itself. The command stands for both steps.
+pub(super) fn tell_of_report(t: &Transition<'_>) -> Option<FollowUp> {
+    let Fact::ResultReported { task, outcome, .. } = t.fact().clone() else { return None };
+    let by_command = t.origin() == Origin::Command && t.actor().via != Via::Shim;
+    let worker = t.team.agent(t.me()).filter(|agent| by_command && agent.role == Role::Worker)?.name.clone();
+    let kind = Some(Conventions::of(t.team).report_message).filter(|kind| !kind.is_empty())?;
+    let reviewer = t.team.with_role(Role::Reviewer).next()?.clone();
+    then(move |ctx| {
+        let text = ctx.say("task-reported", &[("agent", &worker), ("task", &task), ("outcome", &outcome)]);
+        messaging::tell(ctx, &reviewer, &kind, Some(&task), text);
     })
 }
 

@@ -1,7 +1,8 @@
 //! The names that a team's own protocol gives a meaning. They come from its preset, so no rule spells one out.
 
-use daicho_journal::Team;
+use daicho_journal::{AgentId, Role, Team};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// An empty name stands for nobody, and for no message.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,10 +23,22 @@ pub struct Conventions {
     pub reset_message: String,
     pub model_message: String,
     pub restart_message: String,
+    /// The type of the message that tells the reviewer of a worker's `task report`.
+    pub report_message: String,
+    /// The file of an agent's instructions, by CLI or else `default`, with `{agent}`, `{role}` and `{cli}`.
+    pub role_files: BTreeMap<String, String>,
+    /// What `{role}` is for each role, if not daicho's word for it.
+    pub role_names: BTreeMap<String, String>,
 }
 
 impl Conventions {
     pub const SECTION: &str = "conventions";
+
+    pub fn role_file(&self, agent: &AgentId, role: Role, cli: &str) -> Option<String> {
+        let pattern = self.role_files.get(cli).or(self.role_files.get("default")).filter(|it| !it.is_empty())?;
+        let role = self.role_names.get(role.as_str()).map_or(role.as_str(), String::as_str);
+        Some(pattern.replace("{agent}", agent.as_str()).replace("{role}", role).replace("{cli}", cli))
+    }
 
     /// The section was checked when it was recorded.
     pub fn of(team: &Team) -> Conventions {

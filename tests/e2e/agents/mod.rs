@@ -3,6 +3,7 @@
 pub mod hooks;
 pub mod identity;
 pub mod install;
+pub mod launchers;
 pub mod notifier;
 pub mod pane_identity;
 pub mod permissions;

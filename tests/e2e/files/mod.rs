@@ -3,6 +3,7 @@
 pub mod adoption;
 pub mod check;
 pub mod doubt;
+pub mod configuration;
 pub mod edits;
 pub mod git;
 pub mod launchers;

@@ -79,7 +79,7 @@ fn a_bad_playbooks_section_is_named() {
         [("ignore: ['a[']", "is not a glob"), ("ignore: [/]", "names no path"), ("skip: []", "skip")]
     {
         team.write("daicho.yaml", format!("preset: playbook\nplaybooks: {{{section}}}\n"));
-        team.run("config apply").exits(2).says("`playbooks`").says(cause);
+        team.run("config apply").exits(2).says("`playbooks").says(cause);
     }
 }
 

@@ -1,5 +1,10 @@
 //! `daicho.yaml`: what it may say, and how it overrides its preset to give the team that is recorded.
 
+mod change;
+pub(crate) mod reader;
+
+pub(crate) use change::require_distinct_names;
+
 use crate::agents::Profiles;
 use crate::dialects::playbook::PlaybookSettings;
 use crate::dialects::{DIALECTS, Dialect};
@@ -12,12 +17,16 @@ use daicho_projections::personas::settings;
 use daicho_projections::team::conventions::Conventions;
 use daicho_projections::team::roster::may_be_named;
 use daicho_projections::{ErrorCode, Phrases, Rule, Zone, closest, rules};
-use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use reader::fixed_word;
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, io::ErrorKind, path::Path};
 
 pub const FILE: &str = "daicho.yaml";
+const DEFAULT_PRESET: &str = "team";
+/// The `cli` of an agent without a pane.
+pub(crate) const NO_CLI: &str = "none";
 
 /// The data that the program ships with.
 #[derive(Clone, Copy)]
@@ -145,18 +154,13 @@ pub(crate) fn text_on_disk(root: &Path) -> Result<Option<String>> {
     }
 }
 
-pub(crate) fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(text, options).map_err(bad)
-}
-
 fn parse(text: &str) -> Result<ConfigFile> {
-    Ok(yaml::<Option<ConfigFile>>(text)?.unwrap_or_default())
+    reader::read(text)
 }
 
 /// The role that a word, or a name such as `junior2`, stands for in any of the systems that daicho replaces.
 pub(crate) fn role_named(word: &str) -> Option<Role> {
-    match word.to_lowercase().trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '-') {
+    match word.trim().to_lowercase().trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '-') {
         "manager" | "shogun" => Some(Role::Manager),
         "lead" | "senior" | "karo" | "coordinator" | "orchestrator" => Some(Role::Lead),
         "reviewer" | "gunshi" => Some(Role::Reviewer),
@@ -167,7 +171,9 @@ pub(crate) fn role_named(word: &str) -> Option<Role> {
 
 const ROLES: &[&str] = &["manager", "lead", "reviewer", "worker"];
 
-fn agent(name: AgentId, member: Member, preset: &Roster) -> Result<Agent> {
+/// `clis` are the words that `cli` may be.
+fn agent(name: AgentId, mut member: Member, preset: &Roster, clis: &[&str]) -> Result<Agent> {
+    member.cli = member.cli.map(|cli| fixed_word(&cli, clis));
     if !may_be_named(&name) {
         return Err(bad(format!("an agent cannot be named `{name}`")));
     }
@@ -185,7 +191,7 @@ fn agent(name: AgentId, member: Member, preset: &Roster) -> Result<Agent> {
     Ok(Agent {
         name,
         role,
-        cli: member.cli.or(usual.cli).or_else(any_cli).filter(|cli| cli != "none"),
+        cli: member.cli.or(usual.cli).or_else(any_cli).filter(|cli| cli != NO_CLI),
         model: member.model.or(usual.model.filter(|_| same_cli)),
         persona: member.persona,
         acts_as: member.acts_as.or(namesake.and_then(|member| member.acts_as.clone())).unwrap_or_default(),
@@ -194,11 +200,11 @@ fn agent(name: AgentId, member: Member, preset: &Roster) -> Result<Agent> {
 }
 
 fn mode(rule: &str, value: &Value) -> Result<Mode> {
+    let word = value.as_str().map_or_else(|| value.to_string(), |word| word.trim().to_lowercase());
     // YAML 1.1 tools write `off` back as `false`.
-    if *value == Value::Bool(false) {
+    if word == "false" {
         return Ok(Mode::Off);
     }
-    let word = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     serde_json::from_value(word.as_str().into())
         .map_err(|_| unknown(&format!("setting of `{rule}`"), &word, &["refuse", "warn", "off"]))
 }
@@ -207,10 +213,11 @@ fn set_rules(team: &mut Team, rules: BTreeMap<String, Value>) -> Result<()> {
     let names = rules::names(team);
     let known: Vec<&str> = names.iter().map(String::as_str).chain(["review-rounds", "default"]).collect();
     for (name, value) in rules {
+        let name = fixed_word(&name, &known);
         match name.as_str() {
             "default" => team.other_rules = mode(&name, &value)?,
             "review-rounds" => {
-                let rounds = value.as_u64().or_else(|| value.as_str()?.parse().ok());
+                let rounds = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
                 let rounds = rounds.and_then(|rounds| u32::try_from(rounds).ok()).filter(|rounds| *rounds > 0);
                 let hint = "`review-rounds` must be a whole number from 1; `round-limit: off` lifts the limit";
                 team.review_rounds = rounds.ok_or_else(|| bad(hint))?;
@@ -224,20 +231,41 @@ fn set_rules(team: &mut Team, rules: BTreeMap<String, Value>) -> Result<()> {
     Ok(())
 }
 
-fn check_notifier(section: &Map<String, Value>) -> Result<()> {
+/// A section as its type, and as it is recorded: the keys that were given, each with a value of the right type.
+fn typed<T: DeserializeOwned + Serialize>(name: &str, given: Map<String, Value>) -> Result<(T, Map<String, Value>)> {
+    let section: T = reader::section(name, given.clone())?;
+    let all = serde_json::json!(section);
+    Ok((section, given.keys().map(|key| (key.clone(), all[key].clone())).collect()))
+}
+
+fn notifier_section(given: Map<String, Value>) -> Result<Map<String, Value>> {
     let defaults = serde_json::json!(NotifierConfig::default());
     let known: Vec<&str> = defaults.as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect();
-    for (key, value) in section {
-        if !known.contains(&key.as_str()) {
-            return Err(unknown("`notifier` setting", key, &known));
-        }
-        let alone = NotifierConfig::deserialize(serde_json::json!({key: value}));
-        let alone = alone.map_err(|cause| bad(format!("`notifier.{key}`: {cause}")))?;
-        if alone.poll_ms < 10 || alone.remind_after_secs == 0 {
-            return Err(bad("`notifier.poll_ms` must be at least 10, and `notifier.remind_after_secs` at least 1"));
-        }
+    if let Some(key) = given.keys().find(|key| !known.contains(&key.as_str())) {
+        return Err(unknown("`notifier` setting", key, &known));
     }
-    Ok(())
+    let (config, section) = typed::<NotifierConfig>(NotifierConfig::SECTION, given)?;
+    if config.poll_ms < 10 || config.remind_after_secs == 0 {
+        return Err(bad("`notifier.poll_ms` must be at least 10, and `notifier.remind_after_secs` at least 1"));
+    }
+    Ok(section)
+}
+
+fn names(team: &Team) -> impl Iterator<Item = &str> {
+    team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as)).map(AgentId::as_str)
+}
+
+/// What `may_message` may name.
+fn recipients(team: &Team) -> Vec<&str> {
+    names(team).chain(ROLES.iter().copied()).chain(["operator"]).collect()
+}
+
+fn spell_recipients(team: &mut Team) {
+    let written = team.clone();
+    let known = recipients(&written);
+    for name in team.agents.iter_mut().flat_map(|agent| agent.may_message.iter_mut().flatten()) {
+        *name = fixed_word(name, &known);
+    }
 }
 
 /// Whether a number can be put after this to make an id, and be told from it again.
@@ -269,8 +297,7 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
     if team.agents.is_empty() {
         return Err(bad("`agents` names nobody"));
     }
-    let names = team.agents.iter().flat_map(|agent| [&agent.name].into_iter().chain(&agent.acts_as));
-    let names: Vec<&str> = names.map(AgentId::as_str).chain(ROLES.iter().copied()).chain(["operator"]).collect();
+    let names = recipients(team);
     for agent in &team.agents {
         let is_id = |name: &str| name.parse::<AgentId>().is_ok_and(|id| may_be_named(&id));
         if let Some(name) = agent.persona.as_ref().filter(|name| !is_id(name)) {
@@ -290,6 +317,10 @@ fn check(team: &Team, catalog: Catalog) -> Result<()> {
 }
 
 impl Catalog {
+    pub(crate) fn preset_named(self, word: &str) -> String {
+        fixed_word(word, &Vec::from_iter(self.presets.iter().map(|(name, _)| *name)))
+    }
+
     fn preset(self, name: &str) -> Result<ConfigFile> {
         let names: Vec<&str> = self.presets.iter().map(|(name, _)| *name).collect();
         parse(self.presets.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown("preset", name, &names))?.1)
@@ -298,19 +329,21 @@ impl Catalog {
     /// The team that the text of a `daicho.yaml` describes. `timezone` stands in if the text names none.
     pub fn resolve(self, text: &str, timezone: &str) -> Result<Team> {
         let own = parse(text)?;
-        let name = own.preset.unwrap_or("team".into());
+        let name = self.preset_named(own.preset.as_deref().unwrap_or(DEFAULT_PRESET));
         let preset = self.preset(&name)?;
         let usual = preset.agents.unwrap_or_default();
         let members = own.agents.unwrap_or(usual.clone()).0.into_iter();
         let common = parse(self.common)?;
         let mut gates = common.gates.unwrap_or_default();
         gates.extend(own.gates.unwrap_or_default());
+        let own_clis = own.clis.iter().flat_map(Map::keys).map(String::as_str);
+        let clis: Vec<&str> = self.clis.iter().map(|(name, _)| *name).chain(own_clis).chain([NO_CLI]).collect();
         let mut team = Team {
             preset: name,
-            language: own.language.or(preset.language).unwrap_or_default(),
+            language: own.language.or(preset.language).unwrap_or_default().trim().to_lowercase(),
             timezone: own.timezone.unwrap_or(timezone.into()),
-            dialect: own.dialect.or(preset.dialect).unwrap_or_default(),
-            agents: members.map(|(name, member)| agent(name, member, &usual)).collect::<Result<_>>()?,
+            dialect: own.dialect.or(preset.dialect).unwrap_or_default().trim().to_lowercase(),
+            agents: members.map(|(name, member)| agent(name, member, &usual, &clis)).collect::<Result<_>>()?,
             edits_wake: own.edits_wake.or(preset.edits_wake).unwrap_or_default(),
             closes_runs: own.closes_runs.or(preset.closes_runs).unwrap_or_default(),
             run_ids: own.run_ids.or(preset.run_ids).unwrap_or_default(),
@@ -318,17 +351,18 @@ impl Catalog {
             gates: gates.into_iter().map(gate).collect::<Result<_>>()?,
             ..Team::default()
         };
+        spell_recipients(&mut team);
         team.host = own.host.or(preset.host.and_then(|_| team.with_role(Role::Lead).next().cloned()));
         set_rules(&mut team, preset.rules.unwrap_or_default())?;
         set_rules(&mut team, own.rules.unwrap_or_default())?;
         team.rules = rules::names(&team).into_iter().map(|name| (name.clone(), team.mode_of(&name))).collect();
         let notifier: Map<String, Value> = preset.notifier.into_iter().chain(own.notifier).flatten().collect();
-        check_notifier(&notifier)?;
+        let notifier = notifier_section(notifier)?;
         let playbooks = own.playbooks.or(preset.playbooks).unwrap_or_default();
-        PlaybookSettings::deserialize(&playbooks).map_err(|cause| bad(format!("`playbooks`: {cause}")))?;
+        reader::section::<PlaybookSettings>(PlaybookSettings::SECTION, playbooks.clone())?;
         let conventions: Map<String, Value> =
             [common.conventions, preset.conventions, own.conventions].into_iter().flatten().flatten().collect();
-        Conventions::deserialize(&conventions).map_err(|cause| bad(format!("`conventions`: {cause}")))?;
+        let (_, conventions) = typed::<Conventions>(Conventions::SECTION, conventions)?;
         let sections = [
             (Conventions::SECTION, conventions),
             (NotifierConfig::SECTION, notifier),

@@ -1,0 +1,37 @@
+//! The program in the foreground of a pane, read from `/proc`. Where there is none, as on macOS, it is not known.
+
+use super::screen::is_shell;
+use std::fs;
+use std::path::Path;
+
+const INTERPRETERS: &[&str] = &["node", "nodejs", "bun", "deno", "python", "ruby", "perl"];
+
+pub(super) struct Foreground {
+    pub pid: u32,
+    pub arguments: Vec<String>,
+}
+
+/// `/usr/lib/codex.js` is `codex`, and `python3.12` is `python3`.
+pub(super) fn program_name(path: &str) -> &str {
+    Path::new(path.trim()).file_stem().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+impl Foreground {
+    /// The leader of the process group that has the terminal of `pane_pid`.
+    pub fn of(pane_pid: u32) -> Option<Foreground> {
+        let read = |pid: u32, file: &str| {
+            fs::read(format!("/proc/{pid}/{file}")).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let pid = read(pane_pid, "stat")?.rsplit_once(") ")?.1.split(' ').nth(5)?.parse().ok()?;
+        let arguments = read(pid, "cmdline")?.split('\0').filter(|word| !word.is_empty()).map(String::from).collect();
+        Some(Foreground { pid, arguments })
+    }
+
+    /// The name of its script, if it is an interpreter, and then its own.
+    pub fn names(&self) -> Vec<&str> {
+        let program = self.arguments.first().map_or("", |program| program_name(program));
+        let interprets = is_shell(program) || INTERPRETERS.contains(&program.trim_end_matches(char::is_numeric));
+        let script = self.arguments.iter().skip(1).find(|word| !word.starts_with('-')).filter(|_| interprets);
+        script.map(|script| program_name(script)).into_iter().chain([program]).collect()
+    }
+}
