@@ -107,8 +107,11 @@ impl<'a> Files<'a> {
         Ok(engine.read(|state, head| (dialects::project(state, &self.team, engine.phrases(), path), head))?)
     }
 
+    /// A file that was captured once, and is none of the dialect's now, stays in the journal and is left alone on disk.
     fn projected_paths(&self) -> Result<BTreeSet<String>> {
-        Ok(self.workspace.engine.read(|state, _| dialects::projected_paths(state, &self.team))?)
+        let mut paths = self.workspace.engine.read(|state, _| dialects::projected_paths(state, &self.team))?;
+        paths.retain(|path| dialects::family_of(&self.team, path).is_some());
+        Ok(paths)
     }
 
     /// Imports every edit and renders every file. A missing file comes back, unless it was deleted on purpose.

@@ -34,7 +34,11 @@ pub(super) fn each_file(
 pub fn check(workspace: &Workspace) -> Result<Vec<Difference>> {
     let mut differences = Vec::new();
     let (compared, keys) = workspace.engine.replay_and_compare(|state, _| {
+        let team = roster::team(state);
         each_file(state, workspace.engine.phrases(), |path, bytes, is_block| {
+            if dialects::family_of(&team, &path).is_none() {
+                return Ok(());
+            }
             match Snapshot::of(&workspace.root.join(&path))? {
                 None => differences.push(Difference::Missing(path)),
                 Some(seen) => {

@@ -2,8 +2,8 @@
 
 pub mod adoption;
 pub mod check;
-pub mod doubt;
 pub mod configuration;
+pub mod doubt;
 pub mod edits;
 pub mod git;
 pub mod launchers;

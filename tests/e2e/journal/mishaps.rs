@@ -62,7 +62,7 @@ fn the_next_command_brings_a_deleted_queue_back_whole_and_says_so() {
     let team = Scratch::approved();
     team.by("lead", "task create Count --to worker1").ok();
     team.by("worker1", "send lead unread").ok();
-    team.write("queue/inbox/notes.yaml", "kept: by hand\n");
+    team.write("queue/reports/worker2_report_notes.yaml", "status: in_progress\n");
     team.run("sync").ok();
     let before = tree(&team.path("queue"));
     for line in ["status", "inbox --peek --as lead", "send worker2 hi --as lead"] {

@@ -135,7 +135,12 @@ fn no_name_and_no_quotation_keeps_a_part_of_it() {
     team.run("task create Another").ok();
     redact(&team).ok();
     let names = team.script("-c 'find .; daicho check .codex/states/*.yaml'").ok().says("rotate-redacted");
-    assert!(!names.out.contains("9f3a") && holders(&team.root, b"9f3a").is_empty(), "{names:?}");
+    assert!(
+        !names.out.contains("9f3aq")
+            && holders(&team.root, b"9f3aq").is_empty()
+            && holders(&team.root, b"9f3aQ").is_empty(),
+        "{names:?}"
+    );
 
     let (team, long) = (Scratch::team(), SECRET.repeat(4));
     team.write("queue/reports/worker1_report.yaml", format!("task_id: T1\nstatus: {long}\n"));

@@ -1,7 +1,7 @@
 //! The state of the work that a playbook is about.
 
 use super::{Located, PlaybookSettings};
-use crate::dialects::Kind;
+use crate::dialects::{self, Kind};
 use crate::error::At;
 use crate::workspace::config;
 use crate::{Result, git};
@@ -66,9 +66,14 @@ fn is_playbook(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"playbook-") && name.as_bytes().ends_with(b".md"))
 }
 
-/// Whether it is one of the team's messages, tasks, reports or reviews, or a temporary file beside one.
+/// Whether it is one of the team's messages, tasks, reports or reviews, or a file of daicho's beside one.
 fn is_rendered(team: &Team, path: &Path) -> bool {
+    let is_beside_slot = |slot| {
+        dialects::path(team, &slot)
+            .is_some_and(|own| dialects::is_kept_out_of_git(team, &own) && Path::new(&own).parent() == path.parent())
+    };
     path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".daicho-"))
+        || (path.ends_with(".gitignore") && dialects::slots(team).into_iter().any(is_beside_slot))
         || (path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml" || ending == "md")
             && path.to_str().is_some_and(|path| Kind::of(team, path) != Kind::Other))
 }

@@ -124,10 +124,8 @@ impl FileFamily for Queue {
         }
     }
 
-    fn projected_paths(&self, state: &State<'_>, team: &Team) -> Vec<String> {
-        let mut captured = super::projection::captured_below(state, QUEUE);
-        captured.retain(|path| self.kind(team, path).is_some());
-        captured
+    fn projected_paths(&self, state: &State<'_>, _: &Team) -> Vec<String> {
+        super::projection::captured_below(state, QUEUE)
     }
 
     fn check(&self, file: &CheckedFile<'_>, remarks: &mut Remarks) -> Result<bool> {
@@ -182,7 +180,7 @@ impl FileFamily for Queue {
         self.all_files(root)
             .iter()
             .filter(|path| !path.starts_with(ARCHIVE))
-            .filter_map(|path| agent_with_file(root, path))
+            .filter_map(|path| if self.is_adopted { agent_in(path) } else { agent_with_file(root, path) })
             .collect()
     }
 }

@@ -96,9 +96,10 @@ pub fn parse(bytes: &[u8]) -> Parsed {
     })
 }
 
-/// What `text` is when it stands after a key at `depth`, if it is valid there.
-pub(super) fn alone(text: &str, depth: usize, allowance: &mut Allowance) -> Option<Node> {
-    let Value::Map(entries) = strict(&format!("k: {text}"), depth, allowance).ok()?.documents.into_iter().next()?.value
+/// What `text` is when it stands after `key` at `depth`, if it is valid there.
+pub(super) fn alone(key: &str, text: &str, depth: usize, allowance: &mut Allowance) -> Option<Node> {
+    let Value::Map(entries) =
+        strict(&format!("\"{key}\": {text}"), depth, allowance).ok()?.documents.into_iter().next()?.value
     else {
         return None;
     };
@@ -107,7 +108,7 @@ pub(super) fn alone(text: &str, depth: usize, allowance: &mut Allowance) -> Opti
 
 /// One quoted or bracketed value out of a text that is not YAML as a whole.
 pub(crate) fn value(text: &str) -> Option<Node> {
-    alone(text, 0, &mut Allowance::for_value(text))
+    alone("key", text, 0, &mut Allowance::for_value(text))
 }
 
 /// A list or mapping that is still being read.

@@ -87,10 +87,10 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
             items.push(if split_key(text).is_some() {
                 collection(own, depth + 1, allowance)
             } else {
-                scalar(text, &own[1..], head.number, depth, allowance)
+                scalar(("text", text), &own[1..], head.number, depth, allowance)
             });
         } else if let Some((key, text)) = split_key(head.text).filter(|_| !is_item(&first)) {
-            let node = value(text, &mut own[1..], head.number, depth, allowance);
+            let node = value((key, text), &mut own[1..], head.number, depth, allowance);
             match positions.get(key) {
                 Some(&position) => doubtful.extend((entries[position] != (key.to_owned(), node)).then_some(key)),
                 None => {
@@ -104,13 +104,19 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
     Node { value: if is_item(&first) { Value::List(items) } else { Value::Map(entries) }, line: first.number }
 }
 
-fn value(text: &str, below: &mut [Line<'_>], number: u32, depth: usize, allowance: &mut Allowance) -> Node {
+fn value(
+    (key, text): (&str, &str),
+    below: &mut [Line<'_>],
+    number: u32,
+    depth: usize,
+    allowance: &mut Allowance,
+) -> Node {
     let nested = below.first().is_some_and(|line| split_key(line.text).is_some());
     // One stray word after a key does not hide the mapping under it.
     if text.is_empty() || text.starts_with('#') || (nested && text.chars().all(char::is_alphanumeric)) {
         return collection(below, depth + 1, allowance);
     }
-    scalar(text, below, number, depth, allowance)
+    scalar((key, text), below, number, depth, allowance)
 }
 
 /// A value that was parsed by itself, placed where it stands in the file.
@@ -123,13 +129,13 @@ fn on_line(node: Node, line: u32) -> Node {
     Node { value, line }
 }
 
-fn scalar(text: &str, below: &[Line<'_>], line: u32, depth: usize, allowance: &mut Allowance) -> Node {
+fn scalar((key, text): (&str, &str), below: &[Line<'_>], line: u32, depth: usize, allowance: &mut Allowance) -> Node {
     let rest = below.iter().map(|line| line.text);
     if text.starts_with(['|', '>']) && text.len() <= 3 {
         return Node { value: Value::Text(rest.collect::<Vec<_>>().join("\n")), line };
     }
     let joined = [text].into_iter().chain(rest).collect::<Vec<_>>().join(" ");
-    let mut alone = |text: &str| alone(text, depth, allowance).map(|node| on_line(node, line));
+    let mut alone = |text: &str| alone(key, text, depth, allowance).map(|node| on_line(node, line));
     // A lone word followed by stray lines is an id or a status, and the lines are not part of it.
     let whole = if text.contains(' ') || text.starts_with(['"', '\'', '[', '{']) { joined.as_str() } else { text };
     let value = alone(whole).or_else(|| alone(text).filter(|_| text.starts_with(['"', '\'']))).map(|node| node.value);
