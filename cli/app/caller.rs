@@ -46,7 +46,10 @@ pub fn warn_about(pass: &Pass) {
         terminal::warn(format!("{failure}; {rest}"));
     }
     for event in &pass.events {
-        if matches!(event.fact, Fact::WarningRaised { .. } | Fact::RuleRefused { .. }) {
+        let is_repeat = matches!(&event.fact, Fact::MessageSent { r#type, .. } if r#type == "edit_repeated");
+        if is_repeat {
+            terminal::warn(event.content.headline());
+        } else if matches!(event.fact, Fact::WarningRaised { .. } | Fact::RuleRefused { .. }) {
             terminal::warn(format!("{} {}", event.actor.name, sentences::of(event)));
         }
     }

@@ -5,7 +5,7 @@ use super::{Finding, FindingKind, family_of, words};
 use daicho_journal::{Team, Timestamp};
 use daicho_projections::intake::Claim;
 use daicho_projections::work::warnings::{REQUIRED_FIELD_MISSING, SCHEMA_MISMATCH};
-use daicho_projections::{Zone, shorten};
+use daicho_projections::{Zone, closest, shorten};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReadMode {
@@ -42,6 +42,15 @@ impl Reading {
 
     pub(super) fn lacks(&mut self, node: &Node, key: &str) {
         self.find(REQUIRED_FIELD_MISSING, node, format!("`{key}` is missing"));
+    }
+
+    /// Notes an entry that has no text, but a key that is nearly `key`.
+    pub(super) fn misspelt(&mut self, node: &Node, key: &str) {
+        if let Some((slip, value)) =
+            node.entries().iter().find(|(name, _)| !yaml::same_key(name, key) && closest(name, [key]).is_some())
+        {
+            self.find(REQUIRED_FIELD_MISSING, value, format!("`{key}` is missing; is `{slip}` meant for it?"));
+        }
     }
 
     pub(super) fn unknown_word(&mut self, node: &Node, key: &str, known: &str) {

@@ -43,7 +43,7 @@ impl Found {
     pub fn settle(&self, files: &Files<'_>) -> Result<()> {
         let settle = |(path, seen): &(String, Snapshot)| {
             let mut baseline = Baseline::lock(&files.folder, path)?;
-            baseline.remember(seen.fingerprint, Fate::Accepted)?;
+            baseline.remember_save(seen, Fate::Accepted)?;
             baseline.settle(seen.fingerprint, Seq::default())
         };
         self.0.iter().try_for_each(settle)

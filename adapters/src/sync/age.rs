@@ -70,12 +70,12 @@ impl Files<'_> {
             Ok(Some(write)) => write,
             Ok(None) => return Ok(None),
             // git gave no answer in time, so it may have written the file.
-            Err(_) if save.is_blank() || baseline.fate(seen.fingerprint)?.is_some() => return Ok(Some(Age::Old)),
+            Err(_) if save.is_blank() || baseline.fate_of(seen)?.is_some() => return Ok(Some(Age::Old)),
             Err(_) => return Ok(Some(Age::Stale)),
         };
         // Where hosts share a journal, what comes by git is another host's rendering.
         let is_old = save.is_blank()
-            || baseline.fate(seen.fingerprint)?.is_some()
+            || baseline.fate_of(seen)?.is_some()
             || write.held_since <= self.news_since(kind)?
             || (write.is_checked_out && kind.is_live() && self.workspace.engine.is_shared());
         Ok(if is_old { Some(Age::Old) } else { write.is_checked_out.then_some(Age::Pulled) })
@@ -84,7 +84,7 @@ impl Files<'_> {
     /// Sets the age of a save, and adds the claim of a fresh start if it is a launcher's.
     pub(super) fn date(&self, save: &mut Save, seen: &Snapshot, baseline: &Baseline, sighting: Sighting) -> Result<()> {
         let kind = Kind::of(&self.team, &save.path);
-        let is_known = baseline.fate(seen.fingerprint)? == Some(Fate::Accepted);
+        let is_known = baseline.fate_of(seen)? == Some(Fate::Accepted);
         let is_backdated = baseline.last_look().is_some_and(|look| seen.modified + BACKDATED < look);
         // A file that orders nothing is only kept, in whatever version it has.
         let is_only_kept = !kind.is_live() && save.claims.iter().all(|(_, claim)| claim.is_setting());

@@ -22,6 +22,12 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) struct Fingerprint(pub u128);
 
 impl Fingerprint {
+    /// The same for two saves that differ only in what an editor does by itself: the encoding, and how lines end.
+    pub fn of_text(bytes: &[u8]) -> Fingerprint {
+        let text = crate::sys::text::decode_lossy(bytes);
+        Fingerprint::of(text.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect::<String>().as_bytes())
+    }
+
     pub fn of(bytes: &[u8]) -> Fingerprint {
         Fingerprint(blake3::hash(bytes).as_bytes().first_chunk().map_or(0, |half| u128::from_le_bytes(*half)))
     }
@@ -160,7 +166,18 @@ impl Baseline {
         Ok(self.history()?.as_chunks::<16>().0.iter().rev().find_map(fate_in))
     }
 
-    pub fn remember(&mut self, version: Fingerprint, fate: Fate) -> Result<()> {
+    /// The same for a save, however its lines end.
+    pub fn fate_of(&self, seen: &super::Snapshot) -> Result<Option<Fate>> {
+        let exact = self.fate(seen.fingerprint)?;
+        if exact.is_some() { Ok(exact) } else { self.fate(Fingerprint::of_text(&seen.bytes)) }
+    }
+
+    pub fn remember_save(&mut self, seen: &super::Snapshot, fate: Fate) -> Result<()> {
+        let text = Some(Fingerprint::of_text(&seen.bytes)).filter(|text| *text != seen.fingerprint);
+        text.into_iter().chain([seen.fingerprint]).try_for_each(|version| self.remember(version, fate))
+    }
+
+    fn remember(&mut self, version: Fingerprint, fate: Fate) -> Result<()> {
         let mut length = self.file.seek(SeekFrom::End(0)).at(&self.place)?.saturating_sub(HEADER as u64) / 16 * 16;
         if length >= HISTORY {
             let newer = self.history()?.split_off(HISTORY as usize / 2);

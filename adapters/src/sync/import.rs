@@ -32,7 +32,7 @@ impl Files<'_> {
             return Ok(false);
         }
         if projected == *bytes {
-            return baseline.remember(seen.fingerprint, Fate::Accepted).map(|()| true);
+            return baseline.remember_save(seen, Fate::Accepted).map(|()| true);
         }
         let (root, kind) = (&self.workspace.root, Kind::of(&self.team, path));
         let mut save = save(&self.team, path, bytes, ReadMode::Edit);
@@ -60,8 +60,8 @@ impl Files<'_> {
         let (taken, events) = self.workspace.engine.transact(actor, |ctx| intake::take(ctx, save))?;
         self.pass.events.extend(events);
         match taken {
-            Taken::Whole if is_new => baseline.remember(seen.fingerprint, Fate::Accepted)?,
-            Taken::Undone if is_new => baseline.remember(seen.fingerprint, Fate::Rejected)?,
+            Taken::Whole if is_new => baseline.remember_save(seen, Fate::Accepted)?,
+            Taken::Undone if is_new => baseline.remember_save(seen, Fate::Rejected)?,
             _ => {}
         }
         Ok(true)

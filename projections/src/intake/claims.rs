@@ -100,6 +100,7 @@ impl Claim {
             Claim::Persona(claim) => {
                 !matches!(claim, PersonaClaim::Request { .. } | PersonaClaim::Plan { .. } | PersonaClaim::Result { .. })
             }
+            Claim::Task(claim) => claim.follows_clearing(state),
             _ => false,
         }
     }

@@ -126,7 +126,9 @@ impl VerdictClaim {
                 && self.names(ctx, review);
             let is_copy =
                 said(old) == said(new) && ((old.label.is_some() && old.label == new.label) || self.names(ctx, review));
-            is_copy || corrects_ids
+            // BANK gives all the tasks of a request one id.
+            let task = self.task.name.as_ref().map(|name| name.as_str());
+            (is_copy || corrects_ids) && (review.subject.task().is_none() || review.goes_by(&ctx.state, None, task))
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::kernel::stamp::Origin;
 use crate::kernel::text::closest;
 use crate::review::{self, rounds};
 use crate::work::results::{self, Report};
-use crate::work::tasks::Status;
+use crate::work::tasks::{self, Status};
 use crate::work::{queues, runs};
 use daicho_journal::{Content, Fact, Outcome};
 
@@ -25,7 +25,8 @@ fn require_no_slip(ctx: &DecisionContext<'_>, named: &TaskRef) -> Decided<()> {
     let Some((name, held)) = named.name.as_ref().zip(held).filter(|_| ctx.origin() != Origin::Import) else {
         return Ok(());
     };
-    if named.known(&ctx.state).is_none() && closest(name.as_str(), [held.id.name()]).is_some() {
+    let is_anothers = named.run.is_none() && !tasks::named(&ctx.state, name.as_str()).is_empty();
+    if named.known(&ctx.state).is_none() && !is_anothers && closest(name.as_str(), [held.id.name()]).is_some() {
         let (run, own) = (named.run.as_ref().map(|run| format!(" in {run}")).unwrap_or_default(), &held.id);
         let hint = format!("if you mean your own, write `task_id: {}` and `parent_cmd: {}`", own.name(), own.run());
         return Err(Rejection::invalid(ErrorCode::UnknownTask, format!("there is no task {name}{run}"), hint));

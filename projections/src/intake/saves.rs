@@ -120,6 +120,7 @@ fn set_aside(ctx: &mut DecisionContext<'_>, save: &Save) -> Taken {
 /// It stands if it says what the journal says. If it would change something, its author may have meant it, and is told.
 fn take_repeated(ctx: &mut DecisionContext<'_>, save: &Save, claims: Vec<(u32, Claim)>) -> Taken {
     save.capture(ctx, AgentId::system(), true);
+    let saver = claims.iter().find_map(|(_, claim)| claim.speaker(ctx)).unwrap_or(save.author.clone());
     let credit = Credit { fresh: true, exact: save.readable, clears: false };
     let (is_current, has_effect) = ctx.speaking_as(save.author.clone(), |ctx| {
         ctx.rehearse(|ctx| {
@@ -132,7 +133,7 @@ fn take_repeated(ctx: &mut DecisionContext<'_>, save: &Save, claims: Vec<(u32, C
     }
     if has_effect {
         let text = ctx.say("edit-repeated", &[("path", &save.path)]);
-        messaging::tell(ctx, &save.author, "note", None, text);
+        messaging::tell(ctx, &saver, "edit_repeated", None, text);
     }
     work::report_on_file(ctx, &save.path, &save.author, if stands { &save.findings } else { &[] });
     if stands { Taken::Whole } else { Taken::Undone }

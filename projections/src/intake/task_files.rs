@@ -2,7 +2,7 @@
 
 use super::{ClaimState, TaskRef};
 use crate::kernel::context::DecisionContext;
-use crate::kernel::rejection::Decided;
+use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Origin;
 use crate::kernel::state::State;
 use crate::kernel::text::same_words;
@@ -34,7 +34,31 @@ impl TaskClaim {
         let differs = text.is_some() && self.content.text.is_some() && text != self.content.text;
         let reused = self.task.run.is_none() && !task.status.is_live() && self.status.is_live() && differs;
         let elsewhere = || self.task.new_id(state, Origin::File).ok().is_none_or(|id| tasks::get(state, &id).is_none());
-        (!(reused && elsewhere())).then_some(task)
+        (!((reused && elsewhere()) || self.clashes_with(state, &task))).then_some(task)
+    }
+
+    /// Whether it is other work for another worker under the id of a task in hand, as in a copied file.
+    fn clashes_with(&self, state: &State<'_>, task: &Task) -> bool {
+        let is_in_hand = task.released && matches!(task.status, Status::Assigned | Status::InProgress);
+        let is_new = |text: &String| {
+            task.earlier
+                .iter()
+                .chain([&task.described])
+                .all(|seq| state.content(*seq).text.is_some_and(|known| !same_words(Some(&known), Some(text))))
+        };
+        is_in_hand
+            && self.task.worker.is_some()
+            && self.task.worker != task.assignee
+            && self.content.text.as_ref().is_some_and(is_new)
+    }
+
+    /// Whether it gives out again what a placeholder has just cancelled, as BANK's lead does after clearing a worker.
+    pub(super) fn follows_clearing(&self, state: &State<'_>) -> bool {
+        let is_empty = self.task.worker.as_ref().is_some_and(|worker| queues::shown(state, worker).is_none());
+        is_empty
+            && self
+                .known(state)
+                .is_some_and(|task| task.status == Status::Cancelled && task.changed.origin == Origin::File)
     }
 }
 
@@ -64,7 +88,12 @@ pub(super) fn take_task(ctx: &mut DecisionContext<'_>, mut claim: TaskClaim, fre
             let elsewhere = claim.in_slot && shown.is_none_or(|shown| shown.id != task.id);
             // A task first heard of through its report has yet to be written into its slot.
             let implied = ctx.state.content(task.described) == Content::NONE;
-            if (moves && task.assignee.is_some() && !fresh) || (elsewhere && !task.status.is_live() && !implied) {
+            let denies_failure =
+                fresh && claim.in_slot && claim.status == Status::Done && task.status == Status::Failed;
+            if denies_failure
+                || (moves && task.assignee.is_some() && !fresh)
+                || (elsewhere && !task.status.is_live() && !implied)
+            {
                 return Ok(ClaimState::Outdated);
             }
             let has_text =
@@ -91,6 +120,16 @@ pub(super) fn take_task(ctx: &mut DecisionContext<'_>, mut claim: TaskClaim, fre
         None => {
             let id = claim.task.new_id(&ctx.state, ctx.origin())?;
             // Only someone who has seen what a slot holds can replace it. Anyone else's task waits in line.
+            if let Some(task) =
+                claim.task.known(&ctx.state).filter(|task| !adopted && claim.clashes_with(&ctx.state, task))
+            {
+                let message = format!("{} is another task, which {} has", task.id, task.assignee.unwrap_or(lead));
+                return Err(Rejection::invalid(
+                    ErrorCode::TaskExists,
+                    message,
+                    "give this one an id of its own; to move that one, keep its text",
+                ));
+            }
             let is_free = claim.task.worker.as_ref().is_none_or(|worker| queues::line(&ctx.state, worker).is_empty());
             claim.in_slot &= fresh || adopted || is_free;
             if tasks::get(&ctx.state, &id).is_none() {
@@ -118,7 +157,7 @@ fn is_reissue(state: &State<'_>, task: &Task, claim: &TaskClaim, fresh: bool) ->
         Status::Done => reworded(),
         _ => false,
     };
-    fresh
+    (fresh || claim.follows_clearing(state))
         && is_new
         && claim.in_slot
         && claim.status == Status::Assigned

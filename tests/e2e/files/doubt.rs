@@ -96,6 +96,7 @@ fn a_doubtful_report_releases_nothing_and_its_author_is_told_why() {
         (report("a", "completed") + "verdict: FAIL\n", "verdict: FAIL"),
         (report("a", "done") + "  status: partial\n", "status: partial"),
         (format!("status: failed\n{}", report("a", "done")), "status: failed"),
+        ("task_id: a\nstatus: done\nresult: \"FAILED: 3 tests\"\n".into(), "FAILED"),
         (report("a", "done").replace("status", "statsu"), "`status` is missing"),
     ] {
         let team = at_work();
@@ -119,13 +120,24 @@ fn a_report_file_gives_its_own_status_or_is_refused() {
         |text: &str, more: &str| team.pipe(&format!("task report a --file - --as ashigaru1 {more}"), text.as_bytes());
     give("task_id: a\nstatus: partial\n", "").exits(2).says("line 2").says("\"partial\"");
     give("# Notes\n\n**Status**: failed\n", "").exits(2).says("line 3");
+    for prose in [
+        "Result: FAIL",
+        "# T\n## Status\n\nFailed",
+        "Done?\n| Status | failed |",
+        "x\n1. Final status - failed",
+        "FAILED: no disk",
+        "ステータス: 失敗",
+        "staus: failed\nsummary: x",
+    ] {
+        give(prose, "").exits(2).says("--status failed");
+    }
     give("---\ntitle: Notes\n---\nIt went so.\n", "").exits(2).says("`status` is missing");
     give("status: in_progress\n", "").exits(2).says("has not ended");
     give(&report("b", "done"), "").exits(2).says("about b");
     give(FAILED[0], "--status done").exits(2).says("failed");
     give("---\nstatus: blocked\n---\nNo key.\n", "").ok();
     assert_eq!(team.status("a"), "blocked");
-    give("Result: the parser now gives a status: 404 where it should.\n", "").ok();
+    give("Error handling added.\nResult: the parser now gives a status: 404 where it should.\n", "").ok();
     assert_eq!(team.status("a"), "done");
 }
 

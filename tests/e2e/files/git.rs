@@ -185,7 +185,9 @@ fn a_backup_orders_nothing_however_long_ago_it_was_made() {
     let old = team.read(TASK);
     team.by("karo", "task cancel a Dangerous").ok();
     (0..12).for_each(|number| team.save(TASK, task(&format!("t{number}"), "assigned", "")));
-    team.save(TASK, &old);
+    for copy in [old.clone(), old.replace('\n', "\r\n"), format!("\u{feff}{old}\n")] {
+        team.save(TASK, copy);
+    }
     assert_eq!((team.status("a"), team.status("t11")), ("cancelled".into(), "assigned".into()));
     team.by("karo", "inbox").ok().says("an earlier version");
     let before = work(&team);

@@ -1,6 +1,6 @@
 //! Placeholders, as the launchers of BANK and shogun write them.
 
-use super::edits::{COMMANDS, INBOX, REPORT, at_work, report};
+use super::edits::{COMMANDS, INBOX, REPORT, at_work, report, task};
 use crate::scripts::shims::ON_RESULT;
 use crate::support::harness::Scratch;
 use serde_json::json;
@@ -62,4 +62,20 @@ fn a_request_that_lacks_its_ids_can_be_sent_back() {
     );
     answer("revise").ok();
     assert_eq!(team.json("task show T1")["reviews"][0]["verdict"], "revise");
+}
+
+#[test]
+fn banks_cycle_of_clearing_assigning_and_approving_works_with_one_request_id() {
+    let (team, path) = (Scratch::with_preset("bank"), "queue/tasks/junior1.yaml");
+    let placeholder = team.read(path);
+    for id in ["a", "b"] {
+        for text in [task(id, "assigned", ""), placeholder.clone(), task(id, "assigned", "")] {
+            team.save(path, text);
+        }
+        team.save("queue/reports/junior1_report.yaml", report(id, "done"));
+        let ids = format!("  request_id: cmd_001\n  task_id: {id}\n  junior_id: junior1\n");
+        team.save("queue/review/junior_to_reviewer.yaml", format!("review_request:\n{ids}  status: pending\n"));
+        team.save("queue/review/reviewer_to_junior.yaml", format!("review_response:\n{ids}  verdict: ok\n"));
+        assert_eq!(team.status(id), "done");
+    }
 }

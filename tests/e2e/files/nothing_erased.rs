@@ -221,3 +221,14 @@ fn rebuild_overwrites_only_its_own_output() {
     out.edit(TASK, "Do a", "Mine");
     rebuild("").exits(2).says(TASK);
 }
+
+#[test]
+fn a_copied_task_file_takes_nobodys_task() {
+    let (team, second) = (at_work(), "queue/tasks/ashigaru2.yaml");
+    let copy = team.read(TASK).replace("Do a", "Write docs");
+    team.save(second, &copy);
+    assert_eq!((team.owed("ashigaru1"), team.read(second)), (vec!["work cmd_001/a".to_owned()], copy.clone()));
+    team.by("karo", "inbox").ok().says("which ashigaru1 has");
+    team.save(second, copy.replace("task_id: a", "task_id: b").replace("description", "descripton"));
+    team.by("karo", "inbox").ok().says("is `descripton` meant");
+}

@@ -50,7 +50,7 @@ pub fn read_report(text: &str, given: Option<Outcome>, is_own: bool) -> Result<R
         layer.word(&["status"]).is_some_and(|word| parsed.error.is_none() || words::outcome(word).is_some())
     });
     let is_report = matter.is_some() || has_status || text.lines().any(starts_with_key);
-    let said = match shortfall_line(text) {
+    let said = match shortfall_line(text, true) {
         _ if is_report => status::of_report(&source, &layers, is_own),
         Some((line, words)) => Said::Unclear(Finding::new(SCHEMA_MISMATCH, line, format!("it says {words:?}"))),
         None => Said::Ended(Outcome::Done),

@@ -79,6 +79,9 @@ pub(super) fn read(reading: &mut Reading, schema: Schema, documents: &[Node], wh
                 reading.lacks(item, if schema == Schema::Bank { "request_id" } else { "id" });
                 continue;
             };
+            if claim.content.text.is_none() {
+                reading.misspelt(item, if schema == Schema::Bank { "objective" } else { "command" });
+            }
             claim.content.document = Some(emit(item, Lists::Indented));
             listed.push(claim.id.clone());
             reading.claim(item, Claim::Run(claim));

@@ -26,16 +26,39 @@ pub(super) fn loose_entry(line: &str) -> Option<(String, &str)> {
     Some((key.trim_matches(is_mark).to_lowercase(), value.trim_matches(is_mark)))
 }
 
-/// The first line, counted from 1, that gives a status of work that fell short.
-pub(super) fn shortfall_line(text: &str) -> Option<(u32, String)> {
-    let falls_short = |line: &str| {
-        loose_entry(line)
-            .is_some_and(|(key, value)| matches!(key.as_str(), "status" | "verdict") && words::is_shortfall(value))
+/// Whether a sentence starts by saying that work fell short, as `FAILED: no disk` does and `Error handling added` does not.
+fn opens_with_shortfall(text: &str) -> bool {
+    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let (first, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
+    let stands_out = !rest.starts_with(' ') || !first.contains(char::is_lowercase) || rest.starts_with(" to ");
+    words::is_shortfall(first) && stands_out
+}
+
+/// The first line, counted from 1, that gives a status of work that fell short. With `in_prose`, that may also stand
+/// under a heading, in a table, or alone at the top.
+pub(super) fn shortfall_line(text: &str, in_prose: bool) -> Option<(u32, String)> {
+    const LABELS: [&str; 7] = ["verdict", "result", "outcome", "ステータス", "状態", "結果", "判定"];
+    let is_status = |word: &str| word.len() < 9 && closest(word, ["status"]).is_some();
+    let mut follows_label = true;
+    let mut falls_short = |line: &str| {
+        if !in_prose {
+            return loose_entry(line).is_some_and(|(key, value)| {
+                matches!(key.as_str(), "status" | "verdict") && words::is_shortfall(value)
+            });
+        }
+        let mut parts = line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty()).take(3);
+        let label = parts.find(|word| is_status(word) || LABELS.contains(&word.to_lowercase().as_str()));
+        let value = label
+            .and_then(|label| line.split_once(label))
+            .map(|(_, rest)| rest.trim_matches(|c: char| !c.is_alphanumeric()));
+        let is_first = std::mem::replace(&mut follows_label, value == Some(""));
+        (is_first && opens_with_shortfall(line))
+            || label.zip(value).is_some_and(|(label, value)| {
+                opens_with_shortfall(value) || (is_status(label) && words::is_shortfall(value))
+            })
     };
-    (1..)
-        .zip(text.lines())
-        .find(|(_, line)| falls_short(line))
-        .map(|(number, line)| (number, shorten(line.trim(), 60).into()))
+    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    lines.find(|(_, line)| falls_short(line)).map(|(number, line)| (number, shorten(line.trim(), 60).into()))
 }
 
 impl<'a> Source<'a> {
@@ -49,7 +72,7 @@ impl<'a> Source<'a> {
             // Deeper down, a status is that of one check or item.
             let outer: String =
                 text.split_inclusive('\n').map(|line| if line.starts_with("   ") { "\n" } else { line }).collect();
-            (source.shortfall, source.has_id_line) = (shortfall_line(&outer), text.contains("task_id"));
+            (source.shortfall, source.has_id_line) = (shortfall_line(&outer, false), text.contains("task_id"));
         }
         source
     }
@@ -88,7 +111,7 @@ fn objection(source: &Source<'_>, layers: &[&Node], is_own: bool) -> Option<(u32
     let objects = |key: &str, word: &str| match key {
         "success" => ["false", "no"].contains(&word.to_lowercase().as_str()),
         // This is mostly prose, which may start with any word.
-        "result" => !word.contains(char::is_whitespace) && words::is_shortfall(word),
+        "result" => opens_with_shortfall(word),
         _ => words::is_shortfall(word),
     };
     let places = layers.iter().copied().chain(results.filter(|_| is_own));

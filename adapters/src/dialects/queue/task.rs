@@ -99,6 +99,9 @@ fn claim(reading: &mut Reading, agent: &AgentId, source: &Source<'_>, document: 
     let text = field(&["description", "command", "purpose", "objective"]).and_then(Node::prose);
     let title = field(&["title"]).and_then(Node::prose);
     let (text, title) = if text.is_some() { (text, title) } else { (title, None) };
+    if text.is_none() {
+        reading.misspelt(layers[0], "description");
+    }
     let blocked_by = layers.iter().find_map(|layer| layer.get("blocked_by").or(layer.get("depends_on"))).map(|list| {
         let texts = list.texts();
         let names =
