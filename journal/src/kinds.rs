@@ -5,6 +5,7 @@
 
 use crate::unknown_word;
 use crate::{AgentId, PlanId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
+use crate::{CheckResult, GitId, ReturnCause};
 use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
@@ -86,6 +87,7 @@ kinds! {
     "task.completed" => TaskCompleted { task: TaskId }
     "task.failed" => TaskFailed { task: TaskId }
     "task.cancelled" => TaskCancelled { task: TaskId }
+    "task.reopened" => TaskReopened { task: TaskId }
     "task.profiled" => TaskProfiled { task: TaskId, flags: Vec<String>, adr_refs: Vec<String>, noted: Vec<String> }
     "task.filed" => TaskFiled { task: TaskId, path: String }
     "declaration.made" => DeclarationMade { team: String, role: String, task: Option<TaskId>, action: String }
@@ -107,6 +109,24 @@ kinds! {
         review: ReviewId, task: Option<TaskId>, runs: Vec<RunId>, verdict: Verdict, shared_host: bool,
         label: Option<String>, original_at: Option<Timestamp>,
     }
+
+    "branch.started" => BranchStarted { run: RunId, branch: String, base: GitId, host: Option<String> }
+    "worktree.prepared" => WorktreePrepared { agent: AgentId, task: TaskId, base: GitId, review: Option<ReviewId> }
+    "worktree.saved" => WorktreeSaved { agent: AgentId, task: TaskId, base: GitId, tree: GitId }
+    "change.reported" => ChangeReported {
+        task: TaskId, result: Seq, base: GitId, base_tree: GitId, tree: GitId, files: u32, protected: bool,
+    }
+    "checks.ran" => ChecksRan {
+        run: RunId, task: Option<TaskId>, result: Option<Seq>, tree: GitId, settings: Seq, checks: Vec<CheckResult>,
+    }
+    "change.returned" => ChangeReturned { task: TaskId, result: Seq, cause: ReturnCause }
+    "landing.started" => LandingStarted {
+        task: TaskId, result: Seq, branch: String, parent: GitId, parent_tree: GitId, commit: Option<GitId>, tree: GitId,
+        patch: Option<GitId>,
+    }
+    "landing.abandoned" => LandingAbandoned { task: TaskId }
+    "change.landed" => ChangeLanded { task: TaskId, landing: Seq, branch: String, commit: Option<GitId> }
+    "code.held" => CodeHeld { run: RunId, task: Option<TaskId> }
 
     "warning.raised" => WarningRaised {
         warning: WarningId, label: Option<String>, level: Level, code: String, source: AgentId, target: AgentId,

@@ -3,6 +3,7 @@
 
 mod canonical;
 mod checkpoint;
+mod code;
 mod envelope;
 mod ids;
 mod kinds;
@@ -21,6 +22,7 @@ mod words;
 
 pub use canonical::digest;
 pub use checkpoint::{Checkpoint, Departure, PublicKey, SecretKey};
+pub use code::{CheckResult, GitId, ReturnCause};
 pub use envelope::{Actor, Event, Header, Key, Record, Via, random_id};
 pub use ids::*;
 pub use kinds::*;

@@ -4,9 +4,10 @@
 //! request -> decide -> event -> rules of that transition -> fold -> reactions -> further events
 //! ```
 //!
-//! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `personas`, `review`,
-//! `rules`, `reactions`, `queries`, `delivery`, `intake`, `pipeline`.
+//! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `code`, `personas`,
+//! `review`, `rules`, `reactions`, `queries`, `delivery`, `intake`, `pipeline`.
 
+pub mod code;
 pub mod delivery;
 pub mod intake;
 mod kernel;

@@ -31,6 +31,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     warnings::fold(state, event);
     metadata::fold(state, event);
     placement::fold(state, event);
+    crate::code::fold(state, event);
     rounds::fold(state, event);
     lanes::fold(state, event);
     playbooks::fold(state, event);

@@ -5,6 +5,7 @@ use super::orders;
 use super::state::{DeliveryState, ResetStage, RunningCli};
 use crate::kernel::state::State;
 use crate::messaging::inbox;
+use crate::queries::code_steps;
 use crate::queries::obligations::{self, Duty, Obligation};
 use crate::team::conventions::Conventions;
 use daicho_journal::{Agent, AgentId, Role, Seq, Team, Timestamp};
@@ -72,7 +73,8 @@ impl DeliveryInputs {
     ) -> Option<DeliveryInputs> {
         let delivery = DeliveryState::of(state, &agent.name);
         let running = delivery.running(RunningCli::configured(agent)?);
-        let own = all.iter().filter(|obligation| obligation.falls_to(team, &agent.name));
+        let is_ready = !code_steps::awaits_worktree(state, team, &agent.name);
+        let own = all.iter().filter(|obligation| is_ready && obligation.falls_to(team, &agent.name));
         let owed = own.map(|obligation| {
             let unread = (obligation.duty == Duty::Read).then(|| inbox::get(state, &obligation.agent)).flatten();
             let first = unread.and_then(|inbox| state.event(*inbox.unread.first()?));

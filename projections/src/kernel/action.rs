@@ -43,6 +43,7 @@ pub enum Action {
     Triage(WarningId),
     Resolve(WarningId),
     ApproveConfig,
+    SyncCode,
     ReviewPlaybook(String),
     /// The token is filled in only for the round's reviewer.
     JudgePlaybook {
@@ -132,6 +133,7 @@ impl Action {
             Action::Triage(id) => ("warning triage", vec![given("id", id), option(blank("task", "REMEDIATION_TASK"))]),
             Action::Resolve(id) => ("warning resolve", vec![given("id", id)]),
             Action::ApproveConfig => ("config approve", vec![]),
+            Action::SyncCode => ("code sync", vec![]),
             Action::ReviewPlaybook(path) => ("playbook review", vec![file(path)]),
             Action::JudgePlaybook { playbook, token } => (
                 "playbook verdict",

@@ -150,6 +150,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         | Fact::PlanSubmitted { .. }
         | Fact::TaskPlaced { .. }
         | Fact::ReviewEscalated { .. }
+        | Fact::CodeHeld { .. }
         | Fact::WarningRaised { .. }
         | Fact::WarningTriaged { .. }
         | Fact::WarningResolved { .. } => touched.push(Slot::Board),

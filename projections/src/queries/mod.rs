@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod changes;
+pub mod code_steps;
 pub mod obligations;
 pub mod obstacles;
 pub mod waits;

@@ -1,6 +1,10 @@
 //! Who owes which action to whom, and since when. All of it is derived from open work, and `next`, `status`, `why`
 //! and the notifier all work from it.
 
+use super::code_steps::{self, CodeStep};
+use crate::code::branches::{self, Hold};
+use crate::code::settings::is_verified;
+use crate::code::{changes, worktrees};
 use crate::kernel::action::{Action, Call};
 use crate::kernel::slot::{Lane, Slot};
 use crate::kernel::stamp::{Origin, Stamp};
@@ -127,10 +131,14 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
     owed.extend(runs::open(state).iter().filter_map(|run| derivation.run(run, &open)));
     owed.extend(open.iter().filter_map(|task| derivation.task(task)));
     owed.extend(
-        rounds::pending(state).iter().chain(&rounds::escalated(state)).filter_map(|round| derivation.round(round)),
+        rounds::pending(state)
+            .iter()
+            .chain(rounds::escalated(state).iter().filter(|round| !round.is_pending()))
+            .filter_map(|round| derivation.round(round)),
     );
     owed.extend(warnings::open(state).iter().filter_map(|warning| derivation.warning(warning)));
     owed.extend(derivation.proposal());
+    owed.extend(code_steps::due(state, team).iter().filter_map(|step| derivation.held(step)));
     owed.sort_by_key(|obligation| obligation.since.seq);
     owed
 }
@@ -203,6 +211,19 @@ impl Derivation<'_> {
 
     fn awaits_operator(&self, subject: &Subject) -> bool {
         Rule::RoundLimit.mode(self.team) == Mode::Refuse && rounds::at_limit(self.state, self.team, subject).is_some()
+    }
+
+    /// An agent is woken for a task when its worktree shows it.
+    fn once_prepared(&self, agent: &AgentId, task: &TaskId, since: &Stamp) -> Stamp {
+        let worktree = worktrees::of_agent(self.state, agent).filter(|worktree| worktree.task == *task);
+        worktree.into_iter().map(|worktree| worktree.prepared).fold(since.clone(), Stamp::or_later)
+    }
+
+    /// A step of daicho's own that has failed is the operator's to deal with.
+    fn held(&self, step: &CodeStep) -> Option<Obligation> {
+        let (Hold(since), operator) = (branches::hold(self.state, &step.run(), step.task())?, AgentId::operator());
+        let matter = step.task().cloned().map_or(Matter::Run(step.run()), Matter::Task);
+        self.owe((&operator, &self.team.first(Role::Lead)), Duty::Resolve, matter, &since, Action::SyncCode, None)
     }
 
     fn unread(&self) -> Vec<Obligation> {
@@ -283,6 +304,11 @@ impl Derivation<'_> {
                 None
             }
             Status::InReview if round.as_ref().is_some_and(Round::is_pending) => None,
+            // It is daicho's own turn.
+            Status::InReview if code_steps::of_report(state, self.team, task).is_some() => None,
+            Status::InReview if changes::get(state, &task.id).is_returned(task) => {
+                self.owe((holder, &decider), Duty::Rework, matter, since, Action::Report(id()), in_hand)
+            }
             Status::Assigned | Status::InProgress | Status::InReview
                 if self.is_passing_through(task) && task.feedback.is_none() =>
             {
@@ -302,7 +328,14 @@ impl Derivation<'_> {
             ),
             Status::Assigned | Status::InProgress if task.released => {
                 let duty = if task.feedback.is_some() { Duty::Rework } else { Duty::Work };
-                self.owe((holder, &decider), duty, matter, since, Action::Report(id()), in_hand)
+                self.owe(
+                    (holder, &decider),
+                    duty,
+                    matter,
+                    &self.once_prepared(holder, &task.id, since),
+                    Action::Report(id()),
+                    in_hand,
+                )
             }
             Status::InReview => {
                 self.owe((&decider, holder), Duty::RequestReview, matter, since, Action::RequestReview(id()), report)
@@ -345,6 +378,13 @@ impl Derivation<'_> {
         let first = unmet_gates(self.state, self.team, &task.id).into_iter().find_map(|violation| violation.remedy);
         let (id, metadata) = (task.id.clone(), metadata::get(self.state, &task.id));
         first.unwrap_or_else(|| match metadata.first_implementer(self.team) {
+            // Its `ok` is not one that lets it land.
+            _ if is_verified(self.state, self.team, task)
+                && rounds::approves(self.state, task)
+                && !changes::get(self.state, &id).has_landed(task) =>
+            {
+                Action::RequestReview(id)
+            }
             _ if !Rule::ResultReview.is_on(self.team) || rounds::approves(self.state, task) => Action::CloseTask(id),
             _ if rounds::has_unreviewed_result(self.state, task) => Action::RequestReview(id),
             implementer => Action::HandOff { task: id, to: implementer.cloned() },
@@ -357,12 +397,12 @@ impl Derivation<'_> {
             Subject::Playbook(path) => Action::JudgePlaybook { playbook: path.clone(), token: None },
             _ => Action::GiveVerdict(round.id.clone()),
         };
-        if round.progress == Progress::Active {
+        if round.progress == Progress::Active && !rounds::thread(self.state, &round.subject).escalated {
             return self.owe(
                 (&round.reviewer, &round.author),
                 Duty::Review,
                 matter,
-                since,
+                &round.subject.task().map_or(since.clone(), |task| self.once_prepared(&round.reviewer, &task, since)),
                 action,
                 round.subject.lane().map(Slot::Request),
             );

@@ -1,6 +1,8 @@
 //! What holds a task or a review up now.
 
+use super::code_steps;
 use super::obligations::{self, Matter};
+use crate::code::branches;
 use crate::kernel::state::State;
 use crate::review::rounds::{self, Progress, Round, Subject};
 use crate::work::tasks::{self, Status, Task};
@@ -33,6 +35,20 @@ pub fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
             .into_iter()
             .map(|gate| (format!("{}: {}", gate.rule, gate.message), None)),
     );
+    let steps = code_steps::due(state, team)
+        .into_iter()
+        .filter(|step| step.task().map_or(step.run() == id.run(), |own| own == id));
+    found.extend(steps.map(|step| {
+        let cause = branches::hold(state, &step.run(), step.task()).and_then(|hold| state.content(hold.0.seq).text);
+        (
+            format!(
+                "daicho has yet to {}{}",
+                step.describe(),
+                cause.map(|cause| format!(": {cause}")).unwrap_or_default()
+            ),
+            None,
+        )
+    }));
     found
 }
 

@@ -1,6 +1,7 @@
 //! What follows from an event, in one table. Each reaction looks at the transition, and may queue a follow-up. Those
 //! run after the decision, phase by phase, until nothing more follows.
 
+mod landing;
 mod notifications;
 mod reviews;
 mod scheduling;
@@ -43,6 +44,13 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Advance,  &[TaskEdited],                                   reviews::return_reworded_task),
     (Phase::Advance,  &[VerdictGiven],                                 reviews::apply_verdict),
     (Phase::Advance,  &[VerdictGiven, TeamConfigured],                 reviews::escalate),
+    (Phase::Advance,  &[ChecksRan],                                    landing::act_on_checks),
+    (Phase::Advance,  &[ChangeReturned],                               landing::send_change_back),
+    (Phase::Advance,  &[VerdictGiven],                                 landing::ask_operator_about_protected_paths),
+    (Phase::Advance,  &[ChangeLanded],                                 landing::complete_landed_task),
+    (Phase::Advance,  &[TaskReopened],                                 landing::return_reopened_task),
+    (Phase::Notify,   &[ChecksRan],                                    landing::tell_of_red_base),
+    (Phase::Notify,   &[CodeHeld],                                     landing::tell_of_hold),
     (Phase::Notify,   TAKES_AWAY,                                      notifications::tell_holder_to_stop),
     (Phase::Notify,   &[TaskFailed, TaskCreated],                      notifications::tell_of_repeated_failure),
     (Phase::Notify,   &[TaskFailed, TaskCancelled],                    notifications::tell_of_lost_prerequisite),

@@ -119,9 +119,11 @@ pub(super) fn tell_requester(t: &Transition<'_>) -> Option<FollowUp> {
 
 pub(super) fn tell_of_round_limit(t: &Transition<'_>) -> Option<FollowUp> {
     let Fact::ReviewEscalated { review, task, rounds, .. } = t.fact().clone() else { return None };
-    let subject = rounds::get(t.state, &review)?.subject;
+    let round = rounds::get(t.state, &review)?;
+    // What daicho itself has sent back cannot be accepted as it is.
+    let (phrase, subject) = (if round.is_pending() { "round-limit-checks" } else { "round-limit" }, round.subject);
     then(move |ctx| {
-        let text = ctx.say("round-limit", &[("subject", &subject.id()), ("review", &review), ("rounds", &rounds)]);
+        let text = ctx.say(phrase, &[("subject", &subject.id()), ("review", &review), ("rounds", &rounds)]);
         messaging::tell(ctx, &AgentId::operator(), "escalation", task.as_ref(), text);
     })
 }

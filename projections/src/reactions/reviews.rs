@@ -73,7 +73,7 @@ fn complete(ctx: &mut DecisionContext<'_>, task: Task) {
     }
 }
 
-fn send_back(ctx: &mut DecisionContext<'_>, task: Task) {
+pub(super) fn send_back(ctx: &mut DecisionContext<'_>, task: Task) {
     let id = task.id.clone();
     match (task.status, metadata::get(&ctx.state, &id).first_implementer(&ctx.team).cloned()) {
         (status, Some(implementer)) if status.is_live() => {

@@ -15,6 +15,7 @@ pub use decisions::judging::{give_verdict, give_verdict_in_lane};
 pub use decisions::planning::{Plan, submit_plan};
 pub use decisions::playbook_rounds::{Outline, PlaybookRequest, archive_playbook, open_playbook_round};
 pub use decisions::playbook_verdict::{Judgement, Objection, judge_playbook};
+pub use decisions::reopening::reopen_task;
 pub(crate) use decisions::reporting::{conclude, record_result};
 pub use decisions::reporting::{report, request_review};
 pub(crate) use decisions::requesting::{RoundRequest, open_round, start_round, withdraw_round};

@@ -7,7 +7,9 @@ use crate::kernel::violation::Violation;
 use crate::team::roster;
 use crate::work::runs::{self, Run};
 use crate::work::tasks::{self, Status, Task};
-use daicho_journal::{AgentId, Event, Fact, PlanId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, Verdict};
+use daicho_journal::{
+    AgentId, Event, Fact, PlanId, ReturnCause, ReviewId, RunId, Seq, TaskId, Team, Timestamp, Verdict,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +96,7 @@ pub struct Revision {
     pub text: Option<Seq>,
     /// A digest of a playbook's goal and subtasks.
     pub goal: Option<String>,
-    /// A digest of the work tree that the verdict was given on.
+    /// The git tree of a task's result, or a digest of the work tree that a playbook's verdict was given on.
     pub tree: Option<String>,
 }
 
@@ -125,14 +127,18 @@ impl Stored for Round {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Thread {
     pub rounds: u32,
-    /// `revise` verdicts since the last `ok` or the operator's last word.
+    /// How often it was sent back since it was last accepted, or since the operator's last word.
     pub rejections: u32,
     /// Whether the operator has been asked to decide.
     pub escalated: bool,
     /// Everyone who submitted a revision, with the agent whose process did it.
     pub(crate) authors: Vec<(AgentId, AgentId)>,
     pub(crate) digests: Vec<String>,
+    /// Its `ok` does not end it, as a conflict can still send it back. So the count goes on until it has landed.
+    must_land: bool,
     submission: Option<Seq>,
+    /// The snapshot that came with that submission.
+    tree: Option<String>,
 }
 
 impl Stored for Thread {
@@ -169,6 +175,14 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             fold_submission(state, event, &Subject::Plan(plan.clone()), digest.clone())
         }
         Fact::ResultReported { task, .. } => fold_submission(state, event, &Subject::Task(task.clone()), None),
+        Fact::ChangeReported { task, tree, .. } => {
+            state.upsert(task, |thread: &mut Thread| (thread.must_land, thread.tree) = (true, Some(tree.to_string())))
+        }
+        Fact::ChangeReturned { cause: ReturnCause::RedBase, .. } => {}
+        Fact::ChangeReturned { task, .. } | Fact::TaskReopened { task } => {
+            state.upsert(task, |thread: &mut Thread| thread.rejections += 1)
+        }
+        Fact::ChangeLanded { task, .. } => state.change(task, |thread: &mut Thread| thread.rejections = 0),
         Fact::ReviewRequested { .. } => fold_request(state, event),
         Fact::ReviewStarted { review, .. } => set_progress(state, event, review, Progress::Active),
         Fact::ReviewWithdrawn { review, .. } => set_progress(state, event, review, Progress::Withdrawn),
@@ -204,15 +218,16 @@ fn fold_submission(state: &mut State<'_>, event: &Event, subject: &Subject, dige
     state.upsert(subject.key(), |thread: &mut Thread| {
         thread.add_author((event.actor.name.clone(), event.actor.process().clone()));
         thread.digests.extend(digest);
-        thread.submission = Some(event.seq);
+        (thread.submission, thread.tree) = (Some(event.seq), None);
     });
 }
 
 /// A round as `event` opens it, waiting in line.
 fn new_round(state: &State<'_>, event: &Event, subject: Subject, number: u32, reviewer: &AgentId) -> Round {
+    let Thread { submission, tree, .. } = thread(state, &subject);
     Round {
         id: subject.round_id(number),
-        revision: Revision { text: thread(state, &subject).submission, ..Revision::default() },
+        revision: Revision { text: submission, tree, goal: None },
         displaced: latest(state, &subject).is_some_and(|previous| previous.progress == Progress::Withdrawn),
         subject,
         runs: Vec::new(),
@@ -298,8 +313,10 @@ fn fold_verdict(state: &mut State<'_>, event: &Event, id: &ReviewId, verdict: Ve
     set_progress(state, event, id, Progress::Answered(verdict, event.seq));
     let Some(round) = get(state, id).filter(|round| round.is_latest(state)) else { return };
     state.change(round.subject.key(), |thread: &mut Thread| {
-        let starts_over = verdict == Verdict::Ok || (thread.escalated && event.actor.name.is_operator());
-        (thread.rejections, thread.escalated) = (if starts_over { 0 } else { thread.rejections + 1 }, false);
+        let starts_over =
+            (verdict == Verdict::Ok && !thread.must_land) || (thread.escalated && event.actor.name.is_operator());
+        let rejections = thread.rejections + u32::from(verdict == Verdict::Revise);
+        (thread.rejections, thread.escalated) = (if starts_over { 0 } else { rejections }, false);
     });
 }
 
@@ -412,15 +429,31 @@ pub(crate) fn escalated(state: &State<'_>) -> Vec<Round> {
 
 /// A subject's latest round, if it was sent back and has used up the team's limit, with the count.
 pub(crate) fn at_limit(state: &State<'_>, team: &Team, subject: &Subject) -> Option<(Round, u32)> {
-    let rejections = Some(thread(state, subject).rejections).filter(|count| *count >= team.review_rounds)?;
-    latest(state, subject).filter(|round| round.verdict() == Some(Verdict::Revise)).map(|round| (round, rejections))
+    let Thread { rejections, escalated, .. } =
+        Some(thread(state, subject)).filter(|it| it.escalated || it.rejections >= team.review_rounds)?;
+    // Where daicho itself sent it back, the operator has a round to answer.
+    let is_over = |round: &Round| {
+        (escalated && round.is_pending())
+            || (rejections >= team.review_rounds && round.verdict() == Some(Verdict::Revise))
+    };
+    latest(state, subject).filter(is_over).map(|round| (round, rejections))
 }
 
 /// Whether a task's latest result has an `ok`, and still answers what the task asks for.
 pub(crate) fn approves(state: &State<'_>, task: &Task) -> bool {
     of_task(state, &task.id)
         .is_some_and(|round| round.verdict() == Some(Verdict::Ok) && round.revision.text == task.result)
+        && (task.reopened.is_none() || task.reopened != task.result)
         && !task.is_reworded_since_result(state)
+}
+
+/// Those who have given a task's latest result an `ok`.
+pub fn approvers(state: &State<'_>, task: &Task) -> Vec<AgentId> {
+    let rounds = all_on(state, &Subject::Task(task.id.clone())).into_iter();
+    rounds
+        .filter(|round| round.verdict() == Some(Verdict::Ok) && round.revision.text == task.result)
+        .map(|round| round.changed.by)
+        .collect()
 }
 
 pub(crate) fn has_unreviewed_result(state: &State<'_>, task: &Task) -> bool {

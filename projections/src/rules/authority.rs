@@ -41,6 +41,9 @@ fn permission(t: &Transition<'_>) -> Option<Permission> {
         Fact::HandoffMade { .. } if !is_holder() => directors("hand off a task that it does not have"),
         Fact::TaskCompleted { .. } if !is_holder() => directors("close tasks"),
         Fact::TaskCancelled { .. } => directors("cancel tasks"),
+        Fact::TaskReopened { .. } if !rounds::approvers(state, &tasks::before(t)?).contains(me) => {
+            directors("reopen a task that it did not approve")
+        }
         // Whoever works on a task adds to its notes and records, but only its lead decides which gates it must pass.
         Fact::TaskProfiled { task, flags, .. } if metadata::get(state, task).flags != *flags => {
             Some(Permission { deed: "change a task's flags", roles: DIRECTORS, through_host: false })

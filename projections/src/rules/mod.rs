@@ -5,6 +5,7 @@ mod authority;
 mod configuration;
 pub mod gates;
 mod handing_out;
+mod landing;
 mod playbook_review;
 mod protocol;
 mod reviewing;

@@ -1,6 +1,6 @@
 //! The one table of rules: which events each one judges, on which entry paths, and with what force.
 
-use super::{authority, configuration, gates, handing_out, playbook_review, protocol, reviewing};
+use super::{authority, configuration, gates, handing_out, landing, playbook_review, protocol, reviewing};
 use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::{Rule, Violation};
@@ -58,8 +58,23 @@ impl Row {
 
 const GIVING: &[Kind] = &[TaskAssigned, TaskClaimed];
 const SHAPING: &[Kind] = &[TaskCreated, TaskEdited];
-const STAGES: &[Kind] = &[TaskStarted, TaskSubmitted, TaskCompleted];
-const STARTING: &[Kind] = &[TaskClaimed, TaskUnblocked, TaskStarted, TaskSubmitted, TaskCompleted, ResultReported];
+const STAGES: &[Kind] = &[TaskStarted, TaskSubmitted, LandingStarted, TaskCompleted];
+const DISTURBING: &[Kind] = &[
+    TaskAssigned,
+    TaskClaimed,
+    TaskEdited,
+    TaskBlocked,
+    TaskReturned,
+    TaskReopened,
+    TaskFailed,
+    TaskCancelled,
+    ResultReported,
+    ReviewRequested,
+    VerdictGiven,
+    LandingStarted,
+];
+const STARTING: &[Kind] =
+    &[TaskClaimed, TaskUnblocked, TaskStarted, TaskSubmitted, LandingStarted, TaskCompleted, ResultReported];
 const SUBMITTING: &[Kind] =
     &[PlanSubmitted, ResultReported, TaskSubmitted, ReviewRequested, PlaybookSubmitted, TaskCreated];
 const REQUESTING: &[Kind] = &[ReviewRequested, PlaybookSubmitted];
@@ -75,6 +90,7 @@ const DIRECTING: &[Kind] = &[
     TaskCompleted,
     TaskFailed,
     TaskCancelled,
+    TaskReopened,
     TaskProfiled,
     HandoffMade,
     ReviewRequested,
@@ -105,6 +121,11 @@ pub(super) const TABLE: &[Row] = &[
     row(Rule::WaitInLine,          LIVE,     &[ReviewStarted],                 reviewing::one_round_at_a_time).with(Force::Queue),
     row(Rule::OpenTasks,           LIVE,     &[RunClosed],                     handing_out::open_tasks),
     row(Rule::ResultReview,        LIVE,     &[TaskCompleted],                 reviewing::result_is_approved),
+    row(Rule::ResultReview,        LIVE,     &[ReviewRequested, VerdictGiven], landing::checks_come_first).with(Force::Always),
+    row(Rule::ResultReview,        LIVE,     &[LandingStarted],                landing::landing_is_earned).with(Force::Always),
+    row(Rule::ResultReview,        LIVE,     &[ChangeLanded],                  landing::landing_was_started).with(Force::Always),
+    row(Rule::ResultReview,        LIVE,     DISTURBING,                       landing::landing_is_not_disturbed).with(Force::Always),
+    row(Rule::ResultReview,        LIVE,     &[TaskCompleted],                 landing::done_has_landed).with(Force::Always),
     row(Rule::VerdictRevision,     ALL,      &[VerdictGiven],                  reviewing::one_verdict_per_revision),
     row(Rule::SelfReview,          ALL,      &[VerdictGiven, EvidenceRecorded, PlaybookJudged], reviewing::worker_does_not_judge),
     row(Rule::SelfReview,          ALL,      REQUESTING,                       reviewing::worker_is_not_asked),
@@ -119,7 +140,7 @@ pub(super) const TABLE: &[Row] = &[
     row(Rule::DeclarationMismatch, ALL,      &[DeclarationMade, HandoffMade],  protocol::declaration_is_own),
     row(Rule::DeclarationMismatch, ALL,      &[DeclarationMade],               protocol::title_is_no_id).with(Force::Advice),
     row(Rule::DeclarationMissing,  ALL,      STAGES,                           gates::handoff_is_declared),
-    row(Rule::OpenWarning,         ALL,      &[TaskCompleted],                 gates::no_open_warning),
+    row(Rule::OpenWarning,         ALL,      &[LandingStarted, TaskCompleted], gates::no_open_warning),
     row(Rule::ErrorWarning,        ALL,      STAGES,                           gates::no_unresolved_error),
     gate(                          ALL,      STAGES,                           gates::configured_gates_are_met),
     gate(                          LIVE,     &[TaskProfiled],                  gates::gate_can_be_met),

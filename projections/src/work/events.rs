@@ -36,8 +36,14 @@ pub(crate) fn task_of(fact: &Fact) -> Option<&TaskId> {
         | Fact::HandoffMade { task, .. }
         | Fact::TaskProfiled { task, .. }
         | Fact::TaskPlaced { task, .. }
-        | Fact::TaskFiled { task, .. } => Some(task),
-        Fact::ReviewRequested { task, .. }
+        | Fact::TaskFiled { task, .. }
+        | Fact::TaskReopened { task }
+        | Fact::ChangeReported { task, .. }
+        | Fact::ChangeReturned { task, .. }
+        | Fact::LandingStarted { task, .. }
+        | Fact::ChangeLanded { task, .. } => Some(task),
+        Fact::ChecksRan { task, .. }
+        | Fact::ReviewRequested { task, .. }
         | Fact::ReviewStarted { task, .. }
         | Fact::ReviewWithdrawn { task, .. }
         | Fact::ReviewEscalated { task, .. }

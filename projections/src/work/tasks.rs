@@ -76,10 +76,12 @@ pub struct Task {
     pub attempt: u32,
     pub created: Seq,
     pub created_at: Timestamp,
-    /// The events that hold its text, its latest result, and the verdict that sent it back.
+    /// The events that hold its text, its latest result, and why it was sent back.
     pub described: Seq,
     pub result: Option<Seq>,
     pub feedback: Option<Seq>,
+    /// The latest result whose approval was taken back.
+    pub reopened: Option<Seq>,
     /// The events that held its text before.
     pub(crate) earlier: Vec<Seq>,
     /// The event that held its text when that result was reported.
@@ -159,7 +161,10 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             (task.result, task.reported_on) = (Some(event.seq), Some(task.described));
             task.digests.extend(digest.clone());
         }),
-        Fact::VerdictGiven { task: Some(task), verdict: Verdict::Revise, .. } => {
+        Fact::TaskReopened { task } => {
+            state.change(task, |task: &mut Task| (task.feedback, task.reopened) = (Some(event.seq), task.result))
+        }
+        Fact::VerdictGiven { task: Some(task), verdict: Verdict::Revise, .. } | Fact::ChangeReturned { task, .. } => {
             state.change(task, |task: &mut Task| task.feedback = Some(event.seq));
         }
         Fact::TaskCreated { task, depends_on, outputs, redo_of, original_at } => {
@@ -181,6 +186,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 described: event.seq,
                 result: None,
                 feedback: None,
+                reopened: None,
                 earlier: Vec::new(),
                 reported_on: None,
                 previous_status: Status::Todo,

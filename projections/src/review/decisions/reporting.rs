@@ -1,6 +1,7 @@
 //! Reporting a task's result, and sending it for review.
 
 use super::requesting::{self, RoundRequest};
+use crate::code::settings::is_verified;
 use crate::kernel::action::Action;
 use crate::kernel::context::DecisionContext;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection, require_own_words};
@@ -10,7 +11,7 @@ use crate::personas;
 use crate::review::rounds::{self, Subject};
 use crate::team::roster;
 use crate::work::results::{self, Report};
-use crate::work::tasks::{Status, Task};
+use crate::work::tasks::{self, Status, Task};
 use daicho_journal::{Content, Fact, Outcome, TaskId};
 
 pub(crate) fn record_result(ctx: &mut DecisionContext<'_>, task: &TaskId, report: Report) {
@@ -42,6 +43,11 @@ pub fn report(ctx: &mut DecisionContext<'_>, task: &Task, report: Report) -> Dec
 pub(crate) fn conclude(ctx: &mut DecisionContext<'_>, id: &TaskId, outcome: Outcome) {
     let task = || id.clone();
     match outcome {
+        // Its review starts when its checks have passed.
+        Outcome::Done if tasks::get(&ctx.state, id).is_some_and(|task| is_verified(&ctx.state, &ctx.team, &task)) => {
+            ctx.emit_as_system(Fact::TaskSubmitted { task: task() });
+            rounds::of_task(&ctx.state, id).iter().for_each(|round| requesting::withdraw_round(ctx, round));
+        }
         Outcome::Done if Rule::ResultReview.is_on(&ctx.team) => {
             ctx.emit_as_system(Fact::TaskSubmitted { task: task() });
             // A team that passes its files on by hand also asks for the review itself.

@@ -1,0 +1,120 @@
+//! Reactions that take a change from its checks to a review or back to its worker, and from its landing to `done`.
+
+use super::{reviews, then};
+use crate::code::checked::Checked;
+use crate::code::{self, branches, changes};
+use crate::kernel::context::{DecisionContext, FollowUp};
+use crate::kernel::transition::Transition;
+use crate::kernel::violation::Rule;
+use crate::messaging;
+use crate::review::rounds::{self, Subject};
+use crate::review::{self, RoundRequest};
+use crate::work::tasks::{self, Status, Task};
+use crate::work::{results, runs};
+use daicho_journal::{AgentId, Fact, Mode, ReturnCause, Verdict};
+
+/// After this many reports in a row that fail only as the base does, the operator decides.
+const MOST_EXCUSED: u32 = 3;
+
+fn open_round(ctx: &mut DecisionContext<'_>, task: &Task, reviewer: Option<AgentId>) -> Option<rounds::Round> {
+    let request = RoundRequest::new(Subject::Task(task.id.clone()), results::author(&ctx.state, &ctx.team, task));
+    ctx.speaking_as(AgentId::system(), |ctx| review::open_round(ctx, RoundRequest { reviewer, ..request }).ok())
+}
+
+/// Whether every check that failed had failed on the commit that the work starts from.
+fn fails_as_its_base(t: &Transition<'_>, task: &Task, checked: &Checked) -> Option<bool> {
+    let branch = branches::of_run(t.state, &task.id.run())?;
+    changes::get(t.state, &task.id).current(task).filter(|reported| reported.base == branch.base)?;
+    let base = Checked::at(t.state, branch.base_checks?)?;
+    Some(checked.failed().all(|check| base.failed().any(|other| other.name == check.name)))
+}
+
+pub(super) fn act_on_checks(t: &Transition<'_>) -> Option<FollowUp> {
+    let (Fact::ChecksRan { result, .. }, checked) = (t.fact(), Checked::of(t.event)?) else { return None };
+    let task = tasks::before(t).filter(|task| task.status == Status::InReview && task.result == *result)?;
+    let reported = changes::get(t.state, &task.id).current(&task)?.clone();
+    let cause = match reported.checks {
+        None if checked.passed() || reported.files == 0 => return then(move |ctx| drop(open_round(ctx, &task, None))),
+        None if fails_as_its_base(t, &task, &checked) == Some(true) => ReturnCause::RedBase,
+        _ if checked.passed() => return None,
+        _ if checked.tree == reported.tree => ReturnCause::Checks,
+        _ => ReturnCause::MergedChecks,
+    };
+    then(move |ctx| {
+        let failures = checked.failures(&ctx.state);
+        code::return_change(ctx, &task.id, reported.result, cause, &failures);
+    })
+}
+
+/// At the round limit, the operator gets a round in the worker's place.
+pub(super) fn send_change_back(t: &Transition<'_>) -> Option<FollowUp> {
+    let id = tasks::before(t)?.id;
+    then(move |ctx| {
+        let Some(task) = tasks::get(&ctx.state, &id) else { return };
+        let (rejections, excused) =
+            (rounds::thread(&ctx.state, &Subject::Task(id.clone())).rejections, changes::get(&ctx.state, &id).excused);
+        let is_over = Rule::RoundLimit.mode(&ctx.team) == Mode::Refuse
+            && (rejections >= ctx.team.review_rounds || excused >= MOST_EXCUSED);
+        match is_over.then(|| open_round(ctx, &task, Some(AgentId::operator()))).flatten() {
+            Some(round) => ctx.emit_as_system(Fact::ReviewEscalated {
+                review: round.id,
+                task: Some(id),
+                runs: Vec::new(),
+                rounds: rejections + excused,
+            }),
+            None => reviews::send_back(ctx, task),
+        }
+    })
+}
+
+pub(super) fn ask_operator_about_protected_paths(t: &Transition<'_>) -> Option<FollowUp> {
+    let is_approval = matches!(t.fact(), Fact::VerdictGiven { verdict: Verdict::Ok, .. }) && !t.me().is_operator();
+    let task = tasks::before(t).filter(|task| is_approval && task.status == Status::InReview)?;
+    let reported = changes::get(t.state, &task.id).current(&task).filter(|reported| reported.protected)?.seq;
+    then(move |ctx| {
+        let awaits = rounds::approves(&ctx.state, &task)
+            && !rounds::approvers(&ctx.state, &task).iter().any(AgentId::is_operator);
+        let Some(round) = awaits.then(|| open_round(ctx, &task, Some(AgentId::operator()))).flatten() else { return };
+        let paths = ctx.state.content(reported).comments.join(", ");
+        let text = ctx.say("protected-change", &[("task", &task.id), ("paths", &paths), ("review", &round.id)]);
+        messaging::tell(ctx, &AgentId::operator(), "escalation", Some(&task.id), text);
+    })
+}
+
+pub(super) fn complete_landed_task(t: &Transition<'_>) -> Option<FollowUp> {
+    let task = tasks::before(t)?.id;
+    then(move |ctx| {
+        ctx.emit_if_permitted(Fact::TaskCompleted { task });
+    })
+}
+
+/// Its run is open again too.
+pub(super) fn return_reopened_task(t: &Transition<'_>) -> Option<FollowUp> {
+    let task = tasks::before(t)?.id;
+    then(move |ctx| {
+        if runs::get(&ctx.state, &task.run()).is_some_and(|run| run.status.has_ended()) {
+            ctx.emit_as_system(Fact::RunStarted { run: task.run() });
+        }
+        ctx.emit_as_system(Fact::TaskReturned { task });
+    })
+}
+
+pub(super) fn tell_of_red_base(t: &Transition<'_>) -> Option<FollowUp> {
+    let Fact::ChecksRan { run, task: None, .. } = t.fact() else { return None };
+    let (checked, run) = (Checked::of(t.event).filter(|checked| !checked.passed())?, run.clone());
+    let base = branches::of_run(t.state, &run)?.base;
+    then(move |ctx| {
+        let text = ctx.say("red-base", &[("run", &run), ("commit", &base.short())]);
+        messaging::tell(ctx, &AgentId::operator(), "alert", None, format!("{text}\n{}", checked.failures(&ctx.state)));
+    })
+}
+
+pub(super) fn tell_of_hold(t: &Transition<'_>) -> Option<FollowUp> {
+    let Fact::CodeHeld { run, task } = t.fact().clone() else { return None };
+    let cause = t.event.content.text.clone()?;
+    then(move |ctx| {
+        let subject = task.as_ref().map_or(run.to_string(), ToString::to_string);
+        let text = ctx.say("code-held", &[("subject", &subject), ("cause", &cause)]);
+        messaging::tell(ctx, &AgentId::operator(), "alert", task.as_ref(), text);
+    })
+}
