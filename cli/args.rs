@@ -2,9 +2,9 @@
 
 use crate::app::error::Result;
 use crate::commands::{
-    agent, check, checkpoint, completions, config, declare, demo, evidence, handoff, hook, inbox, init, install, log,
-    notify, pane, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore, run, send, serve, shim,
-    status, task, up, verdict, verify, warning, why,
+    agent, check, checkpoint, code, completions, config, declare, demo, evidence, handoff, hook, inbox, init, install,
+    log, notify, pane, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore, run, send, serve,
+    shim, status, task, up, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -68,6 +68,9 @@ pub enum Command {
     Task(task::Action),
     /// Give the verdict on a plan or a result
     Verdict(verdict::Args),
+    /// Run the checks, land approved work, and verify a branch
+    #[command(subcommand)]
+    Code(code::Action),
     /// Say what you are about to do, and print the spoken line and the declaration
     Declare(declare::Args),
     /// Pass a task on, with your declaration and a memo

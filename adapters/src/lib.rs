@@ -2,9 +2,10 @@
 //! It knows no rule and no SQL.
 
 pub mod agents;
+pub mod code;
 pub mod dialects;
 mod error;
-mod git;
+pub mod git;
 pub mod notifier;
 pub mod sync;
 pub mod sys;

@@ -38,7 +38,15 @@ fn refused(rule: &str, message: String, hint: String) -> CommandError {
 impl Context<'_> {
     /// The top folder of the workspace that the command is for. An agent is refused any but its own team's.
     pub fn root(&self) -> Result<PathBuf> {
-        self.require_own_team(Workspace::locate(self.folder()?)?)
+        let root = Workspace::locate(self.folder()?)?;
+        if daicho_adapters::code::is_inside_check(&root) {
+            return Err(refused(
+                "identity",
+                "a check or `setup` has no access to the journal".into(),
+                "let it print what it has to say".into(),
+            ));
+        }
+        self.require_own_team(root)
     }
 
     /// Also for a folder that is about to become a workspace.

@@ -2,10 +2,13 @@
 
 use super::caller::Caller;
 use super::context::Context;
+use super::data;
 use super::error::Result;
 use super::view::View;
 use super::views::evolution::EvolutionView;
 use super::views::warning::WarningView;
+use crate::output::terminal;
+use daicho_adapters::code::Code;
 use daicho_adapters::dialects::tanebi::{self, File};
 use daicho_adapters::dialects::{self, Dialect};
 use daicho_adapters::sync::Scope;
@@ -33,9 +36,15 @@ pub struct Opened {
 pub fn open(context: &Context<'_>, caller: &Caller, id: Option<RunId>, request: Content) -> Result<Opened> {
     let root = &caller.workspace.root;
     let taken = dialects::run_folders(root, &caller.team);
+    let code = Code::open(&caller.workspace, data::CATALOG)?;
+    let start = code.as_ref().map(Code::start).transpose()?;
     let receipt = context.commit(caller, Scope::Work, |ctx| {
-        work::open_run(ctx, Some(id.map_or_else(|| work::next_run_id(ctx, &taken), Ok)?), request)
+        let id = id.map_or_else(|| work::next_run_id(ctx, &taken), Ok)?;
+        work::open_run(ctx, Some(id.clone()), request)?;
+        code.iter().zip(&start).for_each(|(code, start)| code.start_branch(ctx, &id, start));
+        Ok(())
     })?;
+    code.iter().flat_map(|code| code.cautions().unwrap_or_default()).for_each(terminal::warn);
     let folder = receipt.events.iter().find_map(|event| match &event.fact {
         Fact::RunOpened { run, .. } => {
             Some((run.clone(), root.join(Dialect::of(&caller.team).run_folder()?).join(run.as_str())))

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod check;
 pub mod checkpoint;
+pub mod code;
 pub mod completions;
 pub mod config;
 pub mod declare;
@@ -59,6 +60,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Run(action) => run::run(context, action),
         Command::Plan(action) => plan::run(context, action),
         Command::Task(action) => task::run(context, action),
+        Command::Code(action) => code::run(context, action),
         Command::Verdict(args) => verdict::run(context, args),
         Command::Declare(args) => declare::run(context, args),
         Command::Handoff(args) => handoff::run(context, args),

@@ -2,7 +2,7 @@
 
 use super::terminal::{brief, count, list};
 use crate::app::views::fitness::fitness_text;
-use daicho_journal::{Decimal, Event, Fact, Purpose, ResetMethod, Verdict};
+use daicho_journal::{Decimal, Event, Fact, Purpose, ResetMethod, ReturnCause, Verdict};
 
 const QUOTE_WIDTH: usize = 100;
 
@@ -14,6 +14,16 @@ fn line(purpose: Purpose) -> &'static str {
         Purpose::Reset => "a reset command",
         Purpose::Exit => "the exit command",
         Purpose::FollowUp => "a first prompt",
+    }
+}
+
+fn return_cause(cause: ReturnCause) -> &'static str {
+    match cause {
+        ReturnCause::Empty => "it changes nothing",
+        ReturnCause::Checks => "its checks failed",
+        ReturnCause::RedBase => "its checks fail as they do on the base",
+        ReturnCause::Conflict => "it conflicts with the branch",
+        ReturnCause::MergedChecks => "its checks failed once it was merged",
     }
 }
 
@@ -58,6 +68,37 @@ pub fn deed(event: &Event) -> String {
         Fact::TaskCompleted { task } => format!("marked {task} done"),
         Fact::TaskFailed { task } => format!("marked {task} failed"),
         Fact::TaskCancelled { task } => format!("cancelled {task}"),
+        Fact::TaskReopened { task } => format!("reopened {task}"),
+        Fact::BranchStarted { run, branch, base, .. } => {
+            format!("started the branch {branch} of {run} at {}", base.short())
+        }
+        Fact::WorktreePrepared { agent, task, review: None, .. } => format!("prepared {agent}'s worktree for {task}"),
+        Fact::WorktreePrepared { agent, review: Some(review), .. } => {
+            format!("prepared {agent}'s worktree for {review}")
+        }
+        Fact::WorktreeSaved { agent, tree, .. } => format!("saved {agent}'s worktree as the tree {}", tree.short()),
+        Fact::ChangeReported { task, tree, files, .. } => {
+            format!("took the snapshot {} of {task}, which changes {}", tree.short(), count(*files as usize, "file"))
+        }
+        Fact::ChecksRan { run, task, tree, checks, .. } => {
+            let subject = task.as_ref().map_or(format!("the base of {run}"), ToString::to_string);
+            let endings = checks
+                .iter()
+                .map(|check| format!("{} {}", check.name, if check.passed() { "passed" } else { "failed" }));
+            format!("checked the tree {} of {subject}: {}", tree.short(), list(endings))
+        }
+        Fact::ChangeReturned { task, cause, .. } => format!("gave {task} back, as {}", return_cause(*cause)),
+        Fact::LandingStarted { task, branch, .. } => format!("began to land {task} on {branch}"),
+        Fact::LandingAbandoned { task } => format!("left the branch as it was for {task}"),
+        Fact::ChangeLanded { task, branch, commit: Some(commit), .. } => {
+            format!("landed {task} on {branch} as {}", commit.short())
+        }
+        Fact::ChangeLanded { task, branch, commit: None, .. } => {
+            format!("accepted {task}, which adds nothing to {branch}")
+        }
+        Fact::CodeHeld { run, task } => {
+            format!("could not go on with {}", task.as_ref().map_or(run.to_string(), ToString::to_string))
+        }
         Fact::ResultReported { task, outcome, .. } => format!("reported {task} {outcome}"),
         Fact::ReviewRequested { review, reviewer, .. } => format!("asked {reviewer} to review {review}"),
         Fact::ReviewStarted { review, .. } => format!("handed {review} to its reviewer"),

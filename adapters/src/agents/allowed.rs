@@ -54,6 +54,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("task redo", Allowed),
     ("task close", Allowed),
     ("task cancel", Allowed),
+    ("task reopen", Allowed),
     ("task show", Allowed),
     ("task list", Allowed),
     ("playbook show", Allowed),
@@ -73,6 +74,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("pane classify", Allowed),
     // These run programs, or type into a CLI, where a line can be a shell command.
     ("evidence run", Asks),
+    ("code sync", Asks),
     ("up", Asks),
     ("down", Asks),
     ("notify", Asks),
@@ -89,6 +91,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("restore", Asks),
     ("report", Asks),
     ("rebuild", Asks),
+    ("code clean", Asks),
     ("checkpoint", Asks),
     ("install shims", Asks),
     ("install instructions", Asks),

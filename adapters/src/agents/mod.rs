@@ -1,7 +1,7 @@
 //! The agent CLIs: their profiles, how their screens are read, and how they are launched and wired up.
 
 pub mod allowed;
-mod ancestry;
+pub(crate) mod ancestry;
 mod cells;
 pub mod doctor;
 mod foreground;

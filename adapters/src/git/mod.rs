@@ -2,10 +2,14 @@
 
 mod checkouts;
 mod ignore;
+mod objects;
+mod program;
 mod written;
 
 pub(crate) use checkouts::{checkouts, likely_main_checkout};
 pub(crate) use ignore::ignore;
+pub use objects::{ChangedFile, Merged};
+pub use program::Git;
 pub(crate) use written::SavedFile;
 
 use crate::Result;
@@ -15,24 +19,15 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// For a question that holds up a command.
 const QUICK: Duration = Duration::from_secs(5);
-/// git sets these for its hooks, and they would point it at another repository than the folder's.
-const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /// What git prints. `None` if it is not installed or refuses, as it does outside a repository.
 fn ask(folder: &Path, arguments: &[&OsStr], input: &[u8], time_limit: Duration) -> Result<Option<Vec<u8>>> {
-    let mut git = Command::new("git");
-    // A repository's settings can name a program to run as its monitor.
-    git.args(["-c", "core.fsmonitor="]).args(arguments).current_dir(folder);
-    for name in INHERITED {
-        git.env_remove(name);
-    }
-    match process::run(&mut git, input, time_limit) {
+    match process::run(Git::at(folder).command().args(arguments), input, time_limit) {
         Ok(output) => Ok(output.status.success().then_some(output.stdout)),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => Ok(None),
         Err(error) => Err(io::Error::new(error.kind(), format!("git: {error}"))).at(folder),

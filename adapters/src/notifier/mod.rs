@@ -4,6 +4,7 @@
 //! [`has_pane`] says whether there is anywhere to deliver it. What is pending comes from the journal alone, so a
 //! notifier can be killed and started at any time.
 
+mod code_task;
 mod delivery_task;
 mod hints;
 mod hosts;
@@ -19,6 +20,7 @@ use crate::tmux::{Found, Tmux, TmuxError, bindings};
 use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
 use daicho_journal::{AgentId, Fact, Seq, Team};
+use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
 use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
@@ -27,7 +29,7 @@ use std::{
     collections::BTreeMap,
     os::unix::fs::MetadataExt,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc::SyncSender},
     time::{Duration, Instant},
 };
 use tokio::{sync::Notify, task::AbortHandle, time::timeout};
@@ -91,6 +93,9 @@ struct Dispatcher {
     head: Seq,
     team: Team,
     tasks: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
+    hints: Hints,
+    /// Empty while the team has no `code`.
+    code_lanes: Vec<SyncSender<Seq>>,
 }
 
 impl Dispatcher {
@@ -107,6 +112,13 @@ impl Dispatcher {
         if team != self.team {
             *locked(&self.shared.profiles) = Arc::new(Profiles::of(self.catalog, &team)?);
         }
+        if !team.settings.contains_key(CodeSettings::SECTION) {
+            self.code_lanes.clear();
+        } else if self.code_lanes.is_empty() {
+            self.code_lanes = code_task::start(Arc::downgrade(&self.shared), self.catalog, &self.hints);
+        }
+        // A lane that is busy has one such note waiting already.
+        self.code_lanes.iter().for_each(|lane| lane.try_send(head).unwrap_or_default());
         (self.head, self.team) = (head, team);
         let gone = self.tasks.extract_if(.., |agent, _| all_inputs.iter().all(|inputs| inputs.agent != *agent));
         gone.for_each(|(_, (_, _, task))| task.abort());
@@ -230,6 +242,8 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
         head: Seq::default(),
         team: Team::default(),
         tasks: BTreeMap::new(),
+        hints: hints.clone(),
+        code_lanes: Vec::new(),
     };
     let ending = runtime.block_on(dispatcher.serve(hints, files));
     // The tasks finish their rounds before the lock is released.

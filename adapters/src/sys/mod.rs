@@ -6,6 +6,7 @@ pub(crate) mod listing;
 pub(crate) mod marked_block;
 pub mod process;
 pub mod shell;
+pub mod state_folder;
 
 // It is defined in the lowest crate because exports and password files are decoded there.
 pub use daicho_journal::text;

@@ -5,6 +5,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -95,6 +96,26 @@ fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<
 
 pub fn run_with(command: &mut Command, options: RunOptions<'_>) -> io::Result<Finished> {
     let stdin = if options.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    run_on(command, stdin, options)
+}
+
+/// Runs a line of shell with both streams as one. All that it starts ends with it, and with this process however that
+/// ends. It writes its process id to `marker` first.
+pub fn run_shell(
+    line: &str,
+    marker: &Path,
+    prepare: impl FnOnce(&mut Command),
+    time_limit: Duration,
+    kept: usize,
+) -> io::Result<Finished> {
+    // The read returns when the pipe's other end is closed, which the system does for a killed process too.
+    const WRAPPER: &str = r#"exec 3<&0 </dev/null 2>&1; echo $$ >"$1"; ({ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &); exec sh -c "$0" 3<&-"#;
+    let ((lifeline, _held), mut command) = (io::pipe()?, Command::new("sh"));
+    prepare(command.args(["-c", WRAPPER, line]).arg(marker));
+    run_on(&mut command, lifeline.into(), RunOptions { input: b"", time_limit, kept, kill_leftovers: true })
+}
+
+fn run_on(command: &mut Command, stdin: Stdio, options: RunOptions<'_>) -> io::Result<Finished> {
     let mut child = command.process_group(0).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let pid = Pid::from_child(&child);
     let mut watch = || -> io::Result<_> {

@@ -67,8 +67,10 @@ impl Workspace {
     /// The workspace that a folder belongs to, as far as that can be told without running git.
     pub(crate) fn around(start: &Path) -> Option<PathBuf> {
         let start = start.canonicalize().ok()?;
-        let linked =
-            checkout_of(&start).and_then(|top| Some(counterpart(&start, top, &git::likely_main_checkout(top)?)));
+        let other = |top| {
+            crate::code::workspace_of(top).or_else(|| Some(counterpart(&start, top, &git::likely_main_checkout(top)?)))
+        };
+        let linked = checkout_of(&start).and_then(other);
         linked.and_then(|linked| nearest(&linked)).or_else(|| nearest(&start))
     }
 

@@ -5,6 +5,7 @@ mod details;
 mod edit;
 mod report;
 mod show;
+mod snapshot;
 
 use crate::app::context::Context;
 use crate::app::error::Result;
@@ -66,6 +67,14 @@ pub enum Action {
         #[arg(allow_hyphen_values = true)]
         note: Option<String>,
     },
+    /// Take an approval back, and have the task worked on for a further round
+    Reopen {
+        /// The task's id
+        task: String,
+        /// What is wrong with it
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Give a task up
     Cancel {
         /// The task's id
@@ -119,6 +128,10 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Close { task, note } => {
             let note = context.note(note)?;
             context.act(|ctx| work::close_task(ctx, &find(ctx, &task)?, note))
+        }
+        Action::Reopen { task, text } => {
+            let text = context.text(text)?;
+            context.act(|ctx| review::reopen_task(ctx, &find(ctx, &task)?, &text))
         }
         Action::Cancel { task, reason } => {
             let reason = context.note(reason)?;

@@ -1,6 +1,6 @@
 //! `task report`.
 
-use super::find;
+use super::{find, snapshot};
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::identity::Anonymous;
@@ -30,6 +30,9 @@ pub struct Args {
     /// How it ended [default: what the file says, else done]
     #[arg(long, value_name = "done|failed|blocked", value_parser = |word: &str| words::outcome(word).flatten().ok_or("say done, failed or blocked"))]
     status: Option<Outcome>,
+    /// The task rightly changed no file. Where checks are on, an empty change is refused without it
+    #[arg(long)]
+    no_changes: bool,
     /// A file that was written; may be repeated
     #[arg(long, value_name = "PATH")]
     output: Vec<String>,
@@ -87,6 +90,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let persona = args.persona.or(persona.map(|id| id.to_string()));
     report.outcome = args.status.unwrap_or(report.outcome);
     report.outputs.extend(args.output);
+    let snapshot = (report.outcome == Outcome::Done)
+        .then(|| snapshot::take(&caller, &args.task, args.no_changes))
+        .transpose()?
+        .flatten();
     context.perform(&caller, Scope::Work, |ctx| {
         report.grade.persona = persona.map(|typed| personas::find(&ctx.state, &typed)).transpose()?.map(|it| it.id);
         let task = find(ctx, &args.task)?;
@@ -98,6 +105,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
                 "give the right file, or correct its `task_id`",
             ));
         }
-        review::report(ctx, &task, report)
+        review::report(ctx, &task, report)?;
+        snapshot.map_or(Ok(()), |snapshot| snapshot.record(ctx, &task))
     })
 }

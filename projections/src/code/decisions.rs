@@ -28,7 +28,7 @@ pub fn report_change(ctx: &mut DecisionContext<'_>, task: &TaskId, result: Seq, 
         files,
         protected: !protected.is_empty(),
     };
-    ctx.emit(fact, Content { comments: protected, ..Content::text(summary) });
+    ctx.as_system(|ctx| ctx.emit(fact, Content { comments: protected, ..Content::text(summary) }));
 }
 
 /// `detail` is what the worker needs to act on it: the output of the checks, the files in conflict, or its folder.
@@ -47,9 +47,7 @@ pub fn return_change(
         ReturnCause::MergedChecks => "returned-merged-checks",
     };
     let content = Content { comments: vec![format!("{}\n{detail}", ctx.say(phrase, &[]))], ..Content::NONE };
-    ctx.speaking_as(daicho_journal::AgentId::system(), |ctx| {
-        ctx.emit(Fact::ChangeReturned { task: task.clone(), result, cause }, content)
-    });
+    ctx.as_system(|ctx| ctx.emit(Fact::ChangeReturned { task: task.clone(), result, cause }, content));
 }
 
 /// Notes why a step failed, unless that is what was noted last.

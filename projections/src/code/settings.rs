@@ -14,10 +14,12 @@ pub const SETUP: &str = "setup";
 pub struct CodeSettings {
     /// Each name's command.
     pub checks: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
     pub timeout_secs: u32,
     pub branch: String,
     /// `None` stands for the scripts that the commands run.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub protected: Option<Vec<String>>,
 }
 

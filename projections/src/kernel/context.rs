@@ -117,7 +117,7 @@ impl<'a> DecisionContext<'a> {
     }
 
     /// Whether the actor could emit `fact` now without being refused or made to wait.
-    pub(crate) fn permits(&self, fact: &Fact) -> bool {
+    pub fn permits(&self, fact: &Fact) -> bool {
         let ruling = self.judge(&self.draft(fact.clone(), Content::NONE), &[]);
         ruling.refusals.is_empty() && !ruling.waits
     }
@@ -165,6 +165,11 @@ impl<'a> DecisionContext<'a> {
         let outcome = steps(self);
         (self.actor, self.source, self.key) = before;
         outcome
+    }
+
+    /// Runs `steps` in daicho's own name.
+    pub fn as_system<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> T {
+        self.speaking_as(AgentId::system(), steps)
     }
 
     /// Emits what follows by itself from the command, in daicho's own name.

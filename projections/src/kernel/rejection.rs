@@ -35,6 +35,7 @@ pub enum ErrorCode {
     EmptyText,
     FrontPane,
     IncompleteFail,
+    BranchBusy,
     EmptyChange,
     FolderInUse,
     Git,

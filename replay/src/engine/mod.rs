@@ -196,7 +196,7 @@ impl Engine {
     }
 
     /// The same, but nothing is stored if `steps` fails.
-    pub(crate) fn try_transact<T>(
+    pub fn try_transact<T>(
         &self,
         actor: Actor,
         steps: impl FnOnce(&mut DecisionContext<'_>) -> Result<T>,

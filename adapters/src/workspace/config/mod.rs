@@ -1,6 +1,7 @@
 //! `daicho.yaml`: what it may say, and how it overrides its preset to give the team that is recorded.
 
 mod change;
+mod code;
 pub(crate) mod reader;
 
 pub(crate) use change::require_distinct_names;
@@ -62,6 +63,7 @@ struct ConfigFile {
     conventions: Option<Map<String, Value>>,
     evolution: Option<Evolution>,
     playbooks: Option<Map<String, Value>>,
+    code: Option<Map<String, Value>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -354,6 +356,7 @@ impl Catalog {
         spell_recipients(&mut team);
         team.host = own.host.or(preset.host.and_then(|_| team.with_role(Role::Lead).next().cloned()));
         set_rules(&mut team, preset.rules.unwrap_or_default())?;
+        let sets_review = own.rules.as_ref().is_some_and(|rules| rules.contains_key(Rule::ResultReview.into_str()));
         set_rules(&mut team, own.rules.unwrap_or_default())?;
         team.rules = rules::names(&team).into_iter().map(|name| (name.clone(), team.mode_of(&name))).collect();
         let notifier: Map<String, Value> = preset.notifier.into_iter().chain(own.notifier).flatten().collect();
@@ -371,6 +374,7 @@ impl Catalog {
         ];
         let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
         team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
+        own.code.map(|section| code::add(&mut team, section, sets_review)).transpose()?;
         let usual_runs = preset.evolution.as_ref().and_then(|usual| usual.anti_pattern_runs);
         if let Some(mut evolution) = own.evolution.or(preset.evolution) {
             evolution.anti_pattern_runs = evolution.anti_pattern_runs.or(usual_runs);

@@ -1,0 +1,177 @@
+//! Takes the steps that are due, until none is.
+
+use super::Code;
+use crate::error::At;
+use crate::workspace::config::Catalog;
+use crate::{Error, Result, Workspace};
+use daicho_journal::{Actor, Event, ReturnCause, TaskId};
+use daicho_projections::code::{self, branches, changes};
+use daicho_projections::queries::code_steps::{self, CodeStep};
+use daicho_projections::team::roster;
+use daicho_projections::work::tasks::{self, Task};
+use daicho_projections::{ErrorCode, Rejection};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+
+/// One call takes a step this often at most. A landing needs two, and two more each time that someone moves its branch.
+const MOST_TRIES: u32 = 20;
+
+/// Each lane takes one step at a time, and a long check holds up no worktree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lane {
+    Worktrees,
+    Checks,
+}
+
+impl Lane {
+    fn of(step: &CodeStep) -> Lane {
+        match step {
+            CodeStep::StartBranch(_) | CodeStep::Snapshot(_) | CodeStep::Prepare(_) => Lane::Worktrees,
+            CodeStep::Land(_) | CodeStep::CheckBase(_) | CodeStep::Check(_) => Lane::Checks,
+        }
+    }
+
+    /// Waits for the step that another process is taking, which has a time limit of its own.
+    pub(super) fn lock(self, workspace: &Workspace) -> Result<File> {
+        let folder = super::private(workspace);
+        let file = fs::create_dir_all(&folder)
+            .and_then(|()| File::create(folder.join(format!("{self:?}.lock").to_lowercase())));
+        file.and_then(|file| file.lock().map(|()| file)).at(&folder)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Synced {
+    pub events: Vec<Event>,
+    /// Why steps have to wait, as for a branch that is checked out, or for another host.
+    pub waiting: Vec<String>,
+    pub failures: Vec<String>,
+}
+
+fn code_of(error: &Error) -> Option<ErrorCode> {
+    let Error::Engine(daicho_replay::Error::Rejected(Rejection::Invalid { code, .. })) = error else { return None };
+    Some(*code)
+}
+
+impl Code<'_> {
+    fn task(&self, id: &TaskId) -> Result<Task> {
+        Ok(self.read(|state| tasks::find(state, id.as_str(), None))??)
+    }
+
+    /// A file cannot say that no change was needed, so a result without one goes back.
+    fn take_snapshot(&self, id: &TaskId) -> Result<()> {
+        let task = self.task(id)?;
+        let snapshot = match self.snapshot(&task) {
+            Err(error) if code_of(&error) == Some(ErrorCode::NoWorktree) => None,
+            taken => Some(taken?).filter(|snapshot| snapshot.files > 0),
+        };
+        let folder = task
+            .assignee
+            .as_ref()
+            .map(|agent| Ok::<_, Error>(self.folder_in(&Code::top_of(&self.home()?, Some(agent)))))
+            .transpose()?;
+        self.record(|ctx| {
+            let is_due = |now: &Task| {
+                now.result == task.result
+                    && code_steps::of_report(&ctx.state, &ctx.team, now) == Some(CodeStep::Snapshot(id.clone()))
+            };
+            match (tasks::get(&ctx.state, id).filter(is_due).and_then(|now| now.result), snapshot) {
+                (Some(result), Some(snapshot)) => code::report_change(ctx, id, result, snapshot),
+                (Some(result), None) => {
+                    code::return_change(ctx, id, result, ReturnCause::Empty, &folder.unwrap_or_default().display())
+                }
+                (None, _) => {}
+            }
+            Ok(())
+        })
+    }
+
+    fn take(&self, step: &CodeStep) -> Result<()> {
+        self.require_own(&step.run())?;
+        match step {
+            CodeStep::StartBranch(run) => {
+                let start = self.start()?;
+                self.record(|ctx| {
+                    if branches::of_run(&ctx.state, run).is_none() {
+                        self.start_branch(ctx, run, &start);
+                    }
+                    Ok(())
+                })
+            }
+            CodeStep::Snapshot(task) => self.take_snapshot(task),
+            CodeStep::Prepare(showing) => self.prepare(showing),
+            CodeStep::Land(task) => self.land(task),
+            CodeStep::CheckBase(run) => {
+                let branch = self.branch_of(run)?;
+                self.tip(&branch)?;
+                self.check(run, None, &branch.base, &self.git.tree_of(&branch.base)?)
+            }
+            CodeStep::Check(id) => {
+                let Some(reported) = self.read(|state| changes::get(state, id).reported)? else { return Ok(()) };
+                self.keep(&reported.base_tree, &reported.tree)?;
+                self.check(&id.run(), Some((id, reported.result)), &reported.base, &reported.tree)
+            }
+        }
+    }
+}
+
+/// The steps that the journal calls for, and those for worktrees that have been deleted.
+fn due(workspace: &Workspace) -> Result<Vec<CodeStep>> {
+    let (mut steps, prepared) = workspace.engine.read(|state, _| {
+        let team = roster::team(state);
+        let mut prepared = code_steps::all_showing(state, &team);
+        prepared.retain(|showing| showing.is_prepared(state));
+        (code_steps::due(state, &team), prepared)
+    })?;
+    steps.splice(
+        ..0,
+        prepared
+            .into_iter()
+            .filter(|showing| super::worktree::is_lost(workspace, &showing.agent))
+            .map(CodeStep::Prepare),
+    );
+    Ok(steps)
+}
+
+/// A step that fails is noted for the operator, and the others go on. `seen` gets each step's events as they happen.
+pub fn sync(workspace: &Workspace, catalog: Catalog, lanes: &[Lane], seen: &mut dyn FnMut(&[Event])) -> Result<Synced> {
+    let (mut synced, mut tries) = (Synced::default(), BTreeMap::<CodeStep, u32>::new());
+    let is_open = |tries: &BTreeMap<CodeStep, u32>, step: &CodeStep| {
+        lanes.contains(&Lane::of(step)) && tries.get(step).is_none_or(|count| *count < MOST_TRIES)
+    };
+    while let Some(step) = due(workspace)?.into_iter().find(|step| is_open(&tries, step)) {
+        let _alone = Lane::of(&step).lock(workspace)?;
+        // Another process may have taken it meanwhile.
+        if !due(workspace)?.contains(&step) {
+            continue;
+        }
+        let mut events = Vec::new();
+        let taken = Code::open(workspace, catalog).and_then(|code| {
+            let Some(code) = code else { return Ok(()) };
+            let taken = code.take(&step);
+            events = code.recorded.take();
+            taken
+        });
+        *tries.entry(step.clone()).or_default() += if taken.is_ok() { 1 } else { MOST_TRIES };
+        if let Err(error) = taken {
+            let (cause, code) = (error.to_string(), code_of(&error));
+            if code != Some(ErrorCode::OtherHost) {
+                events.extend(
+                    workspace
+                        .engine
+                        .transact(Actor::system(), |ctx| code::hold(ctx, &step.run(), step.task(), &cause))?
+                        .1,
+                );
+            }
+            let list = if matches!(code, Some(ErrorCode::OtherHost | ErrorCode::BranchBusy)) {
+                &mut synced.waiting
+            } else {
+                &mut synced.failures
+            };
+            list.extend(Some(cause).filter(|cause| !list.contains(cause)));
+        }
+        seen(&events);
+        synced.events.extend(events);
+    }
+    Ok(synced)
+}

@@ -1,0 +1,112 @@
+//! Running the `git` program, so that the user's configuration, filters and signing apply.
+
+use super::text;
+use crate::sys::process;
+use crate::{Error, Result};
+use daicho_journal::GitId;
+use daicho_projections::ErrorCode;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
+
+/// A checkout of a large repository may fetch what it lacks.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// git sets these for its hooks, and they would point it at another repository than the folder's.
+const INHERITED: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+];
+/// A monitor or a hook can be a program from the tree that is under test. A replaced object is not the one that an id names.
+const SETTINGS: [&str; 9] = [
+    "-c",
+    "core.fsmonitor=",
+    "-c",
+    "core.hooksPath=/dev/null",
+    "-c",
+    "core.quotePath=false",
+    "-c",
+    "submodule.recurse=false",
+    "--no-replace-objects",
+];
+
+/// git in one folder.
+#[derive(Clone)]
+pub struct Git {
+    pub folder: PathBuf,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+impl Git {
+    pub fn at(folder: &Path) -> Git {
+        Git { folder: folder.to_owned(), variables: Vec::new() }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Git {
+        self.variables.push((name, value.as_ref().to_owned()));
+        self
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        git.args(SETTINGS).current_dir(&self.folder).env("GIT_TERMINAL_PROMPT", "0");
+        for name in INHERITED {
+            git.env_remove(name);
+        }
+        git.envs(self.variables.iter().map(|(name, value)| (name, value)));
+        git
+    }
+
+    /// However it ends, if it could be run.
+    pub fn output(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Output> {
+        process::run(self.command().args(arguments), input, TIME_LIMIT).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.folder.is_dir() => {
+                Error::invalid(ErrorCode::Git, "git is not installed, or not on PATH", "install git 2.38 or later")
+            }
+            _ => Error::Io { path: self.folder.clone(), cause: io::Error::new(error.kind(), format!("git: {error}")) },
+        })
+    }
+
+    /// What it prints. It is an error if git fails, with git's own words.
+    pub fn feed(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.output(arguments, input)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(arguments, &output)) }
+    }
+
+    pub(super) fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> Error {
+        let words = arguments.iter().map(|word| word.as_ref().to_string_lossy());
+        let name =
+            { words }.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into_owned();
+        let said = String::from_utf8_lossy(&output.stderr);
+        let mut lines: Vec<&str> =
+            said.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("hint:")).collect();
+        lines.drain(..lines.len().saturating_sub(4));
+        let cause = if lines.is_empty() { output.status.to_string() } else { lines.join("; ") };
+        Error::Io { path: self.folder.clone(), cause: io::Error::other(format!("git {name}: {cause}")) }
+    }
+
+    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        self.feed(arguments, b"").map(text)
+    }
+
+    /// `None` if git says no.
+    pub fn ask(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Option<String>> {
+        let output = self.output(arguments, b"")?;
+        Ok(output.status.success().then(|| text(output.stdout)))
+    }
+
+    /// For a command that prints an object's id.
+    pub fn id(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<GitId> {
+        self.parse_id(&text(self.feed(arguments, input)?))
+    }
+
+    pub(crate) fn parse_id(&self, printed: &str) -> Result<GitId> {
+        printed.parse().map_err(|cause: String| Error::Io { path: self.folder.clone(), cause: io::Error::other(cause) })
+    }
+}

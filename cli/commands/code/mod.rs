@@ -1,0 +1,29 @@
+//! `code …`.
+
+mod clean;
+mod sync;
+
+use crate::app::context::Context;
+use crate::app::error::{CommandError, Result};
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Action {
+    /// Prepare the worktrees, run the checks and land what is due, until nothing is
+    Sync,
+    /// Remove the worktrees that hold nothing unlanded
+    Clean,
+}
+
+/// The error for a command that needs `code` in a team without it.
+pub fn not_configured() -> CommandError {
+    let hint = "add `code: {checks: {test: COMMAND}}` to daicho.yaml, then run `daicho config apply`";
+    CommandError::input("no_code", "this team has no `code` in its configuration, so its results are unchecked", hint)
+}
+
+pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
+    match action {
+        Action::Sync => sync::run(context),
+        Action::Clean => clean::run(context),
+    }
+}
