@@ -168,6 +168,7 @@ fn the_configuration_reference_has_the_keys_that_are_accepted_and_no_others() {
     for (heading, text) in [
         ("Presets", "preset: zz"),
         ("`agents`", "agents: {lead: {zz: 1}}"),
+        ("`code`", "code: {zz: 1}"),
         ("`gates`", "gates: {mine: {zz: 1}}"),
         ("`notifier`", "notifier: {zz: 1}"),
         ("`conventions`", "conventions: {zz: 1}"),
