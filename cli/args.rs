@@ -95,7 +95,7 @@ pub enum Command {
     Replay(replay::Args),
     /// Print the audit trail
     Log(log::Args),
-    /// Tell the story of a run, task, plan or warning, and what holds it up now
+    /// Tell the story of a run, task, plan, warning, commit or line of code, and what holds it up now
     Why(why::Args),
     /// Serve the audit page on this machine: live, and read-only
     Serve(serve::Args),

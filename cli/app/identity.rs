@@ -180,6 +180,7 @@ mod tests {
         }
         let reviewed = [
             "check FILE",
+            "code verify --file",
             "config propose FILE",
             "pane classify FILE",
             "plan submit FILE",

@@ -5,10 +5,13 @@ use crate::app::data;
 use crate::app::error::Result;
 use crate::app::view::View;
 use crate::output::{sentences, terminal};
+use daicho_adapters::code::provenance::Repository;
 use daicho_adapters::workspace::setup;
 use daicho_adapters::{InitOptions, Workspace};
 use daicho_journal::{AgentId, Event, Fact};
+use daicho_projections::code::settings::CodeSettings;
 use serde::{Serialize, Serializer};
+use std::collections::BTreeMap;
 
 /// What `init` counts of the files that it adopts, each with the kind of event that records one.
 const ADOPTED: [(&str, &str); 8] = [
@@ -30,6 +33,9 @@ pub struct Args {
     /// The roster, as in lead:claude,reviewer:codex,worker1:kimi. A name gives the role; any other name is a worker. One must be a lead
     #[arg(long, value_delimiter = ',', value_name = "NAME[:CLI],…", value_parser = agent)]
     agents: Vec<(AgentId, Option<String>)>,
+    /// A command that each result must pass before it is reviewed and lands, such as "make test"; may be repeated. It runs with your rights
+    #[arg(long, value_name = "CMD")]
+    check: Vec<String>,
 }
 
 fn agent(text: &str) -> std::result::Result<(AgentId, Option<String>), daicho_journal::BadId> {
@@ -48,6 +54,10 @@ struct InitView {
     adopted: [(&'static str, usize); 8],
     warnings: Vec<FileWarning>,
     notes: Vec<String>,
+    /// Each name's command.
+    checks: BTreeMap<String, String>,
+    #[serde(skip)]
+    is_in_repository: bool,
 }
 
 #[derive(Serialize)]
@@ -64,6 +74,23 @@ fn by_plural<S: Serializer>(counts: &[(&str, usize)], serializer: S) -> std::res
 
 impl View for InitView {
     fn text(&self) -> String {
+        terminal::lines([self.outcome()].into_iter().chain(self.about_checks()))
+    }
+}
+
+impl InitView {
+    fn about_checks(&self) -> Option<String> {
+        if !self.checks.is_empty() {
+            let names = terminal::list(self.checks.keys());
+            return Some(format!(
+                "checks: {names}; daicho runs them on the agents' code with your user's rights, outside any agent's sandbox"
+            ));
+        }
+        let advice = "results are unchecked; to have daicho run checks on each, with your user's rights, add `code: {checks: {test: COMMAND}}` to daicho.yaml and run `daicho config apply`, as `init --check COMMAND` does for a new team";
+        self.is_in_repository.then(|| advice.into())
+    }
+
+    fn outcome(&self) -> String {
         let (root, team) = (&self.root, format!("preset {}: {}", self.preset, terminal::list(&self.agents)));
         let found = self.adopted.iter().filter(|(_, number)| *number > 0);
         let found = terminal::list(found.map(|(noun, number)| terminal::count(*number, noun)));
@@ -99,14 +126,23 @@ fn announce_warnings(events: &[Event]) -> Vec<FileWarning> {
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    if !args.check.is_empty() {
+        setup::require_commit(context.start())?;
+    }
     std::fs::create_dir_all(context.start())?;
     let root = context.require_own_team(Workspace::home(context.start())?)?;
-    let made = setup::init(&root, data::CATALOG, &InitOptions { preset: args.preset, agents: args.agents })?;
+    let made = setup::init(
+        &root,
+        data::CATALOG,
+        &InitOptions { preset: args.preset, agents: args.agents, checks: args.check },
+    )?;
     let events = made.events.as_deref().unwrap_or_default();
     let warnings = announce_warnings(events);
     made.notes.iter().for_each(terminal::warn);
     context.print(&InitView {
         root: root.display().to_string(),
+        checks: CodeSettings::of(&made.team).unwrap_or_default().checks,
+        is_in_repository: Repository::at(&root).is_ok(),
         created: made.events.is_some(),
         joined: made.joined,
         preset: made.team.preset,

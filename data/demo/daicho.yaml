@@ -12,3 +12,6 @@ clis:
     prompt_args: ["{prompt}"]
     composer: {top: '^─{3,}', bottom: '^─{3,}', prompt: '^>'}
     busy: {below: '^working'}
+code:
+  checks:
+    test: sh check.sh

@@ -12,6 +12,7 @@ pub use engine::redaction::Exposure;
 pub use engine::{Batch, Command, Engine, Receipt};
 pub use query::audit::{Moment, Query};
 pub use query::history::{Card, Historian, History, Span};
+pub use query::landings::Landed;
 pub use query::rules::PastViolation;
 pub use query::story::{Story, Topic};
 pub use transfer::export::{Exported, export_salvaged};

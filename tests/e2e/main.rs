@@ -1,6 +1,7 @@
 //! End-to-end tests of the `daicho` binary.
 
 mod agents;
+mod code;
 mod files;
 mod interface;
 mod journal;

@@ -5,10 +5,12 @@
 mod branch;
 mod checks;
 mod clean;
+mod diff;
 mod home;
 mod landing;
 mod overlay;
 mod protected;
+pub mod provenance;
 mod runner;
 mod snapshot;
 mod sync;
@@ -16,6 +18,7 @@ mod worktree;
 
 pub use branch::Start;
 pub use clean::Cleaned;
+pub use diff::{Diff, DiffOptions};
 pub(crate) use home::workspace_of;
 pub use runner::is_inside_check;
 pub use sync::{Lane, Synced, sync};

@@ -43,7 +43,7 @@ fn copy_index(top: &Path, copy: &Path) -> io::Result<()> {
 }
 
 impl Code<'_> {
-    fn incoming(&self) -> Vec<PathBuf> {
+    pub(super) fn incoming(&self) -> Vec<PathBuf> {
         fs::read_dir(self.private().join(INCOMING)).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
 

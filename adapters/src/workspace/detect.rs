@@ -17,6 +17,44 @@ pub struct InitOptions {
     pub preset: Option<String>,
     /// Each with its CLI, if given.
     pub agents: Vec<(AgentId, Option<String>)>,
+    /// The commands for `code.checks`.
+    pub checks: Vec<String>,
+}
+
+/// The name of a check, and the words in a command that suggest it.
+const CHECK_NAMES: &[(&str, &[&str])] = &[
+    ("test", &["test", "tests", "pytest", "unittest", "ctest", "nextest", "jest", "vitest", "rspec", "tox"]),
+    ("lint", &["lint", "clippy", "ruff", "eslint", "flake8", "vet", "shellcheck"]),
+    ("format", &["fmt", "format", "prettier", "black"]),
+    ("types", &["typecheck", "mypy", "pyright", "tsc"]),
+    ("build", &["build"]),
+];
+
+/// Each distinct command under a name of its own, as `NAME: COMMAND`.
+pub(crate) fn named_checks(commands: &[String]) -> Vec<String> {
+    let mut named: Vec<(&str, &String)> = Vec::new();
+    let mut lines = Vec::new();
+    for command in commands {
+        if named.iter().any(|(_, known)| *known == command) {
+            continue;
+        }
+        let suggested = |word: &str| CHECK_NAMES.iter().find(|(_, signs)| signs.contains(&word));
+        let name =
+            command.split(|c: char| !c.is_ascii_alphanumeric()).find_map(suggested).map_or("check", |(name, _)| name);
+        named.push((name, command));
+        let count = named.iter().filter(|(known, _)| *known == name).count();
+        let number = if count > 1 { format!("-{count}") } else { String::new() };
+        let is_plain = flow(command) == *command && !command.contains(['{', '}', '[', ']']);
+        let value = if is_plain { command.clone() } else { serde_json::json!(command).to_string() };
+        lines.push(format!("{name}{number}: {value}"));
+    }
+    lines
+}
+
+/// `text` with a `code` block at its end.
+pub(crate) fn with_checks(text: &str, commands: &[String]) -> String {
+    let checks: String = named_checks(commands).iter().map(|line| format!("    {line}\n")).collect();
+    format!("{}\ncode:\n  checks:\n{checks}", text.strip_suffix('\n').unwrap_or(text))
 }
 
 pub(crate) fn local_timezone() -> String {

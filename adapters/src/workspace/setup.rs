@@ -4,11 +4,13 @@ use super::config::{self, Catalog};
 use super::creation::ExistingJournal;
 use super::detect::{self, InitOptions};
 use super::{Made, store};
+use crate::code::provenance::Repository;
 use crate::error::At;
 use crate::sync::{Files, Found, Pass};
 use crate::sys::{atomic_write, text};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{Actor, Agent, AgentId, Content, Event, Fact, Role, Seq, Team, Via, digest, random_id};
+use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::team::{self, roster};
 use daicho_projections::{ErrorCode, Rejection};
 use daicho_replay::Restored;
@@ -59,6 +61,20 @@ fn require_same(team: &Team, options: &InitOptions, then: &str) -> Result<()> {
             format!("edit daicho.yaml, then run `daicho {then}`"),
         ));
     }
+    let known = CodeSettings::of(team).unwrap_or_default().checks;
+    if !options.checks.iter().all(|command| known.values().any(|known| known == command)) {
+        let checks = detect::named_checks(&options.checks).join(", ");
+        let lines = if known.is_empty() {
+            format!("`code: {{checks: {{{checks}}}}}`")
+        } else {
+            format!("`{checks}` under `code.checks`")
+        };
+        return Err(Error::invalid(
+            ErrorCode::AlreadyConfigured,
+            "this folder is already set up, without that check",
+            format!("add {lines} to daicho.yaml, then run `daicho {then}`"),
+        ));
+    }
     Ok(())
 }
 
@@ -88,8 +104,18 @@ fn check_new_team(root: &Path, team: &Team, options: &InitOptions, is_configured
     config::require_distinct_names(team, None)
 }
 
-/// Makes `root` a workspace. It changes no file that it finds, but for a `daicho.yaml` without settings,
-/// and does nothing if `root` is one already.
+/// What checks need of a folder, which need not exist yet.
+pub fn require_commit(folder: &Path) -> Result<()> {
+    let existing = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    let hint = "commit what the team is to start from, then repeat the command";
+    let missing = || {
+        Error::invalid(ErrorCode::Git, "checks need a commit to start from, and this repository has no commit", hint)
+    };
+    Repository::at(existing)?.find("HEAD")?.map(drop).ok_or_else(missing)
+}
+
+/// Makes `root` a workspace. It changes no file that it finds, but for a `daicho.yaml` without settings or without
+/// the checks that are asked for, and does nothing if `root` is one already.
 pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Initialised> {
     let mut notes = shared_folders(root);
     let mut made = Made::Nothing;
@@ -102,6 +128,8 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
             Some(text) => text,
             None => detect::describe(root, catalog, options, &timezone, &mut notes)?,
         };
+        let adds_checks = !options.checks.is_empty() && CodeSettings::of(&catalog.resolve(&text, &timezone)?).is_none();
+        let text = if adds_checks { detect::with_checks(&text, &options.checks) } else { text };
         let team = catalog.resolve(&text, &timezone)?;
         require_same(&team, options, "init")?;
         notes.extend(unasked_agents(&team, options).filter(|_| is_configured));
@@ -110,7 +138,11 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
         let may_join = matches!(store::choice(root)?, Some(store::Choice::Postgres(_)));
         let checked = if may_join { checked } else { Ok(checked?) };
         made = Workspace::create(root, catalog.phrases, ExistingJournal::Join, |workspace| {
-            checked.and_then(|()| adopt(workspace, team, &text))
+            let events = checked.and_then(|()| adopt(workspace, team, &text))?;
+            if adds_checks {
+                write_recorded_configuration(workspace)?;
+            }
+            Ok(events)
         })?;
     }
     let workspace = Workspace::open(root, catalog)?;

@@ -1,5 +1,6 @@
 //! The views that several commands share. A view that only one command gives is in that command's module.
 
+pub mod change;
 pub mod evolution;
 pub mod fitness;
 pub mod obligation;

@@ -4,9 +4,12 @@ use super::obligation::{ObligationView, Reader};
 use crate::app::caller::Caller;
 use crate::app::view::{View, to_json};
 use crate::output::{sentences, terminal};
+use daicho_adapters::notifier;
 use daicho_journal::{AgentId, Event, Fact, Seq};
 use daicho_projections::Action;
+use daicho_projections::queries::code_steps::{self, CodeStep};
 use daicho_projections::queries::obligations::{self, Duty};
+use daicho_projections::work::tasks;
 use daicho_replay::Receipt;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -65,6 +68,8 @@ struct Subjects {
     warning: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     playbook: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<String>,
 }
 
 impl Subjects {
@@ -81,6 +86,7 @@ impl Subjects {
             task: self.task.or(other.task),
             warning: self.warning.or(other.warning),
             playbook: self.playbook.or(other.playbook),
+            branch: self.branch.or(other.branch),
         }
     }
 
@@ -104,9 +110,28 @@ fn consequence(event: &Event) -> Option<String> {
         Fact::TaskAssigned { assignee, .. } => Some(format!("assigned to {assignee}")),
         Fact::TaskDeferred { task } => Some(format!("{task} waits for its prerequisites")),
         Fact::TaskCompleted { task } => Some(format!("{task} is done")),
+        Fact::BranchStarted { branch, .. } => Some(format!("its work lands on the branch {branch}")),
         Fact::ReviewEscalated { .. } => Some("the round limit is reached".into()),
         _ => None,
     }
+}
+
+/// What daicho itself does next with a result that was reported or judged.
+fn own_step(caller: &Caller, main: &Event) -> Option<String> {
+    let (Fact::ResultReported { task, .. } | Fact::VerdictGiven { task: Some(task), .. }) = &main.fact else {
+        return None;
+    };
+    let step = caller.read(|state| code_steps::of_report(state, &caller.team, &tasks::get(state, task)?)).ok()??;
+    let next = match step {
+        CodeStep::Land(_) => "next daicho lands it, and then it is done",
+        _ => "next daicho runs the checks: a pass goes to review, and a failure comes back to the worker",
+    };
+    let is_stalled = !notifier::is_running(&caller.workspace);
+    Some(if is_stalled {
+        format!("{next} (no notifier runs here, so that waits for `{}`)", Action::SyncCode)
+    } else {
+        next.into()
+    })
 }
 
 /// Whether the command left a task or a review waiting behind another.
@@ -144,6 +169,11 @@ fn next_steps(caller: &Caller, main: &Event, events: &[Event]) -> Vec<Next> {
 }
 
 impl OutcomeView {
+    /// The branch that the command started.
+    pub fn branch(&self) -> Option<&str> {
+        self.done.as_ref()?.subjects.branch.as_deref()
+    }
+
     /// Makes the view, and prints on standard error which rules were broken and whether this was a repeat.
     pub fn announce(caller: &Caller, receipt: &Receipt) -> OutcomeView {
         let (events, mut warnings) = (&receipt.events, Vec::new());
@@ -157,8 +187,10 @@ impl OutcomeView {
         if receipt.repeated {
             terminal::remark("note: this key was used before, so nothing was appended");
         }
-        let review = events.iter().find(|event| matches!(event.fact, Fact::ReviewRequested { .. }));
-        let subjects = Subjects::of(&main.fact).or(review.map(|event| Subjects::of(&event.fact)).unwrap_or_default());
+        let made = events
+            .iter()
+            .filter(|event| matches!(event.fact, Fact::ReviewRequested { .. } | Fact::BranchStarted { .. }));
+        let subjects = made.take(1).map(|event| Subjects::of(&event.fact)).fold(Subjects::of(&main.fact), Subjects::or);
         let others = events.iter().filter(|event| event.seq != main.seq);
         let waiting = waits_in_line(events).then(|| "it waits in line".into());
         let done = Done {
@@ -166,7 +198,7 @@ impl OutcomeView {
             id: subjects.main_id(&main.fact),
             subjects,
             deed: sentences::deed(main),
-            consequences: others.filter_map(consequence).chain(waiting).collect(),
+            consequences: others.filter_map(consequence).chain(waiting).chain(own_step(caller, main)).collect(),
             caller: caller.actor.name.clone(),
             reader: Reader::of(caller),
         };
@@ -177,17 +209,25 @@ impl OutcomeView {
 impl View for OutcomeView {
     fn text(&self) -> String {
         let Some(done) = &self.done else { return "nothing to do: it is so already".into() };
-        let turn = |next: &Next| match next {
-            Next::Owed(owed) if owed.agent == done.caller => format!("your turn: {}", owed.command),
-            Next::Owed(ObligationView { agent, command, .. }) | Next::Inbox { agent, command, .. } => {
-                if done.reader.sees_command_of(agent) {
-                    format!("{agent}'s turn: {command}")
-                } else {
-                    format!("{agent}'s turn")
-                }
+        // Each agent is named once, with all that it has to do.
+        let mut turns: Vec<(&AgentId, Vec<&str>)> = Vec::new();
+        for Next::Owed(ObligationView { agent, command, .. }) | Next::Inbox { agent, command, .. } in &self.next {
+            match turns.iter_mut().find(|(known, _)| *known == agent) {
+                Some((_, commands)) => commands.push(command),
+                None => turns.push((agent, vec![command])),
+            }
+        }
+        let turn = |(agent, commands): (&AgentId, Vec<&str>)| {
+            let commands = commands.join(", and ");
+            if *agent == done.caller {
+                format!("your turn: {commands}")
+            } else if done.reader.sees_command_of(agent) {
+                format!("{agent}'s turn: {commands}")
+            } else {
+                format!("{agent}'s turn")
             }
         };
         let parts = [done.deed.clone()].into_iter().chain(done.consequences.iter().cloned());
-        parts.chain(self.next.iter().map(turn)).collect::<Vec<_>>().join("; ")
+        parts.chain(turns.into_iter().map(turn)).collect::<Vec<_>>().join("; ")
     }
 }

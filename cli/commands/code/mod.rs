@@ -2,6 +2,7 @@
 
 mod clean;
 mod sync;
+mod verify;
 
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
@@ -11,6 +12,8 @@ use crate::app::error::{CommandError, Result};
 pub enum Action {
     /// Prepare the worktrees, run the checks and land what is due, until nothing is
     Sync,
+    /// Check that daicho landed each commit of a range, with passing checks and an independent ok
+    Verify(verify::Args),
     /// Remove the worktrees that hold nothing unlanded
     Clean,
 }
@@ -24,6 +27,7 @@ pub fn not_configured() -> CommandError {
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
         Action::Sync => sync::run(context),
+        Action::Verify(args) => verify::run(context, args),
         Action::Clean => clean::run(context),
     }
 }

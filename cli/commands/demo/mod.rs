@@ -1,4 +1,4 @@
-//! `demo`: scripted stand-ins take one request from plan to close, in a scratch folder and a private tmux server.
+//! `demo`: scripted stand-ins take one request from plan to branch, in a scratch folder and a private tmux server.
 
 mod stand_in;
 
@@ -10,6 +10,7 @@ use crate::output::colour::Styler;
 use crate::output::terminal;
 use crate::output::trail::Trail;
 use daicho_adapters::Workspace;
+use daicho_adapters::git::Git;
 use daicho_adapters::sys::shell;
 use daicho_adapters::tmux::Tmux;
 use daicho_adapters::workspace::{config, store};
@@ -23,12 +24,21 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 const TIME_LIMIT: Duration = Duration::from_secs(55);
-const FITNESS: [(&str, &str); 3] = [
+/// In the demo's folder, this stands for the user's state folder, and so holds the worktrees.
+const STATE: &str = ".state";
+/// What is shown once the run is closed, each with its command.
+const CLOSING: [(&str, &str); 4] = [
     ("The workers' personas learn from the run.", "run evolve cmd_001"),
     ("Their fitness, recomputed from the events alone:", "replay"),
     ("What if the reviewer's verdicts counted, in place of the workers' own grades?", "replay --quality reviewed"),
+    (
+        "worker1 said \"All tests pass\" over a typo, and the checks sent it back. Only checked, approved work is on the branch:",
+        "code verify main..daicho/cmd_001",
+    ),
 ];
 const EXPLORE: &str = "\
+  git log -p main..daicho/cmd_001    # the work, on its branch; your checkout is as it was
+  daicho why greet.sh:1 --rev daicho/cmd_001   # the request, checks and verdict behind a line
   daicho log                         # who did what, and when
   daicho log --task T2               # the task that waited for another
   daicho run show cmd_001            # the request, both plans and the verdicts
@@ -71,7 +81,28 @@ impl DemoWorkspace {
         demo.tmux
             .run(&[&["-f", "/dev/null", "new-session", "-d", "-s", "watch", "sh", "-c", &watch]])
             .map_err(daicho_adapters::Error::from)?;
+        let state = demo.root.join(STATE);
+        demo.tmux
+            .run(&[&["set-environment", "-g", "XDG_STATE_HOME", &state.to_string_lossy()]])
+            .map_err(daicho_adapters::Error::from)?;
         Ok(demo)
+    }
+
+    /// A repository with one commit, which needs no identity or signing key of the user's.
+    fn make_project(&self) -> Result<()> {
+        let git = Git::at(&self.root);
+        git.run(&["init", "--quiet", "--initial-branch=main"])?;
+        for (key, value) in
+            [("user.name", "daicho demo"), ("user.email", "demo@example.invalid"), ("commit.gpgSign", "false")]
+        {
+            git.run(&["config", key, value])?;
+        }
+        fs::write(self.root.join(config::FILE), data::DEMO_TEAM)?;
+        fs::write(self.root.join(".gitignore"), format!("/{STATE}/\n"))?;
+        Command::new("sh").args(["-c", &terminal::lines(scene("project"))]).current_dir(&self.root).status()?;
+        git.run(&["add", "--all", "--force"])?;
+        git.run(&["commit", "--quiet", "--message", "Say hello"])?;
+        Ok(())
     }
 
     /// Runs a real command, as the operator would, on the private server.
@@ -79,6 +110,7 @@ impl DemoWorkspace {
         let private = self.private.path();
         let mut command = Command::new(private.join("daicho"));
         command.args(arguments).current_dir(&self.root).stdin(Stdio::null());
+        command.env("XDG_STATE_HOME", self.root.join(STATE));
         command.env_remove("DAICHO_AGENT").env_remove("AGENT_ROLE").env_remove("TMUX_PANE");
         command.env("TMUX", format!("{},0,0", private.join("tmux").display()));
         let output =
@@ -196,13 +228,13 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         "The four agents of this demo are scripted stand-ins, not models. Each sits in a pane of a private tmux",
     )?;
     say(context, "server and moves only when woken. The commands, the journal and the notifier are the real ones.\n")?;
-    fs::write(demo.root.join(config::FILE), data::DEMO_TEAM)?;
+    demo.make_project()?;
     demo.daicho(&["init"])?;
     demo.daicho(&["up", "--wait", "20"])?;
     demo.daicho(&["run", "new", scene("request").next().unwrap_or_default()])?;
     follow(context, &demo, began)?;
     demo.daicho(&["down"])?;
-    for (heading, command) in FITNESS {
+    for (heading, command) in CLOSING {
         let said = demo.daicho(&command.split(' ').collect::<Vec<_>>())?;
         say(context, &format!("\n{heading}\n$ daicho {command}\n{said}"))?;
     }

@@ -21,6 +21,12 @@ struct Owed {
     subject: String,
 }
 
+/// The part of an answer of `daicho task show --json` that says where to work.
+#[derive(Deserialize)]
+struct Shown {
+    worktree: Option<String>,
+}
+
 #[derive(Default)]
 struct StandIn {
     history: Vec<String>,
@@ -45,23 +51,33 @@ impl StandIn {
         io::stdout().write_all(screen.as_bytes()).and_then(|()| io::stdout().flush())
     }
 
-    fn shell(&mut self, line: &str) -> io::Result<Vec<u8>> {
+    fn shell(&mut self, line: &str, folder: &str) -> io::Result<Vec<u8>> {
         self.history.push(format!("$ {line}"));
         self.draw("working")?;
-        let output = Command::new("sh").args(["-c", line]).stdin(Stdio::null()).output()?;
+        let output = Command::new("sh").args(["-c", line]).current_dir(folder).stdin(Stdio::null()).output()?;
         self.history.extend(String::from_utf8_lossy(&output.stderr).lines().map(String::from));
         Ok(output.stdout)
+    }
+
+    fn folder_for(&mut self, duty: &str, subject: &str) -> io::Result<Option<String>> {
+        if !["work", "rework"].contains(&duty) {
+            return Ok(Some(".".into()));
+        }
+        let shown = self.shell(&format!("daicho task show {subject} --json"), ".")?;
+        Ok(serde_json::from_slice(&shown).ok().and_then(|Shown { worktree }| worktree))
     }
 
     fn answer(&mut self, prompt: &str) -> io::Result<()> {
         self.history.push(format!("prompt: {prompt}"));
         self.composer.clear();
-        let owed: Vec<Owed> = serde_json::from_slice(&self.shell("daicho next --json")?).unwrap_or_default();
+        let owed: Vec<Owed> = serde_json::from_slice(&self.shell("daicho next --json", ".")?).unwrap_or_default();
         for Owed { duty, subject } in owed {
+            // A worktree that is not ready yet brings a wake-up of its own.
+            let Some(folder) = self.folder_for(&duty, &subject)? else { continue };
             std::thread::sleep(THINKING);
             let lines =
                 if duty == "read" { vec!["daicho inbox"] } else { scene(&format!("{duty} {subject}")).collect() };
-            lines.into_iter().try_for_each(|line| self.shell(line).map(drop))?;
+            lines.into_iter().try_for_each(|line| self.shell(line, &folder).map(drop))?;
         }
         Ok(())
     }

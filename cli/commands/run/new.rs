@@ -20,8 +20,10 @@ struct RunFolderView {
 
 impl View for RunFolderView {
     fn text(&self) -> String {
-        let RunFolderView { run, path, .. } = self;
-        format!("opened run {run} in {path}; next: daicho prompt decomposer --run {run}")
+        let RunFolderView { run, path, outcome } = self;
+        let branch =
+            outcome.branch().map(|branch| format!("; its work lands on the branch {branch}")).unwrap_or_default();
+        format!("opened run {run} in {path}{branch}; next: daicho prompt decomposer --run {run}")
     }
 }
 

@@ -7,6 +7,7 @@ use crate::app::views::review::ReviewView;
 use crate::app::views::run::{FiguresView, RunView};
 use crate::app::views::task::TaskView;
 use crate::output::terminal::indent;
+use daicho_projections::code::branches;
 use daicho_projections::personas::grades::Figures;
 use daicho_projections::review::rounds;
 use daicho_projections::work::{runs, tasks};
@@ -16,6 +17,8 @@ use serde::Serialize;
 struct RunDetailView {
     #[serde(flatten)]
     run: RunView,
+    /// Where its work lands.
+    branch: Option<String>,
     tasks: Vec<TaskView>,
     figures: FiguresView,
     /// The rounds of its plan.
@@ -26,6 +29,7 @@ impl View for RunDetailView {
     fn text(&self) -> String {
         let run = &self.run;
         let mut lines = vec![format!("{}: {}", run.id, run.status)];
+        lines.extend(self.branch.as_ref().map(|branch| format!("branch: {branch}")));
         let request = run.requested_by.as_ref().zip(run.text.as_ref());
         lines.extend(request.map(|(requester, text)| format!("request from {requester}:\n{}", indent(text))));
         let plan = run.plan.as_ref().and_then(|plan| plan.text.as_ref());
@@ -41,6 +45,7 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
         let run = runs::find(state, typed)?;
         Ok(RunDetailView {
             run: RunView::of(state, &run),
+            branch: branches::of_run(state, &run.id).map(|branch| branch.name),
             tasks: TaskView::list(state, &tasks::of_run(state, &run.id)),
             figures: FiguresView::of(&Figures::of(state, &run.id)),
             reviews: rounds::of_run(state, &run)

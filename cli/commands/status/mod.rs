@@ -2,6 +2,7 @@
 
 mod agents;
 mod hosts;
+mod steps;
 mod view;
 
 use crate::app::caller::{Caller, warn_about};
@@ -43,7 +44,9 @@ fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
     files.import_edits(Scope::Work);
     warn_about(&files.publish());
     let hosts = engine.machines()?;
-    Ok(engine.read(|state, head| StatusView::current(state, head, reader, drift, &hosts))?)
+    let mut view = engine.read(|state, head| StatusView::current(state, head, reader, drift, &hosts))?;
+    view.lacks_notifier = !notifier::is_running(workspace);
+    Ok(view)
 }
 
 fn watch(context: &mut Context<'_>, caller: &Caller, reader: Reader) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use super::agents::{self, AgentView, unread_count};
 use super::hosts::HostView;
+use super::steps::StepView;
 use crate::app::view::View;
 use crate::app::views::obligation::{ObligationView, Reader};
 use crate::app::views::run::RunView;
@@ -37,6 +38,9 @@ pub struct StatusView {
     runs: Vec<RunView>,
     tasks: Vec<TaskView>,
     warnings: Vec<WarningView>,
+    code_steps: Vec<StepView>,
+    #[serde(skip)]
+    pub lacks_notifier: bool,
     /// `needs_human` as this reader is shown it.
     #[serde(skip)]
     needs_human_text: Vec<String>,
@@ -89,6 +93,8 @@ impl StatusView {
             persona_count: personas::all(state).len(),
             run_count: runs::count(state),
             agents: AgentView::list(state, &team, &owed),
+            code_steps: StepView::list(state, &team),
+            lacks_notifier: false,
             preset: team.preset,
             hosts,
             obligations,
@@ -119,11 +125,20 @@ impl View for StatusView {
             (!body.is_empty()).then(|| styler.paint(tone, title) + &styler.paint(Tone::Plain, &lines))
         };
         let totals = || format!("{}, {}", count(self.persona_count, "persona"), count(self.run_count, "run"));
+        let stalled = (self.lacks_notifier && !self.code_steps.is_empty()).then(|| {
+            "no notifier runs here to do that; start one with `daicho notify --detach`, or run `daicho code sync`"
+                .to_owned()
+        });
         let sections = [
             self.heading.clone(),
             section(Tone::Urgent, "Needs you", lines(&self.needs_human_text)),
             Some(agents::table(&self.agents, self.now, styler)),
             (self.persona_count > 0).then(totals),
+            section(
+                Tone::Strong,
+                "daicho has yet to",
+                lines(self.code_steps.iter().map(StepView::line).chain(stalled)),
+            ),
             section(Tone::Strong, "Hosts", table(&Vec::from_iter(self.hosts.iter().map(HostView::row)))),
             section(Tone::Strong, "Open runs", table(&Vec::from_iter(self.runs.iter().map(RunView::row)))),
             section(Tone::Strong, "Open tasks", table(&Vec::from_iter(self.tasks.iter().map(TaskView::row)))),

@@ -2,6 +2,7 @@
 
 mod create;
 mod details;
+mod diff;
 mod edit;
 mod report;
 mod show;
@@ -88,6 +89,8 @@ pub enum Action {
         /// The task's id
         task: String,
     },
+    /// Show the change that a task reported, or its work so far
+    Diff(diff::Args),
     /// List tasks
     List {
         /// Only this run's tasks
@@ -137,6 +140,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let reason = context.note(reason)?;
             context.act(|ctx| work::cancel_task(ctx, &find(ctx, &task)?, reason))
         }
+        Action::Diff(args) => diff::run(context, args),
         Action::Show { task } => show::run(context, &task),
         Action::List { run, status, assignee } => context.show(|state, team| {
             let assignee = assignee.map(|name| roster::find(team, &name)).transpose()?;

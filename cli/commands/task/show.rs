@@ -3,6 +3,7 @@
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::view::View;
+use crate::app::views::change::ChangeView;
 use crate::app::views::task::{TaskView, status_text};
 use crate::output::terminal::{indent, list};
 use daicho_journal::TaskId;
@@ -15,6 +16,8 @@ use serde::Serialize;
 struct TaskDetailView {
     #[serde(flatten)]
     task: TaskView,
+    #[serde(flatten)]
+    change: ChangeView,
     #[serde(skip)]
     unmet_gates: Vec<Violation>,
     #[serde(skip)]
@@ -47,9 +50,11 @@ impl View for TaskDetailView {
         );
         lines.extend(self.redone_as.as_ref().map(|newer| format!("redone as {newer}")));
         if let Some(result) = &task.result {
-            lines.push(format!("reported {} by {}:", result.status, result.by));
+            let mark = if self.change.unchecked { " (unchecked)" } else { "" };
+            lines.push(format!("reported {} by {}{mark}:", result.status, result.by));
             lines.extend(result.summary.iter().chain(&result.outputs).map(|text| indent(text)));
         }
+        lines.extend(self.change.lines());
         lines.extend(task.reviews.iter().map(View::text));
         lines.join("\n")
     }
@@ -60,6 +65,11 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
         let task = tasks::find(state, typed, None)?;
         let unmet_gates =
             if task.status.is_live() { obligations::unmet_gates(state, team, &task.id) } else { Vec::new() };
-        Ok(TaskDetailView { task: TaskView::of(state, &task), unmet_gates, redone_as: task.redone_as })
+        Ok(TaskDetailView {
+            task: TaskView::of(state, &task),
+            change: ChangeView::of(state, team, &task),
+            unmet_gates,
+            redone_as: task.redone_as,
+        })
     })
 }

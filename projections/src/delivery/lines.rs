@@ -2,6 +2,7 @@
 
 use super::inputs::DeliveryInputs;
 use super::notices;
+use crate::code::settings::CodeSettings;
 use crate::kernel::context::DecisionContext;
 use crate::kernel::slot::Slot;
 use crate::queries::obligations::{Duty, Obligation};
@@ -14,7 +15,9 @@ pub type Paths = fn(&Team, &Slot) -> Option<String>;
 /// What is owed and where to read about it, such as "task cmd_001/T1 is yours (queue/tasks/worker1.yaml)".
 pub(super) fn matter(ctx: &DecisionContext<'_>, obligation: &Obligation, paths: Paths) -> String {
     let what = ctx.say(&format!("owes-{}", obligation.duty), &[("subject", &obligation.subject)]);
-    match obligation.slot.as_ref().and_then(|slot| paths(&ctx.team, slot)) {
+    // The paths count from the project's folder, and an agent in a worktree would not find them.
+    let slot = obligation.slot.as_ref().filter(|_| !ctx.team.settings.contains_key(CodeSettings::SECTION));
+    match slot.and_then(|slot| paths(&ctx.team, slot)) {
         Some(path) => format!("{what} ({path})"),
         None => what,
     }

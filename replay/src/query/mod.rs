@@ -3,6 +3,7 @@
 pub(crate) mod audit;
 mod fitness;
 pub(crate) mod history;
+pub(crate) mod landings;
 pub(crate) mod rules;
 pub(crate) mod story;
 mod verification;

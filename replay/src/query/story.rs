@@ -3,6 +3,7 @@
 use crate::engine::sources::Backing;
 use crate::{Engine, Query, Result};
 use daicho_journal::{Fact, PlanId, Record, ReviewId, RunId, Seq, TaskId, Team, WarningId};
+use daicho_projections::code::settings;
 use daicho_projections::fold;
 use daicho_projections::queries::obligations::{Duty, Matter};
 use daicho_projections::queries::waits::{Timeline, Wait};
@@ -87,6 +88,7 @@ impl Topic {
     /// `task` is the one that the event names.
     fn includes(&self, state: &State<'_>, fact: &Fact, task: Option<&str>) -> bool {
         match (self, fact) {
+            (_, Fact::TeamConfigured { .. }) => false,
             (Topic::Run(_), _) => true,
             (Topic::Task(_), Fact::RunEvolved { .. } | Fact::PersonaEvolved { .. }) => false,
             (Topic::Task(_), Fact::RuleRefused { task: None, command, .. }) => !command.starts_with("task "),
@@ -158,7 +160,13 @@ impl Engine {
     /// The events round the topic are folded by themselves, so that the waits are what `next` said at the time.
     pub fn story(&self, topic: &Topic, team: &Team) -> Result<Story> {
         let (mut topic, mut around) = (topic.clone(), BTreeMap::new());
-        for query in topic.queries() {
+        // Without the event that turned the checks on, daicho's own turns would count as the lead's.
+        let checks_on = self.read(|state, _| settings::versions(state))?.map(|versions| Query {
+            after: Some(Seq(versions.since.0 - 1)),
+            before: Some(versions.since.next()),
+            ..Query::default()
+        });
+        for query in topic.queries().into_iter().chain(checks_on) {
             self.search(&query, |record| {
                 around.insert(record.seq, record);
                 Ok(())

@@ -13,6 +13,8 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
     played
         .says("scripted stand-ins")
         .says("gave plan_001.r1 the verdict revise")
+        .says("gave cmd_001/T1 back, as its checks failed")
+        .says("verified 2 commits in main..daicho/cmd_001")
         .says("daicho verify")
         .says("tester_v1   0.7500    0.9250    +0.1750");
     assert_eq!((bystander.bytes("worker1").as_str(), bystander.tmux("list-panes -a").lines().count()), ("", 1));
@@ -37,17 +39,26 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
         "lead task.assigned",
         "lead task.assigned",
         "worker1 result.reported",
+        "worker1 result.reported",
         "reviewer verdict.given",
         "worker2 result.reported",
         "reviewer verdict.given",
         "lead run.closed",
     ];
     assert_eq!(deeds, expected);
-    let turns = ["lead", "reviewer", "lead", "reviewer", "lead", "worker1", "reviewer", "worker2", "reviewer", "lead"];
+    let turns = [
+        "lead", "reviewer", "lead", "reviewer", "lead", "worker1", "worker1", "reviewer", "worker2", "reviewer", "lead",
+    ];
     assert_eq!(wakes.iter().map(|wake| &wake[5..]).collect::<Vec<_>>(), turns);
     scratch.run("log --task T2").ok().says("until its prerequisites are done");
     assert!(!scratch.run("why T2").ok().says("submitted a wake-up to worker2").out.contains("builder_v1"));
     scratch.run("run show cmd_001").ok();
+    assert_eq!(scratch.json("why greet.sh:1 --rev daicho/cmd_001")["id"], "cmd_001/T1");
+    assert_eq!(scratch.git("show daicho/cmd_001:greet.sh").ok().out, "echo \"Hello, $1\"\n");
+    assert_eq!(scratch.git("status --porcelain").ok().out, "");
+    assert!(
+        scratch.path(".state/daicho/worktrees").is_dir() && !bystander.path(".local/state/daicho/worktrees").exists()
+    );
     scratch.assert_sound();
 
     let files = tree(&scratch.path("queue"));

@@ -61,6 +61,8 @@ fn tools_are_the_commands_with_their_rules() {
     let tools = lead.ask("tools/list", json!({}))["result"]["tools"].take();
     let tool = |name: &str| tools.as_array().unwrap().iter().find(|tool| tool["name"] == name);
     assert_eq!(tool("send").unwrap()["inputSchema"]["required"], json!(["to", "text"]));
+    assert!(tool("task_diff").is_some() && tool("task_reopen").is_some());
+    assert_eq!(tool("task_report").unwrap()["inputSchema"]["properties"]["no_changes"]["type"], "boolean");
     assert!(tool("task_report").is_some() && ["restore", "up", "task_help"].iter().all(|name| tool(name).is_none()));
 
     assert_eq!(lead.call("next", json!({}))[0]["duty"], "plan");

@@ -126,6 +126,23 @@ impl Reader {
         assert!(said.contains(text), "{text:?} is not in what `{line}` printed:\n{said}");
     }
 
+    /// Makes the project a repository with one commit, whose `make test` passes.
+    fn commit_project(&mut self) {
+        self.write("Makefile", "test:\n\ttrue\n");
+        self.run("git init -q; git config user.name t; git config user.email t@example.invalid; git add -A; git commit -qm first");
+    }
+
+    /// Waits until the notifier has brought the first task so far that `task show` has a value at `pointer`.
+    fn await_task(&mut self, pointer: &str) -> String {
+        let mut found = None;
+        wait_until(pointer, || {
+            let task = self.stage.json("-C your-project task show T1");
+            found = task.pointer(pointer).and_then(|value| value.as_str()).map(String::from);
+            found.is_some()
+        });
+        found.unwrap()
+    }
+
     fn write(&self, path: &str, text: &str) {
         self.stage.write(&format!("your-project/{path}"), text);
     }
@@ -172,14 +189,24 @@ fn any_page(reader: &mut Reader) {
 
 fn readme(reader: &mut Reader) {
     reader.write("plan.md", "Parse it, and test it.\n");
+    reader.commit_project();
     reader.run("cd ~");
     reader.follow_to("daicho run new");
     wait_until("the lead is woken", || reader.stage.submitted("lead").concat().contains("cmd_001"));
+    reader.follow_to("daicho task create");
+    let worktree = reader.await_task("/worktree");
+    reader.run(&format!("mkdir '{worktree}/src'; echo 'verbose = True' > '{worktree}/src/cli.py'"));
+    reader.follow_to("daicho task report");
+    reader.await_task("/reviews/0/id");
+    reader.follow_to("daicho verdict");
+    reader.await_task("/landed");
+    assert!(reader.follow_to("daicho why src").contains("test passed"));
     reader.finish();
     reader.sees("daicho log --kind run.closed", "Shipped");
 }
 
 fn japanese_readme(reader: &mut Reader) {
+    reader.commit_project();
     reader.run("cd ~");
     reader.follow_to("daicho down");
     assert!(reader.stage.submitted("lead")[0].contains("あなた"));

@@ -1,5 +1,7 @@
 //! `next`: what an agent owes, with all it needs to act on it.
 
+mod code;
+
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::identity::Anonymous;
@@ -10,6 +12,7 @@ use crate::mcp::tools::ToolCall;
 use crate::output::terminal::{indent, lines};
 use daicho_adapters::dialects;
 use daicho_journal::{AgentId, TaskId, Team};
+use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::queries::activity;
 use daicho_projections::queries::obligations::{self, Duty, Matter, Obligation};
 use daicho_projections::review::rounds::{self, Subject};
@@ -18,6 +21,7 @@ use daicho_projections::team::proposals;
 use daicho_projections::work::{handoffs, results, runs, tasks, warnings};
 use daicho_projections::{Action, Call, State};
 use serde::Serialize;
+use std::path::Path;
 
 #[derive(Serialize)]
 #[serde(transparent)]
@@ -47,7 +51,7 @@ struct Background {
 }
 
 /// The texts that an obligation is about, each with a heading.
-fn background(state: &State<'_>, owed: &Obligation) -> Vec<Background> {
+fn background(state: &State<'_>, team: &Team, owed: &Obligation) -> Vec<Background> {
     let (round, run) = match &owed.subject {
         Matter::Round(id, _) => (rounds::get(state, id), None),
         Matter::Run(id) => (None, Some(id.clone())),
@@ -59,7 +63,8 @@ fn background(state: &State<'_>, owed: &Obligation) -> Vec<Background> {
     let run_ids = round.as_ref().map_or(Vec::from_iter(run), |round| round.runs.clone());
     let runs: Vec<_> = run_ids.iter().filter_map(|id| runs::get(state, id)).collect();
     let text = |seq| state.content(seq).text;
-    let mut parts: Vec<_> = runs.iter().map(|run| ("request", run.request.and_then(text))).collect();
+    let mut parts = vec![("cause", (owed.action == Action::SyncCode).then(|| text(owed.since.seq)).flatten())];
+    parts.extend(runs.iter().map(|run| ("request", run.request.and_then(text))));
     parts.push(("warning", warning.and_then(|warning| text(warning.raised.seq))));
     if let Matter::Round(_, Subject::Playbook(_)) = &owed.subject {
         parts.push(("brief", round.and_then(|round| text(round.revision.text?))));
@@ -72,7 +77,8 @@ fn background(state: &State<'_>, owed: &Obligation) -> Vec<Background> {
             "result",
             reported.map(|it| [Vec::from_iter(it.report.content.text), it.report.outputs].concat().join("\n")),
         ));
-        parts.push(("verdict", task.feedback.map(|seq| review::remarks(&state.content(seq)))));
+        parts.extend(task.feedback.and_then(|seq| code::feedback(state, seq)));
+        parts.extend(code::about_task(state, team, owed, task));
     } else if let Some(plan) =
         round.or_else(|| rounds::of_run(state, runs.first()?)).filter(|_| owed.duty != Duty::Close)
     {
@@ -92,12 +98,15 @@ fn background(state: &State<'_>, owed: &Obligation) -> Vec<Background> {
 }
 
 impl NextView {
-    fn of(state: &State<'_>, team: &Team, agent: &AgentId) -> NextView {
+    fn of(state: &State<'_>, team: &Team, agent: &AgentId, root: &Path) -> NextView {
+        // An agent in a worktree is not in the folder that these paths count from.
+        let has_worktrees = CodeSettings::of(team).is_some();
+        let place = |path: String| if has_worktrees { root.join(path).display().to_string() } else { path };
         let item = |owed: &Obligation| NextItem {
             owed: ObligationView::of(owed),
             tool: ToolCall::of(&owed.call),
-            file: owed.slot.as_ref().and_then(|slot| dialects::path(team, slot)),
-            background: background(state, owed),
+            file: owed.slot.as_ref().and_then(|slot| dialects::path(team, slot)).map(place),
+            background: background(state, team, owed),
         };
         let items: Vec<NextItem> = obligations::owed_by(state, team, agent).iter().map(item).collect();
         let free_task = if items.is_empty() { activity::free_task(state, team, agent) } else { None };
@@ -126,5 +135,5 @@ impl View for NextView {
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let caller = context.caller(Anonymous::Operator)?;
     caller.sync_files();
-    context.print(&caller.read(|state| NextView::of(state, &caller.team, &caller.actor.name))?)
+    context.print(&caller.read(|state| NextView::of(state, &caller.team, &caller.actor.name, &caller.workspace.root))?)
 }

@@ -1,5 +1,7 @@
 //! `why`.
 
+mod origin;
+
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::view::View;
@@ -9,14 +11,19 @@ use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{indent, lines, table};
 use crate::output::times;
 use crate::output::trail::Trail;
-use daicho_journal::{Record, Team};
+use daicho_journal::{Fact, Record, Seq, Team};
+use daicho_projections::code::settings;
+use origin::OriginView;
 use serde::Serialize;
 use serde_json::Value;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A run, task, plan, review or warning, or the path of a playbook
+    /// A run, task, plan, review or warning, the path of a playbook, a commit, or FILE:LINE
     id: String,
+    /// The revision that FILE:LINE is of [default: the file as checked out, else the runs' branches]
+    #[arg(long)]
+    rev: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -25,6 +32,11 @@ struct WhyView<'a> {
     story: StoryView,
     /// Whole envelopes, as `log --json` prints them.
     events: Vec<Value>,
+    /// The events with results that no check ran on.
+    unchecked: Vec<Seq>,
+    /// How a commit or a line led to this task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<OriginView>,
     #[serde(skip)]
     team: &'a Team,
     #[serde(skip)]
@@ -39,12 +51,12 @@ impl View for WhyView<'_> {
     fn styled(&self, styler: Styler) -> String {
         let StoryView { id, status, waits, obstacles, owed, records } = &self.story;
         let mut trail = Trail::new(self.team, records.last().map(|record| record.seq).unwrap_or_default(), styler);
-        let mut parts = vec![styler.paint(Tone::Strong, &format!("{id} is {status}")), String::new()];
-        parts.extend(
-            records
-                .iter()
-                .map(|record| trail.line(record).unwrap_or_else(|error| styler.paint(Tone::Bad, &error.to_string()))),
-        );
+        let mut parts = Vec::from_iter(self.origin.as_ref().map(|origin| styler.paint(Tone::Plain, &origin.text())));
+        parts.extend([styler.paint(Tone::Strong, &format!("{id} is {status}")), String::new()]);
+        parts.extend(records.iter().map(|record| {
+            let line = trail.line(record).unwrap_or_else(|error| styler.paint(Tone::Bad, &error.to_string()));
+            if self.unchecked.contains(&record.seq) { line + " (unchecked)" } else { line }
+        }));
         let row = |wait: &WaitView| {
             let span = times::duration(wait.seconds) + if wait.until.is_none() { " so far" } else { "" };
             [wait.agent.to_string(), wait.subject.clone(), span]
@@ -65,6 +77,19 @@ impl View for WhyView<'_> {
     }
 }
 
+/// The results without a snapshot, but for those that are about to get one. `checks_on` is when checks were turned on.
+fn unchecked(records: &[Record], checks_on: Option<Seq>) -> Vec<Seq> {
+    let mut found = Vec::new();
+    for event in records.iter().filter_map(|record| record.event().ok()) {
+        match event.fact {
+            Fact::ResultReported { .. } if checks_on.is_none_or(|since| event.seq < since) => found.push(event.seq),
+            Fact::ChangeReported { result, .. } => found.retain(|seq| *seq != result),
+            _ => {}
+        }
+    }
+    found
+}
+
 fn envelope(record: &Record) -> Result<Value> {
     Ok(serde_json::from_str(&record.to_line()?).map_err(std::io::Error::from)?)
 }
@@ -72,7 +97,10 @@ fn envelope(record: &Record) -> Result<Value> {
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let caller = context.read_only()?;
     caller.sync_files();
-    let story = StoryView::of(&caller.workspace.engine, &caller.team, &args.id)?;
+    let origin = origin::find(context, &caller, &args.id, args.rev.as_deref())?;
+    let id = origin.as_ref().map_or(args.id.as_str(), |origin| origin.task.as_str());
+    let story = StoryView::of(&caller.workspace.engine, &caller.team, id)?;
+    let unchecked = unchecked(&story.records, caller.read(settings::versions)?.map(|versions| versions.since));
     let events = story.records.iter().map(envelope).collect::<Result<_>>()?;
-    context.print(&WhyView { story, events, team: &caller.team, reader: Reader::of(&caller) })
+    context.print(&WhyView { story, events, unchecked, origin, team: &caller.team, reader: Reader::of(&caller) })
 }
