@@ -37,8 +37,8 @@ const CLOSING: [(&str, &str); 4] = [
     ),
 ];
 const EXPLORE: &str = "\
-  git log -p main..daicho/cmd_001    # the work, on its branch; your checkout is as it was
-  daicho why greet.sh:1 --rev daicho/cmd_001   # the request, checks and verdict behind a line
+  git log -p main..daicho/cmd_001    # the work, on its branch; main is as it was
+  daicho why daicho/cmd_001~         # the request, checks and verdict behind a commit
   daicho log                         # who did what, and when
   daicho log --task T2               # the task that waited for another
   daicho run show cmd_001            # the request, both plans and the verdicts

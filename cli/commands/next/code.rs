@@ -15,7 +15,7 @@ use daicho_projections::work::tasks::Task;
 /// A heading, and its text if there is one.
 type Part = (&'static str, Option<String>);
 
-const NOT_READY: &str = "not ready yet. Change no file, and end your turn: daicho wakes you when it is.";
+const NOT_READY: &str = "not ready yet. Do not start on this, and wait: daicho wakes you when it is.";
 const FOR_WORKER: &str = "Work in this folder only. You need not commit: `daicho task report` takes a snapshot of it.";
 const FOR_REVIEWER: &str = "It shows the tree under review.";
 

@@ -1,7 +1,7 @@
 //! What `task show`, `next`, `status` and `why` say about code.
 
 use super::checked_team::{BRANCH, CheckedTeam};
-use crate::support::harness::Scratch;
+use crate::support::harness::{Scratch, feed};
 use serde_json::{Value, json};
 
 fn part(team: &Scratch, agent: &str, name: &str) -> Option<String> {
@@ -71,7 +71,7 @@ fn the_operator_sees_protected_paths_and_the_cause_of_a_hold() {
     assert_eq!(part(&team, "operator", "protected paths").unwrap(), "check.sh");
     team.run("verdict T1 ok --as operator").ok();
     team.git(&format!("switch -q {BRANCH}")).ok();
-    team.sync().exits(1);
+    team.sync().ok().says("waiting");
     assert!(part(&team, "operator", "cause").unwrap().contains("is checked out"));
     team.run("status").ok().says("land cmd_001/T1; held: the branch daicho/cmd_001 is checked out");
 }
@@ -86,4 +86,19 @@ fn without_checks_each_result_is_called_unchecked() {
     }
     assert_eq!(change(&team), json!([false, [], null, true]));
     team.run("task diff T1").exits(2).says("no `code`");
+}
+
+#[test]
+fn a_conflict_has_its_own_heading_and_a_wake_up_names_no_path_from_the_project() {
+    let team = CheckedTeam::new();
+    team.assign("worker1");
+    team.assign("worker2");
+    for (task, text) in [("T1", "one\n"), ("T2", "two\n")] {
+        team.report(task, "src/a", text);
+        team.judge(task, "ok");
+    }
+    assert!(part(&team, "worker2", "conflict").unwrap().ends_with("\nsrc/a"));
+    assert!(part(&team, "worker2", "worktree").unwrap().ends_with("Resolve them: src/a"));
+    let woken = feed(team.command("hook start --cli claude").env("DAICHO_AGENT", "worker2"), b"{}").ok();
+    assert!(!woken.says("cmd_001/T2").out.contains("queue/"));
 }

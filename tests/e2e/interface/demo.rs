@@ -55,7 +55,7 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
     scratch.run("run show cmd_001").ok();
     assert_eq!(scratch.json("why greet.sh:1 --rev daicho/cmd_001")["id"], "cmd_001/T1");
     assert_eq!(scratch.git("show daicho/cmd_001:greet.sh").ok().out, "echo \"Hello, $1\"\n");
-    assert_eq!(scratch.git("status --porcelain").ok().out, "");
+    assert_eq!(scratch.git("status --porcelain --untracked-files=no").ok().out, "");
     assert!(
         scratch.path(".state/daicho/worktrees").is_dir() && !bystander.path(".local/state/daicho/worktrees").exists()
     );

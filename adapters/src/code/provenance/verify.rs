@@ -3,8 +3,9 @@
 use super::matching::{self, Evidence};
 use super::{Commit, Repository};
 use crate::error::At;
+use crate::git::Merged;
 use crate::{Error, Result};
-use daicho_journal::{Sqlite, TaskId};
+use daicho_journal::{GitId, Sqlite, TaskId};
 use daicho_projections::{ErrorCode, Phrases};
 use daicho_replay::{Engine, Landed};
 use std::io::BufRead;
@@ -31,11 +32,19 @@ fn names(landings: &[&Landed]) -> String {
 }
 
 impl Repository {
+    /// Its objects go to a temporary folder, as the repository may be read-only.
+    fn trial_merge(&self, ours: &GitId, theirs: &GitId) -> Result<Merged> {
+        let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let objects = self.top.run(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
+        let git = self.top.clone().with("GIT_OBJECT_DIRECTORY", folder.path());
+        git.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects).merge_commits(ours, theirs)
+    }
+
     /// A merge passes if it is what git makes of its parents, whose own commits are judged by themselves.
     fn judge_merge(&self, landings: &[&Landed], commit: Commit) -> Result<Finding> {
         let (passed, cause) = match &commit.parents[..] {
             [ours, theirs] if self.top.ask(&["merge-base", ours.as_str(), theirs.as_str()])?.is_some() => {
-                let merged = self.top.merge_commits(ours, theirs)?;
+                let merged = self.trial_merge(ours, theirs)?;
                 if !merged.conflicts.is_empty() || merged.tree != commit.tree {
                     (false, "it is a merge with content of its own, which nobody checked or approved")
                 } else if landings.iter().any(|landed| landed.tree == commit.tree && landed.faults.is_empty()) {
