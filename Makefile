@@ -28,7 +28,8 @@ test-agents:
 
 soak:
 	@scripts/setup.sh test
-	DAICHO_KILLS=$(or $(KILLS),500) DAICHO_SEED=$(or $(SEED),$$(date +%s)) PYTHON="$$(scripts/setup.sh python)" \
+	DAICHO_KILLS=$(or $(KILLS),500) DAICHO_LANDING_KILLS=$(or $(KILLS),200) \
+		DAICHO_SEED=$(or $(SEED),$$(date +%s)) PYTHON="$$(scripts/setup.sh python)" \
 		cargo test --locked --test e2e kills:: -- --nocapture
 
 lint:

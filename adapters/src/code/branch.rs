@@ -99,7 +99,7 @@ impl Code<'_> {
     fn includes(&self, commit: &GitId, landed: &GitId) -> Result<bool> {
         let is_absorbed = || {
             self.git
-                .merge_commits(commit, landed)
+                .merge_commits(commit.as_str(), landed.as_str())
                 .is_ok_and(|merged| self.git.tree_of(commit).is_ok_and(|tree| tree == merged.tree))
         };
         Ok(self.git.is_ancestor(landed, commit)? || is_absorbed())

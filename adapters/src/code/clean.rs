@@ -81,7 +81,9 @@ impl Code<'_> {
         agents.sort();
         for agent in agents {
             let top = Code::top_of(&home, Some(&agent));
-            let reason = if Code::is_sound(&top) {
+            let is_known =
+                self.team.agent(&agent).is_some() || self.read(|state| worktrees::of_agent(state, &agent))?.is_some();
+            let reason = if is_known && Code::is_sound(&top) {
                 self.reason_to_keep(&agent, &top)?
             } else {
                 Some("it is no worktree of daicho's".into())

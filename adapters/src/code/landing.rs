@@ -17,7 +17,7 @@ impl Code<'_> {
     /// The task's first line, and trailers that say who did and who approved the work, and how long the journal was.
     fn message(&self, task: &Task) -> Result<String> {
         let (title, author, approvers, head) = self.workspace.engine.read(|state, head| {
-            let author = task.result.and_then(|seq| results::get(state, seq)).map(|result| result.by);
+            let author = results::author(state, &self.team, task);
             (
                 state.content(task.described).headline().replace(char::is_control, " "),
                 author,
@@ -27,7 +27,7 @@ impl Code<'_> {
         })?;
         let title = if title.is_empty() { task.id.as_str() } else { shorten(&title, LONGEST_SUBJECT) };
         let mut trailers = vec![format!("Daicho-Task: {}", task.id)];
-        trailers.extend(author.map(|name| format!("Daicho-Author: {name}")));
+        trailers.push(format!("Daicho-Author: {author}"));
         trailers.extend(approvers.iter().map(|name| format!("Daicho-Reviewer: {name}")));
         trailers.extend(self.workspace.engine.hash_of(head)?.map(|hash| format!("Daicho-Journal: {head} {hash}")));
         Ok(format!("{title}\n\n{}\n", trailers.join("\n")))

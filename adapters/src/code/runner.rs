@@ -4,7 +4,7 @@ use super::Code;
 use crate::Result;
 use crate::agents::ancestry::Ancestry;
 use crate::error::At;
-use crate::sys::process;
+use crate::sys::process::{self, Shell};
 use daicho_journal::CheckResult;
 use std::env;
 use std::ffi::OsString;
@@ -98,7 +98,8 @@ impl Code<'_> {
             command.current_dir(folder).env(PROJECT, &self.workspace.root).env("CI", "true").env("NO_COLOR", "1");
         };
         let (limit, began) = (Duration::from_secs(self.settings.timeout_secs.into()), Instant::now());
-        let finished = process::run_shell(line, marker.path(), prepare, limit, KEPT).at(folder)?;
+        let shell = Shell { line, marker: Some(marker.path()), joins_streams: true, time_limit: limit, kept: KEPT };
+        let finished = process::run_shell(shell, prepare).at(folder)?;
         let (exit, timed_out) = (finished.status.and_then(|status| status.code()), finished.status.is_none());
         let result = CheckResult { name: name.into(), exit, timed_out, millis: began.elapsed().as_millis() as u64 };
         Ok((result, ending(&finished.stdout.into_bytes())))

@@ -3,6 +3,7 @@
 
 use super::Code;
 use super::overlay::Brought;
+use super::worktree::git_folder;
 use crate::error::At;
 use crate::git::{ChangedFile, Git};
 use crate::{Error, Result};
@@ -12,7 +13,7 @@ use daicho_projections::work::tasks::Task;
 use daicho_projections::{ErrorCode, State};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::{io, slice};
 
 /// Holds a folder of objects for each tree that is not in the repository yet, named after it.
 const INCOMING: &str = "incoming";
@@ -35,8 +36,7 @@ fn summary(files: &[ChangedFile]) -> String {
 
 /// The copy keeps the time of the original, by which git tells the files that it has to read again.
 fn copy_index(top: &Path, copy: &Path) -> io::Result<()> {
-    let link = fs::read_to_string(top.join(".git"))?;
-    let mut index = File::open(top.join(link.strip_prefix("gitdir:").unwrap_or_default().trim()).join("index"))?;
+    let mut index = File::open(git_folder(top).ok_or(io::ErrorKind::NotFound)?.join("index"))?;
     let mut copy = File::create(copy)?;
     io::copy(&mut index, &mut copy)?;
     copy.set_modified(index.metadata()?.modified()?)
@@ -49,7 +49,7 @@ impl Code<'_> {
 
     /// git as it sees every snapshot, also those that are not in the repository yet.
     pub fn reader(&self) -> Git {
-        self.git.clone().with("GIT_ALTERNATE_OBJECT_DIRECTORIES", env::join_paths(self.incoming()).unwrap_or_default())
+        self.git.clone().with_alternates(&self.incoming())
     }
 
     /// Everything in a worktree that git does not ignore, without what daicho and `setup` have put there.
@@ -62,7 +62,7 @@ impl Code<'_> {
         let is_sandboxed = tempfile::tempfile_in(&self.objects).is_err();
         if is_sandboxed {
             fs::create_dir(&objects).at(&objects)?;
-            git = git.with("GIT_OBJECT_DIRECTORY", &objects).with("GIT_ALTERNATE_OBJECT_DIRECTORIES", &self.objects);
+            git = git.with("GIT_OBJECT_DIRECTORY", &objects).with_alternates(slice::from_ref(&self.objects));
         }
         let brought = Brought::of(top);
         let brought = || brought.iter().flat_map(Brought::paths);
@@ -96,7 +96,7 @@ impl Code<'_> {
                 .git
                 .clone()
                 .with("GIT_OBJECT_DIRECTORY", &incoming)
-                .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", &self.objects);
+                .with_alternates(slice::from_ref(&self.objects));
             let pack =
                 local.feed(&["pack-objects", "-q", "--revs", "--local", "--stdout"], format!("{tree}\n").as_bytes())?;
             self.git.feed(&["unpack-objects", "-q"], &pack)?;

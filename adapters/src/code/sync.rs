@@ -12,9 +12,14 @@ use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::{ErrorCode, Rejection};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// One call takes a step this often at most. A landing needs two, and two more each time that someone moves its branch.
 const MOST_TRIES: u32 = 20;
+/// With fewer free bytes, a disk counts as full.
+const FULL_BELOW: u64 = 1 << 20;
 
 /// Each lane takes one step at a time, and a long check holds up no worktree.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,8 +39,9 @@ impl Lane {
     /// Waits for the step that another process is taking, which has a time limit of its own.
     pub(super) fn lock(self, workspace: &Workspace) -> Result<File> {
         let folder = super::private(workspace);
-        let file = fs::create_dir_all(&folder)
-            .and_then(|()| File::create(folder.join(format!("{self:?}.lock").to_lowercase())));
+        let place = folder.join(format!("{self:?}.lock").to_lowercase());
+        let file =
+            fs::create_dir_all(&folder).and_then(|()| File::options().read(true).append(true).create(true).open(place));
         file.and_then(|file| file.lock().map(|()| file)).at(&folder)
     }
 }
@@ -65,8 +71,8 @@ impl Code<'_> {
             Err(error) if code_of(&error) == Some(ErrorCode::NoWorktree) => None,
             taken => Some(taken?).filter(|snapshot| snapshot.files > 0),
         };
-        let folder = task
-            .assignee
+        let worker = self.read(|state| changes::get(state, id).holder)?.or(task.assignee.clone());
+        let folder = worker
             .as_ref()
             .map(|agent| Ok::<_, Error>(self.folder_in(&Code::top_of(&self.home()?, Some(agent)))))
             .transpose()?;
@@ -84,6 +90,40 @@ impl Code<'_> {
             }
             Ok(())
         })
+    }
+
+    /// The checks need not notice conflict marks, so those are looked for first.
+    fn check_report(&self, id: &TaskId) -> Result<()> {
+        let Some(reported) = self.read(|state| changes::get(state, id).reported)? else { return Ok(()) };
+        self.keep(&reported.base_tree, &reported.tree)?;
+        let marked = self.git.unresolved(&reported.base_tree, &reported.tree)?;
+        if marked.is_empty() {
+            return self.check(&id.run(), Some((id, reported.result)), &reported.base, &reported.tree);
+        }
+        self.record(|ctx| {
+            let is_due = |now: Task| {
+                now.result == Some(reported.result)
+                    && code_steps::of_report(&ctx.state, &ctx.team, &now) == Some(CodeStep::Check(id.clone()))
+            };
+            if tasks::get(&ctx.state, id).is_some_and(is_due) {
+                code::return_change(ctx, id, reported.result, ReturnCause::Conflict, &marked.join("\n"));
+            }
+            Ok(())
+        })
+    }
+
+    /// git does not always say why it could not write.
+    fn name_full_disk(&self, error: Error) -> Error {
+        let is_full = |folder: &PathBuf| {
+            rustix::fs::statvfs(folder)
+                .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < FULL_BELOW)
+        };
+        match (error, super::home::known(self.workspace).into_iter().chain([self.objects.clone()]).find(is_full)) {
+            (Error::Io { cause, .. }, Some(path)) => {
+                Error::Io { path, cause: io::Error::other(format!("the disk is full: {cause}")) }
+            }
+            (error, _) => error,
+        }
     }
 
     fn take(&self, step: &CodeStep) -> Result<()> {
@@ -106,11 +146,7 @@ impl Code<'_> {
                 self.tip(&branch)?;
                 self.check(run, None, &branch.base, &self.git.tree_of(&branch.base)?)
             }
-            CodeStep::Check(id) => {
-                let Some(reported) = self.read(|state| changes::get(state, id).reported)? else { return Ok(()) };
-                self.keep(&reported.base_tree, &reported.tree)?;
-                self.check(&id.run(), Some((id, reported.result)), &reported.base, &reported.tree)
-            }
+            CodeStep::Check(id) => self.check_report(id),
         }
     }
 }
@@ -140,15 +176,16 @@ pub fn sync(workspace: &Workspace, catalog: Catalog, lanes: &[Lane], seen: &mut 
         lanes.contains(&Lane::of(step)) && tries.get(step).is_none_or(|count| *count < MOST_TRIES)
     };
     while let Some(step) = due(workspace)?.into_iter().find(|step| is_open(&tries, step)) {
-        let _alone = Lane::of(&step).lock(workspace)?;
+        let alone = Arc::new(Lane::of(&step).lock(workspace)?);
         // Another process may have taken it meanwhile.
         if !due(workspace)?.contains(&step) {
             continue;
         }
         let mut events = Vec::new();
         let taken = Code::open(workspace, catalog).and_then(|code| {
-            let Some(code) = code else { return Ok(()) };
-            let taken = code.take(&step);
+            let Some(mut code) = code else { return Ok(()) };
+            code.git = code.git.holding(Arc::clone(&alone));
+            let taken = code.take(&step).map_err(|error| code.name_full_disk(error));
             events = code.recorded.take();
             taken
         });

@@ -17,17 +17,38 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 /// Marks a worktree in which `setup` has yet to succeed.
 fn unset_mark(top: &Path) -> PathBuf {
     top.with_file_name(format!(".{}.new", top.file_name().unwrap_or_default().to_string_lossy()))
 }
 
+/// Where git keeps a worktree's own index and `HEAD`.
+pub(super) fn git_folder(top: &Path) -> Option<PathBuf> {
+    Some(top.join(fs::read_to_string(top.join(".git")).ok()?.strip_prefix("gitdir:")?.trim()))
+}
+
+/// Waits for a git that an agent is running in the worktree, and removes the locks of one that was killed.
+fn clear_locks(top: &Path) -> Result<()> {
+    const STALE_AFTER: Duration = Duration::from_secs(10);
+    let (Some(folder), began) = (git_folder(top), Instant::now()) else { return Ok(()) };
+    for lock in ["index.lock", "HEAD.lock"].map(|name| folder.join(name)) {
+        while let Ok(written) = fs::metadata(&lock).and_then(|lock| lock.modified()) {
+            if written.elapsed().unwrap_or_default().max(began.elapsed()) < STALE_AFTER {
+                std::thread::sleep(Duration::from_millis(50));
+            } else {
+                fs::remove_file(&lock).at(&lock)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Code<'_> {
     /// Whether git knows the folder as a worktree that was made whole.
     pub(super) fn is_sound(top: &Path) -> bool {
-        let link = fs::read_to_string(top.join(".git")).unwrap_or_default();
-        link.strip_prefix("gitdir:").is_some_and(|own| top.join(own.trim()).join("index").exists())
+        git_folder(top).is_some_and(|folder| folder.join("index").exists())
     }
 
     fn create(&self, top: &Path, commit: &GitId) -> Result<()> {
@@ -51,7 +72,13 @@ impl Code<'_> {
         if !Code::is_sound(top) {
             self.create(top, base)?;
         }
-        let git = Git::at(top);
+        clear_locks(top)?;
+        let git = self.git.in_folder(top);
+        if let Some(brought) = Brought::of(top) {
+            // If the agent has added one of these, the switch would delete it.
+            let paths = brought.paths().flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat();
+            git.feed(&["update-index", "-z", "--force-remove", "--stdin"], &paths)?;
+        }
         git.run(&["read-tree", "--reset", "-u", tree.as_str()])?;
         git.run(&["update-ref", "--no-deref", "HEAD", base.as_str()])?;
         fs::create_dir_all(self.folder_in(top)).at(top)?;
@@ -67,10 +94,10 @@ impl Code<'_> {
                 .feed(&["ls-files", "-v", "-z"], b"")?
                 .split(|byte| *byte == 0)
                 .all(|entry| entry.first().is_none_or(|tag| *tag == b'H'));
-            // The files of a submodule are not the index's to reset.
-            Ok::<_, Error>(is_plain && !top.join(".gitmodules").exists())
+            Ok::<_, Error>(is_plain)
         };
-        if Code::is_sound(top) && attempt().unwrap_or(false) {
+        // The files of a submodule are not the index's to reset.
+        if Code::is_sound(top) && !top.join(".gitmodules").exists() && attempt().unwrap_or(false) {
             return fs::create_dir_all(self.folder_in(top)).at(top);
         }
         remove_folder(top)?;
@@ -129,7 +156,9 @@ impl Code<'_> {
                 .take_while(|folder| *folder != git.folder && fs::remove_dir(folder).is_ok())
                 .count();
         }
-        Ok(())
+        // A file that the branch has by now is no longer `setup`'s.
+        let still_there = others.split(|byte| *byte == 0).filter(|path| kept.contains(path)).count();
+        if still_there < kept.len() { Brought::note(&git.folder) } else { Ok(()) }
     }
 
     /// Runs `setup` in a worktree where it has not succeeded yet. Gives the end of its output if it fails.
@@ -143,9 +172,18 @@ impl Code<'_> {
         fs::remove_file(unset_mark(top)).at(top).map(|()| None)
     }
 
+    /// A submodule that stayed at an earlier commit would be in the next snapshot as a change.
+    fn follow_submodules(&self, top: &Path) -> Result<()> {
+        if top.join(".gitmodules").exists() {
+            self.git.in_folder(top).run(&["submodule", "--quiet", "update", "--checkout", "--recursive"])?;
+        }
+        Ok(())
+    }
+
     fn switch(&self, agent: &AgentId, base: &GitId, tree: &GitId) -> Result<(PathBuf, Option<String>)> {
         let top = Code::top_of(&self.home()?, Some(agent));
         Code::remove_leftovers(&self.check_out(&top, base, tree)?)?;
+        self.follow_submodules(&top)?;
         let folder = self.folder_in(&top);
         fs::create_dir_all(&folder).at(&folder)?;
         Ok((folder, self.set_up(&top)?))

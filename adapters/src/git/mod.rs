@@ -2,13 +2,15 @@
 
 mod checkouts;
 mod ignore;
+mod merging;
 mod objects;
 mod program;
 mod written;
 
 pub(crate) use checkouts::{checkouts, likely_main_checkout};
 pub(crate) use ignore::ignore;
-pub use objects::{ChangedFile, Merged};
+pub use merging::Merged;
+pub use objects::ChangedFile;
 pub use program::Git;
 pub(crate) use written::SavedFile;
 

@@ -1,15 +1,8 @@
 //! Commits, trees and refs. Nothing here touches a checkout or an index.
 
 use super::Git;
-use crate::{Error, Result};
+use crate::Result;
 use daicho_journal::GitId;
-use daicho_projections::ErrorCode;
-
-pub struct Merged {
-    /// With conflict marks, if there are `conflicts`.
-    pub tree: GitId,
-    pub conflicts: Vec<String>,
-}
 
 pub struct ChangedFile {
     pub path: String,
@@ -18,7 +11,7 @@ pub struct ChangedFile {
     pub lines: Option<(u64, u64)>,
 }
 
-fn names(printed: &[u8]) -> impl Iterator<Item = String> {
+pub(super) fn names(printed: &[u8]) -> impl Iterator<Item = String> {
     printed.split(|byte| *byte == 0).map(|name| String::from_utf8_lossy(name).into_owned())
 }
 
@@ -36,46 +29,6 @@ impl Git {
 
     pub fn is_ancestor(&self, earlier: &GitId, later: &GitId) -> Result<bool> {
         Ok(earlier == later || self.ask(&["merge-base", "--is-ancestor", earlier.as_str(), later.as_str()])?.is_some())
-    }
-
-    /// A commit that only serves a merge. No ref names it.
-    fn scratch_commit(&self, tree: &str, parent: &GitId) -> Result<GitId> {
-        let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
-        let git = names.into_iter().fold(self.clone(), |git, name| git.with(name, "daicho"));
-        git.id(&["commit-tree", "--no-gpg-sign", "-m", "merge", "-p", parent.as_str(), tree], b"")
-    }
-
-    /// Merges two commits, from the base that their history gives.
-    pub fn merge_commits(&self, ours: &GitId, theirs: &GitId) -> Result<Merged> {
-        let arguments =
-            ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
-        let output = self.output(&arguments, b"")?;
-        let mut printed = names(&output.stdout).filter(|name| !name.is_empty());
-        match (output.status.code(), printed.next()) {
-            (Some(exit @ (0 | 1)), Some(tree)) => {
-                let mut conflicts: Vec<String> = printed.collect();
-                // A conflict between folders is in no one file.
-                conflicts.extend((exit == 1 && conflicts.is_empty()).then(|| ".".into()));
-                Ok(Merged { tree: self.parse_id(&tree)?, conflicts })
-            }
-            (Some(129), _) => Err(Error::invalid(
-                ErrorCode::Git,
-                "this git cannot merge without a checkout",
-                "install git 2.38 or later",
-            )),
-            _ => Err(self.failure(&arguments, &output)),
-        }
-    }
-
-    /// What `tip` becomes with the change from `base` to `tree`, however the two commits are related.
-    pub fn apply_change(&self, base: &GitId, tree: &GitId, tip: &GitId) -> Result<Merged> {
-        if base == tip {
-            return Ok(Merged { tree: tree.clone(), conflicts: Vec::new() });
-        }
-        self.merge_commits(
-            &self.scratch_commit(tree.as_str(), base)?,
-            &self.scratch_commit(&format!("{tip}^{{tree}}"), base)?,
-        )
     }
 
     pub fn changed_files(&self, from: &GitId, to: &GitId) -> Result<Vec<ChangedFile>> {

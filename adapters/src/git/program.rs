@@ -6,9 +6,11 @@ use crate::{Error, Result};
 use daicho_journal::GitId;
 use daicho_projections::ErrorCode;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A checkout of a large repository may fetch what it lacks.
@@ -41,11 +43,32 @@ const SETTINGS: [&str; 9] = [
 pub struct Git {
     pub folder: PathBuf,
     variables: Vec<(&'static str, OsString)>,
+    lock: Option<Arc<File>>,
 }
 
 impl Git {
     pub fn at(folder: &Path) -> Git {
-        Git { folder: folder.to_owned(), variables: Vec::new() }
+        Git { folder: folder.to_owned(), variables: Vec::new(), lock: None }
+    }
+
+    /// Each git that it runs holds `lock` too, so whoever takes it next meets none that outlived a killed daicho.
+    pub fn holding(self, lock: Arc<File>) -> Git {
+        Git { lock: Some(lock), ..self }
+    }
+
+    pub fn in_folder(&self, folder: &Path) -> Git {
+        Git { folder: folder.to_owned(), ..self.clone() }
+    }
+
+    /// It also reads the objects in these folders.
+    pub fn with_alternates(self, folders: &[PathBuf]) -> Git {
+        // Quoted, as a path may have the colon that separates them.
+        let quote = |folder: &PathBuf| {
+            let octal: String =
+                folder.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+            format!("\"{octal}\"")
+        };
+        self.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", folders.iter().map(quote).collect::<Vec<_>>().join(":"))
     }
 
     pub fn with(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Git {
@@ -65,11 +88,16 @@ impl Git {
 
     /// However it ends, if it could be run.
     pub fn output(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Output> {
-        process::run(self.command().args(arguments), input, TIME_LIMIT).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound if self.folder.is_dir() => {
-                Error::invalid(ErrorCode::Git, "git is not installed, or not on PATH", "install git 2.38 or later")
+        process::run_holding(self.command().args(arguments), input, TIME_LIMIT, self.lock.as_deref()).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::NotFound if self.folder.is_dir() => {
+                    Error::invalid(ErrorCode::Git, "git is not installed, or not on PATH", "install git 2.38 or later")
+                }
+                _ => Error::Io {
+                    path: self.folder.clone(),
+                    cause: io::Error::new(error.kind(), format!("git: {error}")),
+                },
             }
-            _ => Error::Io { path: self.folder.clone(), cause: io::Error::new(error.kind(), format!("git: {error}")) },
         })
     }
 

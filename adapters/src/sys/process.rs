@@ -3,6 +3,7 @@
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -15,14 +16,26 @@ use std::time::Duration;
 /// How long a pipe is read after the program has ended. A process that outlives it may hold the pipe open for ever.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 
-pub struct RunOptions<'a> {
-    pub input: &'a [u8],
+struct RunOptions<'a> {
+    input: &'a [u8],
     /// After this long, the whole process group is killed.
+    time_limit: Duration,
+    /// How many bytes are kept of the start of each stream, and again of its end.
+    kept: usize,
+    /// Whether to kill what the program leaves running in the background when it ends in time.
+    kill_leftovers: bool,
+}
+
+/// A line of shell. All that it starts ends with it, and with this process however that ends.
+pub struct Shell<'a> {
+    pub line: &'a str,
+    /// A file to which it first writes its process id.
+    pub marker: Option<&'a Path>,
+    /// Whether its errors go to `stdout` too, in the order of writing.
+    pub joins_streams: bool,
     pub time_limit: Duration,
     /// How many bytes are kept of the start of each stream, and again of its end.
     pub kept: usize,
-    /// Whether to kill what the program leaves running in the background when it ends in time.
-    pub kill_leftovers: bool,
 }
 
 pub struct Finished {
@@ -83,7 +96,7 @@ fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<
     let captured = Arc::new(Mutex::new(Captured::default()));
     let shared = Arc::clone(&captured);
     let reader = Background::start(move || {
-        let (Some(mut pipe), mut buffer) = (pipe, [0; 8192]) else { return };
+        let (Some(mut pipe), mut buffer) = (pipe, vec![0; 64 << 10]) else { return };
         while let Ok(length @ 1..) = pipe.read(&mut buffer) {
             shared.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..length], kept);
         }
@@ -94,24 +107,13 @@ fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<
     })
 }
 
-pub fn run_with(command: &mut Command, options: RunOptions<'_>) -> io::Result<Finished> {
-    let stdin = if options.input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    run_on(command, stdin, options)
-}
-
-/// Runs a line of shell with both streams as one. All that it starts ends with it, and with this process however that
-/// ends. It writes its process id to `marker` first.
-pub fn run_shell(
-    line: &str,
-    marker: &Path,
-    prepare: impl FnOnce(&mut Command),
-    time_limit: Duration,
-    kept: usize,
-) -> io::Result<Finished> {
+pub fn run_shell(shell: Shell<'_>, prepare: impl FnOnce(&mut Command)) -> io::Result<Finished> {
     // The read returns when the pipe's other end is closed, which the system does for a killed process too.
-    const WRAPPER: &str = r#"exec 3<&0 </dev/null 2>&1; echo $$ >"$1"; ({ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &); exec sh -c "$0" 3<&-"#;
+    const WRAPPER: &str = r#"exec 3<&0 </dev/null; echo $$ >"$1"; ({ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 &); exec sh -c "$0" 3<&-"#;
+    let Shell { line, marker, joins_streams, time_limit, kept } = shell;
+    let wrapper = if joins_streams { format!("exec 2>&1; {WRAPPER}") } else { WRAPPER.into() };
     let ((lifeline, _held), mut command) = (io::pipe()?, Command::new("sh"));
-    prepare(command.args(["-c", WRAPPER, line]).arg(marker));
+    prepare(command.args(["-c", &wrapper, line]).arg(marker.unwrap_or("/dev/null".as_ref())));
     run_on(&mut command, lifeline.into(), RunOptions { input: b"", time_limit, kept, kill_leftovers: true })
 }
 
@@ -144,9 +146,25 @@ fn run_on(command: &mut Command, stdin: Stdio, options: RunOptions<'_>) -> io::R
 
 /// Runs a program for its whole output. It fails with [`io::ErrorKind::TimedOut`] after `time_limit`.
 pub fn run(command: &mut Command, input: &[u8], time_limit: Duration) -> io::Result<Output> {
+    run_holding(command, input, time_limit, None)
+}
+
+/// The same. A program without input gets the empty file `lock` in its place, and so holds that lock until it ends,
+/// even if this process is killed first. Unlike any other inherited file, it does not pass to a daemon.
+pub fn run_holding(
+    command: &mut Command,
+    input: &[u8],
+    time_limit: Duration,
+    lock: Option<&File>,
+) -> io::Result<Output> {
     const KEPT: usize = 128 << 20;
+    let stdin = match (input, lock) {
+        ([], Some(lock)) => lock.try_clone()?.into(),
+        ([], None) => Stdio::null(),
+        _ => Stdio::piped(),
+    };
     let Finished { status, stdout, stderr } =
-        run_with(command, RunOptions { input, time_limit, kept: KEPT, kill_leftovers: false })?;
+        run_on(command, stdin, RunOptions { input, time_limit, kept: KEPT, kill_leftovers: false })?;
     let late = || io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {} s", time_limit.as_secs()));
     let status = status.ok_or_else(late)?;
     if stdout.dropped > 0 {
@@ -176,8 +194,15 @@ mod tests {
 
     #[test]
     fn the_middle_of_long_output_is_left_out() {
-        let options = RunOptions { input: b"", time_limit: AMPLE, kept: 2, kill_leftovers: true };
-        let finished = run_with(&mut sh("printf abcdefg"), options).unwrap();
+        let shell = Shell {
+            line: "printf abcdefg; printf x >&2",
+            marker: None,
+            joins_streams: false,
+            time_limit: AMPLE,
+            kept: 2,
+        };
+        let finished = run_shell(shell, |_| {}).unwrap();
+        assert_eq!(finished.stderr.into_bytes(), b"x");
         assert_eq!(finished.stdout.into_bytes(), b"ab\n[3 bytes left out]\nfg");
     }
 

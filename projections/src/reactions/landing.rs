@@ -2,16 +2,18 @@
 
 use super::{reviews, then};
 use crate::code::checked::Checked;
+use crate::code::settings::is_verified;
 use crate::code::{self, branches, changes};
 use crate::kernel::context::{DecisionContext, FollowUp};
+use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::Rule;
 use crate::messaging;
 use crate::review::rounds::{self, Subject};
 use crate::review::{self, RoundRequest};
 use crate::work::tasks::{self, Status, Task};
-use crate::work::{results, runs};
-use daicho_journal::{AgentId, Fact, Mode, ReturnCause, Verdict};
+use crate::work::{handoffs, results, runs};
+use daicho_journal::{AgentId, Content, Fact, Mode, Outcome, ReturnCause, Verdict};
 
 /// After this many reports in a row that fail only as the base does, the operator decides.
 const MOST_EXCUSED: u32 = 3;
@@ -19,6 +21,38 @@ const MOST_EXCUSED: u32 = 3;
 fn open_round(ctx: &mut DecisionContext<'_>, task: &Task, reviewer: Option<AgentId>) -> Option<rounds::Round> {
     let request = RoundRequest::new(Subject::Task(task.id.clone()), results::author(&ctx.state, &ctx.team, task));
     ctx.speaking_as(AgentId::system(), |ctx| review::open_round(ctx, RoundRequest { reviewer, ..request }).ok())
+}
+
+/// Putting work into review by a handoff or a status is a report too, so that it gets a snapshot and checks. A result
+/// that merely passes from one judge to the next stays as it is.
+pub(super) fn report_submitted_work(t: &Transition<'_>) -> Option<FollowUp> {
+    let is_by_hand = !t.me().is_system() && t.origin() != Origin::Import;
+    let task = tasks::before(t).filter(|task| is_by_hand && is_verified(t.state, t.team, task))?;
+    let change = changes::get(t.state, &task.id);
+    let is_revised = rounds::of_task(t.state, &task.id)
+        .is_some_and(|round| round.verdict() == Some(Verdict::Revise) && round.revision.text == task.result);
+    let is_sent_back = is_revised || change.is_returned(&task) || task.reopened == task.result;
+    let is_worked_on = change.prepared > task.result || change.holder.as_ref() == Some(t.me());
+    if task.result.is_some() && !is_sent_back && !is_worked_on {
+        return None;
+    }
+    then(move |ctx| {
+        // The same edit may have brought a report of its own.
+        if tasks::get(&ctx.state, &task.id)
+            .is_none_or(|now| now.result != task.result || now.status != Status::InReview)
+        {
+            return;
+        }
+        let text = handoffs::of_task(&ctx.state, &task.id).pop().map(|handoff| handoff.memo);
+        let fact = Fact::ResultReported {
+            task: task.id,
+            outcome: Outcome::Done,
+            outputs: Vec::new(),
+            digest: None,
+            original_at: None,
+        };
+        ctx.as_system(|ctx| ctx.emit(fact, Content { text, ..Content::NONE }));
+    })
 }
 
 /// Whether every check that failed had failed on the commit that the work starts from.

@@ -44,6 +44,7 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Advance,  &[TaskEdited],                                   reviews::return_reworded_task),
     (Phase::Advance,  &[VerdictGiven],                                 reviews::apply_verdict),
     (Phase::Advance,  &[VerdictGiven, TeamConfigured],                 reviews::escalate),
+    (Phase::Advance,  &[TaskSubmitted],                                landing::report_submitted_work),
     (Phase::Advance,  &[ChecksRan],                                    landing::act_on_checks),
     (Phase::Advance,  &[ChangeReturned],                               landing::send_change_back),
     (Phase::Advance,  &[VerdictGiven],                                 landing::ask_operator_about_protected_paths),

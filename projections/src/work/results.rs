@@ -45,7 +45,7 @@ pub fn get(state: &State<'_>, seq: Seq) -> Option<Reported> {
 }
 
 /// Who did a task: the author of its latest result, else its assignee.
-pub(crate) fn author(state: &State<'_>, team: &Team, task: &Task) -> AgentId {
+pub fn author(state: &State<'_>, team: &Team, task: &Task) -> AgentId {
     let reported = task.result.and_then(|seq| get(state, seq)).map(|reported| reported.by);
     let implementer = || metadata::get(state, &task.id).implementer(team, task.assignee.as_ref()).cloned();
     reported.filter(|by| !by.is_system()).or_else(implementer).unwrap_or(task.assigner.clone())

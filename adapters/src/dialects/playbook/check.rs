@@ -3,12 +3,11 @@
 use super::worktree::Tree;
 use crate::Result;
 use crate::error::At;
-use crate::sys::process::{self, RunOptions};
+use crate::sys::process::{self, Shell};
 use crate::sys::shell;
 use daicho_journal::Timestamp;
 use daicho_projections::review::CheckRun;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 /// How much is kept of the start of each stream, and again of its end.
@@ -28,9 +27,11 @@ pub fn run_check(
         _ => shell::join(words),
     };
     let before = tree()?;
-    let options = RunOptions { input: b"", time_limit: limit, kept: KEPT, kill_leftovers: true };
-    let finished = process::run_with(Command::new("sh").args(["-c", &command]).current_dir(folder), options)
-        .at(Path::new("sh"))?;
+    let shell = Shell { line: &command, marker: None, joins_streams: false, time_limit: limit, kept: KEPT };
+    let finished = process::run_shell(shell, |sh| {
+        sh.current_dir(folder);
+    })
+    .at(Path::new("sh"))?;
     let (exit, timed_out) = (finished.status.and_then(|status| status.code()), finished.status.is_none());
     let [stdout, stderr] =
         [finished.stdout, finished.stderr].map(|it| String::from_utf8_lossy(&it.into_bytes()).into());
