@@ -8,11 +8,22 @@ use std::path::Path;
 
 const INTERPRETERS: [&str; 9] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl", "."];
 
-/// The files that a line of shell runs by name, as `./check.sh` and `sh ci/run` do.
+/// The programs that run a script without naming it, each with the names that it looks for.
+const RUNNERS: [(&str, &[&str]); 2] =
+    [("make", &["GNUmakefile", "makefile", "Makefile"]), ("just", &["justfile", "Justfile", ".justfile"])];
+
+/// The files that a line of shell runs, as `./check.sh`, `sh ci/run` and `make test` do.
 fn scripts(line: &str) -> Vec<String> {
     let script = |command: &str| {
         let mut words = shlex::split(command)?.into_iter().filter(|word| !word.contains('='));
         let program = words.next()?;
+        if let Some((_, names)) = RUNNERS.iter().find(|(runner, _)| *runner == program) {
+            let words = Vec::from_iter(words);
+            let option = |flag: &str| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1].as_str());
+            let folder = option("-C").map(|folder| format!("{}/", folder.trim_end_matches('/'))).unwrap_or_default();
+            let names = option("-f").map_or(names.to_vec(), |file| vec![file]);
+            return Some(names.iter().map(|name| format!("{folder}{name}")).collect());
+        }
         let is_interpreter = INTERPRETERS.contains(&program.as_str());
         let named = if is_interpreter {
             words.find(|word| !word.starts_with('-') || word == "-m" || word == "-c")?
@@ -20,9 +31,9 @@ fn scripts(line: &str) -> Vec<String> {
             program
         };
         (!named.starts_with(['/', '-']) && (is_interpreter || named.contains('/')))
-            .then(|| named.trim_start_matches("./").to_owned())
+            .then(|| vec![named.trim_start_matches("./").to_owned()])
     };
-    line.split([';', '&', '|', '\n']).filter_map(script).collect()
+    line.split([';', '&', '|', '\n']).filter_map(script).flatten().collect()
 }
 
 fn patterns(settings: &CodeSettings) -> Vec<Pattern> {
@@ -65,6 +76,7 @@ mod tests {
     #[test]
     fn the_scripts_of_a_command_are_those_that_it_runs() {
         assert_eq!(scripts("A=1 ./check.sh tests && sh -e 'ci/my run' | tee log"), ["check.sh", "ci/my run"]);
-        assert_eq!(scripts("python3 -m pytest tests/a.py; /bin/true; make test; sh -c x"), [""; 0]);
+        assert_eq!(scripts("python3 -m pytest tests/a.py; /bin/true; sh -c x"), [""; 0]);
+        assert_eq!(scripts("make test; make -C ci/ -f lint.mk"), ["GNUmakefile", "makefile", "Makefile", "ci/lint.mk"]);
     }
 }

@@ -204,7 +204,7 @@ fn the_variables_described_are_those_in_the_code() {
     let folders = ["cli", "adapters/src", "replay/src", "journal/src"];
     let files = folders.iter().flat_map(|folder| tree(&Path::new(ROOT).join(folder)).into_values());
     let code = String::from_utf8(files.flatten().collect()).unwrap();
-    let is_ours = |name: &&str| name.starts_with("DAICHO_");
+    let is_ours = |name: &&str| name.strip_prefix("DAICHO_").is_some_and(|rest| !rest.is_empty());
     let used: BTreeSet<&str> = code.split(|c: char| !c.is_ascii_uppercase() && c != '_').filter(is_ours).collect();
     let described = described("Environment");
     assert_eq!(described.iter().map(String::as_str).filter(is_ours).collect::<BTreeSet<_>>(), used);
