@@ -2,9 +2,9 @@
 
 use crate::app::error::Result;
 use crate::commands::{
-    agent, check, checkpoint, code, completions, config, declare, demo, evidence, handoff, hook, inbox, init, install,
-    log, notify, pane, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore, run, send, serve,
-    shim, status, task, up, verdict, verify, warning, why,
+    accept_loss, agent, check, checkpoint, code, completions, config, declare, demo, evidence, handoff, hook, inbox,
+    init, install, log, notify, pane, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore, run,
+    send, serve, shim, status, task, up, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -113,6 +113,8 @@ pub enum Command {
     Verify(verify::Args),
     /// Print the journal's id, length and head, to keep elsewhere and verify against
     Checkpoint(checkpoint::Args),
+    /// Go on from a journal that has lost events, such as an older copy, and record why
+    AcceptLoss(accept_loss::Args),
     /// Mask a leaked secret in the journal and in every file that daicho keeps
     Redact(redact::Args),
     /// Start the team in tmux, or repair it: panes, CLIs and the notifier

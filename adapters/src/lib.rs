@@ -2,6 +2,7 @@
 //! It knows no rule and no SQL.
 
 pub mod agents;
+pub mod anchors;
 pub mod code;
 pub mod dialects;
 mod error;

@@ -10,5 +10,6 @@ pub mod follow;
 pub mod identity;
 pub mod input;
 pub mod runs;
+pub mod soundness;
 pub mod view;
 pub mod views;

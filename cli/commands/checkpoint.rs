@@ -2,6 +2,7 @@
 
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
+use crate::app::soundness;
 use crate::app::view::View;
 use daicho_journal::{Checkpoint, SecretKey, Seq};
 use serde::Serialize;
@@ -79,7 +80,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     }
     let key: Option<SecretKey> =
         args.sign.map(|path| load(context, &path, "secret key", "checkpoint --new-key KEYFILE")).transpose()?;
-    let mut checkpoint = Checkpoint::of(&context.workspace()?.engine.verify(None)?);
+    let mut checkpoint = Checkpoint::of(&soundness::verify(&context.workspace()?)?);
     key.iter().for_each(|key| checkpoint.sign(key));
     context.print(&CheckpointView {
         text: checkpoint.to_string(),

@@ -4,14 +4,13 @@ use crate::app::config;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
+use crate::app::soundness;
 use crate::app::view::View;
 use crate::output::terminal::{count, table};
 use daicho_adapters::Workspace;
 use daicho_adapters::agents::Profiles;
 use daicho_adapters::agents::doctor::{self, Finding, Severity};
 use serde::Serialize;
-
-pub(super) const AFTER_A_LOSS: &str = "`daicho sync` takes in again what they still show";
 
 #[derive(Serialize)]
 struct DoctorView {
@@ -34,11 +33,15 @@ fn finding(check: &str, failure: CommandError) -> Finding {
 }
 
 fn journal(workspace: &Workspace) -> Result<Finding> {
-    let head = workspace.engine.verify(None)?.head;
-    if let Some(loss) = daicho_adapters::sync::lost_events(workspace)? {
-        return Ok(Finding::error("journal", loss, AFTER_A_LOSS));
-    }
+    let head = soundness::verify(workspace)?.head;
     Ok(Finding::ok("journal", format!("{}, and the chain holds", count(head.seq.0 as usize, "event"))))
+}
+
+fn write_lock(workspace: &Workspace) -> Finding {
+    match workspace.engine.probe_writing() {
+        Ok(()) => Finding::ok("write lock", "a command can append"),
+        Err(failure) => finding("write lock", failure.into()),
+    }
 }
 
 fn team(workspace: &Workspace) -> Result<Vec<Finding>> {
@@ -55,7 +58,12 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         Ok(workspace) => {
             let journal = journal(&workspace).unwrap_or_else(|failure| finding("journal", failure));
             let team = team(&workspace).unwrap_or_else(|failure| vec![finding("configuration", failure)]);
-            [vec![journal, doctor::file_system(&workspace)], Vec::from_iter(doctor::clock(&workspace)), team].concat()
+            [
+                vec![journal, write_lock(&workspace), doctor::file_system(&workspace)],
+                Vec::from_iter(doctor::clock(&workspace)),
+                team,
+            ]
+            .concat()
         }
         Err(failure) => vec![finding("workspace", failure)],
     };

@@ -3,11 +3,13 @@
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, ErrorKind, Result};
+use crate::app::soundness;
 use crate::app::view::View;
 use crate::output::terminal;
 use crate::output::trail::write_envelope;
 use daicho_adapters::Error::Engine;
 use daicho_adapters::Workspace;
+use daicho_adapters::anchors::Loss;
 use daicho_journal::Error::Store;
 use daicho_journal::{Salvage, Trouble};
 use daicho_replay::Error::Journal;
@@ -43,31 +45,36 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         has_begun.set(true);
         write_envelope(context.out, &record, to_terminal)
     };
-    let (exported, unusable) = match opened.and_then(|it| Ok(it.engine.export(!to_terminal, &mut write)?)) {
+    let read = opened.and_then(|workspace| Ok((workspace.engine.export(!to_terminal, &mut write)?, workspace)));
+    let (exported, workspace, unusable) = match read {
         Err(Engine(Journal(Store { path, trouble, cause }))) if !has_begun.get() => {
             let exported = export_salvaged(&Salvage::open(&path)?, !to_terminal, &mut write)?;
-            (exported, Some((trouble, format!("{}: {cause}", path.display()))))
+            (exported, None, Some((trouble, format!("{}: {cause}", path.display()))))
         }
-        exported => (exported?, None),
+        read => read.map(|(exported, workspace)| (exported, Some(workspace), None))?,
     };
     context.out.flush()?;
+    // Not as JSON, even if that is asked for: on standard output it would spoil the export.
+    judge(&exported, workspace.as_ref(), unusable).map_err(|failure| {
+        terminal::remark(&failure.view().text());
+        CommandError::silent(ErrorKind::Failed)
+    })
+}
+
+/// Fails unless what was printed is the whole journal. `unusable` says why its database could only be salvaged.
+fn judge(exported: &Exported, workspace: Option<&Workspace>, unusable: Option<(Trouble, String)>) -> Result<()> {
     let is_whole = exported.fault.is_none() && exported.last == Some(exported.through);
-    match unusable {
-        None if is_whole => Ok(()),
-        None if let Exported { through, fault: Some(fault), has_unproven: true, .. } = &exported => {
-            terminal::warn(format!(
-                "{fault}; every event was exported, but `restore` accepts only the proven ones: head -n {through} FILE"
-            ));
-            Ok(())
-        }
-        Some((trouble, cause)) if is_whole && trouble != Trouble::Damaged => {
+    match (exported.proof.as_ref().filter(|_| is_whole), workspace, unusable) {
+        (Some(proof), Some(workspace), _) => soundness::require_whole(workspace, proof).map(drop),
+        (Some(proof), _, Some((trouble, cause))) if trouble != Trouble::Damaged => {
             terminal::warn(format!("{cause}; all {} events were exported even so", exported.through));
-            Ok(())
+            soundness::require_none(Loss::warned_of(proof))
         }
-        _ => {
-            // Not as JSON, even if that is asked for: on standard output it would spoil the export.
-            terminal::remark(&incomplete_export(&exported, unusable.map(|(_, cause)| cause)).view().text());
-            Err(CommandError::silent(ErrorKind::Failed))
+        _ if let Exported { through, fault: Some(fault), has_unproven: true, .. } = exported => {
+            let hint =
+                format!("every event was exported, but `restore` accepts only the proven ones: head -n {through} FILE");
+            Err(CommandError::failed("broken_chain", fault.to_string(), hint))
         }
+        (.., unusable) => Err(incomplete_export(exported, unusable.map(|(_, cause)| cause))),
     }
 }

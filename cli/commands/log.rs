@@ -7,7 +7,7 @@ use crate::output::colour::Styler;
 use crate::output::trail::{Trail, write_envelope};
 use crate::output::{progress, times};
 use daicho_adapters::Workspace;
-use daicho_journal::Fact;
+use daicho_journal::{Fact, Head, Timestamp};
 use daicho_projections::team::roster;
 use daicho_projections::work::{runs, tasks};
 use daicho_projections::{Zone, closest};
@@ -106,9 +106,16 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let mut query = query(&workspace, &args, &Zone::of(&team))?;
     check_names(&workspace, &query)?;
     let json = context.globals.json;
-    follow(&workspace.engine, || {
-        if query.after.is_some() && query.after >= Some(workspace.engine.head()?) {
-            return Ok(!workspace.journal().exists());
+    let mut seen: Option<(Head, Timestamp)> = None;
+    follow(&workspace, || {
+        let (began, last) = (Timestamp::now(), workspace.engine.last()?);
+        match &seen {
+            Some((head, _)) if last.as_ref() == Some(head) => return Ok(false),
+            // After a repair that went back, positions say nothing of what has been printed.
+            Some((head, at)) if !workspace.engine.holds(head)? => {
+                (query.after, query.since) = (None, query.since.max(Some(*at)));
+            }
+            _ => {}
         }
         // What is printed before a connection is lost must not be printed again.
         let head = workspace.engine.search(&query.clone(), |record| {
@@ -121,7 +128,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             }
             Ok(if query.metered { context.out.flush() } else { Ok(()) }?)
         })?;
-        query.after = Some(head);
+        (query.after, seen) = (Some(head), last.map(|last| (last, began)));
         context.out.flush()?;
         Ok(!args.follow)
     })

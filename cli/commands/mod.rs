@@ -1,5 +1,6 @@
 //! The commands: one module for each, named after it.
 
+pub mod accept_loss;
 pub mod agent;
 pub mod check;
 pub mod checkpoint;
@@ -81,6 +82,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Restore(args) => restore::run(context, args),
         Command::Verify(args) => verify::run(context, args),
         Command::Checkpoint(args) => checkpoint::run(context, args),
+        Command::AcceptLoss(args) => accept_loss::run(context, args),
         Command::Redact(args) => redact::run(context, args),
         Command::Up(args) => up::run(context, args),
         Command::Down => down::run(context),

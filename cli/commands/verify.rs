@@ -3,9 +3,11 @@
 use super::checkpoint::load;
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
+use crate::app::soundness;
 use crate::app::view::View;
 use crate::output::terminal;
-use daicho_journal::{Checkpoint, Departure, PublicKey, Seq};
+use daicho_adapters::anchors::{Anchored, Loss};
+use daicho_journal::{Checkpoint, PublicKey, Seq};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +30,8 @@ struct VerifiedView {
     events: Seq,
     head: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    anchored: Option<Anchored>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     checkpoint: Option<MatchedCheckpoint>,
 }
 
@@ -39,9 +43,19 @@ struct MatchedCheckpoint {
     is_signed: bool,
 }
 
+fn reach(anchored: &Anchored) -> String {
+    let anchors = [(anchored.state_folder, "your state folder"), (anchored.commits, "landed commits")];
+    let parts = Vec::from_iter(anchors.iter().filter_map(|(seq, by)| Some(format!("to event {} by {by}", (*seq)?))));
+    if parts.is_empty() {
+        return "not anchored: no checkpoint of this journal was found outside the workspace".into();
+    }
+    format!("anchored {}", parts.join(", and "))
+}
+
 impl View for VerifiedView {
     fn text(&self) -> String {
-        let verified = format!("verified {}; head {}", terminal::count(self.events.0 as usize, "event"), self.head);
+        let mut verified = format!("verified {}; head {}", terminal::count(self.events.0 as usize, "event"), self.head);
+        verified.extend(self.anchored.iter().map(|anchored| format!("\n{}", reach(anchored))));
         let Some(checkpoint) = &self.checkpoint else { return verified };
         let signature = match (checkpoint.signature_checked, checkpoint.is_signed) {
             (true, _) => ", whose signature is good",
@@ -49,20 +63,6 @@ impl View for VerifiedView {
             (false, false) => "",
         };
         format!("{verified}\nup to event {} it matches the checkpoint{signature}", checkpoint.length)
-    }
-}
-
-impl From<Departure> for CommandError {
-    fn from(departure: Departure) -> CommandError {
-        let key = "check that the key is the signer's; until then do not trust this checkpoint";
-        let (code, hint) = match departure {
-            Departure::OtherJournal { .. } => ("other_journal", "check that the checkpoint is this workspace's"),
-            Departure::CutOff { .. } => ("cut_off", "look for the missing events in a backup or a later export"),
-            Departure::Rewritten(_) => ("rewritten", "earlier checkpoints, or an export, show where it begins"),
-            Departure::Unsigned => ("bad_signature", "a signed one comes from: daicho checkpoint --sign KEYFILE"),
-            Departure::Forged => ("bad_signature", key),
-        };
-        CommandError::failed(code, departure.to_string(), hint)
     }
 }
 
@@ -88,24 +88,19 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         earlier.check_signature(&public_key(context, key)?)?;
     }
     let length = earlier.as_ref().map(|earlier| earlier.head.seq);
-    let proof = match args.file {
-        Some(file) => daicho_replay::verify_export(&mut context.reader(&file)?, length)?,
-        None => {
-            let workspace = context.workspace()?;
-            let proof = workspace.engine.verify(length)?;
-            if let Some(loss) = daicho_adapters::sync::lost_events(&workspace)? {
-                terminal::warn(format!("{loss}; {}", super::doctor::AFTER_A_LOSS));
-            }
-            proof
-        }
+    let (proof, workspace) = match args.file {
+        Some(file) => (daicho_replay::verify_export(&mut context.reader(&file)?, length)?, None),
+        None => context.workspace().and_then(|workspace| Ok((workspace.engine.verify(length)?, Some(workspace))))?,
     };
     if let Some(earlier) = &earlier {
         earlier.compare(&proof)?;
     }
+    let anchored = workspace.map(|workspace| soundness::require_whole(&workspace, &proof)).transpose()?;
+    soundness::require_none(Loss::warned_of(&proof))?;
     let checkpoint = earlier.map(|earlier| MatchedCheckpoint {
         length: earlier.head.seq,
         signature_checked: args.public_key.is_some(),
         is_signed: earlier.is_signed(),
     });
-    context.print(&VerifiedView { ok: true, events: proof.head.seq, head: proof.head.hash, checkpoint })
+    context.print(&VerifiedView { ok: true, events: proof.head.seq, head: proof.head.hash, anchored, checkpoint })
 }

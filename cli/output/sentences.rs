@@ -34,6 +34,7 @@ pub fn deed(event: &Event) -> String {
         Fact::TeamConfigured { team } => {
             format!("configured the team: preset {}, {}", team.preset, count(team.agents.len(), "agent"))
         }
+        Fact::LossAccepted { .. } => "accepted the loss of events".into(),
         Fact::ContentRedacted { events } => format!("masked a text in {}", count(events.len(), "event")),
         Fact::RuleRefused { rules, command, .. } => format!("was refused `{command}` by {}", list(rules)),
         Fact::RuleWarned { rule, .. } => format!("broke the rule {rule}"),

@@ -36,6 +36,7 @@ pub fn tone(fact: &Fact) -> Tone {
         | Fact::ReviewEscalated { .. }
         | Fact::DeliveryHeld { .. }
         | Fact::DeliveryEscalated { .. }
+        | Fact::LossAccepted { .. }
         | Fact::ContentRedacted { .. } => Tone::Urgent,
         Fact::DeliveryStarted { .. } | Fact::DeliverySubmitted { .. } | Fact::MessageRead { .. } => Tone::Faint,
         _ => Tone::Plain,

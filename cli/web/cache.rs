@@ -74,6 +74,7 @@ impl ServerCache {
             match historian.advance(&self.history) {
                 Ok(seq) if seq == reached => thread::sleep(POLL),
                 Ok(seq) => reached = seq,
+                Err(daicho_replay::Error::Journal(daicho_journal::Error::Gone(_))) => thread::sleep(POLL),
                 Err(error) => break error,
             }
         };

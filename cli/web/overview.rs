@@ -19,16 +19,19 @@ pub struct Verification {
 enum Finding {
     Sound { journal: String, events: Seq, head: String },
     Broken { seq: Seq, cause: String },
-    Unreadable { cause: String },
+    Unproven { cause: String },
 }
 
 impl Verification {
     /// Verifies the whole chain. A journal that fails is an answer like any other.
     pub fn of(workspace: &Workspace) -> Verification {
         let finding = match workspace.engine.verify(None) {
-            Ok(proof) => Finding::Sound { journal: proof.journal, events: proof.head.seq, head: proof.head.hash },
+            Ok(proof) => match crate::app::soundness::require_whole(workspace, &proof) {
+                Ok(_) => Finding::Sound { journal: proof.journal, events: proof.head.seq, head: proof.head.hash },
+                Err(loss) => Finding::Unproven { cause: loss.message },
+            },
             Err(Error::Broken(fault)) => Finding::Broken { seq: fault.seq, cause: fault.cause },
-            Err(error) => Finding::Unreadable { cause: error.to_string() },
+            Err(error) => Finding::Unproven { cause: error.to_string() },
         };
         let time = times::local(Timestamp::now(), &times::zone(workspace));
         Verification { ok: matches!(finding, Finding::Sound { .. }), time, finding }

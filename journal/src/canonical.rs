@@ -19,8 +19,25 @@ pub fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..12].to_owned()
 }
 
+/// Names a value that would not be read back from an export as it is, with the keys that lead to it.
+pub(crate) fn unstorable(value: &Value, depth: usize) -> Option<String> {
+    const DEEPEST: usize = 100;
+    match value {
+        _ if depth > DEEPEST => Some(format!(" is nested more than {DEEPEST} deep")),
+        Value::Number(number) if number.as_i64().is_none_or(|whole| whole.unsigned_abs() > LARGEST_INTEGER) => {
+            Some(format!(" is {number}, and a number must be whole and below 2^53"))
+        }
+        Value::Array(items) => items.iter().find_map(|item| unstorable(item, depth + 1)),
+        Value::Object(entries) => {
+            entries.iter().find_map(|(key, item)| Some(format!(".{key}{}", unstorable(item, depth + 1)?)))
+        }
+        _ => None,
+    }
+}
+
 /// Reads JSON in any spelling, but refuses what two readers could understand differently:
-/// duplicate keys, and numbers that are not integers below 2^53.
+/// duplicate keys, and numbers that are not integers below 2^53. A stored journal may hold a larger one, which is read
+/// in its canonical spelling only.
 pub(crate) fn decode(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str::<Strict>(text).map(|strict| strict.0)
 }
@@ -55,7 +72,8 @@ impl<'de> Visitor<'de> for StrictVisitor {
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Value, E> {
-        self.visit_f64(value as f64)
+        let is_canonical = value > LARGEST_INTEGER && encode(&value.into()) == value.to_string();
+        if is_canonical { Ok(value.into()) } else { self.visit_f64(value as f64) }
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<Value, E> {
@@ -101,8 +119,16 @@ mod tests {
     }
 
     #[test]
+    fn a_large_number_is_read_as_it_was_stored_but_is_stored_no_more() {
+        let large = serde_json::json!({"a": [{"b": (1_u64 << 60) + 1}]});
+        assert_eq!(encode(&decode(&encode(&large)).unwrap()), encode(&large));
+        assert!(unstorable(&large, 0).unwrap().starts_with(".a.b is 1152921504606846977"));
+        assert_eq!(unstorable(&serde_json::json!([LARGEST_INTEGER, -1]), 0), None);
+    }
+
+    #[test]
     fn ambiguous_json_is_refused() {
-        for text in [r#"{"a":{"b":1,"b":1}}"#, "0.5", "9007199254740992"] {
+        for text in [r#"{"a":{"b":1,"b":1}}"#, "0.5", "9007199254740993"] {
             assert!(decode(text).is_err(), "{text}");
         }
     }

@@ -50,8 +50,12 @@ fn bytes<const N: usize>(what: &str, text: &str) -> Result<[u8; N], String> {
 }
 
 impl Checkpoint {
+    pub fn new(journal: String, head: Head) -> Checkpoint {
+        Checkpoint { journal, head, signature: None }
+    }
+
     pub fn of(proof: &Proof) -> Checkpoint {
-        Checkpoint { journal: proof.journal.clone(), head: proof.head.clone(), signature: None }
+        Checkpoint::new(proof.journal.clone(), proof.head.clone())
     }
 
     /// What is signed.
@@ -74,11 +78,16 @@ impl Checkpoint {
 
     /// `proof` must come from a verifier that noted this checkpoint's length.
     pub fn compare(&self, proof: &Proof) -> Result<(), Departure> {
-        match &proof.noted {
-            _ if proof.journal != self.journal => {
-                Err(Departure::OtherJournal { found: proof.journal.clone(), expected: self.journal.clone() })
+        self.compare_with(&proof.journal, proof.head.seq, proof.noted.as_deref())
+    }
+
+    /// Compares with a journal of that id and length, which has `hash` at this checkpoint's length.
+    pub fn compare_with(&self, journal: &str, length: Seq, hash: Option<&str>) -> Result<(), Departure> {
+        match hash {
+            _ if journal != self.journal => {
+                Err(Departure::OtherJournal { found: journal.into(), expected: self.journal.clone() })
             }
-            None => Err(Departure::CutOff { found: proof.head.seq, expected: self.head.seq }),
+            None => Err(Departure::CutOff { found: length, expected: self.head.seq }),
             Some(hash) if *hash != self.head.hash => Err(Departure::Rewritten(self.head.seq)),
             Some(_) => Ok(()),
         }

@@ -122,6 +122,9 @@ pub fn random_id() -> Result<String> {
     Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
 }
 
+/// Of an export. JSON spells a control character in six bytes, so the capture of the largest queue file can take 384 MB.
+pub const LONGEST_LINE: u64 = 512 << 20;
+
 impl Event {
     /// Hashes the event onto the chain. `end` is the last event of its command; the first event has no `prev`.
     pub fn seal(&self, end: Seq, prev: Option<&str>) -> Result<Record> {
@@ -149,7 +152,14 @@ impl Event {
             "content_hash": content.as_deref().map(canonical::hash),
             "prev": prev.unwrap_or(GENESIS),
         });
+        if let Some(cause) = canonical::unstorable(&body["data"], 0) {
+            return Err(Error::Unstorable(cause.trim_start_matches('.').into()));
+        }
         let body = canonical::encode(&without_nulls(body));
+        // The rest of the line is the hash and two keys.
+        if (body.len() + content.as_ref().map_or(0, String::len) + 256) as u64 > LONGEST_LINE {
+            return Err(Error::Unstorable(format!("its event is longer than {} MB", LONGEST_LINE >> 20)));
+        }
         Ok(Record { seq: self.seq, hash: canonical::hash(&body), body, content })
     }
 }

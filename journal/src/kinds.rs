@@ -5,7 +5,7 @@
 
 use crate::unknown_word;
 use crate::{AgentId, PlanId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
-use crate::{CheckResult, GitId, ReturnCause};
+use crate::{CheckResult, GitId, Head, ReturnCause};
 use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
@@ -49,6 +49,7 @@ kinds! {
     "config.rejected" => ConfigRejected { proposal: Seq }
     "instructions.updated" => InstructionsUpdated { roles: Vec<String>, paths: Vec<String> }
     "content.redacted" => ContentRedacted { events: Vec<Redaction> }
+    "loss.accepted" => LossAccepted { heads: Vec<Head> }
     "rule.refused" => RuleRefused { rules: Vec<String>, command: String, task: Option<TaskId>, run: Option<RunId> }
     "rule.warned" => RuleWarned { rule: String, task: Option<TaskId>, run: Option<RunId> }
 

@@ -7,6 +7,7 @@ mod code;
 mod envelope;
 mod ids;
 mod kinds;
+mod losses;
 mod personas;
 mod postgres;
 mod redaction;
@@ -23,9 +24,10 @@ mod words;
 pub use canonical::digest;
 pub use checkpoint::{Checkpoint, Departure, PublicKey, SecretKey};
 pub use code::{CheckResult, GitId, ReturnCause};
-pub use envelope::{Actor, Event, Header, Key, Record, Via, random_id};
+pub use envelope::{Actor, Event, Header, Key, LONGEST_LINE, Record, Via, random_id};
 pub use ids::*;
 pub use kinds::*;
+pub use losses::{EVENTS_LOST, Losses};
 pub use personas::*;
 pub use postgres::{Address, Postgres};
 pub use redaction::Mask;
@@ -53,6 +55,11 @@ pub enum Error {
     /// `key` is that of the command, with which it can be repeated safely.
     #[error("{place} was lost during the commit, so it is not known whether the command was stored: {cause}")]
     InDoubt { place: String, cause: String, key: Option<String> },
+    /// An event would hold what no export can.
+    #[error("it cannot be recorded: {0}")]
+    Unstorable(String),
+    #[error("{} has been moved or deleted", .0.display())]
+    Gone(std::path::PathBuf),
     #[error("event {seq} cannot be read: {cause}")]
     Malformed { seq: Seq, cause: String },
     #[error("{0}, which this version of daicho does not know")]

@@ -5,7 +5,9 @@ use crate::trouble::diagnose;
 use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store, Trouble};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, config::DbConfig, params, types::ValueRef};
 use std::{
+    cell::RefCell,
     ops::ControlFlow,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -29,8 +31,16 @@ CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 PRAGMA user_version = 1;";
 
 pub struct Sqlite {
-    connection: Connection,
+    /// With the file that it has open.
+    connection: RefCell<(Connection, Option<FileId>)>,
     path: PathBuf,
+}
+
+/// A device and an inode.
+type FileId = (u64, u64);
+
+fn file_at(path: &Path) -> Option<FileId> {
+    path.metadata().ok().map(|found| (found.dev(), found.ino()))
 }
 
 /// Waits about a minute in all. SQLite's own handler backs off to 100 ms, which starves the writer that came first.
@@ -70,19 +80,36 @@ impl Sqlite {
 
     fn connect(path: &Path, flags: OpenFlags) -> Result<Sqlite> {
         let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(path, flags).map_err(|cause| diagnose(path, None, cause))?;
-        let mut store = Sqlite { connection, path: path.to_owned() };
-        store.connection.busy_handler(Some(wait_for_lock)).map_err(|cause| store.failure(cause))?;
+        let before = file_at(path);
+        let mut connection = Connection::open_with_flags(path, flags).map_err(|cause| diagnose(path, None, cause))?;
+        connection.busy_handler(Some(wait_for_lock)).map_err(|cause| diagnose(path, None, cause))?;
+        let store = Sqlite { connection: RefCell::new((connection, before.or(file_at(path)))), path: path.to_owned() };
         store.run("PRAGMA synchronous = FULL")?;
         Ok(store)
     }
 
-    fn failure(&self, cause: rusqlite::Error) -> Error {
-        diagnose(&self.path, Some(&self.connection), cause)
+    /// Between transactions, turns to a journal that has been put in this one's place.
+    fn follow_replacement(&self) -> Result<()> {
+        let Ok(mut open) = self.connection.try_borrow_mut() else { return Ok(()) };
+        match open.0.is_autocommit().then(|| file_at(&self.path)) {
+            Some(None) => return Err(Error::Gone(self.path.clone())),
+            // Closing a file that has moved leaves the new one's log alone.
+            Some(file) if file != open.1 => *open = Sqlite::open(&self.path)?.connection.into_inner(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A second connection, which waits for a lock only so long.
+    fn hasty(&self) -> Result<Sqlite> {
+        let hasty = Sqlite::open(&self.path)?;
+        hasty.attempt(|db| db.busy_timeout(READER_PATIENCE)).map(|()| hasty)
     }
 
     fn attempt<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        work(&self.connection).map_err(|cause| self.failure(cause))
+        self.follow_replacement()?;
+        let (connection, _) = &*self.connection.borrow();
+        work(connection).map_err(|cause| diagnose(&self.path, Some(connection), cause))
     }
 
     fn run(&self, sql: &str) -> Result<()> {
@@ -128,7 +155,15 @@ impl Store for Sqlite {
     }
 
     fn commit(&self) -> Result<()> {
+        // A command that waited for the lock during a repair must not end up in the journal that was put aside.
+        if file_at(&self.path) != self.connection.borrow().1 {
+            return Err(Error::Gone(self.path.clone()));
+        }
         self.run("COMMIT")
+    }
+
+    fn probe_writing(&self) -> Result<()> {
+        self.hasty()?.run("BEGIN IMMEDIATE; REPLACE INTO state VALUES ('#probe', ''); ROLLBACK")
     }
 
     fn rollback(&self) {
@@ -142,7 +177,7 @@ impl Store for Sqlite {
         const SHORT_LOG: u64 = 256 << 10;
         if std::fs::metadata(self.path.with_extension("db-wal")).is_ok_and(|log| log.len() < SHORT_LOG) {
             // If this fails, closing only takes its usual time.
-            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            let _ = self.attempt(|db| db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true));
         }
     }
 
@@ -210,11 +245,9 @@ impl Store for Sqlite {
     fn scrub(&self) -> Result<bool> {
         self.run("VACUUM")?;
         // Writers wait as long as the checkpoint does, so it gets a connection with less patience.
-        let hasty = Sqlite::open(&self.path)?;
-        let busy = hasty.connection.busy_timeout(READER_PATIENCE).and_then(|()| {
-            hasty.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))
-        });
-        busy.map(|busy| !busy).map_err(|cause| hasty.failure(cause))
+        let is_busy =
+            |db: &Connection| db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        self.hasty()?.attempt(is_busy).map(|is_busy| !is_busy)
     }
 
     fn value(&self, key: &str) -> Result<Option<String>> {

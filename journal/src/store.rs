@@ -1,7 +1,7 @@
 //! What a database must offer: an append-only list of records, and a keyed cache of state beside it.
 
 use crate::{Error, Header, Record, Result, RunId, Seq, TaskId, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::{ops::ControlFlow, time::Duration};
 
 /// The `run` column of an event that concerns several runs.
@@ -15,7 +15,7 @@ pub(crate) const READER_PATIENCE: Duration = Duration::from_secs(3);
 /// How often a store that tells nobody of new events is asked.
 const POLL: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Head {
     pub seq: Seq,
     pub hash: String,
@@ -109,6 +109,14 @@ pub trait Store: Send {
     /// Returns once the transaction is durable.
     fn commit(&self) -> Result<()>;
     fn rollback(&self);
+
+    /// Fails if a command could not append now. It stores nothing.
+    fn probe_writing(&self) -> Result<()> {
+        self.begin(Access::Write)?;
+        let written = self.set_value("#probe", Some(""));
+        self.rollback();
+        written
+    }
 
     /// Asks that tidying up be left to a later process, if little is due. Nothing becomes less durable by it.
     fn leave_untidy(&self) {}

@@ -1,7 +1,7 @@
 //! Checks a chain, one record at a time, and names the first bad `seq`.
 
 use crate::envelope::GENESIS;
-use crate::{Columns, Head, Header, Record, Seq, redaction::Redactions};
+use crate::{Columns, Head, Header, Losses, Record, Seq, redaction::Redactions};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -38,6 +38,7 @@ pub struct Proof {
     pub head: Head,
     /// The hash of the event that the verifier was to note, if the chain gets that far.
     pub noted: Option<String>,
+    pub losses: Losses,
 }
 
 /// What a record's bytes hash to.
@@ -64,6 +65,7 @@ pub struct Verifier {
     to_note: Option<Seq>,
     noted: Option<String>,
     head: Option<Head>,
+    losses: Losses,
     /// The first and last event of the command being read.
     command: (Seq, Seq),
     broken: Option<Fault>,
@@ -154,6 +156,7 @@ impl Verifier {
             let Creation { id } = serde_json::from_str(header.data.get()).map_err(|_| "it gives the journal no id")?;
             self.journal = id;
         }
+        self.losses.note(header);
         if Some(seq) == self.to_note {
             self.noted = Some(record.hash.clone());
         }
@@ -190,7 +193,7 @@ impl Verifier {
             .min()
             .map(|&seq| Fault::invalid(seq, "its content does not match its content hash"));
         match (unexplained.or(self.broken), self.head) {
-            (None, Some(head)) => Ok(Proof { journal: self.journal, head, noted: self.noted }),
+            (None, Some(head)) => Ok(Proof { journal: self.journal, head, noted: self.noted, losses: self.losses }),
             (fault, _) => Err(fault.unwrap_or(Fault::invalid(Seq(1), "there are no events"))),
         }
     }

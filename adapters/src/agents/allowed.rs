@@ -102,6 +102,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     // These are meant for the operator.
     ("config apply", Asks),
     ("redact", Asks),
+    ("accept-loss", Asks),
 ];
 
 /// `command` is the name without arguments, such as `task report`.

@@ -16,20 +16,19 @@ const LONGEST_SUBJECT: usize = 72;
 impl Code<'_> {
     /// The task's first line, and trailers that say who did and who approved the work, and how long the journal was.
     fn message(&self, task: &Task) -> Result<String> {
-        let (title, author, approvers, head) = self.workspace.engine.read(|state, head| {
+        let (title, author, approvers) = self.read(|state| {
             let author = results::author(state, &self.team, task);
             (
                 state.content(task.described).headline().replace(char::is_control, " "),
                 author,
                 rounds::approvers(state, task),
-                head,
             )
         })?;
         let title = if title.is_empty() { task.id.as_str() } else { shorten(&title, LONGEST_SUBJECT) };
         let mut trailers = vec![format!("Daicho-Task: {}", task.id)];
         trailers.push(format!("Daicho-Author: {author}"));
         trailers.extend(approvers.iter().map(|name| format!("Daicho-Reviewer: {name}")));
-        trailers.extend(self.workspace.engine.hash_of(head)?.map(|hash| format!("Daicho-Journal: {head} {hash}")));
+        trailers.extend(crate::anchors::trailer(self.workspace)?);
         Ok(format!("{title}\n\n{}\n", trailers.join("\n")))
     }
 

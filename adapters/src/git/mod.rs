@@ -5,6 +5,7 @@ mod ignore;
 mod merging;
 mod objects;
 mod program;
+mod shelter;
 mod written;
 
 pub(crate) use checkouts::{checkouts, likely_main_checkout};
@@ -12,6 +13,7 @@ pub(crate) use ignore::ignore;
 pub use merging::Merged;
 pub use objects::ChangedFile;
 pub use program::Git;
+pub(crate) use shelter::shelter;
 pub(crate) use written::SavedFile;
 
 use crate::Result;
@@ -42,6 +44,18 @@ fn output(folder: &Path, arguments: &[&OsStr]) -> Result<Option<Vec<u8>>> {
 
 fn text(printed: Vec<u8>) -> String {
     String::from_utf8_lossy(&printed).trim_end().into()
+}
+
+/// The short id and the message of each commit since a Unix time whose message holds `text`.
+pub(crate) fn messages_with(folder: &Path, text: &str, since: i64) -> Result<Vec<(String, String)>> {
+    if !folder.ancestors().any(|top| top.join(".git").exists()) {
+        return Ok(Vec::new());
+    }
+    let (grep, since) = (format!("--grep={text}"), format!("--max-age={}", since.max(0)));
+    let list = ["rev-list", "--all", "--fixed-strings", &grep, &since, "--format=%x00%h %B"].map(OsStr::new);
+    let listing = self::text(output(folder, &list)?.unwrap_or_default());
+    let entries = listing.split('\0').skip(1).filter_map(|entry| entry.split_once(' '));
+    Ok(entries.map(|(commit, message)| (commit.into(), message.into())).collect())
 }
 
 /// The files below `folder` that git does not ignore, relative to it. `None` if git has no say there.

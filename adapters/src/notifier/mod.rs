@@ -9,6 +9,7 @@ mod delivery_task;
 mod hints;
 mod hosts;
 mod process;
+mod successor;
 
 pub(crate) use process::stop;
 pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running};
@@ -71,7 +72,7 @@ struct Shared {
     profiles: Mutex<Arc<Profiles>>,
     /// Tells this journal's marks on a pane from those of an earlier one.
     journal_id: String,
-    report: Box<dyn Fn(&str) + Send + Sync>,
+    report: fn(&str),
     last_problem: Mutex<String>,
 }
 
@@ -207,7 +208,20 @@ async fn watch_panes(shared: Arc<Shared>) {
 
 /// Delivers until the workspace or the tmux server is gone. `report` gets a line at the start, and for each alert
 /// and problem.
-pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send + Sync + 'static) -> Result<Ending> {
+pub fn run(mut workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<Ending> {
+    let (root, origin) = (workspace.root.clone(), workspace.engine.origin()?.unwrap_or_default());
+    loop {
+        let private = std::fs::File::open(workspace.private()).at(&root)?;
+        let ending = deliver(workspace, catalog, report)?;
+        match (ending == Ending::WorkspaceGone).then(|| successor::wait_for(&root, &origin, &private, catalog)) {
+            Some(Some(repaired)) => workspace = repaired,
+            _ => return Ok(ending),
+        }
+    }
+}
+
+/// Serves one journal file.
+fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<Ending> {
     let (root, private, tmux) = (workspace.root.clone(), workspace.private(), Tmux::default());
     let server = tmux.run(&[&["display-message", "-p", "#{socket_path}"]])?;
     let Some(_lock) = process::claim(&private, server.trim())? else { return Ok(Ending::AlreadyRunning) };
@@ -228,7 +242,7 @@ pub fn run(workspace: Workspace, catalog: Catalog, report: impl Fn(&str) + Send 
         poll: Duration::from_millis(config.poll_ms.into()),
         profiles: Mutex::default(),
         journal_id,
-        report: Box::new(report),
+        report,
         last_problem: Mutex::default(),
     };
     let shared = Arc::new(shared);

@@ -3,10 +3,11 @@
 
 use super::baseline::{self, Baseline, Fate};
 use super::{Files, Snapshot, save};
+use crate::anchors::latest;
 use crate::dialects::{self, Kind, ReadMode};
 use crate::{Result, Workspace};
-use daicho_journal::{Actor, AgentId, Level, Seq, Team, Via};
-use daicho_projections::work::{self, Alarm, warnings};
+use daicho_journal::{Actor, AgentId, Seq, Team, Via};
+use daicho_projections::work;
 use daicho_projections::{DecisionContext, Slot, intake};
 use std::path::Path;
 
@@ -88,30 +89,32 @@ impl Files<'_> {
 
     /// If events are lost, imports what daicho had written from them, before that is written over.
     pub(super) fn recover(&mut self) -> Result<()> {
-        if !self.is_recovered && lost_events(self.workspace)?.is_some() {
-            let _alone = self.workspace.take_turn("recovery")?;
+        let workspace = self.workspace;
+        // A replica may lag, so on a shared store it is left to `verify`.
+        let checkpoint = || if workspace.engine.is_shared() { Ok(None) } else { latest::loss(workspace) };
+        if !self.is_recovered && (lost_events(workspace)?.is_some() || checkpoint()?.is_some()) {
             // Another process may have recovered them meanwhile.
-            lost_events(self.workspace)?.map_or(Ok(()), |loss| self.recover_from(&loss))?;
+            let _alone = workspace.take_turn("recovery")?;
+            if let Some(cause) = lost_events(workspace)? {
+                let folder = self.folder.clone();
+                // Anything else is an edit, which the rules still judge.
+                self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;
+                self.warn_of_loss(&cause)?;
+            } else if let Some(loss) = checkpoint()? {
+                // The baselines have gone back with the journal, so they cannot tell an edit from what was written.
+                self.adopt_all()?;
+                self.warn_of_loss(&loss.cause)?;
+            }
         }
         self.is_recovered = true;
         Ok(())
     }
 
-    fn recover_from(&mut self, loss: &str) -> Result<()> {
-        let folder = self.folder.clone();
-        // Anything else is an edit, which the rules still judge.
-        self.adopt(|path, seen| baseline::matches(&folder, path, seen.fingerprint))?;
-        let alarm = Alarm {
-            label: None,
-            level: Level::Warning,
-            code: warnings::EVENTS_LOST.into(),
-            source: AgentId::system(),
-            target: AgentId::operator(),
-            summary: format!("{loss}. What they still show was taken in again"),
-            original_at: None,
-        };
+    /// From here on the warning stands for the loss, and the files and the checkpoint follow the journal as it is.
+    pub(crate) fn warn_of_loss(&mut self, cause: &str) -> Result<()> {
+        let (folder, summary) = (self.folder.clone(), format!("{cause}. What the files still show is taken in again"));
         let (raised, events) =
-            self.workspace.engine.transact(Actor::system(), |ctx| work::raise_warning(ctx, None, alarm))?;
+            self.workspace.engine.transact(Actor::system(), |ctx| work::warn_of_loss(ctx, summary))?;
         raised?;
         self.pass.events.extend(events);
         for path in self.projected_paths()? {
@@ -120,6 +123,7 @@ impl Files<'_> {
             }
             self.revisit.insert(path);
         }
+        latest::reset(self.workspace)?;
         baseline::set_mark(&folder, Seq::default(), None)
     }
 }

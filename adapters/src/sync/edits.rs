@@ -48,6 +48,10 @@ impl Files<'_> {
         let recovered = self.recover();
         self.or_note(recovered);
         self.bring_back_queue();
+        if !matches!(scope, Scope::WrittenBy(_)) {
+            // The repository may be younger than the journal. A sandbox cannot write there.
+            let _ = crate::git::shelter(&self.workspace.private());
+        }
         let (root, team) = (&self.workspace.root, &self.team);
         let history = matches!(scope, Scope::Work).then(|| HistoryStamp::now(root, team));
         let new_history = history.filter(|stamp| !stamp.is_saved(&self.folder));

@@ -95,6 +95,8 @@ impl Files<'_> {
                 break;
             }
         }
+        let advanced = crate::anchors::latest::advance(self.workspace);
+        self.or_note(advanced);
     }
 
     fn publish_once(&mut self) -> Result<()> {

@@ -68,6 +68,8 @@ impl Workspace {
             Some((workspace, given, address)) => workspace.fill_or_join(&given, &address, existing, fill)?,
             None => Made::Filled(Workspace::fill_local(root, phrases, fill)?),
         };
+        // If git's folder cannot be written, the next command tries again.
+        let _ = crate::git::shelter(&private);
         File::open(&private).and_then(|folder| folder.sync_all()).at(&private)?;
         Ok(made)
     }

@@ -4,12 +4,13 @@ use super::config::{self, Catalog};
 use super::creation::ExistingJournal;
 use super::detect::{self, InitOptions};
 use super::{Made, store};
+use crate::anchors::{Loss, latest};
 use crate::code::provenance::Repository;
 use crate::error::At;
 use crate::sync::{Files, Found, Pass};
 use crate::sys::{atomic_write, text};
 use crate::{Error, Result, Workspace};
-use daicho_journal::{Actor, Agent, AgentId, Content, Event, Fact, Role, Seq, Team, Via, digest, random_id};
+use daicho_journal::{Actor, Agent, AgentId, Content, Departure, Event, Fact, Role, Seq, Team, Via, digest, random_id};
 use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::team::{self, roster};
 use daicho_projections::{ErrorCode, Rejection};
@@ -148,6 +149,12 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
     let workspace = Workspace::open(root, catalog)?;
     let team = workspace.team()?;
     let (files, joined) = (Files::new(&workspace, team.clone()), matches!(made, Made::Found));
+    if !matches!(made, Made::Nothing)
+        && let Some(Loss { checkpoint: Some((head, Departure::OtherJournal { .. })), .. }) = latest::loss(&workspace)?
+    {
+        notes.push(format!("this folder had a journal of {} events, which is gone; this is another", head.seq));
+        latest::reset(&workspace)?;
+    }
     let (events, pass) = match made {
         Made::Filled(events) => (Some(events), super::starters::seed(&workspace, catalog).map(|()| files.publish())?),
         Made::Found => (None, write_files(&workspace, ExistingFiles::Edits)?),
@@ -282,6 +289,11 @@ fn write_files(workspace: &Workspace, existing: ExistingFiles) -> Result<Pass> {
     let mut files = Files::new(workspace, workspace.team()?);
     if existing == ExistingFiles::History {
         files.adopt_all()?;
+    }
+    match latest::loss(workspace)? {
+        Some(Loss { checkpoint: Some((_, Departure::OtherJournal { .. })), .. }) => latest::reset(workspace)?,
+        Some(loss) if !workspace.engine.is_shared() => files.warn_of_loss(&loss.cause)?,
+        _ => {}
     }
     Ok(files.rebuild())
 }

@@ -84,6 +84,13 @@ impl From<daicho_journal::Error> for CommandError {
                             network, use the MCP tools";
                 return CommandError::of_kind(ErrorKind::Unreachable, "unreachable", error.to_string(), hint);
             }
+            Error::Gone(_) => {
+                let hint = "nothing was stored; repeat the command when the journal is back";
+                return CommandError::of_kind(ErrorKind::Unreachable, "journal", error.to_string(), hint);
+            }
+            Error::Unstorable(_) => {
+                return CommandError::input("unstorable", error.to_string(), "give a smaller value");
+            }
             Error::Server { .. } => ("store", "check the URL, the role, its password and its grants"),
             Error::Newer(_) => ("newer_journal", "upgrade daicho; until then `log`, `verify` and `export` still work"),
             Error::Malformed { .. } => ("damaged_journal", "`daicho verify` names the first bad event"),

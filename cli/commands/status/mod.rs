@@ -51,7 +51,7 @@ fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
 
 fn watch(context: &mut Context<'_>, caller: &Caller, reader: Reader) -> Result<()> {
     let mut last = String::new();
-    follow(&caller.workspace.engine, || {
+    follow(&caller.workspace, || {
         let view = current(&caller.workspace, reader)?;
         let text = view.styled(Styler::for_stdout());
         let text = screenful(&text).unwrap_or(text);

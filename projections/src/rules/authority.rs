@@ -122,6 +122,16 @@ pub(super) fn reviewer_judges(t: &Transition<'_>) -> Vec<Violation> {
     Vec::from_iter(lacks_role(t, &[Role::Reviewer], "give verdicts", true).map(|violation| round.about(violation)))
 }
 
+pub(super) fn operator_accepts_losses(t: &Transition<'_>) -> Vec<Violation> {
+    let accepts = match t.fact() {
+        Fact::WarningResolved { warning, .. } => {
+            warnings::get(t.state, warning).is_some_and(|warning| warning.code == daicho_journal::EVENTS_LOST)
+        }
+        _ => true,
+    };
+    Vec::from_iter((accepts && !t.me().is_operator()).then(|| actors::operator_only("accept a loss of events")))
+}
+
 pub(super) fn operator_redacts(t: &Transition<'_>) -> Vec<Violation> {
     Vec::from_iter((!t.me().is_operator()).then(|| actors::operator_only("redact")))
 }

@@ -110,6 +110,7 @@ pub(super) const TABLE: &[Row] = &[
     row(Rule::Authority,           COMMANDS, &[TeamConfigured, ConfigRejected], configuration::role_is_needed),
     row(Rule::Authority,           LIVE,     &[TeamConfigured],                configuration::operator_settings).with(Force::Always),
     row(Rule::Authority,           LIVE,     &[ContentRedacted],               authority::operator_redacts).with(Force::Always),
+    row(Rule::Authority,           ALL,      &[LossAccepted, WarningResolved], authority::operator_accepts_losses).with(Force::Always),
     row(Rule::Routing,             ALL,      &[MessageSent, HandoffMade],      protocol::routing),
     row(Rule::SingleClaim,         COMMANDS, &[TaskClaimed],                   handing_out::single_claim),
     row(Rule::PlanApproval,        LIVE,     GIVING,                           handing_out::plan_approval),

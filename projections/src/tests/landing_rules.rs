@@ -41,7 +41,8 @@ fn report_tree(tree: u8, protected: &'static [&'static str]) -> impl Step {
     move |ctx| {
         report("T1")(ctx)?;
         let (task, protected) = (task(ctx, "T1"), protected.iter().map(|path| (*path).into()).collect());
-        let snapshot = Snapshot { base: id(100), base_tree: id(0), tree: id(tree), files: 1, summary: String::new(), protected };
+        let snapshot =
+            Snapshot { base: id(100), base_tree: id(0), tree: id(tree), files: 1, summary: String::new(), protected };
         code::report_change(ctx, &task.id, task.result.unwrap(), snapshot);
         Ok(())
     }
@@ -49,19 +50,44 @@ fn report_tree(tree: u8, protected: &'static [&'static str]) -> impl Step {
 
 fn check(tree: u8, exit: i32) -> impl Step {
     move |ctx| {
-        let (settings, checks) = (settings::versions(&ctx.state).unwrap().commands, vec![CheckResult { name: "test".into(), exit: Some(exit), timed_out: false, millis: 1 }]);
-        emit(|task, result| Fact::ChecksRan { run: task.id.run(), task: Some(task.id.clone()), result: Some(result), tree: id(tree), settings, checks })(ctx)
+        let (settings, checks) = (
+            settings::versions(&ctx.state).unwrap().commands,
+            vec![CheckResult { name: "test".into(), exit: Some(exit), timed_out: false, millis: 1 }],
+        );
+        emit(|task, result| Fact::ChecksRan {
+            run: task.id.run(),
+            task: Some(task.id.clone()),
+            result: Some(result),
+            tree: id(tree),
+            settings,
+            checks,
+        })(ctx)
     }
 }
 
 fn start_landing(tree: u8) -> impl Step {
-    emit(move |task, result| Fact::LandingStarted { task: task.id.clone(), result, branch: "b".into(), parent: id(100), parent_tree: id(0), commit: Some(id(101)), tree: id(tree), patch: None })
+    emit(move |task, result| Fact::LandingStarted {
+        task: task.id.clone(),
+        result,
+        branch: "b".into(),
+        parent: id(100),
+        parent_tree: id(0),
+        commit: Some(id(101)),
+        tree: id(tree),
+        patch: None,
+    })
 }
 
 fn finish_landing(commit: u8) -> impl Step {
     move |ctx| {
-        let landing = changes::get(&ctx.state, &task(ctx, "T1").id).landing.map(|landing| landing.seq).unwrap_or_default();
-        emit(|task, _| Fact::ChangeLanded { task: task.id.clone(), landing, branch: "b".into(), commit: Some(id(commit)) })(ctx)
+        let landing =
+            changes::get(&ctx.state, &task(ctx, "T1").id).landing.map(|landing| landing.seq).unwrap_or_default();
+        emit(|task, _| Fact::ChangeLanded {
+            task: task.id.clone(),
+            landing,
+            branch: "b".into(),
+            commit: Some(id(commit)),
+        })(ctx)
     }
 }
 
@@ -92,7 +118,10 @@ fn a_landing_needs_checks_and_an_independent_ok_for_that_very_tree() {
     team.given("worker1", ok("T1"));
     assert!(team.when("daicho", start_landing(1)).then_refused(REFUSED).contains("who worked on it"));
     assert_eq!(owed(&team, "lead"), ["pass_gates cmd_001/T1"]);
-    team.given("lead", ask_review("T1", "reviewer")).given("reviewer", ok("T1.r2")).given("worker1", report_tree(2, &[])).given("daicho", check(2, 0));
+    team.given("lead", ask_review("T1", "reviewer"))
+        .given("reviewer", ok("T1.r2"))
+        .given("worker1", report_tree(2, &[]))
+        .given("daicho", check(2, 0));
     assert!(team.when("daicho", start_landing(2)).then_refused(REFUSED).contains("has no `ok`"));
     team.given("reviewer", ok("T1.r3"));
     assert!(team.when("daicho", start_landing(3)).then_refused(REFUSED).contains("merged tree"));
@@ -122,15 +151,26 @@ fn done_needs_a_landing_that_was_started_and_nothing_disturbs_it() {
     team.given("daicho", start_landing(1));
     team.when("lead", cancel("T1")).then_refused(REFUSED);
     team.when("daicho", finish_landing(102)).then_refused(REFUSED);
-    team.when("daicho", finish_landing(101)).then(&["change.landed", "task.completed", "task.unblocked", "task.released"]);
+    team.when("daicho", finish_landing(101)).then(&[
+        "change.landed",
+        "task.completed",
+        "task.unblocked",
+        "task.released",
+    ]);
 }
 
 fn failures_and_conflicts_count_toward_the_round_limit() {
     let mut team = assigned(with_code(json!({})));
     team.given("worker1", report_tree(1, &[])).given("daicho", check(1, 1));
     team.given("worker1", report_tree(2, &[])).given("daicho", check(2, 0)).given("reviewer", ok("T1"));
-    team.given("daicho", emit(|task, result| Fact::ChangeReturned { task: task.id.clone(), result, cause: ReturnCause::Conflict }));
-    assert_eq!((owed(&team, "worker1"), owed(&team, "operator")), (vec![], vec!["read 1".to_owned(), "decide cmd_001/T1.r2".into()]));
+    team.given(
+        "daicho",
+        emit(|task, result| Fact::ChangeReturned { task: task.id.clone(), result, cause: ReturnCause::Conflict }),
+    );
+    assert_eq!(
+        (owed(&team, "worker1"), owed(&team, "operator")),
+        (vec![], vec!["read 1".to_owned(), "decide cmd_001/T1.r2".into()])
+    );
     team.when("worker1", report_tree(3, &[])).then_refused(&["round-limit"]);
     team.given("operator", revise("T1.r2")).given("worker1", report_tree(3, &[])).given("daicho", check(3, 1));
     assert_eq!(owed(&team, "worker1"), ["rework cmd_001/T1"]);
@@ -138,9 +178,15 @@ fn failures_and_conflicts_count_toward_the_round_limit() {
 
 fn only_an_approver_or_a_lead_takes_an_approval_back() {
     let mut team = checked(json!({}), &[]);
-    team.given("reviewer", ok("T1")).given("daicho", start_landing(1)).given("daicho", finish_landing(101)).given("lead", close_run(false));
+    team.given("reviewer", ok("T1"))
+        .given("daicho", start_landing(1))
+        .given("daicho", finish_landing(101))
+        .given("lead", close_run(false));
     team.when("worker2", reopen()).then_refused(&["authority"]);
     team.when("reviewer", reopen()).then(&["task.reopened", "run.started", "task.returned", "task.released"]);
     team.when("lead", close("T1")).then_refused(REFUSED);
-    assert_eq!((task(&team.ctx, "T1").status, owed(&team, "worker1")), (Status::Assigned, vec!["rework cmd_001/T1".to_owned()]));
+    assert_eq!(
+        (task(&team.ctx, "T1").status, owed(&team, "worker1")),
+        (Status::Assigned, vec!["rework cmd_001/T1".to_owned()])
+    );
 }

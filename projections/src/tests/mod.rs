@@ -27,7 +27,9 @@ use specs;
 
 #[test]
 fn taking_any_row_out_of_the_table_fails_a_test() {
-    let specs = [landing_rules::SPECS, work_rules::SPECS, review_rules::SPECS, playbook_rules::SPECS, team_rules::SPECS].concat();
+    let specs =
+        [landing_rules::SPECS, work_rules::SPECS, review_rules::SPECS, playbook_rules::SPECS, team_rules::SPECS]
+            .concat();
     let all_pass_without = |row: &usize| {
         steps::MISSING_ROW.set(Some(*row));
         specs.iter().all(|spec| std::panic::catch_unwind(spec).is_ok())

@@ -14,6 +14,7 @@ super::specs![
     what_runs_a_program_or_lifts_a_check_is_the_operators,
     with_config_approval_only_the_proposer_proposes,
     only_the_instructor_updates_instructions,
+    only_the_operator_accepts_a_loss,
     only_the_operator_redacts,
 ];
 
@@ -91,6 +92,19 @@ fn only_the_instructor_updates_instructions() {
     let mut team = opened(json!({"/rules/instruction-updates": "refuse", "/agents/0/acts_as": ["coach"]}));
     team.when("lead", instruct).then_refused(&["instruction-updates"]);
     team.when("lead as coach", instruct).then(&["instructions.updated"]);
+}
+
+fn only_the_operator_accepts_a_loss() {
+    let mut team = opened(json!({"/rules/authority": "off"}));
+    team.when("operator", |ctx: &mut DecisionContext<'_>| crate::work::warn_of_loss(ctx, "Lost".into()))
+        .then(&["warning.raised"]);
+    let resolve = |ctx: &mut DecisionContext<'_>| {
+        crate::work::resolve_warning(ctx, &crate::work::warnings::find(&ctx.state, "W-001")?, Content::NONE)
+    };
+    let accept = |ctx: &mut DecisionContext<'_>| crate::work::accept_loss(ctx, Vec::new(), "An old backup");
+    team.when("lead", resolve).then_refused(&["authority"]);
+    team.when("lead", accept).then_refused(&["authority"]);
+    team.when("operator", accept).then(&["loss.accepted", "warning.resolved"]);
 }
 
 fn only_the_operator_redacts() {

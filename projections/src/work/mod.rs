@@ -19,6 +19,7 @@ pub use decisions::drafting::{Draft, create_task, edit_task, place, redo_task};
 pub(crate) use decisions::drafting::{NewTask, add_task};
 pub use decisions::handoff::{declare, hand_off};
 pub(crate) use decisions::handoff::{pass, record_handoff};
+pub use decisions::losses::{accept_loss, warn_of_loss};
 pub(crate) use decisions::progress::set_status;
 pub use decisions::progress::{cancel_task, close_task};
 pub(crate) use decisions::requests::imply_run;

@@ -11,7 +11,7 @@ const PAUSE: Duration = Duration::from_millis(200);
 
 impl Engine {
     /// The write lock is taken first, as the lost transaction may still be under way.
-    fn holds(&self, last: &Head) -> daicho_journal::Result<bool> {
+    fn has_stored(&self, last: &Head) -> daicho_journal::Result<bool> {
         let _turn = Transaction::begin(self.store(), Access::Write)?;
         Ok(self.store().record(last.seq)?.is_some_and(|record| record.hash == last.hash))
     }
@@ -25,7 +25,7 @@ impl Engine {
         };
         let began = Instant::now();
         loop {
-            match self.holds(last) {
+            match self.has_stored(last) {
                 Ok(true) => return Ok(()),
                 Ok(false) => return Err(Error::NotStored { place, cause }),
                 Err(Unreachable { .. }) if began.elapsed() < PATIENCE => std::thread::sleep(PAUSE),

@@ -64,6 +64,33 @@ impl Engine {
         Ok(self.store.head()?.map(|head| head.seq).unwrap_or_default())
     }
 
+    /// The last event's `seq` and hash.
+    pub fn last(&self) -> Result<Option<Head>> {
+        Ok(self.store.head()?)
+    }
+
+    /// Whether the journal has that very event.
+    pub fn holds(&self, head: &Head) -> Result<bool> {
+        Ok(self.hash_of(head.seq)?.is_some_and(|hash| hash == head.hash))
+    }
+
+    /// The journal's id, and when it was made.
+    pub fn creation(&self) -> Result<(String, Timestamp)> {
+        #[derive(Deserialize)]
+        struct Creation {
+            id: String,
+        }
+        let Some(first) = self.store.record(Seq(1))? else { return Ok(Default::default()) };
+        let header = first.header()?;
+        let id = serde_json::from_str(header.data.get()).map_or(String::new(), |Creation { id }| id);
+        Ok((id, header.at.parse().unwrap_or_default()))
+    }
+
+    /// See [`Store::probe_writing`].
+    pub fn probe_writing(&self) -> Result<()> {
+        Ok(self.store.probe_writing()?)
+    }
+
     /// The hash of the first event, by which a journal is known.
     pub fn origin(&self) -> Result<Option<String>> {
         self.hash_of(Seq(1))

@@ -156,17 +156,30 @@ pub struct Historian<'a> {
     store: &'a dyn Store,
     backing: Backing<'a>,
     reached: Seq,
+    /// The hash of that event.
+    hash: Option<String>,
 }
 
 impl<'a> Historian<'a> {
     pub fn new(engine: &'a Engine) -> Historian<'a> {
-        Historian { store: engine.store(), backing: Backing::scratch(engine.store()), reached: Seq::default() }
+        Historian {
+            store: engine.store(),
+            backing: Backing::scratch(engine.store()),
+            reached: Seq::default(),
+            hash: None,
+        }
     }
 
     /// Folds the next batch of events, and returns the last one folded. Readers of `history` wait only while the
     /// outcome is added. After a failure it holds everything before the event at fault.
     pub fn advance(&mut self, history: &Mutex<History>) -> Result<Seq> {
         let _snapshot = Transaction::begin(self.store, Access::Read)?;
+        let hash_of = |seq| self.store.record(seq).map(|record| record.map(|record| record.hash));
+        if hash_of(self.reached)? != self.hash {
+            // Another journal has been put in this one's place.
+            (self.backing, self.reached) = (Backing::scratch(self.store), Seq::default());
+            *history.lock().unwrap_or_else(PoisonError::into_inner) = History::default();
+        }
         let (mut state, mut found, mut outcome) = (State::new(&self.backing), Vec::new(), Ok(()));
         let (mut reached, mut left) = (self.reached, BATCH);
         self.store.scan(&Filter { after: Some(reached), ..Filter::default() }, &mut |record, columns| {
@@ -192,7 +205,7 @@ impl<'a> Historian<'a> {
         self.backing.save(&mut state)?;
         let mut history = history.lock().unwrap_or_else(PoisonError::into_inner);
         found.into_iter().for_each(|(end, change)| history.note(end, change));
-        (self.reached, history.reached) = (reached, reached);
+        (self.reached, history.reached, self.hash) = (reached, reached, hash_of(reached)?);
         outcome.map(|()| reached).map_err(Error::from)
     }
 }

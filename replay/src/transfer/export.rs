@@ -2,7 +2,7 @@
 
 use crate::engine::progress::Meter;
 use crate::{Engine, Result};
-use daicho_journal::{Access, Fault, Filter, Record, Salvage, Seq, Transaction, Verifier};
+use daicho_journal::{Access, Fault, Filter, Proof, Record, Salvage, Seq, Transaction, Verifier};
 use std::ops::ControlFlow::{self, Break, Continue};
 
 type Scan<'a> = &'a dyn Fn(&mut dyn FnMut(Record) -> ControlFlow<()>) -> daicho_journal::Result<()>;
@@ -10,6 +10,8 @@ type Scan<'a> = &'a dyn Fn(&mut dyn FnMut(Record) -> ControlFlow<()>) -> daicho_
 pub struct Exported {
     /// The last proven event. It ends a command, and a restore accepts everything up to it.
     pub through: Seq,
+    /// What the events up to there show, if there are any.
+    pub proof: Option<Proof>,
     /// The journal's last event, if that is known.
     pub last: Option<Seq>,
     /// Why no more is proven.
@@ -18,11 +20,11 @@ pub struct Exported {
     pub has_unproven: bool,
 }
 
-/// The end of the longest sound beginning, and the fault that follows it.
+/// The longest sound beginning, and the fault that follows it.
 ///
 /// Cutting off a fault can also cut off a redaction, without which an earlier event is not proven. So what is left is
 /// verified again, until it holds.
-fn sound_prefix(scan: Scan<'_>, meter: &Meter) -> Result<(Seq, Option<Fault>)> {
+fn sound_prefix(scan: Scan<'_>, meter: &Meter) -> Result<(Option<Proof>, Option<Fault>)> {
     let (mut limit, mut fault) = (Seq(u64::MAX), None);
     while limit > Seq::default() {
         let (mut verifier, mut ends) = (Verifier::default(), Vec::new());
@@ -36,7 +38,7 @@ fn sound_prefix(scan: Scan<'_>, meter: &Meter) -> Result<(Seq, Option<Fault>)> {
             if record.seq == limit { Break(()) } else { Continue(()) }
         })?;
         let found = match verifier.finish() {
-            Ok(proof) => return Ok((proof.head.seq, fault)),
+            Ok(proof) => return Ok((Some(proof), fault)),
             Err(found) => found,
         };
         let before = Seq(found.seq.min(limit).0.saturating_sub(1));
@@ -51,7 +53,7 @@ fn sound_prefix(scan: Scan<'_>, meter: &Meter) -> Result<(Seq, Option<Fault>)> {
         }
         fault = Some(found);
     }
-    Ok((limit, fault))
+    Ok((None, fault))
 }
 
 /// Whether every row is still an event. Then a fault is a change that somebody may have made, and cutting the export
@@ -73,7 +75,8 @@ fn export(
     metered: bool,
     mut visit: impl FnMut(Record) -> Result<()>,
 ) -> Result<Exported> {
-    let (end, fault) = sound_prefix(scan, &Meter::new("verifying", last))?;
+    let (proof, fault) = sound_prefix(scan, &Meter::new("verifying", last))?;
+    let end = proof.as_ref().map(|proof| proof.head.seq).unwrap_or_default();
     let (mut through, mut outcome, meter) = (Seq::default(), Ok(()), Meter::new("reading", end));
     let has_unproven = fault.is_some() && is_intact && is_legible(scan);
     scan(&mut |record| {
@@ -91,7 +94,7 @@ fn export(
     if through < end {
         return Err(Fault::invalid(through.next(), "it changed while it was being read").into());
     }
-    Ok(Exported { through: end, last, fault, has_unproven })
+    Ok(Exported { through: end, proof, last, fault, has_unproven })
 }
 
 impl Engine {

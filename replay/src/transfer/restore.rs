@@ -2,11 +2,8 @@
 
 use crate::engine::progress::Meter;
 use crate::{Engine, Error, Result};
-use daicho_journal::{Access, Head, Proof, Record, Seq, Transaction, Verifier, text};
+use daicho_journal::{Access, Head, LONGEST_LINE, Proof, Record, Seq, Transaction, Verifier, text};
 use std::io::{BufRead, Read};
-
-/// JSON spells a control character in six bytes, so the capture of the largest queue file can take 384 MB.
-const LONGEST_LINE: u64 = 512 << 20;
 
 pub struct Restored {
     pub head: Head,

@@ -197,7 +197,7 @@ fn a_lost_write_ahead_log_is_noticed_and_made_good_from_the_files() {
     reader.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
     drop(reader);
     team.write(".daicho/journal.db-wal", [0; 100]);
-    team.run("verify").ok().says("has lost its last events");
+    team.run("verify").exits(1).says("has lost its last events");
     team.run("doctor").exits(1).says("has lost its last events");
     team.by("worker3", "send worker1 hi").ok().says("has lost its last events");
     team.run("status").ok().says("W-001");

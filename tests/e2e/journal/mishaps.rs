@@ -23,6 +23,7 @@ fn set_clock_back(team: &Scratch) {
     }
     fs::remove_dir_all(team.path(".daicho")).unwrap();
     fs::remove_dir_all(team.path("queue")).unwrap();
+    fs::remove_dir_all(team.state.path().join("daicho")).unwrap();
     team.pipe("restore -", export.as_bytes()).ok();
     for path in tree(&team.path("queue")).keys() {
         File::open(team.path("queue").join(path)).unwrap().set_modified(ahead).unwrap();

@@ -13,6 +13,8 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_daicho");
 pub struct Scratch {
     _folder: tempfile::TempDir,
     pub root: PathBuf,
+    /// The user's state folder, which is outside the workspace.
+    pub state: tempfile::TempDir,
 }
 
 #[derive(Debug)]
@@ -129,7 +131,7 @@ pub fn holders(folder: &Path, bytes: &[u8]) -> Vec<String> {
 impl Scratch {
     pub fn empty() -> Scratch {
         let folder = tempfile::tempdir().unwrap();
-        Scratch { root: folder.path().canonicalize().unwrap(), _folder: folder }
+        Scratch { root: folder.path().canonicalize().unwrap(), _folder: folder, state: tempfile::tempdir().unwrap() }
     }
 
     /// A folder whose journal is to be in PostgreSQL.
@@ -164,7 +166,7 @@ impl Scratch {
         let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         command.current_dir(&self.root).env_clear().stdin(Stdio::null());
         command.env("PATH", path).env("TZ", "Asia/Tokyo").env("LANG", "C.UTF-8");
-        command.env("HOME", &self.root).env("TMUX_TMPDIR", &self.root);
+        command.env("HOME", &self.root).env("TMUX_TMPDIR", &self.root).env("XDG_STATE_HOME", self.state.path());
         command
     }
 

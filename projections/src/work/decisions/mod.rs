@@ -4,6 +4,7 @@ pub mod annotation;
 pub mod assignment;
 pub mod drafting;
 pub mod handoff;
+pub mod losses;
 pub mod progress;
 pub mod requests;
 pub mod triage;

@@ -1,0 +1,26 @@
+//! `accept-loss`.
+
+use crate::app::context::Context;
+use crate::app::error::Result;
+use crate::app::identity::Anonymous;
+use crate::app::views::outcome::OutcomeView;
+use daicho_adapters::anchors;
+use daicho_adapters::sync::Scope;
+use daicho_projections::work;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Why the journal goes on without those events
+    reason: String,
+}
+
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let (reason, caller) = (context.text(args.reason)?, context.caller(Anonymous::OperatorOverHost)?);
+    let (_, losses) = anchors::check(&caller.workspace, &caller.workspace.engine.verify(None)?)?;
+    let heads = losses.into_iter().filter_map(|loss| Some(loss.checkpoint?.0)).collect();
+    let receipt = context.commit(&caller, Scope::Everything, |ctx| work::accept_loss(ctx, heads, &reason))?;
+    if !receipt.repeated {
+        anchors::start_again(&caller.workspace)?;
+    }
+    context.confirm(&OutcomeView::announce(&caller, &receipt))
+}
