@@ -1,9 +1,11 @@
 //! `restore`.
 
+use super::accept_loss;
 use crate::app::caller::warn_about;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
+use crate::app::identity::Anonymous;
 use crate::app::view::View;
 use crate::output::terminal;
 use daicho_adapters::workspace::setup;
@@ -15,7 +17,7 @@ use std::path::PathBuf;
 pub struct Args {
     /// What `daicho export` printed
     file: PathBuf,
-    /// The export ends before the queue files do: import what they show as history, which no rule refuses
+    /// The export ends before the queue files do: accept that loss, and import what they show as history
     #[arg(long)]
     adopt: bool,
 }
@@ -41,6 +43,13 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     warn_about(&pass);
     if let Some(newer) = &restored.newer {
         terminal::warn(format!("{newer}; upgrade daicho to render the files and to append"));
+    } else if args.adopt
+        && let Ok(caller) = context.caller(Anonymous::OperatorOverHost)
+        && caller.actor.name.is_operator()
+        && let losses = accept_loss::known_losses(&caller)?
+        && !losses.is_empty()
+    {
+        accept_loss::accept(context, &caller, losses, "A shorter export was restored with --adopt")?;
     }
     context.print(&RestoredView { ok: true, events: restored.head.seq, head: restored.head.hash })
 }

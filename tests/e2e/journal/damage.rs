@@ -75,13 +75,13 @@ fn a_file_that_is_cut_off_gives_more_events_the_more_is_left() {
 }
 
 #[test]
-fn a_changed_byte_that_sqlite_cannot_notice_is_exported_with_a_warning() {
+fn a_changed_byte_that_sqlite_cannot_notice_is_exported_with_exit_1() {
     let team = damaged(|bytes| {
         let at = position(bytes, "task-5-");
         bytes[at] = b'b';
     });
     let events = SOUND.1.lines().position(|line| line.contains("task-5-")).unwrap();
-    let export = team.run("export").ok().says("task-11-").says(&format!("head -n {events} ")).out;
+    let export = team.run("export").exits(1).says("task-11-").says(&format!("head -n {events} ")).out;
     team.pipe("verify --file -", export.as_bytes()).exits(1).says(&format!("first bad seq {}", events + 1));
     Scratch::empty().pipe("restore -", String::from_iter(export.split_inclusive('\n').take(events)).as_bytes()).ok();
 }
@@ -201,9 +201,9 @@ fn a_lost_write_ahead_log_is_noticed_and_made_good_from_the_files() {
     team.run("doctor").exits(1).says("has lost its last events");
     team.by("worker3", "send worker1 hi").ok().says("has lost its last events");
     team.run("status").ok().says("W-001");
-    assert_work_goes_on(&team);
     assert_eq!(team.events("--kind warning").len(), 1);
     team.by("operator", "warning resolve W-001").ok();
+    assert_work_goes_on(&team);
 }
 
 #[test]
@@ -217,6 +217,7 @@ fn a_loss_is_noticed_even_if_other_events_have_taken_its_place() {
     fs::copy(fork.path(JOURNAL), team.path(JOURNAL)).unwrap();
     team.run("sync").ok().says("has lost its last events");
     team.run("inbox --as lead").ok().says("lost").says("other");
+    team.run("accept-loss Replaced").ok();
     team.assert_sound();
 }
 
@@ -231,6 +232,7 @@ fn after_a_loss_every_dialects_files_agree_with_the_journal() {
         }
         team.write(JOURNAL, older);
         team.run("sync").ok().says("has lost its last events");
+        team.run("accept-loss Replaced").ok();
         team.assert_sound();
     }
 }

@@ -144,7 +144,7 @@ fn a_tail_that_is_cut_off_on_postgresql_is_found() {
     let team = Scratch::on(&cluster.url("shop"));
     team.run("init").ok();
     team.by("lead", "send worker1 undone").ok();
-    cluster.sql("SET session_replication_role = replica; DELETE FROM shop.events WHERE kind = 'message.sent'");
+    cluster.sql("SET session_replication_role = replica; DELETE FROM daicho_shop.events WHERE kind = 'message.sent'");
     assert_admits(&team, "cut_off");
     team.by("lead", "send worker1 on").ok();
     assert_admits(&team, "rewritten");
