@@ -20,7 +20,13 @@ pub(super) const PLACE: &str = "your state folder";
 const WORKSPACE: &str = "workspace";
 
 fn place(root: &Path) -> Option<PathBuf> {
-    Some(state_folder().ok().filter(|_| root.is_absolute())?.join("checkpoints").join(digest(root.as_os_str().as_bytes())))
+    Some(
+        state_folder()
+            .ok()
+            .filter(|_| root.is_absolute())?
+            .join("checkpoints")
+            .join(digest(root.as_os_str().as_bytes())),
+    )
 }
 
 /// A lock is held for microseconds, unless its process has been stopped.

@@ -257,7 +257,9 @@ pub fn restore(
     let taken = |message: String, hint| Err(Error::invalid(ErrorCode::JournalExists, message, hint));
     match created? {
         Made::Filled(restored) if restored.newer.is_some() => Ok((restored, Pass::default())),
-        Made::Filled(restored) => Ok((restored, write_files(&Workspace::open(&root.canonicalize().at(root)?, catalog)?, files)?)),
+        Made::Filled(restored) => {
+            Ok((restored, write_files(&Workspace::open(&root.canonicalize().at(root)?, catalog)?, files)?))
+        }
         Made::Found => taken(
             "the store already holds a journal for this team".into(),
             "join it with `daicho init`, or name another team by adding `?team=NAME` to the URL",

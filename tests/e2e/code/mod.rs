@@ -1,15 +1,15 @@
 //! Verified work, on the real git.
 
+mod bad_input;
 mod checked_team;
 mod diffs;
 mod init;
-mod provenance;
-mod views;
-mod bad_input;
 mod kills;
 mod landing;
 pub mod project;
 mod properties;
+mod provenance;
 mod reports;
 mod runner;
+mod views;
 mod worktrees;

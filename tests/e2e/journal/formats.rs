@@ -12,6 +12,11 @@ const EVERY_KIND: &str = include_str!("../../format-1/every-kind.sql");
 /// A playbook that was renamed, and passed on evidence that replaced a failure.
 const REPLACED_EVIDENCE: &str = include_str!("../../format-1/replaced-evidence.sql");
 
+/// A task that failed its checks, landed at the second try, and was reopened.
+const VERIFIED_WORK: &str = include_str!("../../format-1/verified-work.sql");
+
+const ACCEPTED_LOSS: &str = include_str!("../../format-1/accepted-loss.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -69,9 +74,22 @@ fn a_format_1_playbook_keeps_its_former_path_and_the_reason_for_replaced_evidenc
 }
 
 #[test]
+fn a_format_1_change_keeps_its_checks_its_landing_and_its_reopening() {
+    let team = open(VERIFIED_WORK);
+    assert_eq!(team.status("T1"), "assigned");
+    team.run("why T1").ok().says("One case is missing").says("daicho/cmd_001");
+    assert_eq!(team.json("replay --rules"), serde_json::json!([]));
+}
+
+#[test]
+fn a_format_1_loss_stays_accepted() {
+    open(ACCEPTED_LOSS).run("log --kind loss").ok().says("Back to Monday");
+}
+
+#[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
-    let dumps = [EVERY_KIND, REPLACED_EVIDENCE];
+    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
     assert_eq!(absent, [""; 0]);
