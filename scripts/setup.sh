@@ -103,6 +103,7 @@ test)
     need pgrep procps procps
     need openssl openssl openssl
     postgres_programs >/dev/null
+    [ -x /usr/sbin/pgbouncer ] || need pgbouncer pgbouncer pgbouncer
     need python3 python3 python
     python_for_tests >/dev/null
     browser >/dev/null || system_package chromium google-chrome

@@ -53,7 +53,7 @@ pub fn open(context: &Context<'_>, caller: &Caller, id: Option<RunId>, request: 
     });
     if let Some((_, folder)) = &folder {
         // If this fails, so did writing the run's files, and that was reported.
-        let _ = std::fs::create_dir_all(folder.join("results"));
+        let _ = caller.workspace.privacy().create_folder(&folder.join("results"));
     }
     Ok(Opened { receipt, folder })
 }

@@ -136,7 +136,7 @@ pub fn finalize(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     let task = flags.get("--task-id").filter(|_| lane == Lane::Result);
     if is_unmatched {
         let response = dialects::unmatched_response(&caller.team, lane, answer.clone(), task, flags.get("--junior-id"));
-        atomic_write::write(&caller.workspace.root.join(&file), response.as_bytes(), None)?;
+        caller.workspace.privacy().write(&caller.workspace.root.join(&file), response.as_bytes())?;
     }
     let receipt = context.commit(&caller, Scope::Work, |ctx| {
         if !is_unmatched {

@@ -180,7 +180,7 @@ impl Record {
         serde_json::from_str(&self.body).map_err(|cause| self.malformed(cause))
     }
 
-    /// Fails with [`Error::Newer`] on a format or kind from a later release.
+    /// Fails with [`Error::Newer`] on a format, kind or `via` from a later release.
     pub fn event(&self) -> Result<Event> {
         let header = self.header()?;
         if header.v != FORMAT {
@@ -189,6 +189,8 @@ impl Record {
         if !Fact::KINDS.contains(&header.kind.as_ref()) {
             return Err(Error::Newer(format!("event {} is of the kind {:?}", self.seq, header.kind)));
         }
+        let unknown_via = |_| Error::Newer(format!("event {} has the `via` {:?}", self.seq, header.via));
+        let via = header.via.parse().map_err(unknown_via)?;
         let fact = format!("{{\"{}\":{}}}", header.kind, header.data);
         let content = self.content.as_deref().map(serde_json::from_str).transpose();
         Ok(Event {
@@ -197,7 +199,7 @@ impl Record {
             actor: Actor {
                 name: header.actor.parse().map_err(|cause| self.malformed(cause))?,
                 host: header.host.map(AgentId::try_from).transpose().map_err(|cause| self.malformed(cause))?,
-                via: header.via.parse().map_err(|cause| self.malformed(cause))?,
+                via,
             },
             source: header.source,
             key: header.key.zip(header.args).map(|(key, args)| Key { key, args }),

@@ -84,7 +84,8 @@ impl Sqlite {
         let mut connection = Connection::open_with_flags(path, flags).map_err(|cause| diagnose(path, None, cause))?;
         connection.busy_handler(Some(wait_for_lock)).map_err(|cause| diagnose(path, None, cause))?;
         let store = Sqlite { connection: RefCell::new((connection, before.or(file_at(path)))), path: path.to_owned() };
-        store.run("PRAGMA synchronous = FULL")?;
+        // On macOS a plain `fsync` leaves the bytes in the drive's cache. Elsewhere `fullfsync` changes nothing.
+        store.run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
         Ok(store)
     }
 
@@ -274,5 +275,20 @@ impl Store for Sqlite {
 
     fn clear_values(&self) -> Result<()> {
         self.run(&format!("{ROOMY}; DELETE FROM state WHERE key >= '{FIRST_CLEARED}'"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_connection_syncs_through_the_drives_cache() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal.db");
+        for store in [Sqlite::create(&path).unwrap(), Sqlite::open(&path).unwrap()] {
+            let pragma = |name| store.connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0)).unwrap();
+            assert_eq!((pragma("synchronous"), pragma("fullfsync")), (2, 1));
+        }
     }
 }

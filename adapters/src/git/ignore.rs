@@ -21,6 +21,6 @@ pub(crate) fn ignore(file: &Path) -> Result<()> {
         Some('\n') => "",
         Some(_) => "\n",
     };
-    let opened = fs::create_dir_all(folder).and_then(|()| File::options().append(true).create(true).open(&place));
+    let opened = File::options().append(true).create(true).open(&place);
     opened.and_then(|mut file| file.write_all(format!("{start}{pattern}\n").as_bytes())).at(&place)
 }

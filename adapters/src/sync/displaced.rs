@@ -10,7 +10,8 @@ use super::names::{self, flatten};
 use super::snapshot::{Snapshot, Wait};
 use crate::Result;
 use crate::error::At;
-use crate::sys::atomic_write;
+use crate::sys::{atomic_write, privacy::Privacy};
+use crate::workspace::PRIVATE;
 use daicho_journal::Mask;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
@@ -36,10 +37,10 @@ fn now() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-fn write_draft(place: &Path, bytes: &[u8], like: Option<&Snapshot>) -> Result<()> {
-    let mut file = open_creating(place)?;
+fn write_draft(place: &Path, bytes: &[u8], like: Option<&Snapshot>, privacy: Privacy) -> Result<()> {
+    let mut file = privacy.create_file(place)?;
     let permitted = like.map_or(Ok(()), |old| file.set_permissions(old.permissions.clone()));
-    let written = permitted.and_then(|()| file.write_all(bytes)).and_then(|()| file.set_len(bytes.len() as u64));
+    let written = permitted.and_then(|()| file.write_all(bytes));
     // On a full disk, part of a draft would keep what room there is.
     written.inspect_err(|_| drop(fs::remove_file(place))).at(place)
 }
@@ -54,12 +55,12 @@ pub(super) fn replace(
     bytes: &[u8],
 ) -> Result<Option<Option<Displaced>>> {
     let target = atomic_write::target_of(&root.join(path));
-    let parent = target.parent().unwrap_or(root);
+    let (parent, privacy) = (target.parent().unwrap_or(root), Privacy::like(&root.join(PRIVATE)));
     // On another file system, as behind a symlinked folder, the exchange has to happen beside the target.
     let beside = || parent.join(format!(".daicho-{}-{}", std::process::id(), now().as_nanos()));
     let Some(old) = old else {
         let draft = beside();
-        write_draft(&draft, bytes, None)?;
+        write_draft(&draft, bytes, None, privacy)?;
         let linked = match renameat_with(CWD, &draft, CWD, &target, RenameFlags::NOREPLACE) {
             Err(Errno::INVAL | Errno::NOTSUP | Errno::NOSYS) => fs::rename(&draft, &target),
             renamed => renamed.map_err(Into::into),
@@ -80,14 +81,14 @@ pub(super) fn replace(
     names::keep(folder, path)?;
     let (place, draft) = (displaced.place(), displaced.folder.join(format!(".{}", flatten(path))));
     // A draft left by a crash may be read-only, as the file it was made for.
-    write_draft(&draft, bytes, Some(old)).or_else(|error| {
-        fs::remove_file(&draft).map_err(|_| error).and_then(|()| write_draft(&draft, bytes, Some(old)))
+    write_draft(&draft, bytes, Some(old), privacy).or_else(|error| {
+        fs::remove_file(&draft).map_err(|_| error).and_then(|()| write_draft(&draft, bytes, Some(old), privacy))
     })?;
     fs::rename(&draft, &place).at(&place)?;
     let mut exchanged = exchange(&place, &target);
     if exchanged == Err(Errno::XDEV) {
         let draft = beside();
-        write_draft(&draft, bytes, Some(old))?;
+        write_draft(&draft, bytes, Some(old), privacy)?;
         fs::remove_file(&place).and_then(|()| std::os::unix::fs::symlink(&draft, &place)).at(&place)?;
         exchanged = exchange(&draft, &target);
     }

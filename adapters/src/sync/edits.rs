@@ -12,7 +12,7 @@ use crate::error::At;
 use daicho_journal::{AgentId, Role, Seq};
 use daicho_projections::intake::Claim;
 use daicho_projections::{Lane, Slot};
-use std::fs;
+use std::io::Write;
 
 impl Files<'_> {
     /// The slots' files that `scope` covers, and the new reports beside them.
@@ -143,7 +143,7 @@ impl Files<'_> {
         let Some(late) = displaced.late_write()? else { return Ok(false) };
         if Kind::of(&self.team, &displaced.path) == Kind::Slot(Slot::Board) {
             let file = self.workspace.root.join(&displaced.path);
-            fs::write(&file, &late.bytes).at(&file)?;
+            self.workspace.privacy().create_file(&file)?.write_all(&late.bytes).at(&file)?;
         } else {
             self.import_version(&displaced.path, &late, baseline, Sighting::Displaced)?;
         }

@@ -48,6 +48,7 @@ impl Files<'_> {
             baseline.expect(seen.as_ref().map(|seen| seen.fingerprint), fingerprint)?;
             let root = &self.workspace.root;
             if seen.is_none() && dialects::is_kept_out_of_git(&self.team, path) {
+                self.workspace.privacy().create_folder_of(&root.join(path))?;
                 git::ignore(&root.join(path))?;
             }
             // daicho's own addition to the history folder is no reason to list it again.

@@ -3,7 +3,7 @@
 use super::baseline::Fingerprint;
 use super::rebuild::each_file;
 use crate::error::At;
-use crate::sys::{atomic_write, limits};
+use crate::sys::limits;
 use crate::{Error, Result, Workspace};
 use daicho_journal::Seq;
 use daicho_projections::ErrorCode;
@@ -48,11 +48,11 @@ pub fn render_into(workspace: &Workspace, out: &Path, at: Option<Seq>) -> Result
         fs::remove_file(out.join(path)).at(&out.join(path))?;
     }
     // A file that was there already, with the same bytes, stays its owner's.
-    let mut written = BTreeMap::new();
+    let (mut written, privacy) = (BTreeMap::new(), workspace.privacy());
     for (path, bytes) in files.iter().filter(|(path, _)| is_own(path) || !out.join(path).exists()) {
-        atomic_write::write(&out.join(path), bytes, None)?;
+        privacy.write(&out.join(path), bytes)?;
         written.insert(path, fingerprint(bytes));
     }
-    atomic_write::write(&out.join(MANIFEST), serde_json::json!(written).to_string().as_bytes(), None)?;
+    privacy.write(&out.join(MANIFEST), serde_json::json!(written).to_string().as_bytes())?;
     Ok(files.into_keys().collect())
 }

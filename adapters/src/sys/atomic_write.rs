@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 /// The mode of a file that only its owner may read.
 pub const OWNER_ONLY: u32 = 0o600;
 
-/// Creates the folder if it is missing. Without a `mode`, an existing file keeps its own and a new one follows the umask.
+/// Creates the folder if it is missing. The umask applies to `mode`. Without one, an existing file keeps its own.
 pub fn write(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
     let place = &target_of(place);
     draft(place, bytes, mode)?.persist(place).map(drop).at(place)
@@ -39,12 +39,12 @@ pub fn mode_of(place: &Path) -> Option<u32> {
 fn draft(place: &Path, bytes: &[u8], mode: Option<u32>) -> Result<NamedTempFile> {
     let folder = place.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at(folder)?;
-    let mode = mode.or_else(|| mode_of(place));
-    let initial = Permissions::from_mode(if mode.is_some() { OWNER_ONLY } else { 0o666 });
+    let kept = mode_of(place).filter(|_| mode.is_none());
+    let initial = Permissions::from_mode(if kept.is_some() { OWNER_ONLY } else { mode.unwrap_or(0o666) });
     let draft = tempfile::Builder::new().permissions(initial).tempfile_in(folder).at(folder)?;
     let mut file = draft.as_file();
     file.write_all(bytes).at(place)?;
-    if let Some(mode) = mode {
+    if let Some(mode) = kept {
         file.set_permissions(Permissions::from_mode(mode)).at(place)?;
     }
     Ok(draft)
@@ -59,9 +59,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let place = folder.path().join("new/file");
         let state = || (fs::read_to_string(&place).unwrap(), mode_of(&place).unwrap() & 0o777);
-        write(&place, b"1", Some(0o750)).unwrap();
+        write(&place, b"1", Some(0o700)).unwrap();
         write(&place, b"2", None).unwrap();
-        assert_eq!(state(), ("2".into(), 0o750));
+        assert_eq!(state(), ("2".into(), 0o700));
         write_durably(&place, b"3", Some(OWNER_ONLY)).unwrap();
         assert_eq!(state(), ("3".into(), 0o600));
         assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);

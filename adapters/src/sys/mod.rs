@@ -4,6 +4,7 @@ pub mod atomic_write;
 pub mod limits;
 pub(crate) mod listing;
 pub(crate) mod marked_block;
+pub mod privacy;
 pub mod process;
 pub mod shell;
 pub mod state_folder;

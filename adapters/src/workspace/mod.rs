@@ -15,6 +15,7 @@ pub(crate) use disk::Disk;
 pub use disk::outlive_size_limit;
 
 use crate::error::At;
+use crate::sys::privacy::Privacy;
 use crate::workspace::config::Catalog;
 use crate::workspace::store::{Choice, MEMBERSHIP, Membership};
 use crate::{Error, Result, git};
@@ -160,6 +161,11 @@ impl Workspace {
     /// The folder that belongs to this host and is never shared.
     pub fn private(&self) -> PathBuf {
         self.root.join(PRIVATE)
+    }
+
+    /// For files that show what the journal holds, which are as private as its folder.
+    pub fn privacy(&self) -> Privacy {
+        Privacy::like(&self.private())
     }
 
     /// Waits until no other process on this host is doing `what`. The lock is held until the file is dropped.

@@ -1,36 +1,18 @@
 //! Where a team's journal is: a `postgres://` URL, completed as libpq would from `PG*` variables and the password file.
 //! No error quotes any part of the URL, as a mistyped one can have its password anywhere.
 
+use super::parameters;
 use crate::{Error, Result};
 use percent_encoding::percent_decode_str;
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt, fs};
-use tokio_postgres::config::{ChannelBinding, Config};
+use tokio_postgres::config::{ChannelBinding, Config, LoadBalanceHosts};
 
-/// Each setting, and the variable that gives it when the URL does not.
-const SETTINGS: [(&str, &str); 16] = [
-    ("host", "PGHOST"),
-    ("hostaddr", "PGHOSTADDR"),
-    ("port", "PGPORT"),
-    ("dbname", "PGDATABASE"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("passfile", "PGPASSFILE"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-    ("channel_binding", "PGCHANNELBINDING"),
-    ("connect_timeout", "PGCONNECT_TIMEOUT"),
-    ("application_name", "PGAPPNAME"),
-    ("options", "PGOPTIONS"),
-    ("team", ""),
-];
-const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 const CONNECT_SECONDS: u64 = 5;
 const LARGEST_PASSWORD_FILE: u64 = 8 << 20;
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
@@ -82,21 +64,38 @@ impl Address {
             query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or_default());
         let mut settings = ConnectionParams::new();
         for (key, value) in parts.into_iter().chain(pairs) {
-            if SETTINGS.iter().all(|(known, _)| *known != key) {
-                return Err(bad(format!("it has a parameter other than {}", SETTINGS.map(|(key, _)| key).join(", "))));
+            let value = decode(value)?;
+            let (key, value) = parameters::current_form(key, &value);
+            let parameter = parameters::ALL.iter().find(|parameter| parameter.key == key);
+            let parameter =
+                parameter.ok_or_else(|| bad("it has a parameter that is neither `team` nor one of libpq's"))?;
+            if value.is_empty() {
+                continue;
             }
-            settings.extend((!value.is_empty()).then_some((key.into(), decode(value)?)));
+            if let Some(objection) = parameter.objection(value) {
+                return Err(bad(format!("its `{key}` {objection}")));
+            }
+            settings.insert(key.into(), value.into());
         }
         Address(settings).checked()
     }
 
     /// Fills in what is not set from the environment, and what is still not set from `fallback`.
     pub fn completed(mut self, fallback: &ConnectionParams) -> Result<Address> {
-        for (key, variable) in SETTINGS {
-            let found = env::var(variable).ok().filter(|value| !value.is_empty()).or(fallback.get(key).cloned());
-            if let Some(value) = found {
-                self.0.entry(key.into()).or_insert(value);
+        let read = |variable: &str| env::var(variable).ok().filter(|value| !value.is_empty());
+        for parameter in parameters::ALL {
+            let Some(variable) = parameter.variable.filter(|_| self.get(parameter.key).is_none()) else { continue };
+            let Some(value) = read(variable) else { continue };
+            if let Some(objection) = parameter.objection(&value) {
+                return Err(bad(format!("{variable} {objection}")));
             }
+            self.0.insert(parameter.key.into(), value);
+        }
+        if read("PGREQUIRESSL").is_some_and(|value| value.starts_with('1')) {
+            self.0.entry("sslmode".into()).or_insert("require".into());
+        }
+        for (key, value) in fallback {
+            self.0.entry(key.clone()).or_insert(value.clone());
         }
         self.checked()
     }
@@ -130,15 +129,13 @@ impl Address {
             require(key, &|value| !value.contains("password="), "followed by `?` before any parameter")?;
         }
         require("host", &|host| !host.contains(','), "one server")?;
-        require("hostaddr", &|address| address.parse::<std::net::IpAddr>().is_ok(), "an IP address")?;
+        require("host", &|host| !host.starts_with('@'), "a name, an address or a folder, not an abstract socket")?;
+        require("hostaddr", &|address| address.parse::<IpAddr>().is_ok(), "an IP address")?;
         require("port", &|port| port.parse::<u16>().is_ok(), "a number up to 65535")?;
-        require("connect_timeout", &|seconds| seconds.parse::<u16>().is_ok(), "a number of seconds")?;
-        require("sslmode", &|mode| SSL_MODES.contains(&mode), &format!("one of {}", SSL_MODES.join(", ")))?;
-        require(
-            "channel_binding",
-            &|mode| ["disable", "prefer", "require"].contains(&mode),
-            "disable, prefer or require",
-        )?;
+        if self.uses_system_roots() {
+            let is_strict = |mode: &str| !["disable", "allow", "prefer"].contains(&mode);
+            require("sslmode", &is_strict, "verify-full with sslrootcert=system, as a weaker one permits plain text")?;
+        }
         require("team", &is_team, "up to 50 lower-case letters, digits and `_`")?;
         Ok(self)
     }
@@ -158,7 +155,41 @@ impl Address {
 
     pub(super) fn host(&self) -> &str {
         let socket_folder = || SOCKET_FOLDERS[usize::from(!Path::new(SOCKET_FOLDERS[0]).is_dir())];
-        self.get("host").or(self.get("hostaddr")).unwrap_or_else(socket_folder)
+        // With `hostaddr` the connection is over TCP, whatever `host` says.
+        let named = self.get("host").filter(|host| !host.starts_with('/') || self.get("hostaddr").is_none());
+        named.or(self.get("hostaddr")).unwrap_or_else(socket_folder)
+    }
+
+    /// Whether the connection stays on this machine: a Unix socket, a loopback address or `localhost`.
+    fn is_local(&self) -> bool {
+        let target = self.get("hostaddr").unwrap_or(self.host());
+        target.starts_with('/')
+            || target.eq_ignore_ascii_case("localhost")
+            || target.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+    }
+
+    pub(super) fn uses_system_roots(&self) -> bool {
+        self.get("sslrootcert") == Some("system")
+    }
+
+    /// The `sslmode` in effect. Unlike libpq's default, daicho's sends no plain text to another machine.
+    pub(super) fn ssl_mode(&self) -> &str {
+        match self.get("sslmode") {
+            _ if self.host().starts_with('/') => "disable",
+            _ if self.uses_system_roots() => "verify-full",
+            Some(asked) => asked,
+            None if self.is_local() => "prefer",
+            None => "require",
+        }
+    }
+
+    /// As in libpq, 0 stands for the default.
+    fn positive(&self, key: &str) -> Option<u32> {
+        self.get(key)?.parse().ok().filter(|number| *number > 0)
+    }
+
+    fn seconds(&self, key: &str, default: u64) -> Duration {
+        Duration::from_secs(self.positive(key).map_or(default, u64::from))
     }
 
     fn port(&self) -> u16 {
@@ -175,8 +206,7 @@ impl Address {
 
     /// libpq reads 0 as no limit, but no command may wait for ever.
     pub(super) fn patience(&self) -> Duration {
-        let seconds = self.get("connect_timeout").and_then(|seconds| seconds.parse().ok());
-        Duration::from_secs(seconds.filter(|seconds| *seconds > 0).unwrap_or(CONNECT_SECONDS))
+        self.seconds("connect_timeout", CONNECT_SECONDS)
     }
 
     /// A password file that others can read, which is ignored as libpq ignores it.
@@ -204,8 +234,21 @@ impl Address {
     pub(super) fn config(&self) -> Config {
         let mut config = Config::new();
         config.host(self.host()).port(self.port()).user(self.user()).dbname(self.dbname());
-        config.application_name(self.get("application_name").unwrap_or("daicho"));
-        config.keepalives_idle(Duration::from_secs(15)).keepalives_interval(Duration::from_secs(5));
+        config.application_name(
+            self.get("application_name").or(self.get("fallback_application_name")).unwrap_or("daicho"),
+        );
+        config.keepalives(self.get("keepalives") != Some("0"));
+        config.keepalives_idle(self.seconds("keepalives_idle", 15));
+        config.keepalives_interval(self.seconds("keepalives_interval", 5));
+        if let Some(count) = self.positive("keepalives_count") {
+            config.keepalives_retries(count);
+        }
+        if let Some(millis) = self.positive("tcp_user_timeout") {
+            config.tcp_user_timeout(Duration::from_millis(millis.into()));
+        }
+        if self.get("load_balance_hosts") == Some("random") {
+            config.load_balance_hosts(LoadBalanceHosts::Random);
+        }
         config.channel_binding(match self.get("channel_binding") {
             Some("disable") => ChannelBinding::Disable,
             Some("require") => ChannelBinding::Require,
@@ -247,6 +290,31 @@ mod tests {
     }
 
     #[test]
+    fn tls_is_required_by_default_unless_the_server_is_on_this_machine() {
+        for (rest, mode) in [
+            ("db.example.org/db", "require"),
+            ("192.0.2.1/db", "require"),
+            ("[2001:db8::1]/db", "require"),
+            ("localhost.example.org/db", "require"),
+            ("localhost/db?hostaddr=192.0.2.1", "require"),
+            ("/db?host=/run&hostaddr=192.0.2.1", "require"),
+            ("db.example.org/db?sslmode=prefer", "prefer"),
+            ("db.example.org/db?sslmode=disable", "disable"),
+            ("db.example.org/db?sslrootcert=system", "verify-full"),
+            ("db.example.org/db?hostaddr=127.0.0.1", "prefer"),
+            ("localhost/db", "prefer"),
+            ("127.0.0.2/db", "prefer"),
+            ("[::1]/db", "prefer"),
+            ("[::ffff:127.0.0.1]/db", "prefer"),
+            ("localhost/db?requiressl=1", "require"),
+            ("localhost/db?ssl=true", "require"),
+            ("/db?sslmode=require", "disable"),
+        ] {
+            assert_eq!(Address::parse(&format!("postgres://{rest}")).unwrap().ssl_mode(), mode, "{rest}");
+        }
+    }
+
+    #[test]
     fn no_error_quotes_the_url() {
         for url in [
             "postgres://me:hunter2/db",
@@ -255,6 +323,7 @@ mod tests {
             "postgres://host/db?team=hunter2%22",
             "postgres://host/db&password=hunter2",
             "postgres:/me:hunter2@host",
+            "postgres://host/db?sslpassword=hunter2",
             "host=db password=hunter2",
         ] {
             assert!(!Address::parse(url).err().unwrap().to_string().contains("ter2"), "{url}");

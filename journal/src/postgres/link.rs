@@ -1,6 +1,6 @@
 //! One connection, on which every call blocks and none blocks for ever.
 
-use super::{Address, tls};
+use super::{Address, connect, tls};
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::future::{Future, poll_fn};
@@ -9,12 +9,13 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::{sync::Notify, task::JoinHandle, time::timeout};
-use tokio_postgres::config::SslMode;
 use tokio_postgres::error::{DbError, Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 
 const FAREWELL: Duration = Duration::from_millis(100);
+/// How often a transaction runs a statement before preparing it pays for its round trip.
+const USES_BEFORE_PREPARING: usize = 16;
 
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -48,10 +49,10 @@ impl From<tokio_postgres::Error> for LinkError {
     }
 }
 
-/// Other than for a wrong role, password or database, which no retry would fix.
+/// Other than for a wrong role, password or database, which no retry would fix, or for a full server, which is awaited.
 fn ends_session(refusal: &DbError) -> bool {
     matches!(refusal.parsed_severity(), Some(Severity::Fatal | Severity::Panic))
-        && !["28", "3D", "42"].iter().any(|class| refusal.code().code().starts_with(class))
+        && !["28", "3D", "42", "53300"].iter().any(|class| refusal.code().code().starts_with(class))
 }
 
 fn bounded<T>(
@@ -77,28 +78,32 @@ impl Drop for RuntimeGuard {
     }
 }
 
+enum Usage {
+    Counted(usize),
+    Prepared(Statement),
+}
+
 pub(super) struct Link {
     // Fields are dropped in order, and the connection ends once its client has gone.
     client: Client,
-    /// A statement is prepared when it is used for the second time.
-    statements: HashMap<String, Option<Statement>>,
+    /// Those of the current transaction. Behind a pooler, the next one may run on another of the server's connections.
+    statements: HashMap<String, Usage>,
     guard: RuntimeGuard,
     news: Arc<Notify>,
     pub is_listening: bool,
+    /// The database's own.
+    pub encoding: String,
 }
 
 impl Link {
     pub fn open(address: &Address) -> Result<Link, LinkError> {
-        let (mode, tls) = tls::of(address).map_err(|cause| LinkError::Refused(None, cause))?;
+        let tls = tls::connector(address).map_err(|cause| LinkError::Refused(None, cause))?;
         let runtime = Builder::new_current_thread().enable_all().build();
         let mut guard = RuntimeGuard(None, None);
         let runtime = guard.0.insert(runtime.map_err(|cause| LinkError::Lost(cause.to_string()))?);
-        let connect = |mode| bounded(runtime, address.patience(), address.config().ssl_mode(mode).connect(tls.clone()));
-        let (client, mut connection) = match connect(mode) {
-            // As in libpq, `prefer` does without TLS where the handshake fails.
-            Err(LinkError::Tls(_)) if mode == SslMode::Prefer => connect(SslMode::Disable),
-            outcome => outcome,
-        }?;
+        let attempt = |mode| bounded(runtime, address.patience(), address.config().ssl_mode(mode).connect(tls.clone()));
+        let (client, mut connection) = connect::log_in(address, attempt)?;
+        let encoding = connection.parameter("server_encoding").unwrap_or("UTF8").to_owned();
         let news = Arc::new(Notify::new());
         let notifier = news.clone();
         guard.1 = Some(runtime.spawn(async move {
@@ -109,7 +114,7 @@ impl Link {
             }
             notifier.notify_one();
         }));
-        Ok(Link { client, statements: HashMap::new(), guard, news, is_listening: false })
+        Ok(Link { client, statements: HashMap::new(), guard, news, is_listening: false, encoding })
     }
 
     fn finish<T>(
@@ -120,29 +125,35 @@ impl Link {
         bounded(self.guard.0.as_ref().ok_or(LinkError::Lost("the connection is closed".into()))?, patience, work)
     }
 
-    /// Statements without parameters, in one round trip.
-    pub fn run(&self, sql: &str, patience: Duration) -> Result<(), LinkError> {
+    /// Statements without parameters, in one round trip. They may end the transaction.
+    pub fn run(&mut self, sql: &str, patience: Duration) -> Result<(), LinkError> {
+        self.statements.clear();
         self.finish(patience, self.client.batch_execute(sql))
     }
 
-    pub fn query(
+    pub fn query(&self, sql: &str, parameters: &[Parameter<'_>], patience: Duration) -> Result<Vec<Row>, LinkError> {
+        self.finish(patience, self.client.query_typed(sql, parameters))
+    }
+
+    /// Like [`Link::query`], but prepares a statement that is used often.
+    pub fn query_in_transaction(
         &mut self,
         sql: &str,
         parameters: &[Parameter<'_>],
         patience: Duration,
     ) -> Result<Vec<Row>, LinkError> {
-        let statement = match self.statements.get(sql) {
-            None => {
-                self.statements.insert(sql.into(), None);
-                return self.finish(patience, self.client.query_typed(sql, parameters));
+        let statement = match self.statements.entry(sql.into()).or_insert(Usage::Counted(0)) {
+            Usage::Counted(uses) if *uses < USES_BEFORE_PREPARING => {
+                *uses += 1;
+                return self.query(sql, parameters, patience);
             }
-            Some(None) => {
+            Usage::Counted(_) => {
                 let types: Vec<Type> = parameters.iter().map(|(_, kind)| kind.clone()).collect();
                 let statement = self.finish(patience, self.client.prepare_typed(sql, &types))?;
-                self.statements.insert(sql.into(), Some(statement.clone()));
+                self.statements.insert(sql.into(), Usage::Prepared(statement.clone()));
                 statement
             }
-            Some(Some(statement)) => statement.clone(),
+            Usage::Prepared(statement) => statement.clone(),
         };
         let values: Vec<_> = parameters.iter().map(|(value, _)| *value).collect();
         self.finish(patience, self.client.query(&statement, &values))

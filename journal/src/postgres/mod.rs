@@ -1,10 +1,14 @@
 //! The store on PostgreSQL: one schema per team, whose appends are serialised by an advisory lock.
 
 mod address;
+mod certificate;
+mod connect;
 mod link;
+mod parameters;
 mod pending;
 mod session;
 mod tls;
+mod trust;
 
 pub use address::Address;
 
@@ -44,10 +48,12 @@ impl Postgres {
     pub fn create(address: Address) -> Result<Postgres> {
         let store = Postgres::on(Session::new(address, None));
         let session = &store.session;
-        let (link, has_tables) = session.connect()?;
+        let (mut link, has_tables) = session.connect()?;
+        session.require_exact_texts(&link.encoding)?;
         if !has_tables {
             let made = link
                 .run(&format!("{};{}COMMIT", store.locking(), session.spell(include_str!("schema.sql"))), LONG_WORK);
+            drop(link);
             // Another host may have been quicker.
             if let Err(trouble) = made
                 && !session.connect()?.1
@@ -121,6 +127,9 @@ impl Postgres {
 
 impl Store for Postgres {
     fn begin(&self, access: Access) -> Result<()> {
+        if access == Access::Write {
+            self.session.require_exact_texts(&self.session.with_link(|link| Ok(link.encoding.clone()))?)?;
+        }
         let begun = match access {
             Access::Read => self.session.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", PATIENCE),
             Access::Write => self.session.run(&self.locking(), LOCK_PATIENCE + Duration::from_secs(5)),

@@ -1,4 +1,5 @@
-CREATE SCHEMA IF NOT EXISTS {team};
+-- IF NOT EXISTS would need CREATE on the database even for a schema that was made beforehand.
+DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '{team}') THEN CREATE SCHEMA {team}; END IF; END $$;
 CREATE TABLE {team}.events (seq bigint PRIMARY KEY, at text NOT NULL, actor text NOT NULL, kind text NOT NULL,
   task text, run text, hash text NOT NULL, body text NOT NULL, content text);
 CREATE INDEX events_task ON {team}.events (task, seq) WHERE task IS NOT NULL;

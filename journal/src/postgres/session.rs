@@ -47,7 +47,8 @@ impl Session {
 
     /// A connection, and whether the team has its tables.
     pub fn connect(&self) -> Result<(Link, bool)> {
-        let mut link = Link::open(&self.address).map_err(|error| self.error(error))?;
+        let link = Link::open(&self.address).map_err(|error| self.error(error))?;
+        self.require_target(&link)?;
         let sql = format!("SELECT version, (SELECT hash FROM {0}.events WHERE seq = 1) FROM {0}.about", self.schema);
         let about = match link.query(&sql, &[], PATIENCE) {
             Err(LinkError::Refused(Some(SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME), _)) => None,
@@ -63,6 +64,36 @@ impl Session {
             return Err(self.failure(format!("it holds {found}, not the one that this workspace has joined")));
         }
         Ok((link, version.is_some()))
+    }
+
+    /// Fails unless the server is of the kind that `target_session_attrs` asks for.
+    fn require_target(&self, link: &Link) -> Result<()> {
+        let target = self.address.get("target_session_attrs").unwrap_or("any");
+        let (condition, found) = match target {
+            "read-write" => ("current_setting('transaction_read_only') = 'off'", "the session is read-only"),
+            "read-only" => ("current_setting('transaction_read_only') = 'on'", "the session is not read-only"),
+            "primary" => ("NOT pg_is_in_recovery()", "the server is a standby"),
+            "standby" => ("pg_is_in_recovery()", "the server is not a standby"),
+            _ => return Ok(()),
+        };
+        let rows =
+            link.query(&format!("SELECT 1 WHERE {condition}"), &[], PATIENCE).map_err(|error| self.error(error))?;
+        if rows.is_empty() {
+            Err(self.failure(format!("{found}, but target_session_attrs is {target}")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Fails if the database would convert a text, which can change the bytes that were hashed. SQL_ASCII converts nothing.
+    pub fn require_exact_texts(&self, encoding: &str) -> Result<()> {
+        if ["UTF8", "SQL_ASCII"].contains(&encoding) {
+            return Ok(());
+        }
+        Err(self.failure(format!(
+            "the database's encoding is {encoding}, which cannot hold every text unchanged; \
+             keep the journal in a database made with ENCODING 'UTF8' (`export` and `restore` move one)"
+        )))
     }
 
     pub fn disconnect(&self) {
@@ -102,6 +133,10 @@ impl Session {
 
     pub fn query(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {
         let sql = self.spell(sql);
-        self.with_link(|link| link.query(&sql, parameters, PATIENCE))
+        if self.in_transaction.get() {
+            self.with_link(|link| link.query_in_transaction(&sql, parameters, PATIENCE))
+        } else {
+            self.with_link(|link| link.query(&sql, parameters, PATIENCE))
+        }
     }
 }

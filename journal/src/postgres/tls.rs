@@ -1,72 +1,17 @@
-//! TLS, with the meaning that libpq gives to `sslmode`.
+//! The client's side of TLS, set up from libpq's `ssl*` parameters and files.
 
 use super::Address;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use super::trust::Trust;
+use rustls::crypto::{self, CryptoProvider};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, InconsistentKeys, SupportedProtocolVersion};
+use std::os::unix::fs::MetadataExt;
 use std::{path::Path, sync::Arc};
-use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 type Certificates = Vec<CertificateDer<'static>>;
-
-#[derive(Debug)]
-struct Trust {
-    /// Without any, the connection is encrypted but the server is not identified.
-    roots: Option<Certificates>,
-    checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Trust {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if let Some(roots) = &self.roots {
-            let parsed = ParsedCertificate::try_from(own)?;
-            // A self-signed certificate that is given as the root is trusted as it is.
-            if !roots.contains(own) {
-                let mut anchors = RootCertStore::empty();
-                anchors.add_parsable_certificates(roots.iter().cloned());
-                verify_server_cert_signed_by_trust_anchor(&parsed, &anchors, intermediates, now, self.algorithms.all)?;
-            }
-            if self.checks_name {
-                verify_server_name(&parsed, name)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
-}
 
 fn certificates(path: &Path) -> Result<Certificates, String> {
     let found = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Certificates, _>>);
@@ -76,39 +21,69 @@ fn certificates(path: &Path) -> Result<Certificates, String> {
     }
 }
 
-/// How to ask the server for TLS, and the means to speak it.
-pub(super) fn of(address: &Address) -> Result<(SslMode, MakeRustlsConnect), String> {
-    let uses_system = address.get("sslrootcert") == Some("system");
-    let asked = address.get("sslmode").unwrap_or(if uses_system { "verify-full" } else { "prefer" });
-    let mode = match asked {
-        _ if address.host().starts_with('/') => SslMode::Disable,
-        "disable" => SslMode::Disable,
-        "allow" | "prefer" => SslMode::Prefer,
-        _ => SslMode::Require,
-    };
+/// What the server's certificate is checked against, if it is checked.
+fn roots(address: &Address) -> Result<Option<Certificates>, String> {
+    let mode = address.ssl_mode();
     let roots = match address.file("sslrootcert", ".postgresql/root.crt") {
-        _ if mode != SslMode::Require => None,
-        _ if uses_system => Some(rustls_native_certs::load_native_certs().certs),
-        Some(path) => Some(certificates(&path)?),
-        None if asked == "require" => None,
-        None => return Err(format!("sslmode={asked} needs `sslrootcert`: the CA's file, or `system`")),
+        _ if ["disable", "allow", "prefer"].contains(&mode) => return Ok(None),
+        _ if address.uses_system_roots() => rustls_native_certs::load_native_certs().certs,
+        Some(path) => certificates(&path)?,
+        None if mode == "require" => return Ok(None),
+        None => return Err(format!("sslmode={mode} needs `sslrootcert`: the CA's file, or `system`")),
     };
+    match address.file("sslcrl", ".postgresql/root.crl") {
+        Some(list) => {
+            Err(format!("{} is a certificate revocation list, which daicho does not support", list.display()))
+        }
+        None => Ok(Some(roots)),
+    }
+}
+
+fn client_certificate(address: &Address, provider: &CryptoProvider) -> Result<Option<CertifiedKey>, String> {
+    let is_wanted = address.ssl_mode() != "disable" && address.get("sslcertmode") != Some("disable");
+    let Some(chain) = address.file("sslcert", ".postgresql/postgresql.crt").filter(|_| is_wanted) else {
+        return Ok(None);
+    };
+    let path = address.file("sslkey", ".postgresql/postgresql.key").ok_or("`sslcert` needs `sslkey`")?;
+    // As in libpq, a key that root owns may be read by its group.
+    if path.metadata().is_ok_and(|key| key.mode() & if key.uid() == 0 { 0o037 } else { 0o077 } != 0) {
+        return Err(format!("{} is refused until only its owner can read it", path.display()));
+    }
+    let key = PrivateKeyDer::from_pem_file(&path).map_err(|_| format!("{} holds no plain key", path.display()))?;
+    let key = provider.key_provider.load_private_key(key).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let certified = CertifiedKey::new(certificates(&chain)?, key);
+    // Any other error means that rustls cannot read the certificate, as with version 1. The server can.
+    if certified.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {
+        return Err(format!("{} is not the key of {}", path.display(), chain.display()));
+    }
+    Ok(Some(certified))
+}
+
+fn versions(address: &Address) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
+    match (address.get("ssl_min_protocol_version"), address.get("ssl_max_protocol_version")) {
+        (Some("TLSv1.3"), Some("TLSv1.2")) => {
+            Err("`ssl_min_protocol_version` is above `ssl_max_protocol_version`".into())
+        }
+        (Some("TLSv1.3"), _) => Ok(vec![&TLS13]),
+        (_, Some("TLSv1.2")) => Ok(vec![&TLS12]),
+        _ => Ok(vec![&TLS13, &TLS12]),
+    }
+}
+
+pub(super) fn connector(address: &Address) -> Result<MakeRustlsConnect, String> {
     // The other provider adds post-quantum key exchange, and a C library that every command would have to start.
     #[allow(deprecated)]
     let provider = crypto::ring::default_provider();
-    let checks_name = asked == "verify-full" || uses_system;
-    let trust = Trust { roots, checks_name, algorithms: provider.signature_verification_algorithms };
-    let builder = ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
+    let (checks_name, algorithms) = (address.ssl_mode() == "verify-full", provider.signature_verification_algorithms);
+    let (trust, own) =
+        (Trust { roots: roots(address)?, checks_name, algorithms }, client_certificate(address, &provider)?);
+    let builder = ClientConfig::builder_with_provider(provider.into()).with_protocol_versions(&versions(address)?);
     let builder =
         builder.map_err(|cause| cause.to_string())?.dangerous().with_custom_certificate_verifier(Arc::new(trust));
-    let config = match address.file("sslcert", ".postgresql/postgresql.crt").filter(|_| mode != SslMode::Disable) {
+    let mut config = match own {
         None => builder.with_no_client_auth(),
-        Some(path) => {
-            let key = address.file("sslkey", ".postgresql/postgresql.key").ok_or("`sslcert` needs `sslkey`")?;
-            let key =
-                PrivateKeyDer::from_pem_file(&key).map_err(|_| format!("{} holds no plain key", key.display()))?;
-            builder.with_client_auth_cert(certificates(&path)?, key).map_err(|cause| cause.to_string())?
-        }
+        Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own))),
     };
-    Ok((mode, MakeRustlsConnect::new(config)))
+    config.enable_sni = address.get("sslsni") != Some("0");
+    Ok(MakeRustlsConnect::new(config))
 }

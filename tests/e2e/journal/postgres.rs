@@ -14,7 +14,7 @@ pub fn add_agent_role(cluster: &Cluster) {
     cluster.sql(&grants.replace("'…'", &format!("'{PASSWORD}'")));
 }
 
-fn with(team: &Scratch, variables: &[(&str, &str)], line: &str) -> Ran {
+pub fn with(team: &Scratch, variables: &[(&str, &str)], line: &str) -> Ran {
     team.command(line).envs(variables.iter().copied()).output().unwrap().into()
 }
 
