@@ -287,7 +287,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal.db");
         for store in [Sqlite::create(&path).unwrap(), Sqlite::open(&path).unwrap()] {
-            let pragma = |name| store.connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0)).unwrap();
+            let pragma =
+                |name| store.attempt(|db| db.pragma_query_value(None, name, |row| row.get::<_, i64>(0))).unwrap();
             assert_eq!((pragma("synchronous"), pragma("fullfsync")), (2, 1));
         }
     }

@@ -36,7 +36,7 @@ impl RunView {
             requested_by: run.request.map(|_| run.opened.by.clone()),
             requested_at: run.requested_at,
             approved: run.approved,
-            plan: rounds::of_run(state, &run).map(|plan| ReviewView::of(state, &plan)),
+            plan: rounds::of_run(state, run).map(|plan| ReviewView::of(state, &plan)),
             task_count: run.tasks,
         }
     }

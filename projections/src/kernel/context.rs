@@ -15,6 +15,9 @@ use std::rc::Rc;
 /// One consequence of an event. It runs under that event's actor and origin.
 pub(crate) type FollowUp = Box<dyn FnOnce(&mut DecisionContext<'_>)>;
 
+/// Follow-ups by phase, event and position, each with the actor and capture of its event.
+type Agenda = BTreeMap<(Phase, Seq, usize), (Actor, Option<Seq>, FollowUp)>;
+
 /// The parts that know every concept. They are handed in, so that decisions import none of them.
 #[derive(Clone, Copy)]
 pub(crate) struct Pipeline {
@@ -39,8 +42,7 @@ pub struct DecisionContext<'a> {
     refusals: Vec<Violation>,
     /// One command can break a rule in the same way at several steps, and is warned once.
     warned: Vec<Violation>,
-    /// By phase, event and position, each with the actor and capture of its event.
-    agenda: BTreeMap<(Phase, Seq, usize), (Actor, Option<Seq>, FollowUp)>,
+    agenda: Agenda,
 }
 
 impl<'a> DecisionContext<'a> {

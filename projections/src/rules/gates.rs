@@ -14,7 +14,6 @@ use daicho_journal::{AgentId, Fact, Gate, GateStage, Kind, Level, Role, TaskId, 
 
 /// Those who have signed a task off, by an `ok` or by handing it on. With `since_rework`, only those who have done so
 /// since the work last changed: sign-offs are cleared when the task goes back to an earlier implementer.
-
 fn finished<'a>(team: &Team, metadata: &'a TaskMetadata, since_rework: bool) -> Vec<&'a AgentId> {
     let (mut finished, mut handed_on) = (Vec::new(), Vec::new());
     let (mut reported, mut objected) = (false, false);

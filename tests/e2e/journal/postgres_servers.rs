@@ -36,6 +36,7 @@ fn nothing_is_written_to_a_database_that_would_convert_texts() {
     Ran::from(cluster.command("sh").args(copy).output().unwrap()).ok();
     let run = |line| with(&first, &[("DAICHO_STORE", &converted)], line);
     run("send --as lead worker1 more").exits(1).says("encoding is EUC_JP");
+    run("doctor").exits(1).says("encoding is EUC_JP");
     assert_eq!(run("export").ok().out, first.run("export").ok().out);
 }
 

@@ -37,7 +37,7 @@ impl Repository {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let objects = self.top.run(&["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
         let git = self.top.clone().with("GIT_OBJECT_DIRECTORY", folder.path());
-        git.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects).merge_commits(ours, theirs)
+        git.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects).merge_commits(ours.as_str(), theirs.as_str())
     }
 
     /// A merge passes if it is what git makes of its parents, whose own commits are judged by themselves.

@@ -110,7 +110,7 @@ pub fn edit_task(
         return Ok(());
     }
     if content != Content::NONE && ctx.origin() == Origin::Command {
-        require_text("the task", content.text.as_deref(), &format!("daicho task edit {id} \"WHAT TO DO\""))?;
+        require_text("the task", content.text.as_deref(), format!("daicho task edit {id} \"WHAT TO DO\""))?;
     }
 
     ctx.emit(Fact::TaskEdited { task: id.clone(), depends_on, outputs }, content);
