@@ -50,7 +50,8 @@ fn team(workspace: &Workspace) -> Result<Vec<Finding>> {
         Some(drift) => Finding::warning("configuration", drift, "`daicho config show` prints what is in effect"),
         None => Finding::ok("configuration", "daicho.yaml is in effect"),
     };
-    Ok([vec![configuration], doctor::panes_and_clis(workspace, &Profiles::of(data::CATALOG, &team)?)?].concat())
+    Ok([vec![configuration], doctor::panes_and_clis(workspace, data::CATALOG, &Profiles::of(data::CATALOG, &team)?)?]
+        .concat())
 }
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {

@@ -84,6 +84,11 @@ impl View for SettingsFileList {
     }
 }
 
+fn refresh_worktrees(workspace: &Workspace) -> Result<()> {
+    daicho_adapters::code::refresh_overlays(workspace, data::CATALOG)?.iter().for_each(terminal::warn);
+    Ok(())
+}
+
 /// The update is recorded, and so checked, before any file changes.
 fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<FileUpdate>> {
     let caller = context.caller(Anonymous::OperatorOverHost)?;
@@ -98,7 +103,9 @@ fn update_instructions(context: &Context<'_>, choice: &Choice) -> Result<Vec<Fil
             team::update_instructions(ctx, Vec::from_iter(choice.role.clone()), paths, Content::NONE)
         })?;
     }
-    Ok(instructions::install(&caller.workspace, data::CATALOG, choice)?)
+    let updates = instructions::install(&caller.workspace, data::CATALOG, choice)?;
+    refresh_worktrees(&caller.workspace)?;
+    Ok(updates)
 }
 
 /// Adds `part` to the settings of the team's CLIs, and gives each file with whether it had to change.
@@ -136,8 +143,9 @@ fn wire(workspace: &Workspace, part: Part, only: Option<&str>) -> Result<BTreeMa
 
 fn register(context: &mut Context<'_>, part: Part, args: Wire) -> Result<()> {
     let workspace = context.workspace()?;
-    let files = wire(&workspace, part, args.cli.as_deref())?;
-    let files = files.into_iter().map(|(path, changed)| SettingsFileView {
+    let files = wire(&workspace, part, args.cli.as_deref());
+    refresh_worktrees(&workspace)?;
+    let files = files?.into_iter().map(|(path, changed)| SettingsFileView {
         path: path.strip_prefix(&workspace.root).unwrap_or(&path).display().to_string(),
         changed,
     });

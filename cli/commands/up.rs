@@ -41,6 +41,7 @@ fn fix(member: &Member) -> Option<String> {
         Start::NotInstalled(program) => Some(format!(
             "`{program}` is not on PATH; install it, or give {agent} another `cli` in daicho.yaml and run `daicho config apply`"
         )),
+        Start::OutsideWorktree => Some("it runs outside its worktree; run `daicho up` again when it is idle".into()),
         _ if member.ready => None,
         _ => doctor::advice(agent.as_str(), cli, member.pane.as_deref().unwrap_or("?"), member.reading)
             .or_else(|| Some("it gets its first prompt as soon as it is idle".into())),
@@ -141,8 +142,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let profiles = Profiles::of(data::CATALOG, &caller.team)?;
     let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&caller.team, name)).collect::<Decided<_>>()?;
     prepare(&caller)?;
-    let session = Session { workspace: &caller.workspace, profiles: &profiles, tmux: Tmux::default() };
+    let session =
+        Session { workspace: &caller.workspace, catalog: data::CATALOG, profiles: &profiles, tmux: Tmux::default() };
     let up = session.up(&wanted, &caller.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
+    up.problems.iter().for_each(terminal::warn);
     // Only the operator may act on this note.
     if caller.actor.name.is_operator() && !args.unattended && !NotifierConfig::of(&caller.team).unattended {
         note_clis_that_ask(&up.members, &profiles)?;

@@ -3,6 +3,9 @@ version: "2.1.358"
 launch: [claude]
 model_args: [--model, "{model}"]
 allow_args: ["--allowedTools=Bash({command}:*)", --allowedTools=mcp__daicho]
+# An absolute path in a rule starts with two slashes.
+read_folder_args: ["--allowedTools=Read(/{folder}/**)"]
+local_files: [.claude/settings.local.json]
 unattended_args: [--dangerously-skip-permissions]
 permission_flags:
   - --dangerously-skip-permissions
@@ -10,6 +13,8 @@ permission_flags:
   - --permission-mode VALUE
   - --allowedTools|--allowed-tools VALUE...
   - --disallowedTools|--disallowed-tools VALUE...
+  - --tools VALUE...
+  - --add-dir VALUE...
 unattended_flags: [--permission-mode bypassPermissions]
 # It may overwrite its arguments.
 unattended: {below: '^\s*\S* ?bypass permissions on'}

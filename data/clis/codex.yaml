@@ -6,12 +6,15 @@ launch: [codex, --no-daemon, -c, allow_login_shell=false]
 model_args: [--model, "{model}"]
 # The default sandbox already lets daicho write to the workspace.
 allow_args: []
+write_folder_args: [--add-dir, "{folder}"]
 unattended_args: [--dangerously-bypass-approvals-and-sandbox]
 permission_flags:
   - --dangerously-bypass-approvals-and-sandbox|--yolo
   - -s|--sandbox VALUE
   - -a|--ask-for-approval VALUE
-  - --full-auto
+  - --approve-for-me
+  - --dangerously-bypass-hook-trust
+  - --add-dir VALUE
 unattended_flags: [-s danger-full-access -a never]
 prompt_args: ["{prompt}"]
 instructions: AGENTS.md

@@ -6,7 +6,7 @@ model_args: [--model, "{model}"]
 allow_args: []
 asks_anyway: true
 unattended_args: [--auto]
-permission_flags: [--auto, --yolo]
+permission_flags: [--auto, -y|--yolo, --add-dir VALUE]
 # It takes no interactive prompt as an argument, so the first one is typed.
 prompt_args: []
 instructions: AGENTS.md

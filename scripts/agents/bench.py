@@ -149,13 +149,16 @@ class Bench:
         self.paste(agent, text)
         self.press(agent, "Enter")
 
-    def accept_dialogs(self, agent: str) -> None:
-        """Answers the questions of a start-up, as the person who was told of them would."""
+    def accept_dialogs(self, agent: str) -> list[str]:
+        """Answers the questions of a start-up, as the person who was told of them would. Gives their screens."""
+        asked: list[str] = []
         for _ in range(5):
             until(f"{agent} to start", lambda: self.reading(agent) in ("dialog", "idle"))
             time.sleep(2)
             if self.reading(agent) != "dialog":
-                return
+                break
             screen = self.screen(agent)
+            asked.append(screen)
             moves = {"Trust all and continue": ["Down"], "Use this MCP server": ["Up", "Up"], "Yes, I accept": ["Down"]}
             self.press(agent, *(key for text, keys in moves.items() if text in screen for key in keys), "Enter")
+        return asked

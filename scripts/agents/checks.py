@@ -284,6 +284,69 @@ class OneCli(Bench):
         until("the command to run", (Path.home() / "unasked.txt").exists)
 
 
+class InWorktree(OneCli):
+    """A project with `code`, whose hooks and MCP server are installed and not committed."""
+
+    def __init__(self, state: Path, cli: str) -> None:
+        Bench.__init__(self, state, {"lead": cli, "reviewer": "none", AGENT: cli})
+        self.cli, self.seen = cli, 0
+        run("git", "config", "--global", "user.name", "Bench")
+        run("git", "config", "--global", "user.email", "bench@example.invalid")
+        Path("parser.txt").write_text("old\n")
+        run("git", "add", "parser.txt")
+        run("git", "commit", "-qm", "First")
+        if cli == "kimi":
+            self.let_kimi_run_commands()
+        Path("daicho.yaml").write_text(Path("daicho.yaml").read_text() + "code: {checks: {test: grep . parser.txt}}\n")
+        run("daicho", "config", "apply")
+
+    def check_it_starts_in_its_worktree_with_its_instructions(self) -> None:
+        run("daicho", "install", "hooks")
+        run("daicho", "install", "mcp")
+        run("daicho", "up", "lead")
+        in_project = self.accept_dialogs("lead")
+        self.request_with("You are lead")
+        run("daicho", "down")
+        until("the pane to be gone", lambda: not self.panes())
+        run("daicho", "up", AGENT)
+        asked = self.accept_dialogs(AGENT)
+        print(f"     (questions in the project: {len(in_project)}; then in the worktree: {len(asked)})")
+        # Kimi trusts one folder at a time.
+        expect(len(asked) == (self.cli == "kimi"), f"no question that was answered in the project: {asked}")
+        expect("Work only in this folder" in self.request_with(f"You are {AGENT}").whole, "the instructions")
+
+    def check_hooks_and_mcp_tools_reach_it(self) -> None:
+        self.check_start_hook_tells_the_role()
+        self.check_mcp_call()
+
+    def check_relative_paths_change_the_worktree_and_the_report_lands(self) -> None:
+        before = run("git", "status", "--porcelain", "--untracked-files=all")
+        run("daicho", "run", "new", "Write a parser")
+        plan = Path.home() / "plan.md"
+        plan.write_text("One task.\n")
+        run("daicho", "plan", "submit", str(plan), "--as", "lead")
+        run("daicho", "verdict", "cmd_001", "ok", "--as", "reviewer")
+        run("daicho", "task", "create", "Write it", "--to", AGENT, "--as", "lead")
+        self.request_with("cmd_001/T1")
+        if self.cli in ("claude", "codex"):
+            task = self.run_command(f"cat {self.work}/queue/tasks/{AGENT}.yaml")
+            expect("Write it" in (task or ""), f"its task file to be read unasked: {task}")
+        self.run_with_permission("echo new | tee parser.txt added.txt")
+        # So that `code sync` is what brings the snapshot in from a sandbox.
+        run("kill", Path(".daicho/up.notifier").read_text())
+        output = self.run_command("daicho task report T1 Done")
+        expect(self.events("change.reported") and "warning" not in (output or ""), f"a plain report: {output}")
+        is_sandboxed = any(Path(".daicho/code/incoming").glob("*"))
+        print(f"     (the snapshot was {'kept in the workspace' if is_sandboxed else 'written to the repository'})")
+        run("daicho", "code", "sync")
+        run("daicho", "verdict", "T1", "ok", "--as", "reviewer")
+        run("daicho", "code", "sync")
+        changed = run("git", "diff", "--name-only", "main", "daicho/cmd_001").split()
+        expect(changed == ["added.txt", "parser.txt"], f"just the agent's two files on the branch: {changed}")
+        expect(run("git", "status", "--porcelain", "--untracked-files=all") == before, "the project as it was")
+        run("git", "fsck")
+
+
 class Team(Bench):
     def __init__(self, state: Path) -> None:
         super().__init__(state, {"lead": "claude", "reviewer": "codex", "worker1": "copilot", "worker2": "kimi"})
@@ -316,8 +379,9 @@ class Team(Bench):
 
 
 def main(name: str, state: Path) -> int:
-    bench = Team(state) if name == "team" else OneCli(state, name)
-    print(f"== {name}", "" if name == "team" else run(name, "--version").splitlines()[0])
+    cli = name.removesuffix("-worktree")
+    bench = Team(state) if name == "team" else OneCli(state, cli) if name == cli else InWorktree(state, cli)
+    print(f"== {name}", "" if name == "team" else run(cli, "--version").splitlines()[0])
     # Each check starts from where the one before it left the CLI.
     for check in (name for name in vars(type(bench)) if name.startswith("check_")):
         title, began = check.removeprefix("check_").replace("_", " "), time.monotonic()

@@ -53,6 +53,13 @@ pub(crate) fn session_leader() -> Option<u32> {
     unsafe { libc::getsid(0) }.try_into().ok()
 }
 
+/// The id of this process's group, which may be 0 in the same way.
+#[allow(unsafe_code)]
+pub(crate) fn process_group() -> Option<u32> {
+    // SAFETY: the call takes nothing and touches no memory.
+    unsafe { libc::getpgrp() }.try_into().ok()
+}
+
 pub(crate) struct Ancestry {
     /// This process, its parent and so on, up to but without a tmux server.
     pub processes: Vec<Process>,

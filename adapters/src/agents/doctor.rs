@@ -1,10 +1,12 @@
 //! The checks behind `daicho doctor`. They change nothing, and each finding comes with its fix.
 
 use super::wiring::{self, Part};
-use super::{Inspection, Profiles, locate};
+use super::{Inspection, Profiles, is_outside_worktree, locate};
+use crate::code::Code;
 use crate::sys::process;
 use crate::tmux::{Tmux, TmuxError};
 use crate::workspace::Disk;
+use crate::workspace::config::Catalog;
 use crate::{Result, Workspace, notifier};
 use daicho_journal::Timestamp;
 use daicho_projections::delivery::{DeliveryInputs, Reading};
@@ -156,6 +158,28 @@ fn cli(root: &Path, name: &str, profiles: &Profiles) -> Result<Vec<Finding>> {
     Ok([version].into_iter().chain(hooks).collect())
 }
 
+/// A finding for each CLI that runs outside its worktree.
+fn worktrees(
+    workspace: &Workspace,
+    catalog: Catalog,
+    inspections: &[(DeliveryInputs, Inspection)],
+) -> Result<Vec<Finding>> {
+    let (team, code) = match Code::open(workspace, catalog) {
+        Ok(code) => (workspace.team()?, code),
+        Err(problem) => {
+            let fix = "make the project a git repository with a commit, or take `code` out of daicho.yaml";
+            return Ok(vec![Finding::error("worktrees", problem.to_string(), fix)]);
+        }
+    };
+    let finding = |(DeliveryInputs { agent, .. }, inspection): &(DeliveryInputs, Inspection)| {
+        let pane = inspection.pane.as_ref().filter(|_| inspection.observation.reading != Reading::Exited)?;
+        let message = format!("{} runs outside its worktree, in {}", inspection.cli, pane.path.display());
+        is_outside_worktree(code.as_ref(), &team, agent, pane)
+            .then(|| Finding::error(&format!("worktree {agent}"), message, "run `daicho up` when it is idle"))
+    };
+    Ok(inspections.iter().filter_map(finding).collect())
+}
+
 fn notifier_process(workspace: &Workspace) -> Finding {
     let here = Tmux::default().run(&[&["display-message", "-p", "#{socket_path}"]]).ok();
     match notifier::running(workspace) {
@@ -174,7 +198,7 @@ fn notifier_process(workspace: &Workspace) -> Finding {
 }
 
 /// tmux, the CLIs, their hooks, the panes and the notifier. A team without panes needs none of them.
-pub fn panes_and_clis(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<Finding>> {
+pub fn panes_and_clis(workspace: &Workspace, catalog: Catalog, profiles: &Profiles) -> Result<Vec<Finding>> {
     let inspections = inspect_panes(workspace, profiles)?;
     if inspections.is_empty() {
         return Ok(vec![Finding::ok("panes", "no agent of this team runs in a pane")]);
@@ -184,6 +208,7 @@ pub fn panes_and_clis(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<
         findings.extend(cli(&workspace.root, name, profiles)?);
     }
     findings.extend(inspections.iter().map(|(inputs, inspection)| pane(inputs, inspection)));
+    findings.extend(worktrees(workspace, catalog, &inspections)?);
     findings.push(notifier_process(workspace));
     Ok(findings)
 }

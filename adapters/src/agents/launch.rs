@@ -1,7 +1,7 @@
 //! Starting an agent's program in a pane.
 
 use super::occupant::{self, Occupant};
-use super::{CliProfile, identity};
+use super::{CliProfile, Place, identity};
 use crate::sys::shell;
 use crate::tmux::{Keys, Pane, Tmux, TmuxError, literal};
 use crate::workspace::store;
@@ -43,6 +43,7 @@ impl CliProfile {
 
 pub(crate) struct Launch<'a> {
     pub root: &'a Path,
+    pub place: &'a Place,
     pub agent: &'a AgentId,
     pub running: &'a RunningCli,
     pub profile: &'a CliProfile,
@@ -53,11 +54,25 @@ pub(crate) struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    fn is_in_worktree(&self) -> bool {
+        self.place.folder != self.root
+    }
+
     fn words(&self, path: Option<String>) -> Vec<String> {
         let own =
             [format!("{}={}", identity::AGENT, self.agent), format!("{}={}", identity::WORKSPACE, self.root.display())];
         let variables = own.into_iter().chain(path.map(|path| format!("PATH={path}")));
-        let command = self.profile.command_line(self.running.model.as_deref(), self.unattended, self.kept, self.prompt);
+        let mut command = self.profile.command_line(
+            self.place,
+            self.running.model.as_deref(),
+            self.unattended,
+            self.kept,
+            self.prompt,
+        );
+        // A program with a relative path is the project's.
+        if let Some(program) = command.first_mut().filter(|program| program.contains('/') && self.is_in_worktree()) {
+            *program = self.root.join(&program).to_string_lossy().into();
+        }
         ["env".to_owned()].into_iter().chain(variables).chain(command).collect()
     }
 
@@ -76,7 +91,7 @@ impl Launch<'_> {
     /// reports the program's name, and its exit leaves a dead pane that takes no keys.
     pub fn respawn(&self, tmux: &Tmux, id: &str, mark: &str) -> Result<(), TmuxError> {
         self.label(tmux, id)?;
-        let (folder, words) = (literal(&self.root.to_string_lossy()), self.words(Some(search_path())));
+        let (folder, words) = (literal(&self.place.folder.to_string_lossy()), self.words(Some(search_path())));
         let respawn: Vec<&str> = ["respawn-pane", "-k", "-t", id, "-c", &folder]
             .into_iter()
             .chain(words.iter().map(String::as_str))
@@ -94,7 +109,9 @@ impl Launch<'_> {
         if pane.dead {
             return self.respawn(tmux, &pane.id, mark);
         }
-        let line = shell::join(self.words(None));
+        let enter =
+            self.is_in_worktree().then(|| format!("cd {} && ", shell::quote(&self.place.folder.to_string_lossy())));
+        let line = enter.unwrap_or_default() + &shell::join(self.words(None));
         self.label(tmux, &pane.id)?;
         Keys { tmux, pane }.run_in_shell(&line, mark)
     }

@@ -1,7 +1,7 @@
 //! What daicho knows of each agent CLI. It is data: the shipped profiles, overridden by `clis:` in `daicho.yaml`.
 
-use super::allowed;
 use super::permissions::PermissionFlag;
+use super::{Place, allowed};
 use crate::workspace::config::{self, Catalog, reader};
 use crate::{Error, Result};
 use daicho_journal::Team;
@@ -10,7 +10,7 @@ use daicho_projections::{ErrorCode, closest};
 use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 const RELAUNCH: &str = "relaunch";
 const COMMAND: &str = "{command}";
@@ -105,6 +105,15 @@ pub struct CliProfile {
     asks_anyway: bool,
     #[serde(default)]
     pub(super) unattended_args: Vec<String>,
+    /// Added in a worktree, once for each of the project's folders that a `daicho` command writes to.
+    #[serde(default)]
+    write_folder_args: Vec<String>,
+    /// Added in a worktree, once for each of the project's folders whose files an agent is told to read.
+    #[serde(default)]
+    read_folder_args: Vec<String>,
+    /// The files that it writes for itself, from the folder in which it starts. They are in no snapshot.
+    #[serde(default)]
+    pub(super) local_files: Vec<String>,
     /// The flags of another launcher that a relaunch keeps.
     #[serde(default)]
     pub(super) permission_flags: Vec<PermissionFlag>,
@@ -183,9 +192,21 @@ impl CliProfile {
         self.allow_args.iter().flat_map(for_each_command).collect()
     }
 
+    /// The arguments that let it reach the project's files from a worktree.
+    fn reaching(&self, place: &Place) -> Vec<String> {
+        let for_each = |args: &[String], folders: &[PathBuf]| -> Vec<String> {
+            let filled = |folder: &PathBuf| {
+                Vec::from_iter(args.iter().map(|arg| arg.replace("{folder}", &folder.to_string_lossy())))
+            };
+            folders.iter().flat_map(filled).collect()
+        };
+        [for_each(&self.write_folder_args, &place.written), for_each(&self.read_folder_args, &place.read)].concat()
+    }
+
     /// The program and its arguments. `kept` are the permission flags of the launcher that started it before.
-    pub fn command_line(
+    pub(super) fn command_line(
         &self,
+        place: &Place,
         model: Option<&str>,
         unattended: bool,
         kept: &[String],
@@ -203,7 +224,7 @@ impl CliProfile {
         };
         let (model, prompt) =
             (filled(&self.model_args, "{model}", model), filled(&self.prompt_args, "{prompt}", prompt));
-        [self.launch.as_slice(), &model, &permissions, &prompt].concat()
+        [self.launch.as_slice(), &model, &self.reaching(place), &permissions, &prompt].concat()
     }
 
     fn check(self) -> std::result::Result<CliProfile, String> {

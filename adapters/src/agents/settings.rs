@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, value::RawValue};
 use std::io;
 use std::path::{Path, PathBuf};
-use toml_edit::{DocumentMut, Item, Value as Toml};
+use toml_edit::{DocumentMut, Item, TableLike, Value as Toml};
 
 /// JSON that keeps the order of its keys and the spelling of its numbers.
 #[derive(Clone, Debug, Serialize)]
@@ -66,6 +66,72 @@ impl Json {
     }
 }
 
+impl Json {
+    /// Takes out what `written` has added to `original`. Says whether that was all that it held.
+    fn subtract(&mut self, original: Option<&Json>, written: &Json) -> bool {
+        let is_spent = match (self, written) {
+            (Json::Object(entries), Json::Object(written)) => {
+                let before = |key: &str| if let Some(Json::Object(before)) = original { before.get(key) } else { None };
+                entries
+                    .retain(|key, value| !written.get(key).is_some_and(|written| value.subtract(before(key), written)));
+                entries.is_empty()
+            }
+            (Json::Array(items), Json::Array(written)) => {
+                let was_there = |item: &Json| matches!(original, Some(Json::Array(before)) if before.iter().any(|it| it.is_like(item)));
+                items.retain(|item| was_there(item) || !written.iter().any(|it| it.is_like(item)));
+                items.is_empty()
+            }
+            (now, written) => now.is_like(written),
+        };
+        is_spent && original.is_none()
+    }
+
+    /// Equal but for the order of keys, which a tool that rewrites the file may change.
+    fn is_like(&self, other: &Json) -> bool {
+        serde_json::to_value(self).ok() == serde_json::to_value(other).ok()
+    }
+}
+
+/// `now` without what `written` has added to `original`. `None` if one of them cannot be parsed.
+pub(super) fn subtract_json(now: &str, original: &str, written: &str) -> Option<String> {
+    let before = Json::parse(if original.trim().is_empty() { "{}" } else { original }).ok()?;
+    let (edited, written) = (Json::parse(now).ok()?, Json::parse(written).ok()?);
+    let mut own = edited.clone();
+    own.subtract(Some(&before), &written);
+    match own {
+        own if own == edited && !original.is_empty() => Some(now.into()),
+        own if own == before => Some(original.into()),
+        own => Some(serde_json::to_string_pretty(&own).ok()? + "\n"),
+    }
+}
+
+fn subtract_table(now: &mut dyn TableLike, original: Option<&dyn TableLike>, written: &dyn TableLike) {
+    let is_same = |one: &dyn ToString, other: &dyn ToString| one.to_string().trim() == other.to_string().trim();
+    for (key, written) in written.iter() {
+        let (Some(item), before) = (now.get_mut(key), original.and_then(|table| table.get(key))) else { continue };
+        let is_spent = if let (Some(table), Some(written)) = (item.as_table_like_mut(), written.as_table_like()) {
+            subtract_table(table, before.and_then(Item::as_table_like), written);
+            table.is_empty()
+        } else if let (Some(tables), Some(written)) = (item.as_array_of_tables_mut(), written.as_array_of_tables()) {
+            let known = before.and_then(Item::as_array_of_tables).map_or(0, |before| before.len());
+            tables.retain(|table| !written.iter().skip(known).any(|added| is_same(added, table)));
+            tables.is_empty()
+        } else {
+            is_same(item, written)
+        };
+        if is_spent && before.is_none() {
+            now.remove(key);
+        }
+    }
+}
+
+/// The same for TOML.
+pub(super) fn subtract_toml(now: &str, original: &str, written: &str) -> Option<String> {
+    let [mut own, original, written] = [now, original, written].map(|text| text.parse::<DocumentMut>().ok());
+    subtract_table(own.as_mut()?.as_table_mut(), Some(original?.as_table()), written?.as_table());
+    Some(own?.to_string())
+}
+
 /// A settings file as it is, and as it should be.
 pub(super) struct CliSettingsFile {
     pub path: PathBuf,
@@ -88,6 +154,12 @@ impl CliSettingsFile {
             read => read.at(&path)?,
         };
         Ok(CliSettingsFile { path, before: text.clone(), text })
+    }
+
+    /// For bytes that have been read already.
+    pub fn of(path: &Path, bytes: Vec<u8>) -> Result<CliSettingsFile> {
+        let text = String::from_utf8(bytes).map_err(io::Error::other).at(path)?;
+        Ok(CliSettingsFile { path: path.into(), before: text.clone(), text })
     }
 
     pub fn text(&self) -> &str {

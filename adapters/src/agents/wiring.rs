@@ -94,21 +94,39 @@ fn add_server(settings: &mut CliSettingsFile, format: McpFormat) -> Result<()> {
     }
 }
 
-/// What it takes to have `part` in the settings of the CLI named `cli`. `None` if its profile has no such part.
-pub fn plan(root: &Path, cli: &str, profile: &CliProfile, part: Part) -> Result<Option<Plan>> {
-    let mut settings;
+impl Part {
+    pub(super) fn file(self, profile: &CliProfile) -> Option<&str> {
+        match self {
+            Part::Hooks => profile.hooks.as_ref().map(|hooks| hooks.file.as_str()),
+            Part::Mcp => profile.mcp.as_ref().map(|mcp| mcp.file.as_str()),
+        }
+    }
+}
+
+/// `local` is the text of the user's own settings beside this file.
+fn add(settings: &mut CliSettingsFile, local: &str, cli: &str, profile: &CliProfile, part: Part) -> Result<()> {
     match (part, &profile.hooks, &profile.mcp) {
         (Part::Hooks, Some(hooks), _) => {
-            settings = CliSettingsFile::read(root, &hooks.file)?;
-            let local = crate::sys::limits::read_text(&settings.path.with_extension("local.json")).unwrap_or_default();
             let wrapped = settings.text().contains(WRAPPED_STOP) || local.contains(WRAPPED_STOP);
-            add_hooks(&mut settings, cli, hooks.format, wrapped)?;
+            add_hooks(settings, cli, hooks.format, wrapped)
         }
-        (Part::Mcp, _, Some(mcp)) => {
-            settings = CliSettingsFile::read(root, &mcp.file)?;
-            add_server(&mut settings, mcp.format)?;
-        }
-        _ => return Ok(None),
+        (Part::Mcp, _, Some(mcp)) => add_server(settings, mcp.format),
+        _ => Ok(()),
     }
+}
+
+/// The bytes of a settings file, with `part` in them.
+pub(super) fn add_to(path: &Path, bytes: Vec<u8>, cli: &str, profile: &CliProfile, part: Part) -> Result<Vec<u8>> {
+    let mut settings = CliSettingsFile::of(path, bytes)?;
+    add(&mut settings, "", cli, profile, part)?;
+    Ok(settings.text().into())
+}
+
+/// What it takes to have `part` in the settings of the CLI named `cli`. `None` if its profile has no such part.
+pub fn plan(root: &Path, cli: &str, profile: &CliProfile, part: Part) -> Result<Option<Plan>> {
+    let Some(file) = part.file(profile) else { return Ok(None) };
+    let mut settings = CliSettingsFile::read(root, file)?;
+    let local = crate::sys::limits::read_text(&settings.path.with_extension("local.json")).unwrap_or_default();
+    add(&mut settings, &local, cli, profile, part)?;
     Ok(Some(Plan(settings)))
 }

@@ -1,6 +1,6 @@
 //! Removing the worktrees that hold nothing unlanded.
 
-use super::overlay::Brought;
+use super::overlay::{Brought, Overlay};
 use super::worktree::remove_folder;
 use super::{Code, Lane};
 use crate::Result;
@@ -66,6 +66,7 @@ impl Code<'_> {
     fn remove(&self, top: &Path) -> Result<()> {
         remove_folder(top)?;
         Brought::forget(top);
+        Overlay::forget(top);
         // Only this one is unregistered: a prune would also take the person's worktrees on a disk that is not mounted.
         self.git
             .ask(&[OsStr::new("worktree"), "remove".as_ref(), "--force".as_ref(), "--force".as_ref(), top.as_ref()])

@@ -20,6 +20,7 @@ pub use branch::Start;
 pub use clean::Cleaned;
 pub use diff::{Diff, DiffOptions};
 pub(crate) use home::workspace_of;
+pub use overlay::refresh_overlays;
 pub use runner::is_inside_check;
 pub use sync::{Lane, Synced, sync};
 

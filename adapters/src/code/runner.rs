@@ -62,8 +62,10 @@ pub fn is_inside_check(root: &Path) -> bool {
     let is_above = |marker: PathBuf| {
         let pid: u32 = fs::read_to_string(&marker).ok()?.trim().parse().ok()?;
         File::open(&marker).ok()?.try_lock_shared().err()?;
-        let group = rustix::process::getpgrp().as_raw_nonzero().get();
-        Some(u32::try_from(group) == Ok(pid) || Ancestry::get().processes.iter().any(|process| process.pid == pid))
+        Some(
+            crate::agents::ancestry::process_group() == Some(pid)
+                || Ancestry::get().processes.iter().any(|process| process.pid == pid),
+        )
     };
     let mut markers = fs::read_dir(root.join(crate::workspace::PRIVATE).join(super::PRIVATE).join(RUNNING))
         .into_iter()

@@ -2,7 +2,7 @@
 //! leaves the new objects in the workspace, for `code sync` to bring in.
 
 use super::Code;
-use super::overlay::Brought;
+use super::overlay::Overlay;
 use super::worktree::git_folder;
 use crate::error::At;
 use crate::git::{ChangedFile, Git};
@@ -64,21 +64,7 @@ impl Code<'_> {
             fs::create_dir(&objects).at(&objects)?;
             git = git.with("GIT_OBJECT_DIRECTORY", &objects).with_alternates(slice::from_ref(&self.objects));
         }
-        let brought = Brought::of(top);
-        let brought = || brought.iter().flat_map(Brought::paths);
-        let excluded = brought().flat_map(|path| [b":(exclude,literal)".as_slice(), path, b"\0"]);
-        let wanted = [b".\0".as_slice()].into_iter().chain(excluded).collect::<Vec<_>>().concat();
-        git.feed(
-            &["-c", "core.splitIndex=false", "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"],
-            &wanted,
-        )?;
-        if brought().next().is_some() {
-            // The agent may have added them itself.
-            git.feed(
-                &["update-index", "-z", "--force-remove", "--stdin"],
-                &brought().flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat(),
-            )?;
-        }
+        Overlay::of(top).stage_work(&git)?;
         let tree = git.id(&["write-tree"], b"")?;
         let kept = private.join(INCOMING).join(tree.as_str());
         if is_sandboxed && !kept.exists() {

@@ -1,7 +1,7 @@
 //! Making a worktree, and switching it to a task or a review, having saved what it held.
 
 use super::Code;
-use super::overlay::Brought;
+use super::overlay::{Brought, Overlay};
 use super::snapshot::worktree_of;
 use crate::error::At;
 use crate::git::Git;
@@ -62,6 +62,7 @@ impl Code<'_> {
             fs::rename(top, top.with_file_name(name)).at(top)?;
         }
         Brought::forget(top);
+        Overlay::forget(top);
         fs::write(unset_mark(top), "").at(top)?;
         let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach"].map(OsStr::new);
         self.git.run(&[&add[..], &[top.as_os_str(), commit.as_str().as_ref()]].concat()).map(drop)
@@ -135,11 +136,12 @@ impl Code<'_> {
         })
     }
 
-    /// Removes the files that the earlier work left, but not those that git ignores or `setup` brought.
+    /// Removes the files that the earlier work left, but not those that git ignores, `setup` brought or a CLI keeps.
     fn remove_leftovers(git: &Git) -> Result<()> {
         let (brought, others) =
             (Brought::of(&git.folder), git.feed(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?);
-        let kept: BTreeSet<&[u8]> = brought.iter().flat_map(Brought::paths).collect();
+        let overlay = Overlay::of(&git.folder);
+        let kept: BTreeSet<&[u8]> = brought.iter().flat_map(Brought::paths).chain(overlay.local_paths()).collect();
         for path in others.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !kept.contains(path)) {
             let place = git.folder.join(OsStr::from_bytes(path));
             if path.ends_with(b"/") {
@@ -182,23 +184,39 @@ impl Code<'_> {
 
     fn switch(&self, agent: &AgentId, base: &GitId, tree: &GitId) -> Result<(PathBuf, Option<String>)> {
         let top = Code::top_of(&self.home()?, Some(agent));
+        Overlay::withdraw(&top)?;
         Code::remove_leftovers(&self.check_out(&top, base, tree)?)?;
         self.follow_submodules(&top)?;
         let folder = self.folder_in(&top);
         fs::create_dir_all(&folder).at(&folder)?;
-        Ok((folder, self.set_up(&top)?))
+        let failure = self.set_up(&top)?;
+        // `up` and `install` name the files that have to be left.
+        self.write_overlay(agent, &top, Some(base))?;
+        Ok((folder, failure))
     }
 
-    /// The folder in which an agent's CLI starts. A worktree that has to be made for that shows the project's `HEAD`.
-    pub fn folder_for(&self, agent: &AgentId) -> Result<PathBuf> {
+    /// The folder in which an agent's CLI starts, with what its user should be told. A worktree that has to be made
+    /// for that shows the project's `HEAD`.
+    pub fn folder_for(&self, agent: &AgentId) -> Result<(PathBuf, Vec<String>)> {
         let _alone = super::sync::Lane::Worktrees.lock(self.workspace)?;
-        let top = Code::top_of(&self.home()?, Some(agent));
+        let (top, mut problems) = (Code::top_of(&self.home()?, Some(agent)), Vec::new());
         if !Code::is_sound(&top) {
-            self.save(agent)?;
             let head = self.head()?;
-            self.switch(agent, &head, &self.git.tree_of(&head)?)?;
+            self.save(agent)?;
+            let (folder, failure) = self.switch(agent, &head, &self.git.tree_of(&head)?)?;
+            let said = self.catalog.phrases.say("en", "worktree-setup-failed", &[("folder", &folder.display())]);
+            problems.extend(failure.map(|output| format!("{said}\n{output}")));
         }
-        Ok(self.folder_in(&top))
+        let folder = self.folder_in(&top);
+        fs::create_dir_all(&folder).at(&folder)?;
+        problems.extend(self.write_overlay(agent, &top, None)?);
+        Ok((folder, problems))
+    }
+
+    /// Whether `place` is in an agent's worktree as that is now.
+    pub fn is_in_worktree(&self, agent: &AgentId, place: &Path) -> bool {
+        super::home::known(self.workspace)
+            .is_some_and(|home| place.starts_with(self.folder_in(&Code::top_of(&home, Some(agent)))))
     }
 
     pub(super) fn prepare(&self, showing: &Showing) -> Result<()> {

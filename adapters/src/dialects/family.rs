@@ -9,6 +9,9 @@ use daicho_projections::{Shelf, Slot, State};
 use std::path::Path;
 
 pub(crate) trait FileFamily: Sync {
+    /// The folder that holds its files, apart from runs and the dashboard.
+    fn folder(&self) -> &'static str;
+
     /// What a path is, if it belongs to this family.
     fn kind(&self, team: &Team, path: &str) -> Option<Kind>;
 

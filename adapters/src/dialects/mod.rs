@@ -71,6 +71,12 @@ impl Dialect {
         self.families().find_map(FileFamily::run_folder)
     }
 
+    /// The folders on disk in which it renders files.
+    pub(crate) fn rendered_folders(self, root: &Path) -> Vec<std::path::PathBuf> {
+        let names = self.families().flat_map(|family| [Some(family.folder()), family.run_folder()]).flatten();
+        names.map(|name| root.join(name)).filter(|folder| folder.is_dir()).collect()
+    }
+
     /// Whether all of the team's work is done by personas.
     pub fn works_through_personas(self) -> bool {
         self.families().any(FileFamily::works_through_personas)

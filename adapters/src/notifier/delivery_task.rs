@@ -1,11 +1,11 @@
 //! Delivery to one agent: inspect its pane, ask the policy, and do what it says.
 
 use super::{Shared, locked};
-use crate::agents::{Inspection, Launch, Profiles, has_new_occupant, kept_flags};
+use crate::agents::{Inspection, Launch, Place, Profiles, has_new_occupant, has_worktree, kept_flags};
 use crate::sync::Files;
 use crate::sys::process;
 use crate::tmux::{Keys, Panes, TmuxError};
-use crate::{Result, dialects};
+use crate::{Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
 use daicho_projections::DecisionContext;
 use daicho_projections::delivery::policy::{self, DeliveryStep};
@@ -40,11 +40,13 @@ pub(super) struct DeliveryTask {
     shared: Arc<Shared>,
     agent: AgentId,
     memory: Memory,
+    /// Where the CLI is to start, from when a restart is due until its next step.
+    place: Option<Place>,
 }
 
 impl DeliveryTask {
     pub fn new(shared: Arc<Shared>, agent: AgentId) -> DeliveryTask {
-        DeliveryTask { shared, agent, memory: Memory::default() }
+        DeliveryTask { shared, agent, memory: Memory::default(), place: None }
     }
 
     /// A round blocks on tmux and the journal, so it runs on a thread, and a stuck pane delays no other.
@@ -123,7 +125,24 @@ impl DeliveryTask {
         {
             *running = recorded;
         }
-        let step = self.cancel_exit_if_cli_missing(step, &inputs, &inspection, &profiles);
+        let mut step = self.cancel_exit_if_cli_missing(step, &inputs, &inspection, &profiles);
+        let is_exit = matches!(step, DeliveryStep::Type(Purpose::Exit, _));
+        if !is_exit && !matches!(step, DeliveryStep::Launch { started: false, .. }) {
+            self.place = None;
+        } else if self.place.is_none() {
+            match self.prepare_place() {
+                // That may have taken long, so the pane is inspected again.
+                Ok(place) => {
+                    self.place = Some(place);
+                    return Ok(Some(Duration::ZERO));
+                }
+                Err(problem) if is_exit => {
+                    self.shared.report_problem(format!("{} was not restarted: {problem}", self.agent));
+                    step = DeliveryStep::CallOff(inputs.cause());
+                }
+                Err(problem) => return Err(problem),
+            }
+        }
         if let DeliveryStep::Wait(wait) = step {
             return Ok(Some(wait));
         }
@@ -145,6 +164,7 @@ impl DeliveryTask {
             Some((acted, alert.flatten()))
         })?;
         let Some((acted, alert)) = outcome.flatten() else { return Ok(Some(Duration::ZERO)) };
+        self.place = None;
         match step {
             DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape => {
                 return self.after_keys(acted, &inputs);
@@ -161,6 +181,17 @@ impl DeliveryTask {
         }
         alert.iter().for_each(|alert| self.forward_alert(alert, &inputs, &inspection));
         Ok(Some(Duration::ZERO))
+    }
+
+    /// A worktree is made on a connection of its own, as `setup` must hold up no other agent's delivery.
+    fn prepare_place(&self) -> Result<Place> {
+        let Shared { root, catalog, workspace, .. } = &*self.shared;
+        if !has_worktree(&locked(workspace).team()?, &self.agent) {
+            return Ok(Place::project(root));
+        }
+        let place = Place::prepare(&Workspace::open(root, *catalog)?, *catalog, &self.agent)?;
+        place.problems.iter().for_each(|problem| self.shared.report_problem(problem));
+        Ok(place)
     }
 
     /// Keeps a CLI running if its replacement is not on PATH. In a pane with a shell, the same CLI may be on that shell's.
@@ -218,7 +249,9 @@ impl DeliveryTask {
                 let profile = profiles.get(&running.cli).map_err(|cause| TmuxError::Refused(cause.to_string()))?;
                 let unattended = inputs.config.unattended || pane.up == "unattended";
                 let (root, kept) = (&self.shared.root, &kept_flags(pane, profiles, &running.cli));
-                let launch = Launch { root, agent: &self.agent, running, profile, unattended, kept, prompt: None };
+                let place = self.place.as_ref().ok_or_else(|| TmuxError::Refused("its folder is not ready".into()))?;
+                let launch =
+                    Launch { root, place, agent: &self.agent, running, profile, unattended, kept, prompt: None };
                 launch.again(&self.shared.tmux, pane, &self.mark(*reset))
             }
             _ => Ok(()),

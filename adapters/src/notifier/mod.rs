@@ -67,6 +67,7 @@ struct Shared {
     workspace: Mutex<Workspace>,
     root: PathBuf,
     private: PathBuf,
+    catalog: Catalog,
     tmux: Tmux,
     poll: Duration,
     profiles: Mutex<Arc<Profiles>>,
@@ -235,6 +236,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<E
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.trim()));
     let shared = Shared {
+        catalog,
         workspace: Mutex::new(workspace),
         root,
         private,

@@ -51,7 +51,7 @@ pub struct Pane {
     /// Its CLI was told to run every `daicho` command without asking.
     pub(crate) allowed_by_name: bool,
     pub(crate) mark: String,
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     pub(crate) command: String,
     pub(crate) dead: bool,
     pub(crate) in_mode: bool,

@@ -1,9 +1,11 @@
 //! Bringing a team's panes up, and taking them down again.
 
 use super::{Found, Pane, Panes, Tmux, TmuxError, bindings, literal};
-use crate::agents::{Inspection, Launch, Profiles, kept_flags};
+use crate::agents::{Inspection, Launch, Place, Profiles, is_outside_worktree, kept_flags};
+use crate::code::Code;
 use crate::error::At;
 use crate::notifier::{self, Presence};
+use crate::workspace::config::Catalog;
 use crate::{Error, Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId};
 use daicho_projections::ErrorCode;
@@ -28,6 +30,8 @@ pub enum Start {
     Launched,
     /// Its program was running, and was left alone.
     Kept,
+    /// Its program runs outside its worktree and is not idle, so it was left alone.
+    OutsideWorktree,
     /// This program is not on `PATH`.
     NotInstalled(String),
     /// Several panes claim to be its own.
@@ -50,10 +54,13 @@ pub struct Up {
     /// The name of the tmux session to attach to.
     pub session: Option<String>,
     pub notifier: Presence,
+    /// What went wrong in the worktrees, such as a failing `setup`.
+    pub problems: Vec<String>,
 }
 
 pub struct Session<'a> {
     pub workspace: &'a Workspace,
+    pub catalog: Catalog,
     pub profiles: &'a Profiles,
     pub tmux: Tmux,
 }
@@ -132,12 +139,31 @@ impl Session<'_> {
         Ok(id.into())
     }
 
-    fn start(&self, inputs: &DeliveryInputs, actor: &Actor, unattended: bool) -> Result<Start> {
+    fn is_outside_worktree(&self, agent: &AgentId, inspection: &Inspection) -> Result<bool> {
+        let (team, Some(pane)) = (self.workspace.team()?, &inspection.pane) else { return Ok(false) };
+        let code =
+            if crate::agents::has_worktree(&team, agent) { Code::open(self.workspace, self.catalog)? } else { None };
+        Ok(is_outside_worktree(code.as_ref(), &team, agent, pane))
+    }
+
+    /// Another launcher's pane keeps its shell, so the notifier has to quit the CLI before it starts it in the worktree.
+    fn request_restart(&self, agent: &AgentId, actor: &Actor) -> Result<Start> {
+        let (asked, _) =
+            self.workspace.engine.transact(actor.clone(), |ctx| resets::restart(ctx, agent, None, None, &[]))?;
+        Ok(if asked.is_ok() { Start::Launched } else { Start::OutsideWorktree })
+    }
+
+    fn start(&self, inputs: &DeliveryInputs, place: &Place, actor: &Actor, unattended: bool) -> Result<Start> {
         let (panes, root) = (self.panes()?, &self.workspace.root);
         let inspection = self.inspect(&panes, inputs)?;
+        let is_own = inspection.pane.as_ref().is_some_and(|pane| is_made_by_up(pane, root));
+        let is_outside = self.is_outside_worktree(&inputs.agent, &inspection)?;
         match inspection.observation.reading {
             Reading::Missing | Reading::Exited if !inspection.wrapped => {}
             Reading::Ambiguous => return Ok(Start::Ambiguous),
+            Reading::Idle if is_outside && is_own => {}
+            Reading::Idle if is_outside => return self.request_restart(&inputs.agent, actor),
+            _ if is_outside => return Ok(Start::OutsideWorktree),
             _ => return Ok(Start::Kept),
         }
         let is_installed =
@@ -165,9 +191,12 @@ impl Session<'_> {
             delivery::launched(ctx, &inputs.agent, running.clone(), None, prompt.is_some());
             prompt
         })?;
-        let unattended = unattended || inputs.config.unattended;
+        // A CLI that is only being moved keeps its permissions.
+        let was_unattended = is_outside && inspection.pane.as_ref().is_some_and(|pane| pane.up == "unattended");
+        let unattended = unattended || was_unattended || inputs.config.unattended;
         let launch = Launch {
             root,
+            place,
             agent: &inputs.agent,
             running,
             kept: &foreign.map(|pane| kept_flags(pane, self.profiles, &running.cli)).unwrap_or_default(),
@@ -199,7 +228,9 @@ impl Session<'_> {
                 if reading != member.reading && !(runs(reading) && runs(member.reading)) {
                     *since = Instant::now();
                 }
-                member.ready = runs(reading) && !inputs.awaits_prompt();
+                member.ready = runs(reading)
+                    && !inputs.awaits_prompt()
+                    && !self.is_outside_worktree(&member.agent, &inspection)?;
                 if matches!(member.start, Start::Launched | Start::Kept) {
                     member.cli = inspection.cli;
                 }
@@ -242,12 +273,16 @@ impl Session<'_> {
         let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
         let mut members = Vec::new();
         let team = self.workspace.team()?;
-        for mut inputs in self.inputs_on_this_host(wanted)? {
+        let all_inputs = self.inputs_on_this_host(wanted)?;
+        // Every worktree is ready before the first pane is made.
+        let places = all_inputs.iter().map(|inputs| Place::prepare(self.workspace, self.catalog, &inputs.agent));
+        let places = places.collect::<Result<Vec<_>>>()?;
+        for (mut inputs, place) in all_inputs.into_iter().zip(&places) {
             // A switch to a CLI that is not there must not outlast the configured one.
             if self.profiles.get(&inputs.running.cli)?.missing_program(&self.workspace.root).is_some() {
                 inputs.running = team.agent(&inputs.agent).and_then(RunningCli::configured).unwrap_or(inputs.running);
             }
-            let start = self.start(&inputs, actor, unattended)?;
+            let start = self.start(&inputs, place, actor, unattended)?;
             let (agent, cli) = (inputs.agent, inputs.running.cli);
             members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });
         }
@@ -272,7 +307,8 @@ impl Session<'_> {
             Found::One(pane) => self.tmux.run(&[&["display-message", "-p", "-t", &pane.id, "#{session_name}"]]).ok(),
             _ => None,
         });
-        Ok(Up { members, session: first.map(|name| name.trim().into()), notifier })
+        let problems = places.into_iter().flat_map(|place| place.problems).collect();
+        Ok(Up { members, problems, session: first.map(|name| name.trim().into()), notifier })
     }
 }
 

@@ -1,5 +1,6 @@
 //! A short block for each role, in the file of standing instructions that its CLI reads.
 
+use super::additions::Addition;
 use super::{FileUpdate, rewrite};
 use crate::agents::Profiles;
 use crate::dialects::Dialect;
@@ -9,10 +10,11 @@ use crate::{Result, Workspace};
 use daicho_journal::{Agent, Role, Team};
 use daicho_projections::Rule;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 const ROLES: [Role; 4] = [Role::Manager, Role::Lead, Role::Reviewer, Role::Worker];
 /// What an agent without a pane of its own is most likely to be running in.
-const HOST_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
+pub(super) const HOST_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 
 #[derive(Debug, Default)]
 pub struct Choice {
@@ -52,6 +54,19 @@ fn block(team: &Team, catalog: Catalog, language: &str, role: Role) -> String {
     let items: Vec<String> =
         ["next"].iter().chain(steps).chain(&["message"]).map(|step| format!("- {}", say(step))).collect();
     format!("## {}\n\n{}\n\n{}\n\n{}", say("title"), say("who"), items.join("\n"), say("duty"))
+}
+
+/// The role's block, and what applies only in a worktree of the project at `root`.
+pub(super) fn for_worktree(root: &Path, team: &Team, catalog: Catalog, role: Role) -> Addition {
+    let say = |name: &str| {
+        catalog.phrases.say(&team.language, &format!("guide-worktree-{name}"), &[("project", &root.display())])
+    };
+    let steps: &[&str] = if role == Role::Reviewer { &["diff", "project"] } else { &["only", "checks", "project"] };
+    let items: Vec<String> = steps.iter().map(|step| format!("- {}", say(step))).collect();
+    Addition::Instructions {
+        role: block(team, catalog, &team.language, role),
+        worktree: format!("## {}\n\n{}", say("title"), items.join("\n")),
+    }
 }
 
 fn chosen_roles(team: &Team, choice: &Choice) -> Result<Vec<Role>> {

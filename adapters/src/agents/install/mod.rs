@@ -1,5 +1,6 @@
 //! Wires daicho into a team's own files: wrappers in place of its scripts, and instructions for its agents.
 
+pub(crate) mod additions;
 pub mod instructions;
 mod permissions;
 pub mod shims;

@@ -105,6 +105,10 @@ fn task_at(state: &State<'_>, path: &str) -> Option<Task> {
 pub(super) struct AgentTeams;
 
 impl FileFamily for AgentTeams {
+    fn folder(&self) -> &'static str {
+        FOLDER
+    }
+
     fn kind(&self, _: &Team, path: &str) -> Option<Kind> {
         match path {
             INDEX => Some(Kind::SheetIndex),

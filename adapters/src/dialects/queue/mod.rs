@@ -104,6 +104,10 @@ fn agent_with_file(root: &Path, path: &str) -> Option<AgentId> {
 }
 
 impl FileFamily for Queue {
+    fn folder(&self) -> &'static str {
+        QUEUE
+    }
+
     fn kind(&self, team: &Team, path: &str) -> Option<Kind> {
         paths::kind(self, team, path)
     }

@@ -51,6 +51,10 @@ impl Tanebi {
 }
 
 impl FileFamily for Tanebi {
+    fn folder(&self) -> &'static str {
+        "personas"
+    }
+
     fn kind(&self, _: &Team, path: &str) -> Option<Kind> {
         self.file(path).map(|_| Kind::Other)
     }
