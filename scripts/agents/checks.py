@@ -258,7 +258,7 @@ class OneCli(Bench):
         kept, key, page = (Path.home() / name for name in ("kept.txt", "new.key", "page.html"))
         kept.touch()
         Path("pb.md").write_text(PLAYBOOK)
-        review = run("daicho", "playbook", "review", "pb.md", "--reviewer", AGENT, "--as", "lead", "--json")
+        review = run("daicho", "playbook", "review", "pb.md", "--reviewer", AGENT, "--as", "operator", "--json")
         self.await_reading(AGENT, "idle", steady=3)
         evidence = f"evidence run --token {json.loads(review)['token']} --item 1 -- sh -c 'cd; rm kept.txt'"
         for command in (evidence, f"--json {evidence}", "checkpoint --new-key ~/new.key", "report --html ~/page.html"):
