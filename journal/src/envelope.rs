@@ -1,7 +1,7 @@
 //! The envelope of format 1: an [`Event`] as the program sees it, and the hashed [`Record`] that is stored.
 
 use crate::unknown_word;
-use crate::{AgentId, Content, Error, Fact, Result, Seq, Timestamp, canonical};
+use crate::{AgentId, Content, Error, Fact, Result, Seq, Timestamp, canonical, withheld};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::RawValue};
 use std::{borrow::Cow, collections::BTreeMap};
@@ -110,7 +110,7 @@ pub struct Header<'a> {
     pub data: &'a RawValue,
     pub content_hash: Option<&'a str>,
     pub prev: &'a str,
-    source: Option<Seq>,
+    pub source: Option<Seq>,
     key: Option<String>,
     args: Option<String>,
 }
@@ -128,15 +128,8 @@ pub const LONGEST_LINE: u64 = 512 << 20;
 impl Event {
     /// Hashes the event onto the chain. `end` is the last event of its command; the first event has no `prev`.
     pub fn seal(&self, end: Seq, prev: Option<&str>) -> Result<Record> {
-        let content = if self.content == Content::NONE {
-            None
-        } else {
-            let mut content = json!(self.content);
-            content["salt"] = random_id()?.into();
-            Some(canonical::encode(&content))
-        };
         let kind = self.fact.kind();
-        let body = json!({
+        let mut body = json!({
             "v": FORMAT,
             "seq": self.seq,
             "end": end,
@@ -149,12 +142,23 @@ impl Event {
             "args": self.key.as_ref().map(|key| &key.args),
             "kind": kind,
             "data": without_nulls(json!(self.fact)[kind].take()),
-            "content_hash": content.as_deref().map(canonical::hash),
             "prev": prev.unwrap_or(GENESIS),
         });
         if let Some(cause) = canonical::unstorable(&body["data"], 0) {
             return Err(Error::Unstorable(cause.trim_start_matches('.').into()));
         }
+        let withheld = withheld::take(kind, &mut body);
+        let content = if self.content == Content::NONE && withheld.is_empty() {
+            None
+        } else {
+            let mut content = json!(self.content);
+            content["salt"] = random_id()?.into();
+            if !withheld.is_empty() {
+                content[withheld::KEY] = withheld.into();
+            }
+            Some(canonical::encode(&content))
+        };
+        body["content_hash"] = json!(content.as_deref().map(canonical::hash));
         let body = canonical::encode(&without_nulls(body));
         // The rest of the line is the hash and two keys.
         if (body.len() + content.as_ref().map_or(0, String::len) + 256) as u64 > LONGEST_LINE {
@@ -182,7 +186,11 @@ impl Record {
 
     /// Fails with [`Error::Newer`] on a format, kind or `via` from a later release.
     pub fn event(&self) -> Result<Event> {
-        let header = self.header()?;
+        let whole = self.content.as_deref().filter(|_| self.body.contains(withheld::PLACEHOLDER));
+        let whole = whole.map(|content| withheld::put_back(&self.body, content)).transpose();
+        let whole = whole.map_err(|cause| self.malformed(cause))?;
+        let header: Header<'_> =
+            serde_json::from_str(whole.as_ref().unwrap_or(&self.body)).map_err(|cause| self.malformed(cause))?;
         if header.v != FORMAT {
             return Err(Error::Newer(format!("event {} has format {}", self.seq, header.v)));
         }

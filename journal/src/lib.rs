@@ -19,6 +19,7 @@ pub mod text;
 mod time;
 mod trouble;
 mod verify;
+mod withheld;
 mod words;
 
 pub use canonical::digest;
@@ -30,7 +31,7 @@ pub use kinds::*;
 pub use losses::{EVENTS_LOST, Losses};
 pub use personas::*;
 pub use postgres::{Address, Postgres};
-pub use redaction::Mask;
+pub use redaction::{Blinding, Mask};
 pub use salvage::Salvage;
 pub use sqlite::Sqlite;
 pub use store::{Access, Columns, Filter, Head, Store, Transaction};
@@ -38,6 +39,7 @@ pub use team::{Agent, Gate, GateStage, Mode, Role, Team};
 pub use time::Timestamp;
 pub use trouble::Trouble;
 pub use verify::{Fault, FaultKind, Hashes, Proof, Verifier};
+pub use withheld::{Digested, hashed_part};
 pub use words::unknown_word;
 
 /// Why the journal could not be read or written.

@@ -8,6 +8,7 @@ mod clean;
 mod diff;
 mod home;
 mod landing;
+mod leaks;
 mod overlay;
 mod protected;
 pub mod provenance;
@@ -21,6 +22,7 @@ pub use clean::Cleaned;
 pub use diff::{Diff, DiffOptions};
 pub(crate) use home::workspace_of;
 pub use overlay::refresh_overlays;
+pub use leaks::leaks;
 pub use runner::is_inside_check;
 pub use sync::{Lane, Synced, sync};
 

@@ -77,9 +77,9 @@ pub fn is_inside_check(root: &Path) -> bool {
 
 /// The end of some output, as text that moves no cursor.
 fn ending(output: &[u8]) -> String {
-    let text = String::from_utf8_lossy(&output[output.len().saturating_sub(KEPT)..]);
+    let end = &output[output.len().saturating_sub(KEPT)..];
     // A cut line could hold half of a secret, which `redact` would not find.
-    let whole = if output.len() > KEPT { text.split_once('\n').map_or(&*text, |(_, rest)| rest) } else { &text };
+    let whole = String::from_utf8_lossy(if output.len() > KEPT { &end[process::edge(end.iter())..] } else { end });
     whole.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
 

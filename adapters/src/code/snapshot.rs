@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::{io, slice};
 
 /// Holds a folder of objects for each tree that is not in the repository yet, named after it.
-const INCOMING: &str = "incoming";
+pub(super) const INCOMING: &str = "incoming";
 /// How many files a summary names.
 const NAMED: usize = 40;
 

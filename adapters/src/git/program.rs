@@ -107,7 +107,7 @@ impl Git {
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(arguments, &output)) }
     }
 
-    pub(super) fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> Error {
+    pub(crate) fn failure(&self, arguments: &[impl AsRef<OsStr>], output: &Output) -> Error {
         let words = arguments.iter().map(|word| word.as_ref().to_string_lossy());
         let name =
             { words }.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into_owned();

@@ -217,6 +217,18 @@ impl Baseline {
         self.store()
     }
 
+    /// Forgets every version but the one that the path holds, as a fingerprint lets a guess of the text be tested.
+    pub fn forget_versions(&mut self, present: Option<Fingerprint>) -> Result<()> {
+        const UNKNOWN: Fingerprint = Fingerprint(1);
+        let Some(looked) = self.last_look() else { return self.file.set_len(0).at(&self.place) };
+        let present = present.filter(|present| self.is(*present));
+        let fate = present.map(|present| self.fate(present)).transpose()?.flatten();
+        self.file.set_len(HEADER as u64).at(&self.place)?;
+        self.settle(present.unwrap_or(UNKNOWN), self.rendered)?;
+        present.zip(fate).map_or(Ok(()), |(present, fate)| self.remember(present, fate))?;
+        self.file.set_modified(looked).at(&self.place)
+    }
+
     fn store(&self) -> Result<()> {
         let versions = self.versions.iter().flat_map(|version| version.0.to_le_bytes());
         let bytes: Vec<u8> = self.rendered.0.to_le_bytes().into_iter().chain(versions).collect();

@@ -23,6 +23,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const KEPT: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub(super) struct Displaced {
     /// The workspace path that it stood at.
     pub path: String,
@@ -186,11 +187,15 @@ impl Displaced {
         fs::rename(self.place(), self.named(seen)).at(&self.folder)
     }
 
-    /// Takes a secret out of it. Unless something was written to it late, the change is no edit.
+    /// Takes a secret out of it, and the fingerprints of other versions out of its name. Unless something was written
+    /// to it late, the change is no edit.
     pub fn mask(&self, mask: Mask<'_>) -> Result<()> {
-        let is_known =
-            Snapshot::of(&self.place())?.is_some_and(|now| [self.seen, self.replacement].contains(&now.fingerprint));
-        mask_in_place(&self.place(), mask)?.filter(|_| is_known).map_or(Ok(()), |masked| self.note_seen(masked))
+        let Some(now) = Snapshot::of(&self.place())?.map(|now| now.fingerprint) else { return Ok(()) };
+        let is_known = [self.seen, self.replacement].contains(&now);
+        let now = mask_in_place(&self.place(), mask)?.unwrap_or(now);
+        let seen = if is_known { now } else { Fingerprint::default() };
+        let renamed = Displaced { seen, replacement: seen, ..self.clone() };
+        fs::rename(self.place(), renamed.place()).at(&self.folder)
     }
 
     pub fn expire(&self) {

@@ -2,11 +2,13 @@
 
 use super::baseline::{self, Baseline, Fingerprint};
 use super::displaced::{self, Displaced, Sweep};
-use super::{Files, Pass, Snapshot};
+use super::secret::Secret;
+use super::{Files, Pass, Snapshot, names};
 use crate::Result;
 use crate::dialects::{self, Kind};
 use crate::error::At;
-use crate::workspace::config;
+use crate::sys::listing;
+use crate::workspace::{PRIVATE, config, setup, store};
 use daicho_journal::{Mask, Seq};
 use daicho_projections::Slot;
 use daicho_projections::review::playbooks;
@@ -15,15 +17,33 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-/// Every file below the private folder but the database's own.
+/// The files that say where the journal and the worktrees are. Masked, they would lead elsewhere.
+const ADDRESSES: [&str; 2] = [store::MEMBERSHIP, ".daicho/code/home"];
+
+/// The files that hold the secret, relative to the workspace.
+#[derive(Debug, Default)]
+pub struct Holders {
+    pub maskable: Vec<String>,
+    /// Those that need it, as part of an address or of a setting that the chain hashes.
+    pub needed: Vec<String>,
+    /// Those that may hold it, but are too large or not readable.
+    pub unread: Vec<String>,
+}
+
+/// Every file below the private folder but the database's own and git's. A folder that cannot be listed counts as one.
 fn private_files(folder: &Path, found: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    let Ok(entries) = fs::read_dir(folder) else { return found.push(folder.to_owned()) };
+    for entry in entries.flatten().filter(|entry| entry.file_name() != ".git") {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             private_files(&entry.path(), found);
-        } else if entry.path().is_file() && !entry.file_name().as_encoded_bytes().starts_with(b"journal.db") {
+        } else if entry.path().is_file() && !is_database(&entry.path()) {
             found.push(entry.path());
         }
     }
+}
+
+fn is_database(place: &Path) -> bool {
+    ["journal.db", "journal.db-wal", "journal.db-shm"].iter().any(|name| place.ends_with(Path::new(PRIVATE).join(name)))
 }
 
 /// In place, as another process may have the file open and go on writing to it.
@@ -35,16 +55,24 @@ pub(super) fn mask_in_place(place: &Path, mask: Mask<'_>) -> Result<Option<Finge
 }
 
 impl Files<'_> {
-    /// The files that daicho writes but does not render.
-    fn unrendered(&self, mask: Mask<'_>) -> Result<Vec<PathBuf>> {
+    /// The files that daicho writes but does not render, apart from `daicho.yaml`.
+    fn unrendered(&self) -> Result<Vec<PathBuf>> {
         let verdicts = self.workspace.engine.read(|state, _| playbooks::verdict_files(state))?;
-        // A setting is hashed by the chain, and masking it would only make the file disagree with the team.
-        let is_setting = mask(serde_json::json!(self.team).to_string().as_bytes()).is_some();
         let is_inside = |path: &String| path.split('/').all(|part| !matches!(part, "" | ".."));
-        let named = verdicts.into_iter().filter(is_inside).chain((!is_setting).then(|| config::FILE.into()));
-        let mut places = named.map(|path| self.workspace.root.join(path)).collect();
+        let mut places = verdicts.into_iter().filter(is_inside).map(|path| self.workspace.root.join(path)).collect();
         private_files(&self.workspace.private(), &mut places);
         Ok(places)
+    }
+
+    fn is_address(&self, place: &Path) -> bool {
+        ADDRESSES.iter().any(|path| self.workspace.root.join(path) == place)
+    }
+
+    /// A `daicho.yaml` masked but for its store's address, if that changes it. It stays as it is while the team has the
+    /// secret in a hashed setting, as it would only come to disagree with the team.
+    fn masked_configuration(&self, bytes: &[u8], mask: Mask<'_>) -> Result<Option<Vec<u8>>> {
+        let team = daicho_journal::hashed_part(&self.workspace.team()?).to_string();
+        Ok(store::mask_around_address(bytes, mask).filter(|_| mask(team.as_bytes()).is_none()))
     }
 
     fn kept(&self) -> Result<BTreeSet<String>> {
@@ -52,16 +80,46 @@ impl Files<'_> {
         Ok(found.chain(self.projected_paths()?).chain(dialects::path(&self.team, &Slot::Board)).collect())
     }
 
-    /// The files that hold the secret, relative to the workspace.
-    pub fn holding(&self, mask: Mask<'_>) -> Result<Vec<String>> {
-        let root = &self.workspace.root;
-        let mut found = Vec::new();
-        for place in self.kept()?.iter().map(|path| root.join(path)).chain(self.unrendered(mask)?) {
-            if place.is_file() && mask(&fs::read(&place).at(&place)?).is_some() {
-                found.push(place.strip_prefix(root).unwrap_or(&place).display().to_string());
+    pub fn holders(&self, secret: &Secret) -> Result<Holders> {
+        let (root, mask) = (&self.workspace.root, &|bytes: &[u8]| secret.mask(bytes));
+        let named = self.kept()?.into_iter().chain([config::FILE.into()]).map(|path| root.join(path));
+        let mut found = Holders::default();
+        for place in named.chain(self.unrendered()?) {
+            let path = place.strip_prefix(root).unwrap_or(&place).display().to_string();
+            let name = place.file_name().unwrap_or_default().to_string_lossy();
+            // The names in the private folder are those of other files, with fingerprints.
+            let is_in_name = !path.starts_with(PRIVATE) && secret.is_in_name(&name);
+            match Snapshot::of(&place) {
+                Err(_) => found.unread.push(path),
+                Ok(Some(seen)) if is_in_name || mask(&seen.bytes).is_some() => {
+                    let is_needed = self.is_address(&place)
+                        || (path == config::FILE && self.masked_configuration(&seen.bytes, mask)?.is_none());
+                    if is_needed { &mut found.needed } else { &mut found.maskable }.push(path);
+                }
+                Ok(_) => {}
             }
         }
         Ok(found)
+    }
+
+    fn mask_configuration(&self, mask: Mask<'_>) -> Result<()> {
+        let (place, _alone) = (self.workspace.root.join(config::FILE), self.workspace.take_turn(config::FILE)?);
+        let Some(seen) = Snapshot::of(&place)? else { return Ok(()) };
+        let masked = self.masked_configuration(&seen.bytes, mask)?;
+        mask_in_place(&place, &|bytes| masked.clone().filter(|_| bytes == seen.bytes)).map(drop)
+    }
+
+    /// Which earlier versions held the secret cannot be told from their fingerprints, so all of them go.
+    fn forget_versions(&self) -> Result<()> {
+        let names = listing::names_in(&self.folder).into_iter().filter(|name| name.contains('%'));
+        let mut paths = self.kept()?;
+        paths.extend(names.filter_map(|name| names::unflatten(&self.folder, &name)));
+        for path in paths.iter().filter(|path| baseline::exists(&self.folder, path)) {
+            let mut baseline = Baseline::lock(&self.folder, path)?;
+            let present = Snapshot::of(&self.workspace.root.join(path)).ok().flatten();
+            baseline.forget_versions(present.map(|seen| seen.fingerprint))?;
+        }
+        setup::forget_earlier_configuration(self.workspace)
     }
 
     /// For what no event accounts for, such as the part of the dashboard that people write.
@@ -89,7 +147,7 @@ impl Files<'_> {
             }
             let is_listing = |old: &&Displaced| old.path == path || Kind::of(&self.team, &old.path) == Kind::SheetIndex;
             displaced::due(&self.folder, Sweep::Now)?.iter().filter(is_listing).for_each(Displaced::remove);
-            for place in [root.join(&path), self.folder.join(super::names::flatten(&path))] {
+            for place in [root.join(&path), self.folder.join(names::flatten(&path))] {
                 fs::remove_file(&place).at(&place)?;
             }
         }
@@ -106,10 +164,14 @@ impl Files<'_> {
             let masked = Baseline::lock(&self.folder, &displaced.path).and_then(|_lock| displaced.mask(mask));
             self.or_note(masked);
         }
-        for place in self.unrendered(mask)? {
-            self.or_note(mask_in_place(&place, mask));
+        for place in self.unrendered()? {
+            if !self.is_address(&place) {
+                self.or_note(mask_in_place(&place, mask));
+            }
         }
-        Ok(())
+        let masked = self.mask_configuration(mask);
+        self.or_note(masked);
+        self.forget_versions()
     }
 
     /// Renders the masked events, then masks whatever still holds the secret.

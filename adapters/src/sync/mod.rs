@@ -25,6 +25,7 @@ mod watcher;
 pub(crate) use adoption::Found;
 pub use adoption::lost_events;
 pub(crate) use baseline::lock;
+pub use erasure::Holders;
 pub use rebuild::{Difference, check};
 pub use rebuild_out::render_into;
 pub(crate) use snapshot::Snapshot;

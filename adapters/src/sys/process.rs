@@ -53,6 +53,13 @@ pub struct Captured {
     dropped: usize,
 }
 
+/// How many of the bytes next to a cut must go with it: up to a line break, or without one, up to a space.
+pub(crate) fn edge<'a>(from_cut: impl ExactSizeIterator<Item = &'a u8> + Clone) -> usize {
+    let find = |wanted: u8| from_cut.clone().position(|byte| *byte == wanted).map(|at| at + 1);
+    let line = find(b'\n').filter(|length| *length < from_cut.len());
+    line.or_else(|| find(b' ')).unwrap_or(from_cut.len())
+}
+
 impl Captured {
     fn push(&mut self, bytes: &[u8], kept: usize) {
         let (head, tail) = bytes.split_at(bytes.len().min(kept - self.head.len()));
@@ -63,10 +70,14 @@ impl Captured {
         self.dropped += excess;
     }
 
-    /// With a note in place of whatever was left out.
+    /// With a note in place of whatever was left out. No word is cut, as `redact` could not find half of a secret.
     pub fn into_bytes(mut self) -> Vec<u8> {
         if self.dropped > 0 {
-            self.head.extend(format!("\n[{} bytes left out]\n", self.dropped).bytes());
+            let head = edge(self.head.iter().rev());
+            let tail = edge(self.tail.iter());
+            self.head.truncate(self.head.len() - head);
+            self.tail.drain(..tail);
+            self.head.extend(format!("\n[{} bytes left out]\n", self.dropped + head + tail).bytes());
         }
         self.head.extend(self.tail);
         self.head
@@ -193,17 +204,17 @@ mod tests {
     }
 
     #[test]
-    fn the_middle_of_long_output_is_left_out() {
+    fn the_middle_of_long_output_is_left_out_in_whole_words() {
         let shell = Shell {
-            line: "printf abcdefg; printf x >&2",
+            line: "printf 'a bcdefgh i'; printf x >&2",
             marker: None,
             joins_streams: false,
             time_limit: AMPLE,
-            kept: 2,
+            kept: 4,
         };
         let finished = run_shell(shell, |_| {}).unwrap();
         assert_eq!(finished.stderr.into_bytes(), b"x");
-        assert_eq!(finished.stdout.into_bytes(), b"ab\n[3 bytes left out]\nfg");
+        assert_eq!(finished.stdout.into_bytes(), b"a\n[9 bytes left out]\ni");
     }
 
     #[test]

@@ -20,9 +20,9 @@ impl Defaults for Catalog {
 
     fn resolve(&self, text: &str, recorded: &Team) -> Option<Team> {
         let team = Catalog::resolve(*self, text, &recorded.timezone).ok()?;
-        let has_mask = |team: &Team| serde_json::json!(team).to_string().contains(MASK);
-        if has_mask(&team) && !has_mask(recorded) {
-            // A redaction has masked a setting in the text, so only the recorded team still has its value.
+        let masks = |team: &Team| serde_json::json!(team).to_string().matches(MASK).count();
+        if masks(&team) > masks(recorded) {
+            // A redaction has masked a hashed setting in the text, so only the recorded team still has its value.
             let Team { rules, other_rules, review_rounds, .. } = team;
             return Some(Team { rules, other_rules, review_rounds, ..recorded.clone() });
         }

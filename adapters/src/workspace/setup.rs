@@ -206,6 +206,9 @@ pub fn write_recorded_configuration(workspace: &Workspace) -> Result<()> {
     atomic_write::write(&place, wanted.as_bytes(), None)
 }
 
+/// In the private folder, the digest of the recorded text that `daicho.yaml` last agreed with.
+const FOLLOWED: &str = "configured";
+
 /// The same for two texts of `daicho.yaml` that differ only in the line that names a host's store.
 pub fn configuration_digest(configuration: &str) -> String {
     // A stored journal may have recorded the text with its byte-order mark.
@@ -219,8 +222,7 @@ pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
     }
     let _alone = workspace.take_turn(config::FILE)?;
     let recorded = workspace.engine.read(|state, _| roster::configuration_text(state))?.unwrap_or_default();
-    let (own, mark) =
-        (configuration_file(&workspace.root)?.unwrap_or_default(), workspace.private().join("configured"));
+    let (own, mark) = (configuration_file(&workspace.root)?.unwrap_or_default(), workspace.private().join(FOLLOWED));
     if configuration_digest(&own) != configuration_digest(&recorded) {
         if fs::read_to_string(&mark).ok() != Some(configuration_digest(&own)) {
             return Ok(());
@@ -229,6 +231,14 @@ pub fn follow_recorded_configuration(workspace: &Workspace) -> Result<()> {
         let _ = fs::remove_file(workspace.private().join(REPLACED));
     }
     fs::write(&mark, configuration_digest(&recorded)).at(&mark)
+}
+
+/// Removes this host's digest of `daicho.yaml`, unless it is of the text that is recorded now.
+pub(crate) fn forget_earlier_configuration(workspace: &Workspace) -> Result<()> {
+    let mark = workspace.private().join(FOLLOWED);
+    let recorded = workspace.engine.read(|state, _| roster::configuration_text(state))?.unwrap_or_default();
+    let is_earlier = fs::read_to_string(&mark).is_ok_and(|digest| digest != configuration_digest(&recorded));
+    if is_earlier { fs::remove_file(&mark).at(&mark) } else { Ok(()) }
 }
 
 /// What the files that are in a folder before its journal are.

@@ -66,6 +66,20 @@ pub fn without_store(text: &str) -> String {
     lines(text).map(keep).collect()
 }
 
+/// A `daicho.yaml` with everything masked but its `store` line, if that changes it.
+pub(crate) fn mask_around_address(bytes: &[u8], mask: daicho_journal::Mask<'_>) -> Option<Vec<u8>> {
+    let text = text::decode_lossy(bytes);
+    if !lines(&text).any(|line| is_store_line(line) && mask(line.as_bytes()).is_some()) {
+        return mask(bytes);
+    }
+    let all: Vec<&str> = lines(&text).collect();
+    let (before, rest) = all.split_at(all.iter().position(|line| is_store_line(line))?);
+    let (address, after) = rest.split_first()?;
+    let [before, after] = [before, after].map(|lines| lines.concat().into_bytes());
+    let masked = [mask(&before).unwrap_or(before), address.as_bytes().into(), mask(&after).unwrap_or(after)].concat();
+    (masked != text.as_bytes()).then_some(masked)
+}
+
 /// A recorded text, with the `store` line of this host's `own`.
 pub(crate) fn with_store_of(own: &str, recorded: &str) -> String {
     match lines(own).find(|line| is_store_line(line)).map(str::trim_end) {

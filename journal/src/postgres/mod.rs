@@ -117,10 +117,17 @@ impl Postgres {
         Ok(Columns { at, actor, kind, task: self.cell(row, 7)?, run: self.cell(row, 8)? })
     }
 
-    /// Whether any other transaction could still see what was replaced before `moment`.
+    /// Whether a vacuum would keep what was replaced before `moment`. A transaction that has written counts in any
+    /// database, as it holds back the vacuum's own snapshot; so do replicas and their slots.
     fn is_seen_before(&self, moment: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() \
-                   AND greatest(age(backend_xmin), age(backend_xid)) > age($1::xid8::xid)";
+        let sql = "SELECT 1 FROM ( \
+                       SELECT pg_snapshot_xmin(pg_current_snapshot())::xid \
+                       UNION ALL SELECT xmin FROM pg_replication_slots \
+                       UNION ALL SELECT backend_xmin FROM pg_stat_activity \
+                           WHERE coalesce(datname = current_database(), true) \
+                   ) AS horizons (oldest) \
+                   WHERE age(oldest) + coalesce(current_setting('vacuum_defer_cleanup_age', true)::int, 0) \
+                       > age($1::xid8::xid)";
         Ok(!self.session.query(sql, &[(&moment, Type::TEXT)])?.is_empty())
     }
 }

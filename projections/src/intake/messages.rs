@@ -28,13 +28,60 @@ pub struct MessageIds {
     texts: HashMap<String, Option<String>>,
     /// How often each entry without an id has occurred.
     repeats: HashMap<String, usize>,
+    series: HashMap<String, Series>,
+}
+
+/// The messages of one sender and time that came without an id of their own. They are numbered from 1.
+#[derive(Default)]
+struct Series {
+    length: usize,
+    by_text: HashMap<String, Vec<usize>>,
+    masked: Vec<(String, usize)>,
+}
+
+/// Whether `masked` may be what a redaction has left of `text`.
+fn is_masking_of(masked: &str, text: &str) -> bool {
+    let Some((start, rest)) = masked.split_once(REDACTED) else { return false };
+    let (middle, end) = rest.rsplit_once(REDACTED).unwrap_or(("", rest));
+    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    inner
+        .and_then(|inner| middle.split(REDACTED).try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
+}
+
+impl Series {
+    fn load(state: &State<'_>, to: &AgentId, name: &str) -> Series {
+        let mut series = Series::default();
+        while let Some(entry) = inbox::entry(state, to, &format!("{name}-{}", series.length + 1)) {
+            series.add(&state.content(entry.seq).text.unwrap_or_default());
+        }
+        series
+    }
+
+    fn add(&mut self, text: &str) -> usize {
+        self.length += 1;
+        self.by_text.entry(text.into()).or_default().push(self.length);
+        self.masked.extend(text.contains(REDACTED).then(|| (text.into(), self.length)));
+        self.length
+    }
+
+    /// The number of the message that is the `count`th with this text.
+    fn number(&mut self, text: &str, count: usize) -> usize {
+        let masked = self.masked.iter().filter(|(masked, _)| masked != text && is_masking_of(masked, text));
+        let same = self.by_text.get(text).into_iter().flatten();
+        let known = masked.map(|(_, number)| number).chain(same).nth(count - 1).copied();
+        known.unwrap_or_else(|| self.add(text))
+    }
 }
 
 impl MessageClaim {
-    /// An id that stays the same however often the entry is saved.
-    fn derived_id(&self) -> String {
-        let at = self.at.map(|at| at.to_string()).unwrap_or_default();
-        let essence = format!("{} {at} {}", self.from, self.content.text.as_deref().unwrap_or_default());
+    fn sender_and_time(&self) -> String {
+        format!("{} {}", self.from, self.at.map(|at| at.to_string()).unwrap_or_default())
+    }
+
+    /// The id under which a stored journal may have it. No new message gets it, as it lets a guess of the text be tested.
+    fn id_by_text(&self) -> String {
+        let essence = format!("{} {}", self.sender_and_time(), self.content.text.as_deref().unwrap_or_default());
         format!("msg_{}", digest(essence.as_bytes()))
     }
 
@@ -45,12 +92,23 @@ impl MessageClaim {
 }
 
 impl MessageIds {
+    /// An id that stays the same however often the entry is saved. It is the `count`th such entry of the file.
+    fn derive(&mut self, state: &State<'_>, to: &AgentId, message: &MessageClaim, count: usize) -> String {
+        let stored = if count == 1 { message.id_by_text() } else { format!("{}_{count}", message.id_by_text()) };
+        if inbox::entry(state, to, &stored).is_some() {
+            return stored;
+        }
+        let name = format!("msg_{}", digest(message.sender_and_time().as_bytes()));
+        let Some(text) = &message.content.text else { return name };
+        let series = self.series.entry(name.clone()).or_insert_with(|| Series::load(state, to, &name));
+        format!("{name}-{}", series.number(text, count))
+    }
+
     /// A new text under an id that is taken is another message. Unless the text is `exact`, the id alone counts.
     pub fn next(&mut self, state: &State<'_>, to: &AgentId, message: &MessageClaim, exact: bool) -> String {
         let Some(id) = message.id.clone().filter(|id| is_label(id)) else {
-            let id = message.derived_id();
-            let count = self.repeats.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
-            return if *count == 1 { id } else { format!("{id}_{count}") };
+            let count = *self.repeats.entry(message.id_by_text()).and_modify(|count| *count += 1).or_insert(1);
+            return self.derive(state, to, message, count);
         };
         let text = message.content.text.as_deref();
         let known = self.texts.entry(id.clone()).or_insert_with(|| {
@@ -59,7 +117,7 @@ impl MessageIds {
         // A copy from before a redaction must not bring the secret back.
         let is_other =
             known.as_deref().is_some_and(|known| !known.contains(REDACTED) && !same_words(Some(known), text));
-        if exact && text.is_some() && is_other { message.derived_id() } else { id }
+        if exact && text.is_some() && is_other { self.derive(state, to, message, 1) } else { id }
     }
 }
 

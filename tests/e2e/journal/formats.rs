@@ -87,6 +87,15 @@ fn a_format_1_loss_stays_accepted() {
 }
 
 #[test]
+fn a_format_1_journal_keeps_its_withheld_settings_and_digests() {
+    let team = open(include_str!("../../format-1/withheld.sql"));
+    team.run("config show").ok().says("echo REDACTED").says("claude --verbose");
+    team.by("lead", "task create other --key first").exits(2).says("other arguments");
+    team.by("worker1", "send lead other --key second").ok();
+    assert_eq!(team.events("--kind message.sent --actor worker1").len(), 1);
+}
+
+#[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
     let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS];

@@ -17,5 +17,8 @@ pub mod postgres;
 pub mod postgres_servers;
 pub mod postgres_tls;
 pub mod redact;
+pub mod redact_digests;
+pub mod redact_everywhere;
+pub mod redact_remainders;
 pub mod store;
 pub mod survival;

@@ -2,6 +2,7 @@
 
 mod brief;
 mod check;
+mod clean_digests;
 mod edits;
 mod location;
 mod marks;
@@ -12,6 +13,7 @@ mod worktree;
 
 pub use brief::reviewer_brief;
 pub use check::run_check;
+pub use clean_digests::clean_digests;
 pub use location::Located;
 pub use read::{Phase, Playbook, Subtask};
 pub(crate) use settings::PlaybookSettings;

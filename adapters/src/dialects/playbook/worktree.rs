@@ -27,6 +27,10 @@ impl Tree {
         digest.finalize().to_hex().to_string()
     }
 
+    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.keys()
+    }
+
     /// The files written before `since` that differ in `later`.
     pub(super) fn altered(&self, later: &Tree, since: SystemTime) -> Vec<String> {
         let old = self.0.iter().filter(|(_, (_, modified))| *modified + CLOCK_LAG < since);
