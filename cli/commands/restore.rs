@@ -1,13 +1,14 @@
 //! `restore`.
 
 use super::accept_loss;
-use crate::app::caller::warn_about;
+use crate::app::caller::{Caller, warn_about};
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
 use crate::app::identity::Anonymous;
 use crate::app::view::View;
 use crate::output::terminal;
+use daicho_adapters::notifier;
 use daicho_adapters::workspace::setup;
 use daicho_journal::Seq;
 use serde::Serialize;
@@ -50,6 +51,13 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         && !losses.is_empty()
     {
         accept_loss::accept(context, &caller, losses, "A shorter export was restored with --adopt")?;
+    }
+    // The notifier of a team that is up has ended with the journal that was put aside.
+    if let Ok(Caller { workspace, team, .. }) = context.read_only()
+        && !workspace.engine.is_shared()
+        && team.agents.iter().any(|agent| notifier::has_pane(&workspace, &agent.name))
+    {
+        notifier::ensure_running(&workspace);
     }
     context.print(&RestoredView { ok: true, events: restored.head.seq, head: restored.head.hash })
 }

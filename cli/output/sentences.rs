@@ -20,6 +20,7 @@ fn line(purpose: Purpose) -> &'static str {
 fn return_cause(cause: ReturnCause) -> &'static str {
     match cause {
         ReturnCause::Empty => "it changes nothing",
+        ReturnCause::Incomplete => "no whole snapshot of it can be taken",
         ReturnCause::Checks => "its checks failed",
         ReturnCause::RedBase => "its checks fail as they do on the base",
         ReturnCause::Conflict => "it conflicts with the branch",
@@ -234,7 +235,7 @@ pub fn quote(event: &Event) -> Option<String> {
         | Fact::ConfigProposed { .. }
         | Fact::PlaybookSubmitted { .. }
         | Fact::FileCaptured { .. } => String::new(),
-        Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } => brief(&remarks(), QUOTE_WIDTH),
+        Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } | Fact::TaskReopened { .. } => brief(&remarks(), QUOTE_WIDTH),
         // Each rule has a line, which may end in a command.
         Fact::RuleRefused { .. } => {
             brief(&content.text.as_deref().unwrap_or_default().replace('\n', " | "), 3 * QUOTE_WIDTH)

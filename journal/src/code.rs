@@ -69,6 +69,8 @@ impl CheckResult {
 pub enum ReturnCause {
     /// The report came with no change.
     Empty,
+    /// Part of the work is where no snapshot reaches, as in a submodule.
+    Incomplete,
     /// A check failed on the reported tree.
     Checks,
     /// The checks that failed had failed before the work began.

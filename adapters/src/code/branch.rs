@@ -109,7 +109,8 @@ impl Code<'_> {
     pub(super) fn tip(&self, branch: &Branch) -> Result<GitId> {
         let (name, _alone) = (&branch.name, self.workspace.take_turn("code-branch")?);
         let landed = self.read(|state| branches::last_landed(state, name))?;
-        match (self.git.branch_tip(name)?, landed) {
+        let known = landed.as_ref().unwrap_or(&branch.base);
+        match (self.git.branch_tip(name)?.map(|tip| self.take_back(name, tip, known)).transpose()?, landed) {
             (Some(tip), Some(landed)) if !self.includes(&tip, &landed)? => {
                 let message = format!("the branch {name} was moved, and lacks work that had landed on it");
                 let hint = format!(

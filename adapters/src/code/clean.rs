@@ -1,6 +1,7 @@
 //! Removing the worktrees that hold nothing unlanded.
 
-use super::overlay::{Brought, Overlay};
+use super::brought::Brought;
+use super::overlay::Overlay;
 use super::worktree::remove_folder;
 use super::{Code, Lane};
 use crate::Result;
@@ -47,6 +48,9 @@ impl Code<'_> {
         let tree = self.tree_in(top)?;
         let start =
             worktree.map_or_else(|| Git::at(top).id(&["rev-parse", "HEAD"], b""), |worktree| Ok(worktree.base))?;
+        if let Some(cause) = self.left_out(top, &self.reader().changed_files(&start, &tree)?)?.pop() {
+            return Ok(Some(cause));
+        }
         // A reviewer's only shows a snapshot, which stays in git.
         let safe = task.and_then(|(task, change, is_review)| {
             change.reported.clone().filter(|_| is_review || change.has_landed(&task))

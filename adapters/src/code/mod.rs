@@ -3,12 +3,15 @@
 //! What is due comes from the journal alone. Each step can be repeated, so a crash anywhere loses nothing.
 
 mod branch;
+mod brought;
 mod checks;
 mod clean;
 mod diff;
 mod home;
+mod intrusions;
 mod landing;
 mod leaks;
+mod nested;
 mod overlay;
 mod protected;
 pub mod provenance;
@@ -21,8 +24,8 @@ pub use branch::Start;
 pub use clean::Cleaned;
 pub use diff::{Diff, DiffOptions};
 pub(crate) use home::workspace_of;
-pub use overlay::refresh_overlays;
 pub use leaks::leaks;
+pub use overlay::refresh_overlays;
 pub use runner::is_inside_check;
 pub use sync::{Lane, Synced, sync};
 

@@ -1,5 +1,6 @@
 //! The files in a worktree that are not the agent's work, and so are in no snapshot.
 
+use super::brought::{ALL_IN_IT, Brought};
 use super::{Code, Lane};
 use crate::agents::Profiles;
 use crate::agents::install::additions::{Addition, Additions, Format};
@@ -18,35 +19,8 @@ use std::path::{Path, PathBuf};
 const PLAIN: &str = "100644";
 const EXECUTABLE: &str = "100755";
 
-/// What `setup` has brought and git does not ignore, such as a `.env`: paths from the worktree's top, each ended by a NUL.
-pub(super) struct Brought(Vec<u8>);
-
-fn place(top: &Path, extension: &str) -> PathBuf {
+pub(super) fn place(top: &Path, extension: &str) -> PathBuf {
     top.with_file_name(format!(".{}.{extension}", top.file_name().unwrap_or_default().to_string_lossy()))
-}
-
-impl Brought {
-    /// `None` until `setup` has been run there.
-    pub fn of(top: &Path) -> Option<Brought> {
-        fs::read(place(top, "setup")).ok().map(Brought)
-    }
-
-    /// Notes every file that git neither has in its index nor ignores.
-    pub fn note(top: &Path) -> Result<()> {
-        atomic_write::write(
-            &place(top, "setup"),
-            &Git::at(top).feed(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?,
-            None,
-        )
-    }
-
-    pub fn forget(top: &Path) {
-        let _ = fs::remove_file(place(top, "setup"));
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.split(|byte| *byte == 0).filter(|path| !path.is_empty())
-    }
 }
 
 /// A file that daicho has added its part to.
@@ -120,7 +94,9 @@ fn exclusion(path: &[u8]) -> Vec<u8> {
     if path.ends_with(b"/") {
         return [b":(exclude,literal)", path, b"\0"].concat();
     }
-    b":(exclude)".iter().copied().chain(path.iter().flat_map(|byte| [b'\\', *byte])).chain([0]).collect()
+    let (path, end) = path.strip_suffix(ALL_IN_IT).map_or((path, &b""[..]), |folder| (folder, ALL_IN_IT));
+    let escaped = Vec::from_iter(path.iter().flat_map(|byte| [b'\\', *byte]));
+    [b":(exclude)", escaped.as_slice(), end, b"\0"].concat()
 }
 
 impl Overlay {

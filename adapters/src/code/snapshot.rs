@@ -118,6 +118,16 @@ impl Code<'_> {
     pub fn snapshot(&self, task: &Task) -> Result<Snapshot> {
         let ((base, tree), git) = (self.work(task)?, self.reader());
         let (base_tree, files) = (git.tree_of(&base)?, git.changed_files(&base, &tree)?);
+        let worktree = self.read(|state| worktree_of(state, task))?.zip(super::home::known(self.workspace));
+        if let Some(top) = worktree.map(|(worktree, home)| Code::top_of(&home, Some(&worktree.agent))) {
+            let is_lost = !Code::is_sound(&top);
+            let lost = || vec!["it has been deleted, and comes back as it was last reported; see `daicho next`".into()];
+            let left_out = if is_lost { lost() } else { self.left_out(&top, &files)? };
+            if !left_out.is_empty() {
+                let message = format!("no whole snapshot can be taken of {}: {}", top.display(), left_out.join("\n"));
+                return Err(Error::invalid(ErrorCode::IncompleteChange, message, "then report again"));
+            }
+        }
         Ok(Snapshot {
             base,
             base_tree,

@@ -67,25 +67,27 @@ impl Code<'_> {
     /// A file cannot say that no change was needed, so a result without one goes back.
     fn take_snapshot(&self, id: &TaskId) -> Result<()> {
         let task = self.task(id)?;
-        let snapshot = match self.snapshot(&task) {
-            Err(error) if code_of(&error) == Some(ErrorCode::NoWorktree) => None,
-            taken => Some(taken?).filter(|snapshot| snapshot.files > 0),
-        };
         let worker = self.read(|state| changes::get(state, id).holder)?.or(task.assignee.clone());
         let folder = worker
             .as_ref()
             .map(|agent| Ok::<_, Error>(self.folder_in(&Code::top_of(&self.home()?, Some(agent)))))
             .transpose()?;
+        let empty = (ReturnCause::Empty, folder.unwrap_or_default().display().to_string());
+        let snapshot = match self.snapshot(&task) {
+            Err(error) if code_of(&error) == Some(ErrorCode::NoWorktree) => Err(empty),
+            Err(error) if code_of(&error) == Some(ErrorCode::IncompleteChange) => {
+                Err((ReturnCause::Incomplete, error.to_string()))
+            }
+            taken => Some(taken?).filter(|snapshot| snapshot.files > 0).ok_or(empty),
+        };
         self.record(|ctx| {
             let is_due = |now: &Task| {
                 now.result == task.result
                     && code_steps::of_report(&ctx.state, &ctx.team, now) == Some(CodeStep::Snapshot(id.clone()))
             };
             match (tasks::get(&ctx.state, id).filter(is_due).and_then(|now| now.result), snapshot) {
-                (Some(result), Some(snapshot)) => code::report_change(ctx, id, result, snapshot),
-                (Some(result), None) => {
-                    code::return_change(ctx, id, result, ReturnCause::Empty, &folder.unwrap_or_default().display())
-                }
+                (Some(result), Ok(snapshot)) => code::report_change(ctx, id, result, snapshot),
+                (Some(result), Err((cause, detail))) => code::return_change(ctx, id, result, cause, &detail),
                 (None, _) => {}
             }
             Ok(())

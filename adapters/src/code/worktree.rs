@@ -1,7 +1,8 @@
 //! Making a worktree, and switching it to a task or a review, having saved what it held.
 
 use super::Code;
-use super::overlay::{Brought, Overlay};
+use super::brought::Brought;
+use super::overlay::Overlay;
 use super::snapshot::worktree_of;
 use crate::error::At;
 use crate::git::Git;
@@ -142,7 +143,8 @@ impl Code<'_> {
             (Brought::of(&git.folder), git.feed(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?);
         let overlay = Overlay::of(&git.folder);
         let kept: BTreeSet<&[u8]> = brought.iter().flat_map(Brought::paths).chain(overlay.local_paths()).collect();
-        for path in others.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !kept.contains(path)) {
+        let is_kept = |path: &[u8]| kept.contains(path) || brought.as_ref().is_some_and(|it| it.has_folder_of(path));
+        for path in others.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !is_kept(path)) {
             let place = git.folder.join(OsStr::from_bytes(path));
             if path.ends_with(b"/") {
                 // No snapshot holds the files of a repository within the worktree.
@@ -158,9 +160,7 @@ impl Code<'_> {
                 .take_while(|folder| *folder != git.folder && fs::remove_dir(folder).is_ok())
                 .count();
         }
-        // A file that the branch has by now is no longer `setup`'s.
-        let still_there = others.split(|byte| *byte == 0).filter(|path| kept.contains(path)).count();
-        if still_there < kept.len() { Brought::note(&git.folder) } else { Ok(()) }
+        brought.as_ref().map_or(Ok(()), |brought| brought.release_tracked(git))
     }
 
     /// Runs `setup` in a worktree where it has not succeeded yet. Gives the end of its output if it fails.
@@ -224,6 +224,8 @@ impl Code<'_> {
         let Some(task) = self.read(|state| tasks::get(state, id))? else { return Ok(()) };
         // Nothing is saved or switched for a task that cannot start.
         let tip = review.is_none().then(|| self.tip(&self.branch_of(&id.run())?)).transpose()?;
+        let was_lost =
+            review.is_none() && is_lost(self.workspace, agent) && self.read(|state| showing.is_prepared(state))?;
         let other = self
             .read(|state| worktree_of(state, &task))?
             .map(|it| it.agent)
@@ -254,6 +256,10 @@ impl Code<'_> {
                 Fact::WorktreePrepared { agent: agent.clone(), task: id.clone(), base, review: review.clone() },
                 content,
             );
+            if was_lost {
+                let text = ctx.say("worktree-restored", &[]);
+                messaging::tell(ctx, agent, "note", Some(id), text);
+            }
             failure.into_iter().for_each(|text| messaging::tell(ctx, &AgentId::operator(), "alert", Some(id), text));
             Ok(())
         })

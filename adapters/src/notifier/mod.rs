@@ -212,9 +212,8 @@ async fn watch_panes(shared: Arc<Shared>) {
 pub fn run(mut workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<Ending> {
     let (root, origin) = (workspace.root.clone(), workspace.engine.origin()?.unwrap_or_default());
     loop {
-        let private = std::fs::File::open(workspace.private()).at(&root)?;
         let ending = deliver(workspace, catalog, report)?;
-        match (ending == Ending::WorkspaceGone).then(|| successor::wait_for(&root, &origin, &private, catalog)) {
+        match (ending == Ending::WorkspaceGone).then(|| successor::wait_for(&root, &origin, catalog)) {
             Some(Some(repaired)) => workspace = repaired,
             _ => return Ok(ending),
         }

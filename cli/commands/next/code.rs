@@ -25,6 +25,7 @@ pub fn feedback(state: &State<'_>, seq: Seq) -> Option<Part> {
     let heading = match event.fact {
         Fact::ChangeReturned { cause: ReturnCause::Conflict, .. } => "conflict",
         Fact::ChangeReturned { cause: ReturnCause::Empty, .. } => "empty change",
+        Fact::ChangeReturned { cause: ReturnCause::Incomplete, .. } => "incomplete change",
         Fact::ChangeReturned { .. } => "failed checks",
         Fact::TaskReopened { .. } => "reopened",
         _ => return Some(("verdict", Some(review::remarks(&event.content)))),

@@ -41,6 +41,7 @@ pub fn return_change(
 ) {
     let phrase = match cause {
         ReturnCause::Empty => "returned-empty",
+        ReturnCause::Incomplete => "returned-incomplete",
         ReturnCause::Checks => "returned-checks",
         ReturnCause::RedBase => "returned-red-base",
         ReturnCause::Conflict => "returned-conflict",

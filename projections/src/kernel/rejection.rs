@@ -34,6 +34,7 @@ pub enum ErrorCode {
     EmptyPlan,
     EmptyText,
     FrontPane,
+    IncompleteChange,
     IncompleteFail,
     BranchBusy,
     EmptyChange,

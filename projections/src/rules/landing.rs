@@ -1,6 +1,6 @@
 //! Verified work: a review needs passing checks, a landing needs both, and `done` needs the landing.
 
-use crate::code::settings::is_verified;
+use crate::code::settings::{CodeSettings, is_verified, versions};
 use crate::code::{changes, checked};
 use crate::kernel::action::Action;
 use crate::kernel::transition::Transition;
@@ -87,6 +87,23 @@ pub(super) fn landing_is_not_disturbed(t: &Transition<'_>) -> Vec<Violation> {
         "try again in a moment".into()
     };
     violation(&task, format!("{} is landing right now", task.id), &hint)
+}
+
+/// Without `code`, a task would be done while its work is still only in a worktree.
+pub(super) fn work_is_not_stranded(t: &Transition<'_>) -> Vec<Violation> {
+    let Fact::TeamConfigured { team } = t.fact() else { return Vec::new() };
+    if team.settings.contains_key(CodeSettings::SECTION) || versions(t.state).is_none() {
+        return Vec::new();
+    }
+    let has_work = |task: &Task| {
+        let change = changes::get(t.state, &task.id);
+        task.status.is_live() && (change.holder.is_some() || change.work.is_some())
+    };
+    let stranded = |task: Task| {
+        let message = format!("`code` cannot be turned off while the work of {} has not landed", task.id);
+        violation(&task, message, "let it land, or cancel it")
+    };
+    tasks::open(t.state).into_iter().filter(has_work).flat_map(stranded).collect()
 }
 
 pub(super) fn done_has_landed(t: &Transition<'_>) -> Vec<Violation> {

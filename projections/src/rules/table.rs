@@ -127,6 +127,7 @@ pub(super) const TABLE: &[Row] = &[
     row(Rule::ResultReview,        LIVE,     &[ChangeLanded],                  landing::landing_was_started).with(Force::Always),
     row(Rule::ResultReview,        LIVE,     DISTURBING,                       landing::landing_is_not_disturbed).with(Force::Always),
     row(Rule::ResultReview,        LIVE,     &[TaskCompleted],                 landing::done_has_landed).with(Force::Always),
+    row(Rule::ResultReview,        LIVE,     &[TeamConfigured],                landing::work_is_not_stranded).with(Force::Always),
     row(Rule::VerdictRevision,     ALL,      &[VerdictGiven],                  reviewing::one_verdict_per_revision),
     row(Rule::SelfReview,          ALL,      &[VerdictGiven, EvidenceRecorded, PlaybookJudged], reviewing::worker_does_not_judge),
     row(Rule::SelfReview,          ALL,      REQUESTING,                       reviewing::worker_is_not_asked),

@@ -2,6 +2,7 @@
 
 use super::steps::*;
 use crate::code::{self, Snapshot, changes, settings};
+use crate::kernel::context::DecisionContext;
 use crate::kernel::testing::Scenario;
 use crate::queries::code_steps::{self, CodeStep};
 use crate::review;
@@ -16,6 +17,7 @@ super::specs![
     done_needs_a_landing_that_was_started_and_nothing_disturbs_it,
     failures_and_conflicts_count_toward_the_round_limit,
     only_an_approver_or_a_lead_takes_an_approval_back,
+    code_stays_on_while_work_has_not_landed,
 ];
 
 const REFUSED: &[&str] = &["result-review"];
@@ -189,4 +191,17 @@ fn only_an_approver_or_a_lead_takes_an_approval_back() {
         (task(&team.ctx, "T1").status, owed(&team, "worker1")),
         (Status::Assigned, vec!["rework cmd_001/T1".to_owned()])
     );
+}
+
+fn code_stays_on_while_work_has_not_landed() {
+    let turn_off = |ctx: &mut DecisionContext<'_>| {
+        let mut team = crate::team::roster::team(&ctx.state);
+        team.settings.remove("code");
+        ctx.emit(Fact::TeamConfigured { team: team.into() }, Content::NONE);
+        Ok(())
+    };
+    let mut team = checked(json!({}), &[]);
+    team.when("operator", turn_off).then_refused(REFUSED);
+    team.given("lead", cancel("T1"));
+    team.when("operator", turn_off).then(&["team.configured"]);
 }

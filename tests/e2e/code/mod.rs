@@ -1,5 +1,6 @@
 //! Verified work, on the real git.
 
+mod accidents;
 mod bad_input;
 mod checked_team;
 mod diffs;
