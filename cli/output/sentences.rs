@@ -235,7 +235,9 @@ pub fn quote(event: &Event) -> Option<String> {
         | Fact::ConfigProposed { .. }
         | Fact::PlaybookSubmitted { .. }
         | Fact::FileCaptured { .. } => String::new(),
-        Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } | Fact::TaskReopened { .. } => brief(&remarks(), QUOTE_WIDTH),
+        Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } | Fact::TaskReopened { .. } => {
+            brief(&remarks(), QUOTE_WIDTH)
+        }
         // Each rule has a line, which may end in a command.
         Fact::RuleRefused { .. } => {
             brief(&content.text.as_deref().unwrap_or_default().replace('\n', " | "), 3 * QUOTE_WIDTH)
