@@ -3,8 +3,8 @@
 use crate::app::error::Result;
 use crate::commands::{
     accept_loss, agent, check, checkpoint, code, completions, config, declare, demo, evidence, handoff, hook, inbox,
-    init, install, log, notify, pane, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore, run,
-    send, serve, shim, status, task, up, verdict, verify, warning, why,
+    init, install, log, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore,
+    run, send, serve, shim, status, task, up, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -121,6 +121,10 @@ pub enum Command {
     Up(up::Args),
     /// End what `up` started
     Down,
+    /// Stop waking agents; what comes for them waits
+    Pause(pause::Args),
+    /// Wake paused or held agents again
+    Resume(pause::Args),
     /// Run the notifier, which wakes each agent's pane on its turn
     Notify(notify::Args),
     /// Reset an agent's context, switch its model, or restart its CLI

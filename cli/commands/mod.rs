@@ -23,6 +23,7 @@ pub mod mcp;
 pub mod next;
 pub mod notify;
 pub mod pane;
+pub mod pause;
 pub mod persona;
 pub mod plan;
 pub mod playbook;
@@ -86,6 +87,8 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Redact(args) => redact::run(context, args),
         Command::Up(args) => up::run(context, args),
         Command::Down => down::run(context),
+        Command::Pause(args) => pause::pause(context, args),
+        Command::Resume(args) => pause::resume(context, args),
         Command::Notify(args) => notify::run(context, args),
         Command::Agent(action) => agent::run(context, action),
         Command::Pane(action) => pane::run(context, action),

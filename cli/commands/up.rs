@@ -7,6 +7,7 @@ use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
 use crate::app::view::View;
+use crate::app::views::needs;
 use crate::output::terminal::{self, count};
 use daicho_adapters::agents::install::Action;
 use daicho_adapters::agents::install::instructions::{self, Choice};
@@ -109,6 +110,9 @@ fn prepare(caller: &Caller) -> Result<()> {
     caller.sync_files();
     if let Some(drift) = config::drift(&caller.workspace, &caller.team) {
         terminal::warn(drift);
+    }
+    if let Some(why) = caller.read(|state| needs::why_unreachable(state, &caller.team))? {
+        terminal::remark(&format!("note: {why}"));
     }
     let updates = instructions::install(&caller.workspace, data::CATALOG, &Choice::default())?;
     for update in updates.iter().filter(|update| update.action != Action::Unchanged) {

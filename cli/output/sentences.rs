@@ -200,6 +200,11 @@ pub fn deed(event: &Event) -> String {
             let owner = agent.as_ref().map_or("the".into(), |agent| format!("{agent}'s"));
             format!("cleared {owner} {} slot", slot.into_str().replace('_', " "))
         }
+        Fact::DeliveryPaused { agents } => format!("paused {}", list(agents)),
+        Fact::DeliveryResumed { agents } => format!("resumed {}", list(agents)),
+        Fact::AlertStarted { item } => format!("started the alert command for {item}"),
+        Fact::AlertEnded { item, ok: true } => format!("sent the alert for {item}"),
+        Fact::AlertEnded { item, ok: false } => format!("could not send the alert for {item}"),
         Fact::NoticePosted { to } => format!("queued a line for {to}'s pane"),
         Fact::ResetRequested { agent, method, cli, model, .. } => {
             let target: Vec<&String> = cli.iter().chain(model).collect();

@@ -1,8 +1,11 @@
 //! What the page says of the journal as a whole: its team, its length, and whether its chain holds.
 
+use crate::app::views::needs;
+use crate::app::views::obligation::Reader;
 use crate::output::times;
 use daicho_adapters::Workspace;
 use daicho_journal::{AgentId, Fact, Role, Seq, Timestamp};
+use daicho_projections::attention;
 use daicho_replay::Error;
 use serde::Serialize;
 
@@ -49,6 +52,8 @@ pub struct Overview {
     name: Option<String>,
     zone: String,
     agents: Vec<Member>,
+    /// The lines of "Needs you", as `status` prints them.
+    needs_human: Vec<String>,
     kinds: &'static [&'static str],
     pub head: Seq,
     /// `None` while the first verification is under way.
@@ -69,7 +74,11 @@ impl Overview {
     pub fn of(workspace: &Workspace, head: Seq, proof: Option<Verification>, replayed: Replayed) -> Overview {
         // A damaged journal may give no team, and its events must still be shown.
         let team = workspace.team().unwrap_or_default();
+        let needs_human = workspace
+            .engine
+            .read(|state, _| needs::lines(state, &team, &attention::needs::all(state, &team), Reader::Operator));
         Overview {
+            needs_human: needs_human.unwrap_or_default(),
             name: workspace.root.file_name().map(|name| name.to_string_lossy().into()),
             zone: team.timezone,
             agents: team.agents.into_iter().map(|agent| Member { name: agent.name, role: agent.role }).collect(),

@@ -115,6 +115,10 @@ class Page {
     const isStale = before.head === 0 || now.masked || now.head < before.head;
     now.agents.forEach((agent) => who(agent.name));
     this.drawHeader();
+    if (String(now.needs_human) !== String(before.needs_human)) {
+      const lines = now.needs_human.map((line) => element("div", line));
+      fill(byId("needs"), element("strong", "Needs you"), lines).hidden = lines.length === 0;
+    }
     if (isStale) this.filter().then(() => this.drawChoices());
     else this.timeline.follow();
     this.drawChoices();

@@ -174,6 +174,11 @@ kinds! {
     "delivery.abandoned" => DeliveryAbandoned { agent: AgentId, cause: Seq }
     "delivery.hooked" => DeliveryHooked { agent: AgentId, cause: Seq }
 
+    "delivery.paused" => DeliveryPaused { agents: Vec<AgentId> }
+    "delivery.resumed" => DeliveryResumed { agents: Vec<AgentId> }
+    "alert.started" => AlertStarted { item: String }
+    "alert.ended" => AlertEnded { item: String, ok: bool }
+
     "playbook.submitted" => PlaybookSubmitted {
         playbook: String, round: u32, reviewer: AgentId, workers: Vec<AgentId>, items: u32, goal: String, token: String,
     }

@@ -5,8 +5,9 @@
 //! ```
 //!
 //! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `code`, `personas`,
-//! `review`, `rules`, `reactions`, `queries`, `delivery`, `intake`, `pipeline`.
+//! `review`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `pipeline`.
 
+pub mod attention;
 pub mod code;
 pub mod delivery;
 pub mod intake;

@@ -38,6 +38,8 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     checks::fold(state, event);
     personas::fold(state, event);
     delivery::fold(state, event);
+    delivery::pauses::fold(state, event);
+    crate::attention::fold(state, event);
     captures::fold(state, event);
     changes::fold(state, event);
 }

@@ -101,6 +101,8 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("install mcp", Asks),
     // These are meant for the operator.
     ("config apply", Asks),
+    ("pause", Asks),
+    ("resume", Asks),
     ("redact", Asks),
     ("accept-loss", Asks),
 ];

@@ -3,7 +3,6 @@
 use super::{Shared, locked};
 use crate::agents::{Inspection, Launch, Place, Profiles, has_new_occupant, has_worktree, kept_flags};
 use crate::sync::Files;
-use crate::sys::process;
 use crate::tmux::{Keys, Panes, TmuxError};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
@@ -11,7 +10,7 @@ use daicho_projections::DecisionContext;
 use daicho_projections::delivery::policy::{self, DeliveryStep};
 use daicho_projections::delivery::{self, Alert, DeliveryInputs, Memory, Reading};
 use daicho_projections::team::roster;
-use std::{process::Command, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 use tokio::{sync::Notify, time::timeout};
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -19,7 +18,6 @@ const RETRY_DELAY: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// How often it asks whether an agent has become this host's.
 const HOST_CHECK_INTERVAL: Duration = Duration::from_millis(500);
-const ALERT_COMMAND_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// Inspects the panes in which a CLI has started, so that it can be relaunched even if it exits before its first wake-up.
 pub(super) fn note_new_occupants(shared: &Shared, panes: &Panes) -> Result<()> {
@@ -179,7 +177,7 @@ impl DeliveryTask {
         ) {
             self.memory.turn_over();
         }
-        alert.iter().for_each(|alert| self.forward_alert(alert, &inputs, &inspection));
+        alert.iter().for_each(|alert| self.forward_alert(alert, &inspection));
         Ok(Some(Duration::ZERO))
     }
 
@@ -299,7 +297,7 @@ impl DeliveryTask {
     }
 
     /// The alert is in the journal already; these ways of telling the operator are best effort.
-    fn forward_alert(&self, alert: &Alert, inputs: &DeliveryInputs, inspection: &Inspection) {
+    fn forward_alert(&self, alert: &Alert, inspection: &Inspection) {
         let Shared { tmux, root, report, .. } = &*self.shared;
         let panes = tmux.panes(root).unwrap_or_default();
         let sessions: Vec<&str> = match &inspection.pane {
@@ -309,18 +307,5 @@ impl DeliveryTask {
         tmux.announce(&sessions, &format!("daicho: {}", alert.text))
             .unwrap_or_else(|problem| self.shared.report_problem(problem));
         report(&alert.text);
-        if !alert.for_operator || inputs.config.alert_command.is_empty() {
-            return;
-        }
-        let mut command = Command::new("sh");
-        command.args(["-c", &inputs.config.alert_command]).current_dir(root);
-        command.env("DAICHO_ALERT", &alert.text).env("DAICHO_ALERT_AGENT", self.agent.as_str());
-        command.env("DAICHO_ALERT_REASON", alert.reason);
-        let shared = self.shared.clone();
-        std::thread::spawn(move || match process::run(&mut command, b"", ALERT_COMMAND_TIME_LIMIT) {
-            Ok(output) if output.status.success() => {}
-            Ok(output) => shared.report_problem(format!("`alert_command` ended with {}", output.status)),
-            Err(cause) => shared.report_problem(format!("`alert_command`: {cause}")),
-        });
     }
 }

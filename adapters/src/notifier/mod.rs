@@ -4,6 +4,7 @@
 //! [`has_pane`] says whether there is anywhere to deliver it. What is pending comes from the journal alone, so a
 //! notifier can be killed and started at any time.
 
+mod alert_task;
 mod code_task;
 mod delivery_task;
 mod hints;
@@ -247,6 +248,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<E
         last_problem: Mutex::default(),
     };
     let shared = Arc::new(shared);
+    alert_task::start(Arc::downgrade(&shared));
     if files.machine().is_some() {
         let (shared, own, hints) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?, hints.clone());
         std::thread::spawn(move || hosts::listen(shared, own, hints));

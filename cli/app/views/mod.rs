@@ -3,6 +3,7 @@
 pub mod change;
 pub mod evolution;
 pub mod fitness;
+pub mod needs;
 pub mod obligation;
 pub mod outcome;
 pub mod review;

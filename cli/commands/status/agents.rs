@@ -7,6 +7,7 @@ use crate::output::times;
 use daicho_journal::{Agent, AgentId, Role, TaskId, Team, Timestamp};
 use daicho_projections::State;
 use daicho_projections::delivery::DeliveryInputs;
+use daicho_projections::delivery::pauses::Pause;
 use daicho_projections::messaging::inbox;
 use daicho_projections::queries::obligations::{Duty, Obligation};
 use daicho_projections::work::queues;
@@ -20,6 +21,7 @@ pub struct AgentView {
     unread: usize,
     held: Option<String>,
     stalled: bool,
+    paused: bool,
     owes: Vec<ObligationView>,
     /// Its task with that task's status, and how many more wait in line.
     #[serde(skip)]
@@ -38,12 +40,18 @@ impl AgentView {
             let task = line.iter().find(|task| task.released).or(line.first());
             let more = if line.len() > 1 { format!(" +{}", line.len() - 1) } else { String::new() };
             let delivery = deliveries.iter().find(|delivery| delivery.agent == agent.name);
+            let pause = delivery.and_then(|delivery| delivery.pause);
             AgentView {
                 name: agent.name.clone(),
                 role: agent.role,
                 task: task.map(|task| task.id.clone()),
                 unread: unread_count(state, &agent.name),
-                held: delivery.and_then(DeliveryInputs::held).map(String::from),
+                held: match pause {
+                    Some(Pause::ByOperator) => None,
+                    Some(Pause::MessageLoop(_)) => Some("message_loop".into()),
+                    None => delivery.and_then(DeliveryInputs::held).map(String::from),
+                },
+                paused: pause == Some(Pause::ByOperator),
                 stalled: delivery.is_some_and(DeliveryInputs::is_stalled),
                 owes: owed.iter().filter(|owed| owed.falls_to(team, &agent.name)).map(ObligationView::of).collect(),
                 doing: task.map_or("-".into(), |task| format!("{} {}{more}", task.id, task.status)),
@@ -58,6 +66,7 @@ impl AgentView {
             format!("{} ({waiting}{})", owed.description, times::span(owed.since, now))
         };
         let mut owes: Vec<String> = self.owes.iter().filter(|owed| owed.duty != Duty::Read).map(describe).collect();
+        owes.extend(self.paused.then(|| "[paused]".into()));
         owes.extend(self.held.as_ref().map(|reason| format!("[held: {reason}]")));
         owes.extend(self.stalled.then(|| "[stalled]".into()));
         [self.name.to_string(), self.role.as_str().into(), self.doing.clone(), self.unread.to_string(), owes.join("; ")]

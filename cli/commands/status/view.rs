@@ -4,24 +4,22 @@ use super::agents::{self, AgentView, unread_count};
 use super::hosts::HostView;
 use super::steps::StepView;
 use crate::app::view::View;
+use crate::app::views::needs;
 use crate::app::views::obligation::{ObligationView, Reader};
 use crate::app::views::run::RunView;
 use crate::app::views::task::TaskView;
 use crate::app::views::warning::WarningView;
 use crate::output::colour::{Styler, Tone};
-use crate::output::terminal::{brief, count, lines, table};
+use crate::output::terminal::{count, lines, table};
 use crate::output::times;
 use daicho_journal::{AgentId, Seq, Timestamp};
-use daicho_projections::messaging::inbox;
-use daicho_projections::queries::obligations::{self, Duty};
+use daicho_projections::attention;
+use daicho_projections::queries::obligations;
 use daicho_projections::team::roster;
 use daicho_projections::work::{runs, tasks, warnings};
 use daicho_projections::{State, Zone, personas};
 use daicho_replay::Machines;
 use serde::Serialize;
-
-/// How many of the operator's unread messages are quoted.
-const QUOTED: usize = 5;
 
 #[derive(Serialize)]
 pub struct StatusView {
@@ -51,22 +49,6 @@ pub struct StatusView {
     heading: Option<String>,
 }
 
-fn owed_by_operator(state: &State<'_>, obligations: &[ObligationView], reader: Reader) -> Vec<String> {
-    let mut lines = Vec::new();
-    for owed in obligations.iter().filter(|owed| owed.agent.is_operator()) {
-        lines.push(owed.line(reader));
-        if owed.duty == Duty::Read {
-            let unread = inbox::get(state, &owed.agent).map(|inbox| inbox.unread).unwrap_or_default();
-            let latest =
-                unread[unread.len().saturating_sub(QUOTED)..].iter().filter_map(|seq| inbox::message(state, *seq));
-            lines.extend(
-                latest.map(|message| format!("  {}: {}", message.from, brief(message.content.headline(), 160))),
-            );
-        }
-    }
-    lines
-}
-
 impl StatusView {
     /// `drift` says how `daicho.yaml` differs from the recorded configuration.
     pub fn current(
@@ -80,9 +62,10 @@ impl StatusView {
         let owed = obligations::all(state, &team);
         let obligations: Vec<ObligationView> = owed.iter().map(ObligationView::of).collect();
         let (hosts, warnings) = (HostView::list(machines), WarningView::list(state, &warnings::open(state)));
+        let needs = attention::needs::all(state, &team);
         let needs_human = |reader| {
-            let alarms = hosts.iter().filter_map(HostView::alarm).chain(owed_by_operator(state, &obligations, reader));
-            alarms.chain(warnings.iter().map(View::text)).chain(drift.clone()).collect()
+            let alarms = hosts.iter().filter_map(HostView::alarm).chain(needs::lines(state, &team, &needs, reader));
+            alarms.chain(drift.clone()).collect()
         };
         StatusView {
             seq,

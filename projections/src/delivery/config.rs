@@ -20,6 +20,8 @@ pub struct NotifierConfig {
     pub alert_command: String,
     /// How often the stop hook keeps an agent going for the same thing.
     pub stop_hook_limit: u32,
+    /// How often an agent may reply to other agents while no work moves, before it is held. 0 for no limit.
+    pub reply_limit: u32,
     /// Whether `clear_command`, `model_switch`, `cli_restart` and `task_assigned` messages cause resets.
     pub control_messages: bool,
     /// Whether a manager's pane gets a tmux message in place of keys while somebody looks at it.
@@ -41,6 +43,7 @@ impl Default for NotifierConfig {
             busy_alert_after_secs: 1200,
             alert_command: String::new(),
             stop_hook_limit: 2,
+            reply_limit: 20,
             control_messages: false,
             quiet_when_watched: false,
             unattended: false,

@@ -2,6 +2,7 @@
 
 use super::config::NotifierConfig;
 use super::orders;
+use super::pauses::{self, Pause};
 use super::state::{DeliveryState, ResetStage, RunningCli};
 use crate::kernel::state::State;
 use crate::messaging::inbox;
@@ -28,11 +29,23 @@ pub(crate) struct Owed {
     pub wakes: bool,
 }
 
+impl Owed {
+    /// What an agent owed when it was resumed wakes it again, as it may have stopped in the middle of that.
+    fn renewed_at(mut self, resumed: Seq) -> Owed {
+        if self.obligation.since.seq < resumed {
+            (self.obligation.since.seq, self.wakes) = (resumed, true);
+        }
+        self
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeliveryInputs {
     pub agent: AgentId,
     pub running: RunningCli,
     pub config: NotifierConfig,
+    /// While this is set, `owed` is empty.
+    pub pause: Option<Pause>,
     pub(super) role: Role,
     pub(super) front: bool,
     pub(crate) delivery: DeliveryState,
@@ -73,13 +86,14 @@ impl DeliveryInputs {
     ) -> Option<DeliveryInputs> {
         let delivery = DeliveryState::of(state, &agent.name);
         let running = delivery.running(RunningCli::configured(agent)?);
-        let is_ready = !code_steps::awaits_worktree(state, team, &agent.name);
+        let (pause, resumed) = (pauses::of(state, config, &agent.name), pauses::resumed(state, &agent.name));
+        let is_ready = pause.is_none() && !code_steps::awaits_worktree(state, team, &agent.name);
         let own = all.iter().filter(|obligation| is_ready && obligation.falls_to(team, &agent.name));
         let owed = own.map(|obligation| {
             let unread = (obligation.duty == Duty::Read).then(|| inbox::get(state, &obligation.agent)).flatten();
             let first = unread.and_then(|inbox| state.event(*inbox.unread.first()?));
             let began = first.map_or((obligation.since.seq, obligation.since.at), |event| (event.seq, event.at));
-            Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }
+            Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }.renewed_at(resumed)
         });
         let line =
             delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));
@@ -90,6 +104,7 @@ impl DeliveryInputs {
             agent: agent.name.clone(),
             running,
             config: config.clone(),
+            pause,
             role: agent.role,
             front: is_front(team, agent),
             owed: owed.collect(),
@@ -143,7 +158,9 @@ impl DeliveryInputs {
     /// Whether a step that was decided for `earlier` still stands. Further messages change only what a wake-up says.
     pub fn calls_for_the_same_as(&self, earlier: &DeliveryInputs) -> bool {
         let outline = |inputs: &DeliveryInputs| (inputs.has_news(), inputs.oldest(), inputs.new_batch, inputs.front);
-        (&self.delivery, &self.controls, outline(self)) == (&earlier.delivery, &earlier.controls, outline(earlier))
+        self.pause == earlier.pause
+            && (&self.delivery, &self.controls, outline(self))
+                == (&earlier.delivery, &earlier.controls, outline(earlier))
     }
 
     /// Whether a new context has yet to get its first prompt.

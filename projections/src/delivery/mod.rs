@@ -11,6 +11,8 @@ pub mod lines;
 pub mod notices;
 mod observation;
 mod orders;
+pub mod pauses;
+pub mod pausing;
 pub mod policy;
 mod record;
 pub mod resets;

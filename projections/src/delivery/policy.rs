@@ -99,6 +99,9 @@ fn escalation(inputs: &DeliveryInputs) -> Option<Escalation> {
 
 /// How long until the pane needs a look. `None` if nothing is pending, so that an idle team costs nothing.
 pub fn next_look(inputs: &DeliveryInputs, now: Timestamp) -> Option<Duration> {
+    if inputs.pause.is_some() {
+        return None;
+    }
     if inputs.is_urgent() {
         return Some(Duration::ZERO);
     }

@@ -100,7 +100,7 @@ fn note(state: &mut State<'_>, event: &Event, slot: Slot, fills: bool) {
     }
 }
 
-fn touch(state: &mut State<'_>, event: &Event, slot: Slot) {
+pub(crate) fn touch(state: &mut State<'_>, event: &Event, slot: Slot) {
     note(state, event, slot, false);
 }
 

@@ -1,11 +1,13 @@
 //! Agents in panes: who they are, what they may run, and how they are woken.
 
+pub mod alerts;
 pub mod hooks;
 pub mod identity;
 pub mod install;
 pub mod launchers;
 pub mod notifier;
 pub mod pane_identity;
+pub mod pauses;
 pub mod permissions;
 pub mod resets;
 pub mod rounds;

@@ -5,11 +5,11 @@ use super::report::SKILL;
 use crate::dialects::BOARD;
 use crate::dialects::projection::View;
 use daicho_journal::{AgentId, Role};
+use daicho_projections::attention::needs::{self, What};
 use daicho_projections::messaging::inbox;
 use daicho_projections::queries::changes::touched;
-use daicho_projections::queries::obligations::{self, Duty};
 use daicho_projections::work::tasks::{self, Task};
-use daicho_projections::work::{queues, results, runs, warnings};
+use daicho_projections::work::{queues, results, runs};
 use daicho_projections::{Slot, shorten};
 
 /// A line that Markdown shows as it is, and that can end neither a table cell nor the block.
@@ -62,23 +62,21 @@ fn short_line(text: &str) -> String {
 }
 
 fn needs_human(view: &View<'_>) -> Vec<String> {
-    let operator = AgentId::operator();
-    let messages = inbox::unread(view.state, &operator).into_iter();
-    let mut lines: Vec<String> = messages
-        .map(|message| format!("{}: {}", message.from, brief_by(&message.from, message.content.headline())))
-        .collect();
-    let owed =
-        obligations::owed_by(view.state, view.team, &operator).into_iter().filter(|owed| owed.duty != Duty::Read);
-    lines.extend(owed.map(|owed| format!("{}: `{}`", owed.subject, owed.call)));
-    lines.extend(warnings::open(view.state).into_iter().map(|warning| {
-        let place = format!("{}:{}", warning.path.unwrap_or_default(), warning.line.unwrap_or(1));
-        format!(
-            "{} {}: {}",
-            warning.id,
-            brief(&place),
-            brief_by(&warning.raised.by, view.state.content(warning.raised.seq).headline())
-        )
-    }));
+    let mut lines = Vec::new();
+    for need in needs::all(view.state, view.team) {
+        let message = need.message.and_then(|seq| inbox::message(view.state, seq));
+        lines.extend(message.map(|it| format!("{}: {}", it.from, brief_by(&it.from, it.content.headline()))));
+        match &need.what {
+            What::Owed(owed) => lines.push(format!("{}: `{}`", owed.subject, owed.call)),
+            What::Warning(warning) => {
+                let place = format!("{}:{}", warning.path.as_deref().unwrap_or_default(), warning.line.unwrap_or(1));
+                let summary = brief_by(&warning.raised.by, view.state.content(warning.raised.seq).headline());
+                lines.push(format!("{} {}: {summary}", warning.id, brief(&place)));
+            }
+            _ if need.message.is_some() => {}
+            _ => lines.push(brief_by(&AgentId::system(), &need.text(view.state, view.team, view.phrases))),
+        }
+    }
     lines
 }
 

@@ -1,0 +1,14 @@
+//! What needs the operator, and the alerts that say so.
+
+pub mod alerts;
+mod attempts;
+mod causes;
+pub mod needs;
+
+use crate::kernel::state::State;
+use daicho_journal::Event;
+
+pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    causes::fold(state, event);
+    attempts::fold(state, event);
+}

@@ -1,0 +1,123 @@
+//! "Needs you", and `alert_command`.
+
+use crate::support::harness::{Scratch, wait_until};
+use crate::support::tmux::TmuxFixture;
+use std::fs;
+
+pub const RECORD: &str = r#"alert_command: 'echo "$DAICHO_ALERT_REASON $DAICHO_ALERT" >>alerts'"#;
+
+pub fn needs(team: &Scratch) -> Vec<String> {
+    serde_json::from_value(team.json("status")["needs_human"].take()).unwrap()
+}
+
+/// Waits until the command has ended `count` times, and checks that it has not run more often.
+#[track_caller]
+pub fn await_alerts(stage: &TmuxFixture, count: usize) -> Vec<String> {
+    wait_until("the alerts have ended", || stage.count("alert.ended") >= count);
+    let lines: Vec<String> = stage.read("alerts").lines().map(String::from).collect();
+    assert_eq!((lines.len(), stage.count("alert.started")), (count, count), "{lines:?}");
+    lines
+}
+
+/// A team that needs no wake-ups, with a tmux server for its notifier.
+fn team(settings: &str) -> TmuxFixture {
+    let stage = TmuxFixture::new(&["lead", "reviewer", "worker1"], &format!("notifier: {{{settings}}}"));
+    stage.run("pause").ok();
+    stage.open("worker1");
+    stage
+}
+
+#[test]
+fn the_round_limit_alerts_once_across_restarts_and_stays_until_it_is_decided() {
+    let stage = team(RECORD);
+    let notifier = stage.notifier();
+    stage.run("run new Request").ok();
+    stage.write("plan.md", "A plan");
+    for round in 1.. {
+        stage.by("lead", "plan submit plan.md").ok();
+        stage.by("reviewer", &format!("verdict plan_001.r{round} revise --comment no")).ok();
+        if stage.count("review.escalated") > 0 {
+            break;
+        }
+    }
+    assert!(await_alerts(&stage, 1)[0].starts_with("decide plan_001 has been sent back"));
+    drop(notifier);
+    let before = needs(&stage);
+    stage.by("operator", "inbox").ok().says("sent back");
+    assert_eq!(needs(&stage), before);
+    stage.run("report --html -").ok().says(&before[0][..30]);
+    stage.by("lead", "send operator 'Which $database?'").ok();
+    let _notifier = stage.notifier();
+    assert_eq!(await_alerts(&stage, 2)[1], "message lead: Which $database?");
+    stage.by("operator", "inbox").ok();
+    let round = stage.events("--kind review.escalated")[0]["data"]["review"].as_str().unwrap().to_owned();
+    stage.by("operator", &format!("verdict {round} ok")).ok();
+    assert_eq!(needs(&stage), [""; 0]);
+    stage.by("lead", "run close cmd_001 Finished").ok();
+    assert_eq!(await_alerts(&stage, 3)[2], "run_ended Run cmd_001 was closed by lead. Finished");
+    stage.assert_sound();
+}
+
+#[test]
+fn a_hold_stays_after_its_message_is_read_and_goes_with_its_cause() {
+    let stage = TmuxFixture::new(&["lead", "worker1"], &format!("notifier: {{alert_after_secs: 1, {RECORD}}}"));
+    stage.open("lead");
+    let _notifier = stage.notifier();
+    stage.send("worker1");
+    assert!(await_alerts(&stage, 1)[0].starts_with("missing worker1 has something waiting"));
+    stage.by("operator", "inbox").ok();
+    assert!(matches!(&needs(&stage)[..], [only] if only.contains("no pane")));
+    stage.open("worker1");
+    stage.await_lines("worker1", 1);
+    assert_eq!(needs(&stage), [""; 0]);
+}
+
+#[test]
+fn held_code_work_and_a_red_base_are_one_item_each() {
+    let stage = team(RECORD);
+    stage.git("init -q").ok();
+    stage.configure("code: {checks: {test: 'false'}}");
+    stage.run("run new Request");
+    let _notifier = stage.notifier();
+    assert!(await_alerts(&stage, 1)[0].starts_with("resolve The work on cmd_001 waits"));
+    stage.git("config user.name Tester").ok();
+    stage.git("config user.email tester@example.invalid").ok();
+    stage.git("commit -q --allow-empty -m Start").ok();
+    stage.run("code sync").ok();
+    assert!(await_alerts(&stage, 2)[1].starts_with("red_base The checks already fail"));
+    stage.by("operator", "inbox").ok();
+    assert!(matches!(&needs(&stage)[..], [only] if only.contains("already fail")));
+    stage.by("operator", "run close cmd_001 Enough").ok();
+    assert_eq!(await_alerts(&stage, 3)[2], "run_ended Run cmd_001 was ended by operator.");
+    assert_eq!(needs(&stage), [""; 0]);
+}
+
+#[test]
+fn a_hanging_command_holds_nothing_up_and_a_failure_shows_until_it_works_again() {
+    let (stage, _) = TmuxFixture::with_worker("notifier: {alert_command: sh alert.sh}");
+    stage.write(
+        "alert.sh",
+        "case $DAICHO_ALERT in *hang) : >hung; while [ -e hung ]; do sleep 0.1; done; exit 7;; esac",
+    );
+    let _notifier = stage.notifier();
+    stage.by("lead", "send operator hang").ok();
+    wait_until("it hangs", || stage.path("hung").exists());
+    stage.by("lead", "send operator second").ok();
+    stage.send("worker1");
+    stage.await_lines("worker1", 1);
+    wait_until("the second is sent", || stage.count("alert.ended") == 1);
+    fs::remove_file(stage.path("hung")).unwrap();
+    wait_until("the first has failed", || stage.count("alert.ended") == 2);
+    stage.run("status").says("`alert_command` failed (exit status: 7)");
+    assert!(stage.run("up worker1").err.contains("failed last time"));
+    stage.by("lead", "send operator third").ok();
+    wait_until("the failure is gone", || !stage.run("status").out.contains("alert_command"));
+}
+
+#[test]
+fn up_says_when_no_alert_would_reach_anyone() {
+    let stage = TmuxFixture::new(&["lead"], "");
+    assert!(stage.run("up").ok().err.contains("no alert will reach you"));
+    stage.configure("notifier: {alert_command: 'true'}");
+    assert!(!stage.run("up").ok().err.contains("no alert"));
+}
