@@ -10,6 +10,7 @@ use crate::kernel::stamp::Stamp;
 use crate::kernel::state::State;
 use crate::messaging::inbox;
 use crate::queries::obligations::{self, Duty, Matter, Obligation};
+use crate::review::{playbooks, rounds};
 use crate::work::warnings::{self, Warning};
 use crate::work::{runs, tasks};
 use daicho_journal::{AgentId, EVENTS_LOST, Fact, RunId, Seq, Team};
@@ -28,6 +29,8 @@ pub enum What {
     MessageLoop(AgentId),
     ResetCancelled(AgentId),
     RedBase(RunId),
+    /// A playbook at the round limit. Unlike a plan or a task, it gives the operator no round to answer.
+    PlaybookAtLimit,
     /// It is an item only while its message is unread.
     RunEnded(RunId),
     Warning(Box<Warning>),
@@ -61,6 +64,7 @@ impl Need {
             What::MessageLoop(_) => "message_loop",
             What::ResetCancelled(_) => "reset",
             What::RedBase(_) => "red_base",
+            What::PlaybookAtLimit => Duty::Decide.into_str(),
             What::RunEnded(_) => "run_ended",
             What::Warning(warning) if warning.code == EVENTS_LOST => "events_lost",
             What::Warning(_) => "warning",
@@ -109,7 +113,7 @@ impl Need {
                 let place = warning.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
                 format!("{}{place}: {}", warning.id, detail())
             }
-            What::Message => detail(),
+            What::Message | What::PlaybookAtLimit => detail(),
         }
     }
 }
@@ -170,6 +174,12 @@ fn red_bases(state: &State<'_>) -> Vec<Need> {
     open.into_iter().filter_map(need).collect()
 }
 
+fn playbooks_at_limit(state: &State<'_>, team: &Team) -> Vec<Need> {
+    let at_limit = playbooks::all(state).into_iter().filter(|it| rounds::at_limit(state, team, &it.subject()).is_some());
+    let told = at_limit.filter_map(|it| causes::latest(state, Topic::Round(&it.path))).filter(|it| it.message.is_some());
+    told.map(|cause| Need::caused(What::PlaybookAtLimit, cause)).collect()
+}
+
 /// Every item: messages first and warnings last, and each group oldest first.
 pub fn all(state: &State<'_>, team: &Team) -> Vec<Need> {
     let (owed, mut needs) = (obligations::all(state, team), unread(state));
@@ -177,6 +187,7 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Need> {
     let own = owed.iter().filter(|owed| owed.agent.is_operator() && owed.duty != Duty::Read);
     let mut lasting: Vec<Need> = own.map(|owed| of_obligation(state, owed)).chain(red_bases(state)).collect();
     lasting.extend(DeliveryInputs::all(state, team).iter().flat_map(|inputs| of_agent(state, team, inputs, &owed)));
+    lasting.extend(playbooks_at_limit(state, team));
     lasting.extend(attempts::failure(state).map(|since| Need { what: What::AlertFailed, since, message: None }));
     lasting.sort_by_key(|need| need.since.seq);
     // Several steps of code work can wait for one cause.

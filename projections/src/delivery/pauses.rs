@@ -4,6 +4,9 @@ use super::config::NotifierConfig;
 use super::state::DeliveryState;
 use crate::kernel::stamp::{Origin, Stamp};
 use crate::kernel::state::{State, Stored};
+use crate::kernel::slot::Slot;
+use crate::queries::changes;
+use crate::team::roster;
 use crate::work::events;
 use daicho_journal::{AgentId, Event, Fact, Kind, Seq};
 use serde::{Deserialize, Serialize};
@@ -54,9 +57,16 @@ fn is_progress(event: &Event) -> bool {
     }
 }
 
+fn is_anyone_held(state: &State<'_>) -> bool {
+    let most = state.get("").and_then(|SinceProgress(all)| all.values().map(|replies| replies.count).max());
+    most.is_some_and(|most| most > 0 && (1..=most).contains(&NotifierConfig::of(&roster::team(state)).reply_limit))
+}
+
 fn count_replies(state: &mut State<'_>, event: &Event) {
+    let is_progress = is_progress(event);
+    let may_end_hold = (is_progress || event.fact.tag() == Kind::MessageRead) && is_anyone_held(state);
     match &event.fact {
-        _ if is_progress(event) => state.change("", |SinceProgress(all)| all.clear()),
+        _ if is_progress => state.change("", |SinceProgress(all)| all.clear()),
         Fact::MessageRead { agent, .. } => {
             let reader = if *agent == event.actor.name { event.actor.process() } else { agent };
             state.upsert("", |SinceProgress(all)| all.entry(reader.clone()).or_default().has_read = true);
@@ -71,6 +81,10 @@ fn count_replies(state: &mut State<'_>, event: &Event) {
             })
         }
         _ => {}
+    }
+    // The dashboard shows the hold.
+    if may_end_hold || (event.fact.tag() == Kind::MessageSent && is_anyone_held(state)) {
+        changes::touch(state, event, Slot::Board);
     }
 }
 

@@ -1,5 +1,6 @@
 //! "Needs you", and `alert_command`.
 
+use crate::support::cluster::Cluster;
 use crate::support::harness::{Scratch, wait_until};
 use crate::support::tmux::TmuxFixture;
 use std::fs;
@@ -76,13 +77,15 @@ fn a_hold_stays_after_its_message_is_read_and_goes_with_its_cause() {
 fn held_code_work_and_a_red_base_are_one_item_each() {
     let stage = team(RECORD);
     stage.git("init -q").ok();
-    stage.configure("code: {checks: {test: 'false'}}");
-    stage.run("run new Request");
-    let _notifier = stage.notifier();
-    assert!(await_alerts(&stage, 1)[0].starts_with("resolve The work on cmd_001 waits"));
     stage.git("config user.name Tester").ok();
     stage.git("config user.email tester@example.invalid").ok();
     stage.git("commit -q --allow-empty -m Start").ok();
+    stage.configure("code: {checks: {test: 'false'}}");
+    stage.run("run new Request").ok();
+    fs::rename(stage.path(".git"), stage.path("away")).unwrap();
+    let _notifier = stage.notifier();
+    assert!(await_alerts(&stage, 1)[0].starts_with("resolve The work on cmd_001 waits"));
+    fs::rename(stage.path("away"), stage.path(".git")).unwrap();
     stage.run("code sync").ok();
     assert!(await_alerts(&stage, 2)[1].starts_with("red_base The checks already fail"));
     stage.by("operator", "inbox").ok();
@@ -120,4 +123,33 @@ fn up_says_when_no_alert_would_reach_anyone() {
     assert!(stage.run("up").ok().err.contains("no alert will reach you"));
     stage.configure("notifier: {alert_command: 'true'}");
     assert!(!stage.run("up").ok().err.contains("no alert"));
+}
+
+#[test]
+fn two_hosts_run_the_command_once_for_each_item() {
+    let cluster = Cluster::new("");
+    let settings = format!("store: {}\nnotifier: {{{RECORD}}}", cluster.url(""));
+    let hosts = [(); 2].map(|()| TmuxFixture::new(&["lead", "worker1"], &settings));
+    hosts[0].open("lead");
+    hosts[1].open("worker1");
+    (0..10).for_each(|number| drop(hosts[0].by("lead", &format!("send operator {number}")).ok()));
+    let _notifiers = hosts.each_ref().map(TmuxFixture::notifier);
+    wait_until("all have ended", || hosts[0].count("alert.ended") >= 10);
+    let both = hosts.each_ref().map(|host| fs::read_to_string(host.path("alerts")).unwrap_or_default()).concat();
+    let mut lines: Vec<&str> = both.lines().collect();
+    lines.sort();
+    assert_eq!(lines, Vec::from_iter((0..10).map(|number| format!("message lead: {number}"))));
+}
+
+#[test]
+fn the_dashboard_shows_a_message_loop_for_as_long_as_it_lasts() {
+    let team = Scratch::with_preset("bank");
+    team.configure("notifier: {reply_limit: 1}");
+    team.by("senior", "send junior1 Thanks").ok();
+    team.by("junior1", "inbox").ok();
+    team.by("junior1", "send senior Thanks").ok();
+    team.by("senior", "send junior1 Thanks").ok();
+    assert!(team.read("dashboard.md").contains("junior1 keeps exchanging"));
+    team.by("operator", "send senior Stop").ok();
+    assert!(team.read("dashboard.md").contains("## Action Required\nNone"));
 }

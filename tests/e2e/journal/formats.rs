@@ -17,6 +17,9 @@ const VERIFIED_WORK: &str = include_str!("../../format-1/verified-work.sql");
 
 const ACCEPTED_LOSS: &str = include_str!("../../format-1/accepted-loss.sql");
 
+/// A paused agent, and an alert command that failed.
+const ALERTS: &str = include_str!("../../format-1/alerts.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -96,9 +99,14 @@ fn a_format_1_journal_keeps_its_withheld_settings_and_digests() {
 }
 
 #[test]
+fn a_format_1_pause_and_failed_alert_still_show() {
+    open(ALERTS).run("status").ok().says("[paused]").says("exit status: 7");
+}
+
+#[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
-    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS];
+    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
     assert_eq!(absent, [""; 0]);

@@ -150,7 +150,9 @@ fn the_loop_ends_at_the_round_limit() {
     }
     team.run("inbox --as operator").ok().says("limit");
     team.run(&format!("playbook review {PATH}")).refused("round-limit");
+    team.run("status").says("which is the limit");
     team.run(&format!("playbook review {PATH} --as operator")).ok();
+    assert!(!team.run("status").out.contains("which is the limit"));
 }
 
 #[test]
