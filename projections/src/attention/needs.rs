@@ -175,8 +175,10 @@ fn red_bases(state: &State<'_>) -> Vec<Need> {
 }
 
 fn playbooks_at_limit(state: &State<'_>, team: &Team) -> Vec<Need> {
-    let at_limit = playbooks::all(state).into_iter().filter(|it| rounds::at_limit(state, team, &it.subject()).is_some());
-    let told = at_limit.filter_map(|it| causes::latest(state, Topic::Round(&it.path))).filter(|it| it.message.is_some());
+    let at_limit =
+        playbooks::all(state).into_iter().filter(|it| rounds::at_limit(state, team, &it.subject()).is_some());
+    let told =
+        at_limit.filter_map(|it| causes::latest(state, Topic::Round(&it.path))).filter(|it| it.message.is_some());
     told.map(|cause| Need::caused(What::PlaybookAtLimit, cause)).collect()
 }
 

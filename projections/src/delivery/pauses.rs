@@ -2,9 +2,9 @@
 
 use super::config::NotifierConfig;
 use super::state::DeliveryState;
+use crate::kernel::slot::Slot;
 use crate::kernel::stamp::{Origin, Stamp};
 use crate::kernel::state::{State, Stored};
-use crate::kernel::slot::Slot;
 use crate::queries::changes;
 use crate::team::roster;
 use crate::work::events;
