@@ -5,7 +5,7 @@ use crate::app::data;
 use crate::app::error::{CommandError, Result};
 use crate::app::identity;
 use crate::output::terminal;
-use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, Profiles, answer_hook, is_nested_cli};
+use daicho_adapters::agents::{HookEvent, HookFormat, HookReply, Profiles, answer_hook, is_nested_cli, note_turn};
 use daicho_adapters::sync::{Files, Scope};
 use daicho_projections::delivery;
 use daicho_projections::team::roster;
@@ -50,6 +50,7 @@ fn answer(context: &Context<'_>, args: &Args, input: &Value) -> Result<HookReply
     if caller == HookFormat::Claude && running.and_then(|running| format(&running.cli)) == Some(HookFormat::Copilot) {
         return Ok(HookReply::Nothing);
     }
+    note_turn(&workspace.private(), &agent, event, input);
     // Kimi heeds one objection in a row. A second would be recorded as told, and the wake-up be lost.
     if caller == HookFormat::Kimi && input["stop_hook_active"] == true {
         return Ok(HookReply::Nothing);

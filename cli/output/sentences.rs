@@ -224,6 +224,8 @@ pub fn deed(event: &Event) -> String {
         Fact::DeliveryHeld { agent, reason, .. } => format!("held a delivery to {agent} ({reason})"),
         Fact::DeliveryEscalated { agent, reason, .. } => format!("told the operator that {agent} is held ({reason})"),
         Fact::DeliveryAbandoned { agent, .. } => format!("stopped reminding {agent}, and told the operator"),
+        Fact::LimitReached { agent, .. } => format!("found {agent} at a usage limit"),
+        Fact::LimitEnded { agent } => format!("stopped holding {agent} for its usage limit"),
         Fact::DeliveryHooked { .. } => "was kept going by its stop hook".into(),
     }
 }

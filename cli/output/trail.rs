@@ -35,6 +35,7 @@ pub fn tone(fact: &Fact) -> Tone {
         | Fact::TaskBlocked { .. }
         | Fact::ReviewEscalated { .. }
         | Fact::DeliveryHeld { .. }
+        | Fact::LimitReached { .. }
         | Fact::DeliveryEscalated { .. }
         | Fact::LossAccepted { .. }
         | Fact::ContentRedacted { .. } => Tone::Urgent,

@@ -39,5 +39,14 @@ dialog:
 unknown:
   # Cut before the place where the busy marker would stand.
   below: '^\s*[⏵⏸][^·]*(· ?)?…$'
+background:
+  below: '(^|·)\s*\d+ (shell|monitor|background task|(local |background )?agent)s?( ·|…|$)'
+  above: '^\S Waiting for \d+ background|· \d+ \w+ still running'
+# In vim mode the footer has no busy marker, and there is no spinner while text streams.
+hides_busy: {below: '^\s*-- [A-Z]+'}
+limit:
+  notice: '^\s*([∷⎿●⏺⚠]\W*)?(API Error:.{0,40}(429|[Rr]ate.limit)|You.ve (hit|reached) your .{0,30}limit|You.re out of .{0,12}usage|(Claude (AI )?usage|Usage|Session|Weekly|5-hour) limit reached|Continuing automatically)'
+  turn: '^[❯●⏺]'
+  resumes: '(?i)continuing automatically'
 hooks: {format: claude, file: .claude/settings.json}
 mcp: {format: json, file: .mcp.json}

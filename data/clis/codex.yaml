@@ -38,5 +38,11 @@ dialog:
   title: '^(\[.*\] )?Action Required'
   below: '^\s*Browsing transcript'
   screen: '(?i)enter (to )?(confirm|continue|select)|esc (to cancel|back|skip)'
+background:
+  above: '^\s*\d+ background terminals? running'
+  below: '\d+ background terminals? running'
+limit:
+  notice: '^■ .{0,80}(usage limit|[Rr]ate limit|429|[Qq]uota|out of credits)'
+  turn: '^(• |› \D)'
 hooks: {format: claude, file: .codex/hooks.json}
 mcp: {format: toml, file: .codex/config.toml}

@@ -37,5 +37,8 @@ busy:
   below: '^\s*[○◎◉●]'
 dialog:
   screen: '(?i)to navigate|enter (to )?select|esc (to )?cancel'
+limit:
+  notice: '^\s*✗ .{0,160}(\b429\b|(usage|rate|weekly|session) limit|[Qq]uota)'
+  turn: '^\s*(● |❯ \D)'
 hooks: {format: copilot, file: .github/hooks/daicho.json}
 mcp: {format: json, file: .mcp.json}

@@ -23,5 +23,9 @@ busy:
   above: '^\s*[🌑-🌘⠁-⣿]( |$)|^\s*↑ to edit'
 dialog:
   screen: '(?i)↑/?↓|↵ confirm|esc (to )?cancel'
+limit:
+  # A subscription's limit is a 403, labelled as an auth error.
+  notice: '^\s*Error: .{0,120}(rate_limit|\b429\b|usage limit|[Qq]uota)'
+  turn: '^\s*[✨●]'
 hooks: {format: kimi, file: ~/.kimi-code/config.toml}
 mcp: {format: json, file: .mcp.json}

@@ -173,6 +173,8 @@ kinds! {
     "delivery.escalated" => DeliveryEscalated { agent: AgentId, reason: String, cause: Seq }
     "delivery.abandoned" => DeliveryAbandoned { agent: AgentId, cause: Seq }
     "delivery.hooked" => DeliveryHooked { agent: AgentId, cause: Seq }
+    "limit.reached" => LimitReached { agent: AgentId, until: Option<Timestamp>, retry: Timestamp }
+    "limit.ended" => LimitEnded { agent: AgentId }
 
     "delivery.paused" => DeliveryPaused { agents: Vec<AgentId> }
     "delivery.resumed" => DeliveryResumed { agents: Vec<AgentId> }

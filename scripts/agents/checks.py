@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench import Bench, Failed, expect, run, until
 from mock_model import Request
+from usage_limit import AtLimit
 
 AGENT = "worker1"
 WAKE = "unread messages"
@@ -379,8 +380,8 @@ class Team(Bench):
 
 
 def main(name: str, state: Path) -> int:
-    cli = name.removesuffix("-worktree")
-    bench = Team(state) if name == "team" else OneCli(state, cli) if name == cli else InWorktree(state, cli)
+    cli, _, kind = name.partition("-")
+    bench = Team(state) if name == "team" else {"": OneCli, "worktree": InWorktree, "limit": AtLimit}[kind](state, cli)
     print(f"== {name}", "" if name == "team" else run(cli, "--version").splitlines()[0])
     # Each check starts from where the one before it left the CLI.
     for check in (name for name in vars(type(bench)) if name.startswith("check_")):

@@ -80,6 +80,7 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
                 "see what {cli} said with `tmux capture-pane -p -S -50 -t {pane}`, then run `daicho up`; a script that starts {cli} must `exec` it"
             )
         }
+        Reading::Limited | Reading::BackgroundJob | Reading::AwaitingAnswer => return None,
         Reading::CopyMode => format!("press q in pane {pane}"),
         Reading::Locked => format!("turn synchronize-panes off, or input on with `tmux select-pane -e -t {pane}`"),
         Reading::Missing => format!("run `daicho up`, or tag a pane: `tmux set -p -t PANE @agent_id {agent}`"),

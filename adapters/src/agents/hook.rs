@@ -1,5 +1,6 @@
 //! Answering an agent CLI's hook, in the form that this CLI heeds.
 
+use super::last_turn::LastTurn;
 use super::{HookFormat, turns};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::unknown_word;
@@ -87,7 +88,8 @@ pub fn answer_hook(workspace: &Workspace, agent: &AgentId, event: HookEvent, for
         }
         (HookEvent::Start, _) => true,
     };
-    if !greets && event != HookEvent::Stop {
+    // An agent may stop to wait for its background job.
+    if !greets && (event != HookEvent::Stop || LastTurn::of(&private, agent).has_background_job) {
         return Ok(HookReply::Nothing);
     }
     let (text, _) = workspace.engine.transact(Actor::new(agent.clone(), Via::Hook), |turn| {

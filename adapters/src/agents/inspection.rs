@@ -1,5 +1,6 @@
 //! Captures an agent's pane and classifies its screen.
 
+use super::last_turn::LastTurn;
 use super::occupant::Occupant;
 use super::{Profiles, Screen, turns};
 use crate::tmux::{Found, Pane, Panes, Tmux, TmuxError};
@@ -76,12 +77,18 @@ impl Inspection {
             Reading::Idle if turns::has_just_begun(private, agent) => Reading::Busy,
             reading => reading,
         };
+        let last_turn = LastTurn::of(private, agent);
+        let recorded_limit = last_turn.limit().map(|(text, at)| profile.limit.read(&text, Some(at)));
         let observation = PaneObservation {
             reading,
             composer: classification.composer,
             mark: None,
             watched: pane.watched,
             commands: profile.commands(),
+            output: classification.output,
+            may_hide_work: classification.hides_busy || turns::is_open(private, agent),
+            has_background_job: classification.has_background_job || last_turn.has_background_job,
+            limits: recorded_limit.into_iter().chain(classification.limit).collect(),
         };
         Ok(Inspection { observation, pane: Some(pane), cli, wrapped, instead })
     }

@@ -9,7 +9,9 @@ mod hook;
 pub mod identity;
 mod inspection;
 pub mod install;
+mod last_turn;
 mod launch;
+mod limit_notice;
 mod nesting;
 mod occupant;
 mod permissions;
@@ -22,6 +24,7 @@ pub mod wiring;
 
 pub use hook::{HookEvent, HookReply, answer_hook};
 pub use inspection::Inspection;
+pub use last_turn::note_turn;
 pub(crate) use launch::{Launch, locate};
 pub use nesting::is_nested_cli;
 pub(crate) use occupant::{has_new_occupant, kept_flags};

@@ -1,5 +1,6 @@
 //! What daicho knows of each agent CLI. It is data: the shipped profiles, overridden by `clis:` in `daicho.yaml`.
 
+use super::limit_notice::LimitMarkers;
 use super::permissions::PermissionFlag;
 use super::{Place, allowed};
 use crate::workspace::config::{self, Catalog, reader};
@@ -146,6 +147,14 @@ pub struct CliProfile {
     pub(super) dialog: Markers,
     #[serde(default)]
     pub(super) unknown: Markers,
+    /// Shows that a job of its own is running.
+    #[serde(default)]
+    pub(super) background: Markers,
+    /// Shows a mode in which it can work without a busy marker.
+    #[serde(default)]
+    pub(super) hides_busy: Markers,
+    #[serde(default)]
+    pub(super) limit: LimitMarkers,
     pub hooks: Option<Wiring<HookFormat>>,
     pub mcp: Option<Wiring<McpFormat>>,
 }

@@ -2,7 +2,8 @@
 
 use super::cells::{self, Cell, Row};
 use super::profile::{CliProfile, Composer, Marker, Markers};
-use daicho_projections::delivery::Reading;
+use daicho_projections::delivery::{LimitNotice, Reading};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 /// A capture, and what tmux says beside it. What is not known is left out.
@@ -21,6 +22,11 @@ pub struct Classification {
     pub composer: Option<String>,
     /// The screen says that every permission check is skipped.
     pub unattended: bool,
+    /// A hash of the rows above the composer.
+    pub output: u64,
+    pub hides_busy: bool,
+    pub has_background_job: bool,
+    pub limit: Option<LimitNotice>,
 }
 
 const SHELLS: &[&str] =
@@ -33,7 +39,7 @@ pub(super) fn is_shell(command: &str) -> bool {
     SHELLS.contains(&command.rsplit('/').next().unwrap_or_default().trim_start_matches('-'))
 }
 
-fn matches(marker: &Option<Marker>, text: &str) -> bool {
+pub(super) fn matches(marker: &Option<Marker>, text: &str) -> bool {
     marker.as_ref().is_some_and(|marker| marker.0.is_match(text))
 }
 
@@ -121,7 +127,15 @@ impl CliProfile {
 
     pub fn classify(&self, screen: Screen<'_>) -> Classification {
         let rows = cells::rows(screen.capture);
-        let blind = |reading| Classification { reading, composer: None, unattended: false };
+        let blind = |reading| Classification {
+            reading,
+            composer: None,
+            unattended: false,
+            output: 0,
+            hides_busy: false,
+            has_background_job: false,
+            limit: None,
+        };
         if screen.command.map_or_else(|| looks_like_shell_prompt(&rows), is_shell) {
             return blind(Reading::Exited);
         }
@@ -131,11 +145,10 @@ impl CliProfile {
         let is_cut = whole_frame.is_none();
         let cut_frame = || self.composer.find_cut(&rows, screen.cursor_row?).filter(|_| !shows(&self.dialog));
         let Some(Frame { inside, whole }) = whole_frame.or_else(cut_frame) else {
-            return blind(match () {
-                () if shows(&self.dialog) => Reading::Dialog,
-                () if shows(&self.busy) => Reading::Busy,
-                () => Reading::Unknown,
-            });
+            if shows(&self.dialog) {
+                return Classification { limit: self.limit.find(&rows, &[]), ..blind(Reading::Dialog) };
+            }
+            return blind(if shows(&self.busy) { Reading::Busy } else { Reading::Unknown });
         };
         let (above, below) =
             (&rows[whole.start.saturating_sub(self.composer.rows_above)..whole.start], &rows[whole.end..]);
@@ -153,6 +166,16 @@ impl CliProfile {
             () if buried || shows(&self.unknown) => Reading::Unknown,
             () => Reading::Idle,
         };
-        Classification { reading, composer: Some(text), unattended: shows(&self.unattended) }
+        let mut output = DefaultHasher::new();
+        rows[..whole.start].iter().filter(|row| !row.text.is_empty()).for_each(|row| row.text.hash(&mut output));
+        Classification {
+            reading,
+            composer: Some(text),
+            unattended: shows(&self.unattended),
+            output: output.finish(),
+            hides_busy: shows(&self.hides_busy),
+            has_background_job: shows(&self.background),
+            limit: self.limit.find(&rows[..whole.start], below),
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::{
 
 const LIFETIME: Duration = Duration::from_secs(2);
 
-fn marker(private: &Path, agent: &AgentId, name: &str) -> PathBuf {
+pub(super) fn marker(private: &Path, agent: &AgentId, name: &str) -> PathBuf {
     private.join("turns").join(format!("{agent}.{name}"))
 }
 
@@ -27,6 +27,11 @@ pub(super) fn begin(private: &Path, agent: &AgentId) {
 
 pub(super) fn end(private: &Path, agent: &AgentId) {
     let _ = fs::remove_file(marker(private, agent, "begun"));
+}
+
+/// Whether a turn has begun and no stop hook has ended it. It may have been interrupted.
+pub(super) fn is_open(private: &Path, agent: &AgentId) -> bool {
+    marker(private, agent, "begun").exists()
 }
 
 pub(super) fn has_just_begun(private: &Path, agent: &AgentId) -> bool {

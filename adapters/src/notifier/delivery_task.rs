@@ -112,9 +112,9 @@ impl DeliveryTask {
             return Ok(Some(HOST_CHECK_INTERVAL));
         }
         let profiles = locked(&self.shared.profiles).clone();
-        let inspection = self.inspect(&inputs, &profiles);
+        let mut inspection = self.inspect(&inputs, &profiles);
         let inspected_at = Timestamp::now();
-        self.memory.see(inspection.observation.reading, inspected_at);
+        self.memory.see(&mut inspection.observation, inspected_at);
         let recorded = inspection.instead.clone().map(|running| std::mem::replace(&mut inputs.running, running));
         let mut step = policy::decide(&inputs, &inspection.observation, &self.memory, inspected_at);
         // A restart that names the journal's CLI gets the journal's model too.

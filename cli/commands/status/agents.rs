@@ -1,16 +1,18 @@
 //! What each agent is doing, and what it owes.
 
+use super::limit::LimitView;
 use crate::app::views::obligation::ObligationView;
 use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{headed_table, lines};
 use crate::output::times;
 use daicho_journal::{Agent, AgentId, Role, TaskId, Team, Timestamp};
 use daicho_projections::State;
-use daicho_projections::delivery::DeliveryInputs;
 use daicho_projections::delivery::pauses::Pause;
+use daicho_projections::delivery::{DeliveryInputs, Reading};
 use daicho_projections::messaging::inbox;
 use daicho_projections::queries::obligations::{Duty, Obligation};
 use daicho_projections::work::queues;
+use daicho_projections::{State, Zone};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -22,6 +24,8 @@ pub struct AgentView {
     held: Option<String>,
     stalled: bool,
     paused: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limited: Option<LimitView>,
     owes: Vec<ObligationView>,
     /// Its task with that task's status, and how many more wait in line.
     #[serde(skip)]
@@ -53,6 +57,7 @@ impl AgentView {
                 },
                 paused: pause == Some(Pause::ByOperator),
                 stalled: delivery.is_some_and(DeliveryInputs::is_stalled),
+                limited: delivery.and_then(DeliveryInputs::limit).map(|limit| LimitView::of(limit, Zone::of(team))),
                 owes: owed.iter().filter(|owed| owed.falls_to(team, &agent.name)).map(ObligationView::of).collect(),
                 doing: task.map_or("-".into(), |task| format!("{} {}{more}", task.id, task.status)),
             }
@@ -67,7 +72,13 @@ impl AgentView {
         };
         let mut owes: Vec<String> = self.owes.iter().filter(|owed| owed.duty != Duty::Read).map(describe).collect();
         owes.extend(self.paused.then(|| "[paused]".into()));
-        owes.extend(self.held.as_ref().map(|reason| format!("[held: {reason}]")));
+        owes.extend(self.limited.as_ref().map(|limit| format!("[{}]", limit.describe(now))));
+        owes.extend(
+            self.held
+                .as_ref()
+                .filter(|reason| *reason != Reading::Limited.into_str())
+                .map(|reason| format!("[held: {reason}]")),
+        );
         owes.extend(self.stalled.then(|| "[stalled]".into()));
         [self.name.to_string(), self.role.as_str().into(), self.doing.clone(), self.unread.to_string(), owes.join("; ")]
     }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod hosts;
+mod limit;
 mod steps;
 mod view;
 

@@ -13,6 +13,8 @@ pub struct NotifierConfig {
     pub reminders: u32,
     pub reset_stalled: bool,
     pub reset_cooldown_secs: u32,
+    /// The first pause at a usage limit that names no end. It doubles, up to an hour.
+    pub limit_retry_secs: u32,
     /// How long a pane may hold a delivery up before the operator is told.
     pub alert_after_secs: u32,
     pub busy_alert_after_secs: u32,
@@ -37,8 +39,9 @@ impl Default for NotifierConfig {
             file_events: true,
             remind_after_secs: 120,
             reminders: 2,
-            reset_stalled: true,
+            reset_stalled: false,
             reset_cooldown_secs: 900,
+            limit_retry_secs: 300,
             alert_after_secs: 60,
             busy_alert_after_secs: 1200,
             alert_command: String::new(),

@@ -35,7 +35,11 @@ pub fn on_stop(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, paths: Pa
     // A reset needs the agent to stop, and so does a caller's notice; what it owes comes with them.
     let must_stop = inputs.awaits_reset() || inputs.delivery.queue.iter().any(|queued| queued.method.is_none());
     let left_alone = inputs.role == Role::Manager && inputs.config.quiet_when_watched;
-    if must_stop || left_alone || times >= inputs.config.stop_hook_limit {
+    if must_stop
+        || left_alone
+        || (inputs.waiting.for_answer && !inputs.has_news())
+        || times >= inputs.config.stop_hook_limit
+    {
         return None;
     }
     ctx.emit(Fact::DeliveryHooked { agent: inputs.agent.clone(), cause }, Content::NONE);

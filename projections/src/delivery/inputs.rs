@@ -4,6 +4,7 @@ use super::config::NotifierConfig;
 use super::orders;
 use super::pauses::{self, Pause};
 use super::state::{DeliveryState, ResetStage, RunningCli};
+use super::waiting::Waiting;
 use crate::kernel::state::State;
 use crate::messaging::inbox;
 use crate::queries::code_steps;
@@ -50,6 +51,7 @@ pub struct DeliveryInputs {
     pub(super) front: bool,
     pub(crate) delivery: DeliveryState,
     pub(crate) owed: Vec<Owed>,
+    pub(super) waiting: Waiting,
     /// The line in flight, or else the last one that failed, which may still turn up in the composer.
     pub(crate) text: Option<String>,
     /// Unread messages that are orders to the notifier.
@@ -95,6 +97,7 @@ impl DeliveryInputs {
             let began = first.map_or((obligation.since.seq, obligation.since.at), |event| (event.seq, event.at));
             Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }.renewed_at(resumed)
         });
+        let owed: Vec<Owed> = owed.collect();
         let line =
             delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));
         let names = Conventions::of(team);
@@ -107,7 +110,8 @@ impl DeliveryInputs {
             pause,
             role: agent.role,
             front: is_front(team, agent),
-            owed: owed.collect(),
+            waiting: Waiting::of(state, &agent.name, &owed, config),
+            owed,
             text: line.and_then(|seq| state.content(seq).text),
             controls,
             overtaken: delivery

@@ -44,6 +44,12 @@ pub(super) fn wake(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Pa
     notices::safe_line(&ctx.say("wake", &[("what", &what), ("commands", &commands)]))
 }
 
+/// Names all that is owed, as the lines before it may have been refused.
+pub(super) fn after_limit(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Paths) -> String {
+    let (what, commands) = summary(ctx, inputs.owed.iter().map(|owed| &owed.obligation), paths).unwrap_or_default();
+    notices::safe_line(&ctx.say("wake-after-limit", &[("what", &what), ("commands", &commands)]))
+}
+
 pub(super) fn reminder(ctx: &DecisionContext<'_>, inputs: &DeliveryInputs, paths: Paths) -> String {
     let oldest = inputs.owed.iter().find(|owed| Some(owed.began) == inputs.oldest()).map(|owed| &owed.obligation);
     let (what, command) = oldest.map(|owed| (matter(ctx, owed, paths), owed.call.to_string())).unwrap_or_default();

@@ -1,13 +1,15 @@
 //! Getting an agent's attention: what is pending for it, what has been typed, and what to do next.
 //!
 //! Typed is not received. A message is settled only by being read and an obligation only by being met, so
-//! [`DeliveryInputs`] stay open until then, and [`policy::decide`] goes from wake-up to reminder to reset to the operator.
+//! [`DeliveryInputs`] stay open until then, and [`policy::decide`] goes from wake-up to reminder to the operator.
 
 mod config;
 mod controls;
 pub mod hooks;
 mod inputs;
+mod limits;
 pub mod lines;
+mod motion;
 pub mod notices;
 mod observation;
 mod orders;
@@ -17,10 +19,14 @@ pub mod policy;
 mod record;
 pub mod resets;
 mod state;
+mod stated_end;
+mod waiting;
 
 pub use config::NotifierConfig;
 pub use inputs::{DeliveryInputs, is_front, running_cli};
+pub use limits::{Limit, LimitNotice};
 pub use observation::{Commands, Memory, PaneObservation, Reading};
 pub use record::{Alert, fail, launched, record};
 pub use state::RunningCli;
 pub(crate) use state::fold;
+pub use stated_end::StatedEnd;

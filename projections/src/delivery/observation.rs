@@ -1,5 +1,7 @@
 //! What is known of a pane: one look at it, and what earlier looks have left in memory.
 
+use super::limits::LimitNotice;
+use super::motion::Motion;
 use daicho_journal::{Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -20,6 +22,12 @@ pub enum Reading {
     /// Its input is off, or would go to other panes too.
     Locked,
     Watched,
+    /// It is idle at a usage limit.
+    Limited,
+    /// It is idle until a job of its own ends.
+    BackgroundJob,
+    /// It is idle until its question is answered.
+    AwaitingAnswer,
     Missing,
     Ambiguous,
     Unreachable,
@@ -50,6 +58,13 @@ pub struct PaneObservation {
     /// Whether a person has the pane in front of them.
     pub watched: bool,
     pub commands: Commands,
+    /// A hash of the rows above the composer.
+    pub output: u64,
+    /// It may be at work without a busy marker.
+    pub may_hide_work: bool,
+    pub has_background_job: bool,
+    /// What the CLI's record says of a usage limit, and then what its screen does.
+    pub limits: Vec<LimitNotice>,
 }
 
 /// A composer may scroll a long line, and this much of its end is enough to know it by.
@@ -62,7 +77,17 @@ fn letters(text: &str) -> String {
 
 impl PaneObservation {
     pub fn of(reading: Reading) -> PaneObservation {
-        PaneObservation { reading, composer: None, mark: None, watched: false, commands: Commands::default() }
+        PaneObservation {
+            reading,
+            composer: None,
+            mark: None,
+            watched: false,
+            commands: Commands::default(),
+            output: 0,
+            may_hide_work: false,
+            has_background_job: false,
+            limits: Vec::new(),
+        }
     }
 
     /// Whether the composer holds `text` and nothing else.
@@ -83,13 +108,17 @@ pub struct Memory {
     seen: Option<(Reading, Timestamp, Timestamp)>,
     /// The keys pressed since the last line was pasted, and when the last one was.
     pressed: Option<(u32, Timestamp)>,
+    pub(super) motion: Motion,
 }
 
 /// Looks further apart than this say nothing about the time between them.
-const BLIND: Duration = Duration::from_secs(5);
+pub(super) const BLIND: Duration = Duration::from_secs(5);
 
 impl Memory {
-    pub fn see(&mut self, reading: Reading, now: Timestamp) {
+    /// Notes a look, and corrects its reading if the screen is still changing.
+    pub fn see(&mut self, observation: &mut PaneObservation, now: Timestamp) {
+        let reading = self.motion.see(observation, now);
+        observation.reading = reading;
         let unbroken =
             self.seen.filter(|(before, _, last)| *before == reading && *last <= now && now.since(*last) < BLIND);
         self.seen = Some((reading, unbroken.map_or(now, |(_, first, _)| first), now));

@@ -32,6 +32,13 @@ pub enum DeliveryStep {
     Confirm,
     Fail(&'static str),
     Hold(Reading),
+    /// Record a usage limit in the CLI's words, with its stated end and the time of the next try.
+    Limit {
+        until: Option<Timestamp>,
+        retry: Timestamp,
+        text: String,
+    },
+    EndLimit,
     /// Tell the operator what is holding the delivery up.
     Alert(Reading),
     /// Drop a restart whose program does not quit.
@@ -102,7 +109,7 @@ pub fn next_look(inputs: &DeliveryInputs, now: Timestamp) -> Option<Duration> {
     if inputs.pause.is_some() {
         return None;
     }
-    if inputs.is_urgent() {
+    if inputs.is_urgent() || inputs.delivery.limit.is_some() {
         return Some(Duration::ZERO);
     }
     let patience = secs(inputs.config.remind_after_secs) - idle_grace(inputs);
@@ -126,11 +133,11 @@ pub fn decide(inputs: &DeliveryInputs, observation: &PaneObservation, memory: &M
     }
 }
 
-struct Moment<'a> {
-    inputs: &'a DeliveryInputs,
-    observation: &'a PaneObservation,
-    memory: &'a Memory,
-    now: Timestamp,
+pub(super) struct Moment<'a> {
+    pub inputs: &'a DeliveryInputs,
+    pub observation: &'a PaneObservation,
+    pub memory: &'a Memory,
+    pub now: Timestamp,
 }
 
 impl Moment<'_> {
@@ -154,7 +161,9 @@ impl Moment<'_> {
         };
         let starting = self.inputs.delivery.launched.is_some_and(|at| self.since(at) < STARTS);
         let patience = match reason {
-            Reading::Busy | Reading::Watched => secs(config.busy_alert_after_secs),
+            Reading::Busy | Reading::Watched | Reading::BackgroundJob | Reading::AwaitingAnswer => {
+                secs(config.busy_alert_after_secs)
+            }
             Reading::Exited if !starting => SHELL_STAYS,
             Reading::Stuck => Duration::ZERO,
             _ => secs(config.alert_after_secs),
@@ -239,6 +248,9 @@ impl Moment<'_> {
                 _ => DeliveryStep::Erase(stray.chars().count()),
             };
         }
+        if let Some(step) = self.at_limit() {
+            return step;
+        }
         if observation.reading != Reading::Idle {
             return self.hold(observation.reading);
         }
@@ -256,12 +268,12 @@ impl Moment<'_> {
         match queued {
             Some(queued) => self.run(queued),
             None if inputs.new_batch => self.once_calm(DeliveryStep::Reset(None)),
-            None if inputs.has_news() => DeliveryStep::Type(Purpose::Wake, None),
+            None if inputs.has_news() || inputs.limit().is_some() => DeliveryStep::Type(Purpose::Wake, None),
             None => self.escalate(),
         }
     }
 
-    fn once_calm(&self, step: DeliveryStep) -> DeliveryStep {
+    pub(super) fn once_calm(&self, step: DeliveryStep) -> DeliveryStep {
         if self.memory.steady() < CALM { DeliveryStep::Wait(FLICKER) } else { step }
     }
 
@@ -322,6 +334,12 @@ impl Moment<'_> {
         let Some(escalation) = escalation(inputs).filter(|_| rest.is_zero()) else {
             return DeliveryStep::Wait(rest.clamp(FLICKER, ms(1_000)));
         };
+        if self.observation.has_background_job {
+            return self.hold(Reading::BackgroundJob);
+        }
+        if inputs.waiting.for_answer {
+            return self.hold(Reading::AwaitingAnswer);
+        }
         let cooled = inputs.delivery.last_reset.is_none_or(|at| self.since(at) >= secs(config.reset_cooldown_secs));
         if escalation.reminders < config.reminders {
             return match self.memory.last_press() {
@@ -330,7 +348,12 @@ impl Moment<'_> {
                 _ => DeliveryStep::Type(Purpose::Reminder, None),
             };
         }
-        if inputs.role == Role::Worker && config.reset_stalled && !escalation.reset && cooled {
+        if inputs.role == Role::Worker
+            && config.reset_stalled
+            && !escalation.reset
+            && cooled
+            && !inputs.waiting.needs_context
+        {
             return DeliveryStep::Reset(Some(escalation.cause));
         }
         DeliveryStep::Abandon

@@ -45,6 +45,7 @@ fn start(
         (purpose == Purpose::FollowUp && !inputs.delivery.was_reset_in_place()).then_some(inputs.running.cli.as_str());
     let given = || ctx.state.content(cause).text.map(|text| (lines::given(ctx, inputs, launched, &text), cause));
     let (text, covers) = match purpose {
+        Purpose::Wake if inputs.limit().is_some() => (lines::after_limit(ctx, inputs, paths), now),
         Purpose::Wake => (lines::wake(ctx, inputs, paths), now),
         Purpose::Reminder => (lines::reminder(ctx, inputs, paths), inputs.delivery.covered),
         Purpose::Notice | Purpose::FollowUp => {
@@ -102,6 +103,12 @@ pub fn record(
         DeliveryStep::Alert(reason) => {
             ctx.emit(Fact::DeliveryEscalated { agent, reason: reason.to_string(), cause }, Content::NONE);
             return Some(alert(ctx, inputs, reason.into_str(), pane, ""));
+        }
+        DeliveryStep::Limit { until, retry, text } => {
+            ctx.emit(Fact::LimitReached { agent, until: *until, retry: *retry }, Content::text(text));
+        }
+        DeliveryStep::EndLimit => {
+            ctx.emit(Fact::LimitEnded { agent }, Content::NONE);
         }
         DeliveryStep::Skip(reset) => {
             ctx.emit(Fact::ResetCancelled { agent, reset: *reset }, Content::NONE);

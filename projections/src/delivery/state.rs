@@ -1,5 +1,7 @@
 //! The fold: for each agent, what has been typed, what waits to be, and how far the escalation has got.
 
+use super::limits::{self, Limit};
+use super::waiting;
 use crate::kernel::state::{State, Stored};
 use crate::team::roster;
 use daicho_journal::{Agent, AgentId, Event, Fact, Purpose, ResetMethod, Seq, Timestamp};
@@ -34,6 +36,7 @@ pub(crate) struct DeliveryState {
     pub failure: Option<FailedDelivery>,
     pub held: Option<Held>,
     pub escalation: Option<Escalation>,
+    pub limit: Option<Limit>,
     /// What the stop hook last kept the agent going for, and how often.
     pub hooked: (Seq, u32),
     /// What runs in the pane, and what was configured when it was launched.
@@ -219,6 +222,7 @@ impl DeliveryState {
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
+    waiting::fold(state, event);
     if let Fact::MessageRead { agent, ids } = &event.fact
         && let Some(mut delivery) = state.get::<DeliveryState>(agent)
         && let Some(reset) = delivery
@@ -236,6 +240,8 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     | Fact::DeliveryStarted { agent, .. }
     | Fact::DeliverySubmitted { agent, .. }
     | Fact::DeliveryFailed { agent, .. }
+    | Fact::LimitReached { agent, .. }
+    | Fact::LimitEnded { agent }
     | Fact::DeliveryHeld { agent, .. }
     | Fact::DeliveryEscalated { agent, .. }
     | Fact::DeliveryAbandoned { agent, .. }
@@ -290,5 +296,6 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         }
         _ => {}
     }
+    limits::fold(&mut delivery, &event.fact);
     state.put(agent, &delivery);
 }

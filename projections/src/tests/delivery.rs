@@ -1,5 +1,7 @@
 //! The policy against a simulated pane, person, agent and clock. A seed reproduces a failure.
 
+mod night;
+
 use crate::delivery::policy::{self, DeliveryStep};
 use crate::delivery::resets::{self, Progress};
 use crate::delivery::{self, Commands, DeliveryInputs, Memory, PaneObservation, Reading, notices};
@@ -11,7 +13,10 @@ use crate::team;
 use daicho_journal::{Actor, Agent, AgentId, Fact, Purpose, Role, Seq, Team, Timestamp, Via};
 use std::time::Duration;
 
-const PHRASES: Phrases = Phrases(&[("en", "wake = wake {what}\nreminder = reminder {what}\ngreeting = greeting\n")]);
+const PHRASES: Phrases = Phrases(&[(
+    "en",
+    "wake = wake {what}\nwake-after-limit = go-on\nreminder = reminder {what}\ngreeting = greeting\n",
+)]);
 const DRAFT: &str = "half a thou";
 
 struct World {
@@ -28,6 +33,7 @@ struct World {
     /// The chance in a hundred of each mishap: a lost paste, a swallowed Enter, a crash.
     mishaps: u64,
     deaf: bool,
+    night: night::Night,
     submitted: Vec<(Timestamp, String)>,
 }
 
@@ -45,6 +51,7 @@ impl World {
         };
         let config = serde_json::json!({
             "remind_after_secs": 8, "alert_after_secs": 5, "busy_alert_after_secs": 20, "control_messages": true,
+            "reset_stalled": true, "limit_retry_secs": 4,
         });
         let team = Team {
             agents: vec![member],
@@ -80,6 +87,7 @@ impl World {
             mark: None,
             mishaps: 0,
             deaf: false,
+            night: night::Night::default(),
             submitted: Vec::new(),
         }
     }
@@ -129,11 +137,12 @@ impl World {
     fn submit(&mut self) {
         let line = std::mem::take(&mut self.composer);
         self.exited = line == "/exit";
+        let is_heard = self.answer(&line);
         if !line.starts_with('/') {
             let millis = 200 + self.roll(3_000);
             self.cover(Reading::Busy, millis);
         }
-        if !line.starts_with('/') && !self.deaf {
+        if is_heard && !self.deaf {
             let ids = inbox::unread(&self.ctx.state, &self.agent).into_iter().map(|message| message.id).collect();
             self.ctx.speaking_as(self.agent.clone(), |ctx| messaging::mark_read(ctx, ids));
         }
@@ -144,10 +153,11 @@ impl World {
     fn round(&mut self) -> Duration {
         let (inputs, reading, now) = (self.inputs(), self.reading(), self.ctx.now);
         let composer = matches!(reading, Reading::Idle | Reading::Draft | Reading::Busy).then(|| self.composer.clone());
-        let observation =
-            PaneObservation { reading, composer, mark: self.mark, watched: false, commands: self.commands.clone() };
-        self.memory.see(reading, now);
+        let mut observation =
+            PaneObservation { composer, mark: self.mark, commands: self.commands.clone(), ..self.screen(reading) };
+        self.memory.see(&mut observation, now);
         let step = policy::decide(&inputs, &observation, &self.memory, now);
+        self.check(&step);
         match &step {
             DeliveryStep::Wait(pause) => return *pause,
             DeliveryStep::Type(..) => assert_eq!(reading, Reading::Idle),

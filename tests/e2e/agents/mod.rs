@@ -13,3 +13,4 @@ pub mod resets;
 pub mod rounds;
 pub mod screens;
 pub mod session;
+pub mod waiting;

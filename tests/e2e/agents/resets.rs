@@ -92,7 +92,7 @@ fn a_profile_can_type_its_model_switch_and_reset_by_relaunching() {
 
 #[test]
 fn a_stalled_worker_is_reset_once_before_the_operator_is_told() {
-    let (stage, _) = TmuxFixture::with_worker("notifier: {remind_after_secs: 1, reminders: 1}");
+    let (stage, _) = TmuxFixture::with_worker("notifier: {remind_after_secs: 1, reminders: 1, reset_stalled: true}");
     let _notifier = stage.notifier();
     stage.send("worker1");
     stage.await_alert("ignored its reminders");

@@ -250,6 +250,9 @@ fn notifier_section(given: Map<String, Value>) -> Result<Map<String, Value>> {
     if config.poll_ms < 10 || config.remind_after_secs == 0 {
         return Err(bad("`notifier.poll_ms` must be at least 10, and `notifier.remind_after_secs` at least 1"));
     }
+    if config.limit_retry_secs == 0 {
+        return Err(bad("`notifier.limit_retry_secs` must be at least 1"));
+    }
     Ok(section)
 }
 
