@@ -77,6 +77,7 @@ impl Launch<'_> {
     }
 
     fn label(&self, tmux: &Tmux, id: &str) -> Result<(), TmuxError> {
+        super::turns::forget(&self.root.join(crate::workspace::PRIVATE), self.agent);
         let model = self.running.model.as_deref().unwrap_or_default();
         let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.running.cli];
         let unattended = self.unattended || self.profile.is_unattended_with(self.kept);

@@ -29,6 +29,12 @@ pub(super) fn end(private: &Path, agent: &AgentId) {
     let _ = fs::remove_file(marker(private, agent, "begun"));
 }
 
+/// A launch ends the turn and the jobs of the program before, and the new one may have no hooks to say so.
+pub(super) fn forget(private: &Path, agent: &AgentId) {
+    end(private, agent);
+    let _ = fs::remove_file(marker(private, agent, "last"));
+}
+
 /// Whether a turn has begun and no stop hook has ended it. It may have been interrupted.
 pub(super) fn is_open(private: &Path, agent: &AgentId) -> bool {
     marker(private, agent, "begun").exists()

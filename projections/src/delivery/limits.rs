@@ -20,8 +20,6 @@ const RESUMES_WITHIN: Duration = Duration::from_secs(180);
 const IN_SIGHT: Duration = Duration::from_secs(6 * 3600);
 /// The operator is also told after this many refusals in a row that name no end.
 const REFUSALS_TOLD: u32 = 4;
-/// A refusal can come before its line is recorded as submitted.
-const RECORDING_LAG: Duration = Duration::from_secs(5);
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 
 /// What a CLI says of a limit that ended its last turn.
@@ -88,12 +86,12 @@ fn after(time: Timestamp, pause: Duration) -> Timestamp {
 
 impl Moment<'_> {
     fn last_input(&self) -> Option<Timestamp> {
-        self.inputs.delivery.last.as_ref().map(|line| line.at).max(self.inputs.delivery.launched)
+        self.inputs.delivery.pasted.max(self.inputs.delivery.launched)
     }
 
     /// A record that has nothing of the last line is that of an earlier conversation.
     fn notice(&self) -> Option<&LimitNotice> {
-        let is_current = |at| Some(after(at, RECORDING_LAG)) >= self.last_input();
+        let is_current = |at| Some(at) >= self.last_input();
         self.observation.limits.iter().find(|notice| notice.at.is_none_or(is_current))
     }
 

@@ -37,6 +37,8 @@ pub(crate) struct DeliveryState {
     pub held: Option<Held>,
     pub escalation: Option<Escalation>,
     pub limit: Option<Limit>,
+    /// When the last submitted line was pasted. After a crash that can be long before it was recorded as submitted.
+    pub pasted: Option<Timestamp>,
     /// What the stop hook last kept the agent going for, and how often.
     pub hooked: (Seq, u32),
     /// What runs in the pane, and what was configured when it was launched.
@@ -277,6 +279,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         }
         Fact::DeliverySubmitted { delivery: started, .. } => {
             if let Some(line) = delivery.typing.take_if(|line| line.seq == started) {
+                delivery.pasted = Some(line.at);
                 delivery.submit(state, agent, Typing { at, ..line });
             }
         }

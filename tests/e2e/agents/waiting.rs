@@ -49,9 +49,9 @@ fn a_limited_worker_is_woken_at_the_stated_time_by_the_next_notifier() {
     drop(notifier);
     let _notifier = stage.notifier();
     wait_until("a retry", || !stage.submitted("worker1").is_empty());
-    let history = "∷ API Error: Request rejected (429)\r\n❯ go on\r\n● Done.";
+    let history = "∷ API Error: Request rejected (429)\n❯ go on\n● Done.";
     stage.order("worker1", json!({"history": history}));
-    assert!(stage.submitted("worker1")[0].contains("usage limit stopped you: task cmd_001/T1"));
+    assert!(stage.submitted("worker1")[0].contains("usage limit stopped you: task adhoc/T1"));
     assert!(time(&stage.events("--kind delivery.started")[0]["at"]) >= until);
     wait_until("the limit's end", || stage.count("limit.ended") == 1);
     assert!(!stage.run("status").ok().out.contains("limited"));
@@ -62,7 +62,7 @@ fn status_shows_the_stated_time_in_the_zone_of_the_team_and_a_model_switch_is_no
     let end = Timestamp::now().utc() + Duration::from_secs(2 * 3600);
     let clock = |minutes: u64, form| (end + Duration::from_secs(minutes * 60)).format(form).to_string();
     let history =
-        format!("  ⎿  You've hit your session limit ·\r\n     resets {} (Asia/Kolkata)", clock(330, "%-I:%M%P"));
+        format!("  ⎿  You've hit your session limit ·\n     resets {} (Asia/Kolkata)", clock(330, "%-I:%M%P"));
     let stage = with_task(&format!("timezone: Asia/Tokyo\n{EAGER}"), json!({"history": history}));
     let _notifier = stage.notifier();
     let until = await_limit(&stage)["data"]["until"].take();
@@ -173,4 +173,16 @@ fn a_reply_that_streams_without_a_busy_marker_gets_no_key_until_it_ends() {
     });
     assert_eq!(stage.bytes("worker1"), "");
     stage.await_lines("worker1", 1);
+}
+
+#[test]
+fn a_job_does_not_outlast_its_cli() {
+    let (stage, _) = TmuxFixture::with_worker(EAGER);
+    stage.tmux("set-option -g remain-on-exit on");
+    stage.pipe("hook stop --as worker1", br#"{"background_tasks": [{"id": "b1"}]}"#).ok();
+    let _notifier = stage.notifier();
+    stage.run("agent restart worker1").ok();
+    wait_until("the relaunch", || stage.count("agent.launched") == 1);
+    stage.send("worker1");
+    wait_until("a reminder", || stage.submitted("worker1").iter().any(|line| line.contains("reminder")));
 }

@@ -20,6 +20,8 @@ const ACCEPTED_LOSS: &str = include_str!("../../format-1/accepted-loss.sql");
 /// A paused agent, and an alert command that failed.
 const ALERTS: &str = include_str!("../../format-1/alerts.sql");
 
+const USAGE_LIMIT: &str = include_str!("../../format-1/usage-limit.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -104,9 +106,16 @@ fn a_format_1_pause_and_failed_alert_still_show() {
 }
 
 #[test]
+fn a_format_1_usage_limit_keeps_its_words_and_stays_ended() {
+    let team = open(USAGE_LIMIT);
+    team.run("log --kind limit").ok().says("resets in 2 hours").says("stopped holding worker1");
+    assert!(team.json("status")["agents"][1]["limited"].is_null());
+}
+
+#[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
-    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS];
+    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS, USAGE_LIMIT];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
     assert_eq!(absent, [""; 0]);

@@ -66,7 +66,7 @@ class StandIn:
     def draw(self) -> None:
         width = os.get_terminal_size().columns
         mode = self.orders.get("mode", "idle")
-        rows, cursor = [self.orders.get("history", ""), "", "", ""], 0
+        rows, cursor = [*self.orders.get("history", "").split("\n"), "", "", ""], 0
         if mode == "dialog":
             rows += ["Do you want to proceed?", " ❯ 1. Yes", "   2. No", " esc to cancel"]
             cursor = 5
