@@ -22,14 +22,14 @@ pub enum Action {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         prompt: Option<String>,
     },
-    /// Switch an agent to another model, leaving your saved default alone
+    /// Switch an agent to another model in the same conversation, leaving your saved default alone
     Model {
         /// An agent that runs in a pane
         agent: String,
         /// The model, as its CLI names it
         model: String,
     },
-    /// Quit an agent's CLI once it is idle, and launch it again
+    /// Quit an agent's CLI once it is idle, and launch it again in the same conversation
     Restart {
         /// An agent that runs in a pane
         agent: String,

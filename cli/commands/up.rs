@@ -14,7 +14,7 @@ use daicho_adapters::agents::install::instructions::{self, Choice};
 use daicho_adapters::agents::{Profiles, doctor};
 use daicho_adapters::notifier::Presence;
 use daicho_adapters::tmux::Tmux;
-use daicho_adapters::tmux::session::{Member, Session, Start};
+use daicho_adapters::tmux::session::{LaunchOptions, Member, Session, Start};
 use daicho_journal::AgentId;
 use daicho_projections::Decided;
 use daicho_projections::delivery::{NotifierConfig, Reading};
@@ -30,6 +30,9 @@ pub struct Args {
     /// Launch each CLI with the flag that skips all its permission checks
     #[arg(long)]
     unattended: bool,
+    /// Start each CLI that is launched in a new conversation, and resume none
+    #[arg(long)]
+    fresh: bool,
     /// How long to wait for the CLIs to be ready
     #[arg(long, value_name = "SECS", default_value_t = 60)]
     wait: u32,
@@ -60,6 +63,7 @@ struct AgentView {
     cli: String,
     pane: Option<String>,
     launched: bool,
+    resumed: bool,
     ready: bool,
     state: Reading,
     fix: Option<String>,
@@ -72,6 +76,7 @@ impl AgentView {
             cli: member.cli.clone(),
             pane: member.pane.clone(),
             launched: member.start == Start::Launched,
+            resumed: member.opening.as_ref().is_some_and(|opening| opening.resumed),
             ready: member.ready,
             state: member.reading,
             fix: fix(member),
@@ -80,6 +85,7 @@ impl AgentView {
 
     fn row(&self) -> [String; 4] {
         let state = match (self.ready, self.launched) {
+            (true, true) if self.resumed => "ready, in its earlier conversation".into(),
             (true, true) => "ready".into(),
             (true, false) => "already running".into(),
             (false, _) => format!("{}: {}", self.state, self.fix.as_deref().unwrap_or_default()),
@@ -138,6 +144,18 @@ fn note_clis_that_ask(members: &[Member], profiles: &Profiles) -> Result<()> {
     Ok(())
 }
 
+fn note_conversations(members: &[Member], fresh: bool) {
+    for Member { agent, cli, start, opening, .. } in members {
+        if let Some(id) = opening.as_ref().and_then(|opening| opening.lost.as_ref()) {
+            terminal::warn(format!(
+                "{agent} starts a new conversation: {cli} no longer has {id}, or that ran in another folder"
+            ));
+        } else if fresh && *start == Start::Kept {
+            terminal::remark(&format!("note: {agent} is running, and keeps its conversation; run `daicho down` first"));
+        }
+    }
+}
+
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if args.unattended {
         context.require_operator(&context.root()?, "launch CLIs without their permission checks")?;
@@ -148,8 +166,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     prepare(&caller)?;
     let session =
         Session { workspace: &caller.workspace, catalog: data::CATALOG, profiles: &profiles, tmux: Tmux::default() };
-    let up = session.up(&wanted, &caller.actor, args.unattended, Duration::from_secs(args.wait.into()))?;
+    let options = LaunchOptions { unattended: args.unattended, fresh: args.fresh };
+    let up = session.up(&wanted, &caller.actor, options, Duration::from_secs(args.wait.into()))?;
     up.problems.iter().for_each(terminal::warn);
+    note_conversations(&up.members, args.fresh);
     // Only the operator may act on this note.
     if caller.actor.name.is_operator() && !args.unattended && !NotifierConfig::of(&caller.team).unattended {
         note_clis_that_ask(&up.members, &profiles)?;

@@ -218,6 +218,8 @@ pub fn deed(event: &Event) -> String {
         }
         Fact::ResetCancelled { agent, .. } => format!("called off the reset of {agent}"),
         Fact::AgentLaunched { agent, cli, .. } => format!("launched {cli} for {agent}"),
+        Fact::ConversationIdentified { agent, id, resumed: true, .. } => format!("resumed {agent}'s conversation {id}"),
+        Fact::ConversationIdentified { agent, id, .. } => format!("noted that {agent} is in conversation {id}"),
         Fact::DeliveryStarted { agent, purpose, .. } => format!("began typing {} for {agent}", line(*purpose)),
         Fact::DeliverySubmitted { agent, purpose, .. } => format!("submitted {} to {agent}", line(*purpose)),
         Fact::DeliveryFailed { agent, .. } => format!("could not get through to {agent}"),

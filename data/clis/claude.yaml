@@ -19,6 +19,13 @@ unattended_flags: [--permission-mode bypassPermissions]
 # It may overwrite its arguments.
 unattended: {below: '^\s*\S* ?bypass permissions on'}
 prompt_args: [--, "{prompt}"]
+conversations:
+  resume_args: [--resume, "{id}"]
+  new_args: [--session-id, "{id}"]
+  home: .claude
+  home_variable: CLAUDE_CONFIG_DIR
+  record: projects/*/{id}.jsonl
+  process_file: sessions/{pid}.json
 instructions: CLAUDE.md
 reset: /clear
 # `/model NAME` would save the name as the user's default.

@@ -17,6 +17,13 @@ permission_flags:
   - --add-dir VALUE
 unattended_flags: [-s danger-full-access -a never]
 prompt_args: ["{prompt}"]
+conversations:
+  resume_args: [resume, "{id}", --no-daemon]
+  home: .codex
+  home_variable: CODEX_HOME
+  record: sessions/*/*/*/rollout-????-??-??T??-??-??-{id}.jsonl
+  open_file: sessions/*/*/*/rollout-????-??-??T??-??-??-{id}.jsonl
+  subagent: '"source":{"subagent"'
 instructions: AGENTS.md
 # `/new` opens a worktree menu in a git repository.
 reset: /clear

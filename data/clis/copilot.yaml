@@ -22,6 +22,13 @@ permission_flags:
   - --assisted-approval
 unattended_flags: [--allow-all-tools --allow-all-paths --allow-all-urls]
 prompt_args: [-i, "{prompt}"]
+conversations:
+  resume_args: ["--resume={id}"]
+  new_args: ["--session-id={id}"]
+  home: .copilot
+  home_variable: COPILOT_HOME
+  record: session-state/{id}/events.jsonl
+  open_file: session-state/{id}/inuse.*.hold
 instructions: .github/copilot-instructions.md
 # Releases without `/clear` need `reset: relaunch`.
 reset: /clear

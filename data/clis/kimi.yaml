@@ -9,6 +9,11 @@ unattended_args: [--auto]
 permission_flags: [--auto, -y|--yolo, --add-dir VALUE]
 # It takes no interactive prompt as an argument, so the first one is typed.
 prompt_args: []
+conversations:
+  resume_args: [--session, "{id}"]
+  home: .kimi-code
+  home_variable: KIMI_CODE_HOME
+  record: sessions/*/{id}/agents/main/wire.jsonl
 instructions: AGENTS.md
 reset: /clear
 switch_model: relaunch

@@ -166,6 +166,7 @@ kinds! {
     "agent.launched" => AgentLaunched {
         agent: AgentId, cli: String, model: Option<String>, reset: Option<Seq>, prompted: bool,
     }
+    "conversation.identified" => ConversationIdentified { agent: AgentId, cli: String, id: String, resumed: bool }
     "delivery.started" => DeliveryStarted { agent: AgentId, purpose: Purpose, cause: Seq, covers: Seq }
     "delivery.submitted" => DeliverySubmitted { agent: AgentId, purpose: Purpose, delivery: Seq }
     "delivery.failed" => DeliveryFailed { agent: AgentId, delivery: Seq }

@@ -37,6 +37,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     playbooks::fold(state, event);
     checks::fold(state, event);
     personas::fold(state, event);
+    delivery::conversation::fold(state, event);
     delivery::fold(state, event);
     delivery::pauses::fold(state, event);
     crate::attention::fold(state, event);

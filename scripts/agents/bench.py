@@ -101,7 +101,7 @@ class Bench:
 
     def panes(self) -> dict[str, str]:
         lines = run("tmux", "list-panes", "-a", "-F", "#{@agent_id} #{pane_id}", check=False).splitlines()
-        return dict(line.split(" ") for line in lines)
+        return dict(line.split(" ") for line in lines if not line.startswith(" "))
 
     def screen(self, agent: str) -> str:
         return run("tmux", "capture-pane", "-p", "-t", self.panes()[agent])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench import Bench, Failed, expect, run, until
 from mock_model import Request
+from night import Night, Resuming
 from usage_limit import AtLimit
 
 AGENT = "worker1"
@@ -380,9 +381,13 @@ class Team(Bench):
 
 
 def main(name: str, state: Path) -> int:
-    cli, _, kind = name.partition("-")
-    bench = Team(state) if name == "team" else {"": OneCli, "worktree": InWorktree, "limit": AtLimit}[kind](state, cli)
-    print(f"== {name}", "" if name == "team" else run(cli, "--version").splitlines()[0])
+    cli, *kinds = name.split("-")
+    bench: Bench
+    if cli in ("team", "night"):
+        bench = Team(state) if cli == "team" else Night(state, kinds)
+    else:
+        bench = {"": OneCli, "worktree": InWorktree, "limit": AtLimit, "resume": Resuming}["-".join(kinds)](state, cli)
+    print(f"== {name}", "" if cli in ("team", "night") else run(cli, "--version").splitlines()[0])
     # Each check starts from where the one before it left the CLI.
     for check in (name for name in vars(type(bench)) if name.startswith("check_")):
         title, began = check.removeprefix("check_").replace("_", " "), time.monotonic()

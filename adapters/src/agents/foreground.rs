@@ -1,6 +1,8 @@
 //! The program in the foreground of a pane, read from `/proc`. Where there is none, as on macOS, it is not known.
 
 use super::screen::is_shell;
+use crate::tmux::Pane;
+use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs;
 use std::path::Path;
 
@@ -33,5 +35,15 @@ impl Foreground {
         let interprets = is_shell(program) || INTERPRETERS.contains(&program.trim_end_matches(char::is_numeric));
         let script = self.arguments.iter().skip(1).find(|word| !word.starts_with('-')).filter(|_| interprets);
         script.map(|script| program_name(script)).into_iter().chain([program]).collect()
+    }
+}
+
+/// Does what `fg` would, for a CLI that Ctrl-Z has suspended in a pane without a shell. Such a CLI may wait for the
+/// signal without being stopped, so it cannot be told from a running one, which the signal does not harm.
+pub(crate) fn continue_suspended(pane: &Pane) {
+    let leader = Foreground::of(pane.pid).map_or(pane.pid, |process| process.pid);
+    if let Some(group) = i32::try_from(leader).ok().filter(|pid| *pid > 1 && !pane.dead).and_then(Pid::from_raw) {
+        // It may have ended meanwhile.
+        let _ = kill_process_group(group, Signal::CONT);
     }
 }

@@ -1,7 +1,7 @@
 //! Starting an agent's program in a pane.
 
 use super::occupant::{self, Occupant};
-use super::{CliProfile, Place, identity};
+use super::{CliProfile, Opening, Place, identity};
 use crate::sys::shell;
 use crate::tmux::{Keys, Pane, Tmux, TmuxError, literal};
 use crate::workspace::store;
@@ -50,6 +50,7 @@ pub(crate) struct Launch<'a> {
     pub unattended: bool,
     /// The permission flags that another launcher gave the program before.
     pub kept: &'a [String],
+    pub opening: &'a Opening,
     pub prompt: Option<&'a str>,
 }
 
@@ -67,6 +68,7 @@ impl Launch<'_> {
             self.running.model.as_deref(),
             self.unattended,
             self.kept,
+            &self.opening.arguments(self.profile),
             self.prompt,
         );
         // A program with a relative path is the project's.

@@ -7,6 +7,8 @@ use crate::sys::{atomic_write, limits};
 use daicho_journal::AgentId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// The CLI session that called a hook.
 #[derive(Serialize, Deserialize)]
@@ -31,6 +33,17 @@ impl HookCaller {
     }
 }
 
+fn owner_file(private: &Path, agent: &AgentId) -> PathBuf {
+    private.join("turns").join(format!("{agent}.session"))
+}
+
+/// The conversation that the agent's own CLI last named to a hook, and when it first did.
+pub(super) fn last_session(private: &Path, agent: &AgentId) -> Option<(String, SystemTime)> {
+    let path = owner_file(private, agent);
+    let owner: HookCaller = serde_json::from_str(&limits::read_text(&path).ok()?).ok()?;
+    Some((owner.session?, path.metadata().ok()?.modified().ok()?))
+}
+
 /// Whether the hook with this `input` comes from a nested CLI. If not, its caller is remembered as the agent's own.
 pub fn is_nested_cli(workspace: &Workspace, agent: &AgentId, input: &Value) -> bool {
     let ancestry = Ancestry::get();
@@ -43,7 +56,7 @@ pub fn is_nested_cli(workspace: &Workspace, agent: &AgentId, input: &Value) -> b
     if caller.headless && ancestry::variable(identity::WORKSPACE).is_some() {
         return true;
     }
-    let path = workspace.private().join("turns").join(format!("{agent}.session"));
+    let path = owner_file(&workspace.private(), agent);
     let owner = limits::read_text(&path).ok().and_then(|text| serde_json::from_str::<HookCaller>(&text).ok());
     match owner.filter(|owner| owner.may_be_among(ancestry)) {
         Some(owner) if owner.session == caller.session => false,

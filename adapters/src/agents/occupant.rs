@@ -125,3 +125,8 @@ pub(crate) fn kept_flags(pane: &Pane, profiles: &Profiles, cli: &str) -> Vec<Str
     });
     kept.unwrap_or_default()
 }
+
+/// The CLI that was last seen in the pane, or else the `expected` one.
+pub(crate) fn cli_in(pane: &Pane, profiles: &Profiles, expected: &str) -> String {
+    Occupant::remembered(pane, profiles).map_or_else(|| expected.into(), |occupant| occupant.cli)
+}

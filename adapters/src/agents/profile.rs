@@ -2,6 +2,7 @@
 
 use super::limit_notice::LimitMarkers;
 use super::permissions::PermissionFlag;
+use super::records::Conversations;
 use super::{Place, allowed};
 use crate::workspace::config::{self, Catalog, reader};
 use crate::{Error, Result};
@@ -129,6 +130,8 @@ pub struct CliProfile {
     pub(super) like: Option<String>,
     #[serde(default)]
     prompt_args: Vec<String>,
+    #[serde(default)]
+    pub(super) conversations: Conversations,
     /// The file of standing instructions that it reads, from the workspace's top folder.
     #[serde(default = "agents_md")]
     pub instructions: String,
@@ -219,6 +222,7 @@ impl CliProfile {
         model: Option<&str>,
         unattended: bool,
         kept: &[String],
+        conversation: &[String],
         prompt: Option<&str>,
     ) -> Vec<String> {
         let filled = |args: &[String], name: &str, value: Option<&str>| -> Vec<String> {
@@ -233,7 +237,10 @@ impl CliProfile {
         };
         let (model, prompt) =
             (filled(&self.model_args, "{model}", model), filled(&self.prompt_args, "{prompt}", prompt));
-        [self.launch.as_slice(), &model, &self.reaching(place), &permissions, &prompt].concat()
+        // A subcommand, such as Codex's `resume`, comes before its options.
+        let is_subcommand = conversation.first().is_some_and(|word| !word.starts_with('-'));
+        let (first, last) = conversation.split_at(if is_subcommand { conversation.len() } else { 0 });
+        [self.launch.as_slice(), first, &model, &self.reaching(place), &permissions, last, &prompt].concat()
     }
 
     fn check(self) -> std::result::Result<CliProfile, String> {

@@ -1,7 +1,9 @@
 //! Delivery to one agent: inspect its pane, ask the policy, and do what it says.
 
-use super::{Shared, locked};
-use crate::agents::{Inspection, Launch, Place, Profiles, has_new_occupant, has_worktree, kept_flags};
+use super::{Shared, keeper, locked};
+use crate::agents::{
+    Inspection, Launch, Opening, Place, Profiles, Tracker, has_new_occupant, has_worktree, kept_flags,
+};
 use crate::sync::Files;
 use crate::tmux::{Keys, Panes, TmuxError};
 use crate::{Result, Workspace, dialects};
@@ -40,11 +42,13 @@ pub(super) struct DeliveryTask {
     memory: Memory,
     /// Where the CLI is to start, from when a restart is due until its next step.
     place: Option<Place>,
+    /// The conversation that it is to start in, from when the launch is due.
+    opening: Option<Opening>,
 }
 
 impl DeliveryTask {
     pub fn new(shared: Arc<Shared>, agent: AgentId) -> DeliveryTask {
-        DeliveryTask { shared, agent, memory: Memory::default(), place: None }
+        DeliveryTask { shared, agent, memory: Memory::default(), place: None, opening: None }
     }
 
     /// A round blocks on tmux and the journal, so it runs on a thread, and a stuck pane delays no other.
@@ -131,6 +135,9 @@ impl DeliveryTask {
             match self.prepare_place() {
                 // That may have taken long, so the pane is inspected again.
                 Ok(place) => {
+                    if is_exit {
+                        self.track(&inputs, &inspection, &inspection.cli, &profiles, |tracker| tracker.note())?;
+                    }
                     self.place = Some(place);
                     return Ok(Some(Duration::ZERO));
                 }
@@ -140,6 +147,19 @@ impl DeliveryTask {
                 }
                 Err(problem) => return Err(problem),
             }
+        }
+        match &step {
+            DeliveryStep::Launch { running, started, .. } if self.opening.is_none() => {
+                let opening = self.track(&inputs, &inspection, &running.cli, &profiles, |tracker| tracker.opening())?;
+                // An id that an earlier notifier chose is not known here.
+                self.opening = Some(if *started && !opening.resumed { Opening::default() } else { opening });
+                return Ok(Some(Duration::ZERO));
+            }
+            DeliveryStep::Launch { .. } => {}
+            DeliveryStep::Alert(Reading::Exited | Reading::Missing) if keeper::will_handle(&self.shared, &inputs)? => {
+                return Ok(Some(RETRY_DELAY));
+            }
+            _ => self.opening = None,
         }
         if let DeliveryStep::Wait(wait) = step {
             return Ok(Some(wait));
@@ -159,10 +179,13 @@ impl DeliveryTask {
             let pane = inspection.pane.as_ref().map_or("?", |pane| &pane.id);
             let alert =
                 acted.is_ok().then(|| delivery::record(ctx, inputs, &step, pane, &profiles.names(), dialects::path));
+            if let (Ok(()), DeliveryStep::Launch { running, .. }, Some(opening)) = (&acted, &step, &self.opening) {
+                opening.record(ctx, &self.agent, &running.cli, true);
+            }
             Some((acted, alert.flatten()))
         })?;
         let Some((acted, alert)) = outcome.flatten() else { return Ok(Some(Duration::ZERO)) };
-        self.place = None;
+        (self.place, self.opening) = (None, None);
         match step {
             DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape => {
                 return self.after_keys(acted, &inputs);
@@ -179,6 +202,20 @@ impl DeliveryTask {
         }
         alert.iter().for_each(|alert| self.forward_alert(alert, &inspection));
         Ok(Some(Duration::ZERO))
+    }
+
+    /// Asks about the conversation of `cli`, in the folder where it is to start or else where it runs.
+    fn track<T: Default>(
+        &self,
+        inputs: &DeliveryInputs,
+        inspection: &Inspection,
+        cli: &str,
+        profiles: &Profiles,
+        ask: impl FnOnce(Tracker<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (Ok(profile), Some(pane)) = (profiles.get(cli), &inspection.pane) else { return Ok(T::default()) };
+        let folder = self.place.as_ref().map_or(&pane.path, |place| &place.folder);
+        ask(Tracker { workspace: &locked(&self.shared.workspace), inputs, cli, profile, pane: Some(pane), folder })
     }
 
     /// A worktree is made on a connection of its own, as `setup` must hold up no other agent's delivery.
@@ -248,8 +285,18 @@ impl DeliveryTask {
                 let unattended = inputs.config.unattended || pane.up == "unattended";
                 let (root, kept) = (&self.shared.root, &kept_flags(pane, profiles, &running.cli));
                 let place = self.place.as_ref().ok_or_else(|| TmuxError::Refused("its folder is not ready".into()))?;
-                let launch =
-                    Launch { root, place, agent: &self.agent, running, profile, unattended, kept, prompt: None };
+                let opening = &self.opening.clone().unwrap_or_default();
+                let launch = Launch {
+                    root,
+                    place,
+                    agent: &self.agent,
+                    running,
+                    profile,
+                    unattended,
+                    kept,
+                    opening,
+                    prompt: None,
+                };
                 launch.again(&self.shared.tmux, pane, &self.mark(*reset))
             }
             _ => Ok(()),

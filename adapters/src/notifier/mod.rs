@@ -9,6 +9,7 @@ mod code_task;
 mod delivery_task;
 mod hints;
 mod hosts;
+mod keeper;
 mod process;
 mod successor;
 
@@ -76,6 +77,7 @@ struct Shared {
     journal_id: String,
     report: fn(&str),
     last_problem: Mutex<String>,
+    keeper: SyncSender<crate::tmux::Panes>,
 }
 
 impl Shared {
@@ -199,6 +201,8 @@ async fn watch_panes(shared: Arc<Shared>) {
                 shared.renew_lease(&panes).unwrap_or_else(|problem| shared.report_problem(problem));
                 delivery_task::note_new_occupants(&shared, &panes)
                     .unwrap_or_else(|problem| shared.report_problem(problem));
+                // A keeper that is busy gets the next listing.
+                shared.keeper.try_send(panes).unwrap_or_default();
             })
         });
         if let Ok(Err(TmuxError::NoServer)) = call.await {
@@ -235,7 +239,9 @@ fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<E
     let _watch = config.file_events.then(|| hints.watch(&root, &private));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.trim()));
+    let (keeper, listings) = std::sync::mpsc::sync_channel(1);
     let shared = Shared {
+        keeper,
         catalog,
         workspace: Mutex::new(workspace),
         root,
@@ -249,6 +255,8 @@ fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<E
     };
     let shared = Arc::new(shared);
     alert_task::start(Arc::downgrade(&shared));
+    let (weak, own) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?);
+    std::thread::spawn(move || keeper::serve(weak, own, listings));
     if files.machine().is_some() {
         let (shared, own, hints) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?, hints.clone());
         std::thread::spawn(move || hosts::listen(shared, own, hints));

@@ -2,6 +2,7 @@
 
 pub(crate) mod bindings;
 mod keys;
+pub(crate) mod launched;
 mod panes;
 pub mod session;
 

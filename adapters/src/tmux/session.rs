@@ -1,7 +1,9 @@
 //! Bringing a team's panes up, and taking them down again.
 
-use super::{Found, Pane, Panes, Tmux, TmuxError, bindings, literal};
-use crate::agents::{Inspection, Launch, Place, Profiles, is_outside_worktree, kept_flags};
+use super::{Found, Pane, Panes, Tmux, TmuxError, bindings, launched, literal};
+use crate::agents::{
+    Inspection, Launch, Opening, Place, Profiles, Tracker, continue_suspended, is_outside_worktree, kept_flags,
+};
 use crate::code::Code;
 use crate::error::At;
 use crate::notifier::{self, Presence};
@@ -9,7 +11,7 @@ use crate::workspace::config::Catalog;
 use crate::{Error, Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId};
 use daicho_projections::ErrorCode;
-use daicho_projections::delivery::{self, DeliveryInputs, Reading, RunningCli, lines, resets};
+use daicho_projections::delivery::{self, DeliveryInputs, Reading, RunningCli, lines, relaunch, resets};
 use daicho_projections::team::roster;
 use std::{
     fs::{self, File},
@@ -23,6 +25,16 @@ const PANES_PER_WINDOW: usize = 4;
 const STARTED_NOTIFIER: &str = "up.notifier";
 /// A screen that reads the same for this long has finished starting up.
 const STEADY: Duration = Duration::from_millis(1_500);
+
+/// How long a CLI that was continued may take to draw its screen again.
+const REDRAWS: Duration = Duration::from_millis(1_000);
+
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchOptions {
+    pub unattended: bool,
+    /// Start a new conversation, and resume none.
+    pub fresh: bool,
+}
 
 /// What `up` did for one agent.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +55,8 @@ pub struct Member {
     pub agent: AgentId,
     pub cli: String,
     pub start: Start,
+    /// The conversation that it was launched in.
+    pub opening: Option<Opening>,
     pub pane: Option<String>,
     pub reading: Reading,
     /// It runs, takes input and has had its first prompt.
@@ -75,6 +89,12 @@ fn panes(tmux: &Tmux, root: &Path) -> Result<Panes> {
         Err(TmuxError::NoServer) => Ok(Panes::default()),
         panes => Ok(panes?),
     }
+}
+
+/// Keeps two processes from launching the same CLI.
+pub(crate) fn lock(workspace: &Workspace) -> Result<File> {
+    let path = workspace.private().join("up.lock");
+    File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)
 }
 
 fn is_made_by_up(pane: &Pane, root: &Path) -> bool {
@@ -153,26 +173,55 @@ impl Session<'_> {
         Ok(if asked.is_ok() { Start::Launched } else { Start::OutsideWorktree })
     }
 
-    fn start(&self, inputs: &DeliveryInputs, place: &Place, actor: &Actor, unattended: bool) -> Result<Start> {
+    /// A screen that no profile knows may be that of a suspended CLI.
+    fn continue_if_suspended(&self, panes: &Panes, inputs: &DeliveryInputs) -> Result<Inspection> {
+        let (began, mut inspection) = (Instant::now(), self.inspect(panes, inputs)?);
+        inspection
+            .pane
+            .iter()
+            .filter(|_| inspection.observation.reading == Reading::Unknown)
+            .for_each(continue_suspended);
+        while inspection.observation.reading == Reading::Unknown && began.elapsed() < REDRAWS {
+            std::thread::sleep(Duration::from_millis(50));
+            inspection = self.inspect(panes, inputs)?;
+        }
+        Ok(inspection)
+    }
+
+    /// Launches the agent's CLI unless it runs. The caller holds [`lock`].
+    pub(crate) fn start(
+        &self,
+        inputs: &DeliveryInputs,
+        place: &Place,
+        actor: &Actor,
+        options: LaunchOptions,
+    ) -> Result<(Start, Option<Opening>)> {
         let (panes, root) = (self.panes()?, &self.workspace.root);
-        let inspection = self.inspect(&panes, inputs)?;
+        let inspection = self.continue_if_suspended(&panes, inputs)?;
         let is_own = inspection.pane.as_ref().is_some_and(|pane| is_made_by_up(pane, root));
         let is_outside = self.is_outside_worktree(&inputs.agent, &inspection)?;
         match inspection.observation.reading {
             Reading::Missing | Reading::Exited if !inspection.wrapped => {}
-            Reading::Ambiguous => return Ok(Start::Ambiguous),
+            Reading::Ambiguous => return Ok((Start::Ambiguous, None)),
             Reading::Idle if is_outside && is_own => {}
-            Reading::Idle if is_outside => return self.request_restart(&inputs.agent, actor),
-            _ if is_outside => return Ok(Start::OutsideWorktree),
-            _ => return Ok(Start::Kept),
+            Reading::Idle if is_outside => return Ok((self.request_restart(&inputs.agent, actor)?, None)),
+            _ if is_outside => return Ok((Start::OutsideWorktree, None)),
+            _ => return Ok((Start::Kept, None)),
         }
         let is_installed =
             |cli: &&RunningCli| self.profiles.get(&cli.cli).is_ok_and(|it| it.missing_program(root).is_none());
         let running = inspection.instead.as_ref().filter(is_installed).unwrap_or(&inputs.running);
         let profile = self.profiles.get(&running.cli)?;
         if let Some(program) = profile.missing_program(root) {
-            return Ok(Start::NotInstalled(program.into()));
+            return Ok((Start::NotInstalled(program.into()), None));
         }
+        let (workspace, pane, folder) = (self.workspace, inspection.pane.as_ref(), &place.folder);
+        let tracker = Tracker { workspace, inputs, cli: &running.cli, profile, pane, folder };
+        let is_fresh = options.fresh || relaunch::is_reset_due(inputs);
+        let opening = if is_fresh { tracker.fresh() } else { tracker.opening()? };
+        // The notifier's prompt has to wait for whatever holds deliveries. A typed one also shows that a resume worked.
+        let by_notifier = actor.name.is_system();
+        let passes_prompt = profile.takes_prompt() && !by_notifier && !opening.resumed;
         // A pane that `up` did not make keeps its shell.
         let foreign = inspection.pane.as_ref().filter(|pane| !is_made_by_up(pane, &self.workspace.root));
         let id = inspection
@@ -182,18 +231,20 @@ impl Session<'_> {
         // Saved before the launch, so that the CLI's first command is known to be in this pane.
         bindings::save(root, &self.panes()?);
         let (prompt, _) = self.workspace.engine.transact(actor.clone(), |ctx| {
-            resets::drop_redundant(ctx, &inputs.agent);
+            if !by_notifier {
+                resets::drop_redundant(ctx, &inputs.agent);
+            }
             // A follow-up that is still due is the first prompt, and the notifier types that.
             let current = DeliveryInputs::of(&ctx.state, &ctx.team, &inputs.agent);
-            let current =
-                current.filter(|inputs| profile.takes_prompt() && foreign.is_none() && !inputs.awaits_prompt());
+            let current = current.filter(|inputs| passes_prompt && foreign.is_none() && !inputs.awaits_prompt());
             let prompt = current.map(|inputs| lines::greeting(ctx, &inputs, Some(&running.cli), dialects::path));
-            delivery::launched(ctx, &inputs.agent, running.clone(), None, prompt.is_some());
+            delivery::launched(ctx, &inputs.agent, running.clone(), None, prompt.as_deref());
+            opening.record(ctx, &inputs.agent, &running.cli, by_notifier);
             prompt
         })?;
         // A CLI that is only being moved keeps its permissions.
         let was_unattended = is_outside && inspection.pane.as_ref().is_some_and(|pane| pane.up == "unattended");
-        let unattended = unattended || was_unattended || inputs.config.unattended;
+        let unattended = options.unattended || was_unattended || inputs.config.unattended;
         let launch = Launch {
             root,
             place,
@@ -202,6 +253,7 @@ impl Session<'_> {
             kept: &foreign.map(|pane| kept_flags(pane, self.profiles, &running.cli)).unwrap_or_default(),
             profile,
             unattended,
+            opening: &opening,
             prompt: prompt.as_deref(),
         };
         if let Some(pane) = foreign {
@@ -211,7 +263,28 @@ impl Session<'_> {
             self.tmux.run(&[&["set-option", "-p", "-t", &id, "@daicho_up", manner]])?;
             launch.respawn(&self.tmux, &id, "none")?;
         }
-        Ok(Start::Launched)
+        Ok((Start::Launched, Some(opening)))
+    }
+
+    /// Launches again each CLI that exited when it was told to resume. Says whether there was one.
+    fn retry_resumes(
+        &self,
+        members: &mut [Member],
+        places: &[Place],
+        actor: &Actor,
+        options: LaunchOptions,
+    ) -> Result<bool> {
+        let has_failed =
+            |member: &Member| member.reading == Reading::Exited && member.opening.as_ref().is_some_and(|it| it.resumed);
+        if !members.iter().any(has_failed) {
+            return Ok(false);
+        }
+        let (_lock, all_inputs) = (lock(self.workspace)?, self.all_inputs()?);
+        for (member, place) in members.iter_mut().zip(places).filter(|(member, _)| has_failed(member)) {
+            let Some(inputs) = all_inputs.iter().find(|inputs| inputs.agent == member.agent) else { continue };
+            member.opening = self.start(inputs, place, actor, options)?.1;
+        }
+        Ok(true)
     }
 
     /// Waits until each agent that was launched is ready, has exited or needs a person.
@@ -268,9 +341,8 @@ impl Session<'_> {
     }
 
     /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
-    pub fn up(&self, wanted: &[AgentId], actor: &Actor, unattended: bool, time_limit: Duration) -> Result<Up> {
-        let path = self.workspace.private().join("up.lock");
-        let lock = File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).at(&path)?;
+    pub fn up(&self, wanted: &[AgentId], actor: &Actor, options: LaunchOptions, time_limit: Duration) -> Result<Up> {
+        let lock = lock(self.workspace)?;
         let mut members = Vec::new();
         let team = self.workspace.team()?;
         let all_inputs = self.inputs_on_this_host(wanted)?;
@@ -282,9 +354,9 @@ impl Session<'_> {
             if self.profiles.get(&inputs.running.cli)?.missing_program(&self.workspace.root).is_some() {
                 inputs.running = team.agent(&inputs.agent).and_then(RunningCli::configured).unwrap_or(inputs.running);
             }
-            let start = self.start(&inputs, place, actor, unattended)?;
+            let (start, opening) = self.start(&inputs, place, actor, options)?;
             let (agent, cli) = (inputs.agent, inputs.running.cli);
-            members.push(Member { agent, cli, start, pane: None, reading: Reading::Unknown, ready: false });
+            members.push(Member { agent, cli, start, opening, pane: None, reading: Reading::Unknown, ready: false });
         }
         if members.is_empty() && wanted.is_empty() && !self.all_inputs()?.is_empty() {
             let hint = "run `daicho down` on the other host, then `daicho up AGENT…` on each";
@@ -296,6 +368,7 @@ impl Session<'_> {
         }
         let panes = self.panes()?;
         bindings::save(&self.workspace.root, &panes);
+        launched::add(&self.tmux, &self.workspace.root, &panes)?;
         let notifier = notifier::ensure_running(self.workspace);
         if let (Presence::Started, Some((pid, _))) = (&notifier, notifier::running(self.workspace)) {
             let path = self.workspace.private().join(STARTED_NOTIFIER);
@@ -303,6 +376,9 @@ impl Session<'_> {
         }
         drop(lock);
         self.await_ready(&mut members, time_limit)?;
+        if self.retry_resumes(&mut members, &places, actor, options)? {
+            self.await_ready(&mut members, time_limit)?;
+        }
         let first = members.iter().find_map(|member| match panes.of(&member.agent) {
             Found::One(pane) => self.tmux.run(&[&["display-message", "-p", "-t", &pane.id, "#{session_name}"]]).ok(),
             _ => None,
@@ -324,6 +400,8 @@ pub fn down(tmux: &Tmux, root: &Path, workspace: Option<&Workspace>) -> Result<(
         // If the store cannot be reached, the lease runs out by itself.
         let _ = workspace.map(Workspace::stand_down);
     }
+    // A notifier that stays must not take these panes for killed ones.
+    launched::forget(tmux, root)?;
     let panes = panes(tmux, root)?;
     let own: Vec<&Pane> = panes.iter().filter(|pane| is_made_by_up(pane, root)).collect();
     // One call, so that it is carried out whole even if this command runs in one of the panes.

@@ -5,6 +5,7 @@
 
 mod config;
 mod controls;
+pub mod conversation;
 pub mod hooks;
 mod inputs;
 mod limits;
@@ -17,6 +18,7 @@ pub mod pauses;
 pub mod pausing;
 pub mod policy;
 mod record;
+pub mod relaunch;
 pub mod resets;
 mod state;
 mod stated_end;

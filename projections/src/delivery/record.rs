@@ -62,16 +62,17 @@ pub fn fail(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, why: &str) {
     ctx.emit(Fact::DeliveryFailed { agent: inputs.agent.clone(), delivery }, Content::text(why));
 }
 
-/// Records that a program was started. Unless it was `prompted` by an argument, the notifier greets it once ready.
+/// Records that a program was started. Unless it got a `prompt` as an argument, the notifier greets it once ready.
 pub fn launched(
     ctx: &mut DecisionContext<'_>,
     agent: &AgentId,
     running: RunningCli,
     reset: Option<Seq>,
-    prompted: bool,
+    prompt: Option<&str>,
 ) {
     let RunningCli { cli, model } = running;
-    ctx.emit(Fact::AgentLaunched { agent: agent.clone(), cli, model, reset, prompted }, Content::NONE);
+    let fact = Fact::AgentLaunched { agent: agent.clone(), cli, model, reset, prompted: prompt.is_some() };
+    ctx.emit(fact, prompt.map(Content::text).unwrap_or_default());
 }
 
 /// Emits the events of `step`. `pane` is how an alert names the pane, and `clis` are the known profiles.
@@ -91,7 +92,7 @@ pub fn record(
             ctx.emit(resets::context_reset(&agent, *stalled_on), Content::NONE);
         }
         DeliveryStep::Type(purpose, command) => start(ctx, inputs, *purpose, command.as_deref(), paths),
-        DeliveryStep::Launch { reset, running, .. } => launched(ctx, &agent, running.clone(), Some(*reset), false),
+        DeliveryStep::Launch { reset, running, .. } => launched(ctx, &agent, running.clone(), Some(*reset), None),
         DeliveryStep::Confirm => {
             let line = inputs.delivery.typing.as_ref()?;
             ctx.emit(Fact::DeliverySubmitted { agent, purpose: line.purpose, delivery: line.seq }, Content::NONE);

@@ -1,6 +1,7 @@
 //! Agents in panes: who they are, what they may run, and how they are woken.
 
 pub mod alerts;
+pub mod conversations;
 pub mod hooks;
 pub mod identity;
 pub mod install;

@@ -10,6 +10,7 @@ whatever FOLDER/NAME.json says:
     swallow    how many Enters to ignore
     on_paste   the mode to go into when a paste arrives
     deaf       whether to drop pastes
+    records    whether to keep records of its conversations, as Claude Code does
     run        a shell command for each submitted prompt
 
 With STAND_IN_CLI=codex it has the prompt and the visible cursor of Codex.
@@ -19,12 +20,14 @@ import codecs
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import termios
 import time
 import tty
 import unicodedata
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +54,7 @@ class StandIn:
         self.orders_text = ""
         self.orders: dict[str, Any] = {}
         self.composer = self.pending = self.shown = ""
+        self.record: Path | None = None
 
     def log(self, **entry: object) -> None:
         with self.log_path.open("a", encoding="utf-8") as log:
@@ -84,7 +88,32 @@ class StandIn:
             self.shown = screen
             os.write(1, screen.encode())
 
+    def open_conversation(self, arguments: list[str]) -> None:
+        if not self.orders.get("records"):
+            return
+        options, home = dict(zip(arguments, arguments[1:], strict=False)), Path.home() / ".claude"
+        name = options.get("--resume") or options.get("--session-id") or str(uuid.uuid4())
+        self.record, process = home / f"projects/work/{name}.jsonl", home / f"sessions/{os.getpid()}.json"
+        if "--resume" in options and not self.record.exists():
+            sys.exit("No conversation found")
+        for path in (self.record, process):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        process.write_text(json.dumps({"sessionId": name}))
+        self.log(conversation=name)
+
+    def suspend(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
+        os.write(1, b"\x1b[H\x1b[JSuspended")
+        self.log(suspended=True)
+        signal.sigwait([signal.SIGCONT])
+        self.shown = ""
+
     def submit(self, line: str) -> None:
+        if line == "/clear":
+            self.open_conversation([])
+        elif self.record:
+            with self.record.open("a", encoding="utf-8") as record:
+                record.write(json.dumps({"cwd": os.getcwd(), "text": line}, ensure_ascii=False) + "\n")
         self.log(submit=line)
         self.composer = ""
         if line == "/exit":
@@ -100,6 +129,8 @@ class StandIn:
             self.orders["swallow"] -= 1
         elif key == "\r" and self.composer:
             self.submit(self.composer)
+        elif key == "\x1a":
+            self.suspend()
         elif key == "\x7f":
             self.composer = self.composer[:-1]
         elif key.isprintable():
@@ -122,6 +153,7 @@ class StandIn:
     def serve(self, arguments: list[str]) -> None:
         decode = codecs.getincrementaldecoder("utf-8")().decode
         self.take_orders()
+        self.open_conversation(arguments)
         self.draw()
         self.log(started=arguments)
         if "--" in arguments:

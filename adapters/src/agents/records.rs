@@ -1,0 +1,114 @@
+//! A CLI's own records of its conversations: where they are, and which one a running CLI is writing.
+
+use super::foreground::Foreground;
+use crate::sys::limits;
+use regex_lite::Regex;
+use serde::Deserialize;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs};
+
+/// How much of a record is searched for its first prompt, which follows the system prompt and the tools.
+const PROMPT_WITHIN: u64 = 1 << 20;
+const HEADER_WITHIN: u64 = 4 << 10;
+
+/// The `conversations` key of a profile. Its paths are glob patterns below `home`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Conversations {
+    pub resume_args: Vec<String>,
+    /// For a CLI that lets its caller choose a new conversation's id.
+    pub new_args: Vec<String>,
+    /// From the user's home folder, unless `home_variable` is set.
+    home: PathBuf,
+    home_variable: Option<String>,
+    record: Option<String>,
+    /// A JSON file whose `sessionId` is the conversation of process `{pid}`.
+    process_file: Option<String>,
+    /// A file that the CLI holds open during conversation `{id}`.
+    open_file: Option<String>,
+    /// Text at the start of such a file that marks a subagent's.
+    subagent: Option<String>,
+}
+
+/// An id becomes an argument and part of a pattern, so it must not pass for an option or a path.
+pub(super) fn is_id(text: &str) -> bool {
+    text.len() <= 128
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+}
+
+/// Gives the `{id}` of a path that ends in `pattern`.
+fn id_reader(pattern: &str) -> impl Fn(&Path) -> Option<String> + use<> {
+    let parts = pattern.split("{id}").map(|part| regex_lite::escape(part).replace(r"\*", "[^/]*").replace(r"\?", "."));
+    let regex = Regex::new(&format!("/{}$", Vec::from_iter(parts).join("([^/]+)"))).ok();
+    move |path| Some(regex.as_ref()?.captures(path.to_str()?)?.get(1)?.as_str().to_owned()).filter(|id| is_id(id))
+}
+
+fn start_of(path: &Path, length: u64) -> String {
+    let mut bytes = Vec::new();
+    // A file that cannot be read holds nothing of what is searched for.
+    let _ = fs::File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+impl Conversations {
+    fn home(&self) -> PathBuf {
+        let moved = self.home_variable.as_ref().and_then(env::var_os).filter(|folder| !folder.is_empty());
+        moved.map_or_else(|| env::home_dir().unwrap_or_default().join(&self.home), PathBuf::from)
+    }
+
+    fn records(&self, id: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        let home = glob::Pattern::escape(&self.home().to_string_lossy());
+        let pattern = self.record.as_ref().map(|record| format!("{home}/{}", record.replace("{id}", id)));
+        pattern.and_then(|pattern| glob::glob(&pattern).ok()).into_iter().flatten().flatten()
+    }
+
+    /// `None` if the folder of records is not there, as the CLI may then keep them elsewhere.
+    pub fn has_record(&self, id: &str) -> Option<bool> {
+        let folder = self.home().join(self.record.as_ref()?.split('/').next()?);
+        folder.is_dir().then(|| self.records(id).next().is_some())
+    }
+
+    fn named_by_process_file(&self, pid: u32) -> Option<String> {
+        let path = self.home().join(self.process_file.as_ref()?.replace("{pid}", &pid.to_string()));
+        let file: serde_json::Value = serde_json::from_str(&limits::read_text(&path).ok()?).ok()?;
+        file["sessionId"].as_str().filter(|id| is_id(id)).map(String::from)
+    }
+
+    /// Codex keeps a cleared conversation's file open too, so the one that this process wrote last counts.
+    fn held_open_by(&self, pid: u32) -> Option<String> {
+        let id_of = id_reader(self.open_file.as_ref()?);
+        let open = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().flat_map(|fd| fs::read_link(fd.path()));
+        let own = open.filter_map(|path| {
+            let id = id_of(&path)?;
+            let is_subagent = self.subagent.as_ref().is_some_and(|mark| start_of(&path, HEADER_WITHIN).contains(mark));
+            Some((path.metadata().ok()?.modified().ok()?, id)).filter(|_| !is_subagent)
+        });
+        own.max().map(|(_, id)| id)
+    }
+
+    /// The conversation of the CLI that runs in the pane whose first process is `pane_pid`.
+    pub fn of_process(&self, pane_pid: u32) -> Option<String> {
+        let pid = Foreground::of(pane_pid).map_or(pane_pid, |process| process.pid);
+        let ask = |pid| self.named_by_process_file(pid).or_else(|| self.held_open_by(pid));
+        // A launcher from npm runs the real program as its child.
+        let children = || fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+        ask(pid).or_else(|| children().split_whitespace().flat_map(str::parse).find_map(ask))
+    }
+
+    /// The only conversation that was begun in `folder` after `since` and holds `prompt`.
+    pub fn begun_with(&self, prompt: &str, folder: &str, since: SystemTime) -> Option<String> {
+        let id_of = id_reader(self.record.as_ref()?);
+        let texts = [prompt, folder].map(|text| serde_json::json!(text).to_string());
+        let is_new = |path: &PathBuf| {
+            path.metadata().and_then(|file| file.created().or(file.modified())).is_ok_and(|made| made >= since)
+        };
+        let mut found = self.records("*").filter(is_new).filter(|path| {
+            let start = start_of(path, PROMPT_WITHIN);
+            texts.iter().all(|quoted| start.contains(&quoted[1..quoted.len() - 1]))
+        });
+        found.next().filter(|_| found.next().is_none()).and_then(|path| id_of(&path))
+    }
+}
