@@ -48,7 +48,9 @@ pub(crate) fn crash(tmux: &Tmux, root: &Path, panes: &Panes, agent: &AgentId) ->
     let gone = match panes.of(agent) {
         Found::None => Reading::Missing,
         Found::One(pane) if pane.dead && !pane.up.is_empty() => {
-            let end = tmux.run(&[&["display-message", "-p", "-t", &pane.id, "#{pane_dead} #{pane_dead_status}"]])?;
+            // tmux can miss a child's end, and then has no status for it until another child ends.
+            let status = ["display-message", "-p", "-t", &pane.id, "#{pane_dead} #{pane_dead_status}"];
+            let end = tmux.run(&[&["run-shell", "true"], &status])?;
             if !end.starts_with('1') || end.trim() == "1 0" {
                 return Ok(None);
             }

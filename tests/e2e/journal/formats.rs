@@ -22,6 +22,8 @@ const ALERTS: &str = include_str!("../../format-1/alerts.sql");
 
 const USAGE_LIMIT: &str = include_str!("../../format-1/usage-limit.sql");
 
+const CONVERSATION: &str = include_str!("../../format-1/conversation.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -113,9 +115,14 @@ fn a_format_1_usage_limit_keeps_its_words_and_stays_ended() {
 }
 
 #[test]
+fn a_format_1_conversation_keeps_its_id() {
+    open(CONVERSATION).run("log --kind conversation").ok().says("resumed worker1's conversation ");
+}
+
+#[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
-    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS, USAGE_LIMIT];
+    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS, USAGE_LIMIT, CONVERSATION];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
     assert_eq!(absent, [""; 0]);
