@@ -30,6 +30,6 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
     let root = context.root()?;
     context.require_operator(&root, "end the team")?;
     let workspace = Workspace::open(&root, data::CATALOG).ok();
-    let (notifier_stopped, closed) = session::down(&Tmux::default(), &root, workspace.as_ref())?;
+    let (notifier_stopped, closed) = session::down(&Tmux::of_team(&root), &root, workspace.as_ref())?;
     context.print(&DownView { closed, notifier_stopped })
 }

@@ -9,14 +9,34 @@ use daicho_adapters::Workspace;
 use daicho_adapters::notifier::{self, Ending, Presence};
 use daicho_journal::Timestamp;
 use serde::Serialize;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Start it in the background, with its log in .daicho/notifier.log
     #[arg(long)]
     detach: bool,
+    /// Stop it, and the watchdog that would start it again
+    #[arg(long, conflicts_with = "detach")]
+    stop: bool,
+    // The watchdog of an earlier build passes these three to a later one, so they must keep working.
     #[arg(long, hide = true, conflicts_with = "detach")]
     leave_terminal: bool,
+    #[arg(long, hide = true, requires = "leave_terminal")]
+    server: Option<PathBuf>,
+    #[arg(long, hide = true, requires = "leave_terminal")]
+    watchdog: bool,
+}
+
+#[derive(Serialize)]
+struct StoppedView {
+    stopped: bool,
+}
+
+impl View for StoppedView {
+    fn text(&self) -> String {
+        String::from(if self.stopped { "stopped the notifier" } else { "no notifier is running" })
+    }
 }
 
 #[derive(Serialize)]
@@ -58,14 +78,22 @@ fn detach(context: &mut Context<'_>, workspace: &Workspace) -> Result<()> {
 }
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    let workspace = context.workspace()?;
-    if args.detach {
-        return detach(context, &workspace);
-    }
     if args.leave_terminal {
         notifier::leave_terminal();
     }
     let report = |line: &str| terminal::remark(&format!("{} {line}", Timestamp::now()));
-    let ending = notifier::run(workspace, data::CATALOG, report)?;
+    if args.watchdog {
+        notifier::watch(data::CATALOG, report);
+        return Ok(());
+    }
+    let workspace = context.workspace()?;
+    if args.detach {
+        return detach(context, &workspace);
+    }
+    if args.stop {
+        context.require_operator(&workspace.root, "stop the notifier")?;
+        return context.print(&StoppedView { stopped: notifier::stop(&workspace) });
+    }
+    let ending = notifier::run(workspace, data::CATALOG, args.server, report)?;
     context.print(&EndedView { ending })
 }

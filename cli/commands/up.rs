@@ -164,11 +164,18 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let profiles = Profiles::of(data::CATALOG, &caller.team)?;
     let wanted: Vec<_> = args.agents.iter().map(|name| roster::find(&caller.team, name)).collect::<Decided<_>>()?;
     prepare(&caller)?;
-    let session =
-        Session { workspace: &caller.workspace, catalog: data::CATALOG, profiles: &profiles, tmux: Tmux::default() };
+    let session = Session {
+        workspace: &caller.workspace,
+        catalog: data::CATALOG,
+        profiles: &profiles,
+        tmux: Tmux::of_team(&caller.workspace.root),
+    };
     let options = LaunchOptions { unattended: args.unattended, fresh: args.fresh };
     let up = session.up(&wanted, &caller.actor, options, Duration::from_secs(args.wait.into()))?;
     up.problems.iter().for_each(terminal::warn);
+    if let Some(socket) = session.tmux.socket_unless_default() {
+        terminal::remark(&format!("note: the team is on another tmux server; give tmux `-S {}`", socket.display()));
+    }
     note_conversations(&up.members, args.fresh);
     // Only the operator may act on this note.
     if caller.actor.name.is_operator() && !args.unattended && !NotifierConfig::of(&caller.team).unattended {

@@ -335,7 +335,7 @@ class InWorktree(OneCli):
             expect("Write it" in (task or ""), f"its task file to be read unasked: {task}")
         self.run_with_permission("echo new | tee parser.txt added.txt")
         # So that `code sync` is what brings the snapshot in from a sandbox.
-        run("kill", Path(".daicho/up.notifier").read_text())
+        run("daicho", "notify", "--stop")
         output = self.run_command("daicho task report T1 Done")
         expect(self.events("change.reported") and "warning" not in (output or ""), f"a plain report: {output}")
         is_sandboxed = any(Path(".daicho/code/incoming").glob("*"))

@@ -81,6 +81,7 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
             )
         }
         Reading::Limited | Reading::BackgroundJob | Reading::AwaitingAnswer => return None,
+        Reading::TooSmall => format!("enlarge the window of pane {pane}"),
         Reading::CopyMode => format!("press q in pane {pane}"),
         Reading::Locked => format!("turn synchronize-panes off, or input on with `tmux select-pane -e -t {pane}`"),
         Reading::Missing => format!("run `daicho up`, or tag a pane: `tmux set -p -t PANE @agent_id {agent}`"),
@@ -97,7 +98,7 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
 pub fn inspect_panes(workspace: &Workspace, profiles: &Profiles) -> Result<Vec<(DeliveryInputs, Inspection)>> {
     let mut all_inputs = workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))?;
     all_inputs.retain(|inputs| !workspace.is_elsewhere(&inputs.agent).is_ok_and(|host| host.is_some()));
-    let (tmux, private) = (Tmux::default(), workspace.private());
+    let (tmux, private) = (Tmux::of_team(&workspace.root), workspace.private());
     let panes = tmux.panes(&workspace.root);
     let inspect = |inputs: &DeliveryInputs| match &panes {
         Ok(panes) => Inspection::of(&tmux, panes, &private, profiles, &inputs.agent, &inputs.running.cli).ok(),
@@ -182,17 +183,24 @@ fn worktrees(
 }
 
 fn notifier_process(workspace: &Workspace) -> Finding {
-    let here = Tmux::default().run(&[&["display-message", "-p", "#{socket_path}"]]).ok();
+    let health = notifier::health(workspace);
+    if let Some(problem) = health.problem() {
+        let fix = if notifier::is_watched(workspace) {
+            "its watchdog is replacing it; if this lasts, see .daicho/notifier.log and run `daicho up`"
+        } else {
+            "run `daicho notify --detach`, or `daicho up`"
+        };
+        let finding = Finding::error("notifier", problem.trim_start_matches("is "), fix);
+        let severity = if health == notifier::Health::Outdated { Severity::Warning } else { Severity::Error };
+        return Finding { severity, ..finding };
+    }
+    let here = Tmux::of_team(&workspace.root).socket_path().ok();
     match notifier::running(workspace) {
-        None => Finding::error(
-            "notifier",
-            "not running, so nobody is woken",
-            "run `daicho notify --detach`, or `daicho up`",
-        ),
-        Some((pid, server)) if here.is_some_and(|here| here.trim() != server) => Finding::warning(
+        None => Finding::ok("notifier", "starting"),
+        Some((pid, server)) if here.is_some_and(|here| here != Path::new(&server)) => Finding::warning(
             "notifier",
             format!("process {pid} serves another tmux server, at {server}"),
-            format!("if the team is on this one, run `kill {pid}` and `daicho notify --detach`"),
+            "if the team is on this one, run `daicho up`",
         ),
         Some((pid, _)) => Finding::ok("notifier", format!("running as process {pid}")),
     }

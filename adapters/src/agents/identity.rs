@@ -75,7 +75,7 @@ impl Origin {
             return known.cloned();
         }
         let tmux = match known.or_else(|| saved.iter().find(|pane| self.is_on_server_of(pane))) {
-            Some(pane) => Tmux { socket: pane.socket() },
+            Some(pane) => pane.socket().map(Tmux::at).unwrap_or_default(),
             None if claimed.is_none() && variable("TMUX_PANE").is_some() => Tmux::default(),
             None => return None,
         };

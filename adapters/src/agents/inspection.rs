@@ -75,6 +75,8 @@ impl Inspection {
             _ if pane.in_mode => Reading::CopyMode,
             _ if pane.locked => Reading::Locked,
             Reading::Idle if turns::has_just_begun(private, agent) => Reading::Busy,
+            Reading::Idle if !pane.size.fits_a_wake_up() => Reading::TooSmall,
+            Reading::Unknown if pane.size.is_tiny() => Reading::TooSmall,
             reading => reading,
         };
         let last_turn = LastTurn::of(private, agent);

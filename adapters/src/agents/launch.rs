@@ -102,8 +102,7 @@ impl Launch<'_> {
         let mark = ["set-option", "-p", "-t", id, "@daicho_mark", mark];
         let Ok(url) = env::var(store::VARIABLE) else { return tmux.run(&[&respawn, &mark]).map(drop) };
         // The session holds the store's URL only while this pane starts. It may have a password, so it is no argument.
-        let lend = format!("set-environment -t '{id}' {} '{}'", store::VARIABLE, url.replace('\'', r"'\''"));
-        let started = tmux.feed(&[&["source-file", "-"], &respawn, &mark], &lend);
+        let started = tmux.run_as_script(&[&["set-environment", "-t", id, store::VARIABLE, &url], &respawn, &mark]);
         started.and(tmux.run(&[&["set-environment", "-u", "-t", id, store::VARIABLE]])).map(drop)
     }
 

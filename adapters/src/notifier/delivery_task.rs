@@ -44,11 +44,13 @@ pub(super) struct DeliveryTask {
     place: Option<Place>,
     /// The conversation that it is to start in, from when the launch is due.
     opening: Option<Opening>,
+    /// How many pastes in a row had to be erased.
+    cut_pastes: u32,
 }
 
 impl DeliveryTask {
     pub fn new(shared: Arc<Shared>, agent: AgentId) -> DeliveryTask {
-        DeliveryTask { shared, agent, memory: Memory::default(), place: None, opening: None }
+        DeliveryTask { shared, agent, memory: Memory::default(), place: None, opening: None, cut_pastes: 0 }
     }
 
     /// A round blocks on tmux and the journal, so it runs on a thread, and a stuck pane delays no other.
@@ -128,6 +130,7 @@ impl DeliveryTask {
             *running = recorded;
         }
         let mut step = self.cancel_exit_if_cli_missing(step, &inputs, &inspection, &profiles);
+        inputs.pane_size = self.usable_size(&step, &inspection);
         let is_exit = matches!(step, DeliveryStep::Type(Purpose::Exit, _));
         if !is_exit && !matches!(step, DeliveryStep::Launch { started: false, .. }) {
             self.place = None;
@@ -218,6 +221,16 @@ impl DeliveryTask {
         ask(Tracker { workspace: &locked(&self.shared.workspace), inputs, cli, profile, pane: Some(pane), folder })
     }
 
+    /// One cut paste may be an accident. After two, the composer is taken to be smaller than its pane suggests.
+    fn usable_size(&mut self, step: &DeliveryStep, inspection: &Inspection) -> Option<delivery::PaneSize> {
+        match step {
+            DeliveryStep::Erase(_) => self.cut_pastes += 1,
+            DeliveryStep::Confirm => self.cut_pastes = 0,
+            _ => {}
+        }
+        inspection.pane.as_ref().map(|pane| if self.cut_pastes < 2 { pane.size } else { delivery::PaneSize::CRAMPED })
+    }
+
     /// A worktree is made on a connection of its own, as `setup` must hold up no other agent's delivery.
     fn prepare_place(&self) -> Result<Place> {
         let Shared { root, catalog, workspace, .. } = &*self.shared;
@@ -258,6 +271,7 @@ impl DeliveryTask {
             let current = DeliveryInputs::of(&ctx.state, &ctx.team, &self.agent).filter(|_| is_ours);
             current.filter(|current| current.calls_for_the_same_as(inputs)).map(|mut current| {
                 current.running = inputs.running.clone();
+                current.pane_size = inputs.pane_size;
                 steps(ctx, &current)
             })
         })?)

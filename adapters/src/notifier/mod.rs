@@ -7,14 +7,18 @@
 mod alert_task;
 mod code_task;
 mod delivery_task;
+mod health;
 mod hints;
 mod hosts;
 mod keeper;
 mod process;
 mod successor;
+mod watchdog;
 
-pub(crate) use process::stop;
-pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running};
+pub use health::{Health, health};
+pub use process::{Presence, ensure_running, has_stopped, is_running, leave_terminal, running, stop};
+pub(crate) use process::{ensure_serving, stop_with_replacements};
+pub use watchdog::{is_watched, watch};
 
 use crate::agents::Profiles;
 use crate::error::At;
@@ -27,11 +31,12 @@ use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
 use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
+use health::Heartbeat;
 use hints::Hints;
 use std::{
     collections::BTreeMap,
     os::unix::fs::MetadataExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc::SyncSender},
     time::{Duration, Instant},
 };
@@ -54,9 +59,9 @@ pub enum Ending {
     ServerGone,
 }
 
-/// Whether a pane on the current tmux server is tagged as `agent`'s, or another host has one.
+/// Whether a pane on the team's tmux server is tagged as `agent`'s, or another host has one.
 pub fn has_pane(workspace: &Workspace, agent: &AgentId) -> bool {
-    Tmux::default().panes(&workspace.root).is_ok_and(|panes| matches!(panes.of(agent), Found::One(_)))
+    Tmux::of_team(&workspace.root).panes(&workspace.root).is_ok_and(|panes| matches!(panes.of(agent), Found::One(_)))
         || workspace.is_elsewhere(agent).is_ok_and(|host| host.is_some())
 }
 
@@ -71,6 +76,8 @@ struct Shared {
     private: PathBuf,
     catalog: Catalog,
     tmux: Tmux,
+    /// It runs in the background, and keeps a watchdog running.
+    watched: bool,
     poll: Duration,
     profiles: Mutex<Arc<Profiles>>,
     /// Tells this journal's marks on a pane from those of an earlier one.
@@ -105,6 +112,10 @@ struct Dispatcher {
 
 impl Dispatcher {
     fn catch_up(&mut self) -> Result<()> {
+        // A task ends only by a panic, and is then started again.
+        if self.tasks.extract_if(.., |_, (_, _, task)| task.is_finished()).count() > 0 {
+            self.head = Seq::default();
+        }
         let workspace = locked(&self.shared.workspace);
         if workspace.engine.head()? == self.head {
             return Ok(());
@@ -191,12 +202,19 @@ async fn sync_files(shared: Arc<Shared>, workspace: Workspace, hints: Hints) {
     }
 }
 
-/// Returns when the tmux server is gone.
+/// Keeps the heartbeat going. Returns when the tmux server is gone.
 async fn watch_panes(shared: Arc<Shared>) {
     loop {
         let shared = shared.clone();
         let call = tokio::task::spawn_blocking(move || {
+            // Every task takes this lock, so one that hangs while it holds it stops the heartbeat.
+            drop(locked(&shared.workspace));
+            Heartbeat::touch(&shared.private);
+            if shared.watched {
+                watchdog::ensure_running(&shared.root).unwrap_or_else(|problem| shared.report_problem(problem));
+            }
             shared.tmux.panes(&shared.root).map(|panes| {
+                shared.tmux.retag_moved(&panes, &shared.root).unwrap_or_else(|problem| shared.report_problem(problem));
                 bindings::save(&shared.root, &panes);
                 shared.renew_lease(&panes).unwrap_or_else(|problem| shared.report_problem(problem));
                 delivery_task::note_new_occupants(&shared, &panes)
@@ -213,11 +231,13 @@ async fn watch_panes(shared: Arc<Shared>) {
 }
 
 /// Delivers until the workspace or the tmux server is gone. `report` gets a line at the start, and for each alert
-/// and problem.
-pub fn run(mut workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<Ending> {
+/// and problem. One that is started in the background is given its `server`, and has a watchdog.
+pub fn run(mut workspace: Workspace, catalog: Catalog, server: Option<PathBuf>, report: fn(&str)) -> Result<Ending> {
+    let watched = server.is_some();
+    let server = server.map_or_else(|| Tmux::of_team(&workspace.root).socket_path(), Ok)?;
     let (root, origin) = (workspace.root.clone(), workspace.engine.origin()?.unwrap_or_default());
     loop {
-        let ending = deliver(workspace, catalog, report)?;
+        let ending = deliver(workspace, catalog, &server, watched, report)?;
         match (ending == Ending::WorkspaceGone).then(|| successor::wait_for(&root, &origin, catalog)) {
             Some(Some(repaired)) => workspace = repaired,
             _ => return Ok(ending),
@@ -226,10 +246,9 @@ pub fn run(mut workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Resu
 }
 
 /// Serves one journal file.
-fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<Ending> {
-    let (root, private, tmux) = (workspace.root.clone(), workspace.private(), Tmux::default());
-    let server = tmux.run(&[&["display-message", "-p", "#{socket_path}"]])?;
-    let Some(_lock) = process::claim(&private, server.trim())? else { return Ok(Ending::AlreadyRunning) };
+fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool, report: fn(&str)) -> Result<Ending> {
+    let (root, private, tmux) = (workspace.root.clone(), workspace.private(), Tmux::at(server.into()).failing_fast());
+    let Some(_lock) = process::claim(&private, server, watched)? else { return Ok(Ending::AlreadyRunning) };
     let journal_id = match workspace.engine.read(|state, _| state.event(Seq(1)).map(|event| event.fact))? {
         Some(Fact::JournalCreated { id }) => id.chars().filter(char::is_ascii_alphanumeric).take(12).collect(),
         _ => String::new(),
@@ -238,7 +257,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<E
         (NotifierConfig::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog)?);
     let _watch = config.file_events.then(|| hints.watch(&root, &private));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
-    report(&format!("delivering for {} on the tmux server at {}", root.display(), server.trim()));
+    report(&format!("delivering for {} on the tmux server at {}", root.display(), server.display()));
     let (keeper, listings) = std::sync::mpsc::sync_channel(1);
     let shared = Shared {
         keeper,
@@ -247,6 +266,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, report: fn(&str)) -> Result<E
         root,
         private,
         tmux,
+        watched,
         poll: Duration::from_millis(config.poll_ms.into()),
         profiles: Mutex::default(),
         journal_id,

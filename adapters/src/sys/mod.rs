@@ -1,6 +1,7 @@
 //! Text, files and processes: plumbing that knows nothing of teams.
 
 pub mod atomic_write;
+pub(crate) mod descriptors;
 pub mod limits;
 pub(crate) mod listing;
 pub(crate) mod marked_block;

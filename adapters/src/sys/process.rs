@@ -102,8 +102,8 @@ impl Background {
     }
 }
 
-/// Starts reading a pipe. The returned function gives what was read.
-fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<impl FnOnce() -> Captured> {
+/// Starts reading a pipe. The returned function waits a given time for its end, and gives what was read.
+fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<impl FnOnce(Duration) -> Captured> {
     let captured = Arc::new(Mutex::new(Captured::default()));
     let shared = Arc::clone(&captured);
     let reader = Background::start(move || {
@@ -112,8 +112,8 @@ fn capture(pipe: Option<impl Read + Send + 'static>, kept: usize) -> io::Result<
             shared.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..length], kept);
         }
     })?;
-    Ok(move || {
-        reader.ends_within(DRAIN_TIME);
+    Ok(move |drain_time| {
+        reader.ends_within(drain_time);
         std::mem::take(&mut *captured.lock().unwrap_or_else(PoisonError::into_inner))
     })
 }
@@ -152,7 +152,9 @@ fn run_on(command: &mut Command, stdin: Stdio, options: RunOptions<'_>) -> io::R
     }
     let status = child.wait()?;
     let (in_time, (stdout, stderr)) = watched?;
-    Ok(Finished { status: in_time.then_some(status), stdout: stdout(), stderr: stderr() })
+    // Only a shell line's output is used after a timeout.
+    let drain_time = if in_time || options.kill_leftovers { DRAIN_TIME } else { Duration::ZERO };
+    Ok(Finished { status: in_time.then_some(status), stdout: stdout(drain_time), stderr: stderr(drain_time) })
 }
 
 /// Runs a program for its whole output. It fails with [`io::ErrorKind::TimedOut`] after `time_limit`.

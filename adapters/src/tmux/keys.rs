@@ -8,7 +8,28 @@ pub(crate) struct Keys<'a> {
     pub pane: &'a Pane,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Key {
+    Enter,
+    Backspace,
+    Escape,
+    KillLine,
+}
+
 impl Keys<'_> {
+    /// The commands that press a key. From tmux 3.7, `send-keys` fails while a read-only client is attached. So line
+    /// breaks are pasted, unbracketed, with the key's byte as the separator that tmux writes for each.
+    fn press(&self, key: Key, times: usize) -> String {
+        let byte = match key {
+            Key::Enter => r"\015",
+            Key::Backspace => r"\177",
+            Key::Escape => r"\033",
+            Key::KillLine => r"\025",
+        };
+        let (buffer, breaks, id) = (format!("daicho-{key:?}-{}", self.pane.pid), r"\n".repeat(times), &self.pane.id);
+        format!(r#"set-buffer -b {buffer} "{breaks}" ; paste-buffer -d -b {buffer} -s "{byte}" -t '{id}'"#)
+    }
+
     /// `action` is tmux syntax, and holds nothing but ids, numbers and key names.
     fn guarded(&self, text: Option<&str>, action: impl FnOnce(&str) -> String) -> Result<(), TmuxError> {
         let Pane { id, pid, .. } = self.pane;
@@ -36,26 +57,26 @@ impl Keys<'_> {
 
     pub fn enter(&self, mark: &str) -> Result<(), TmuxError> {
         let id = &self.pane.id;
-        self.guarded(None, |_| format!("send-keys -t '{id}' Enter ; set-option -p -t '{id}' @daicho_mark {mark}"))
+        self.guarded(None, |_| format!("{} ; set-option -p -t '{id}' @daicho_mark {mark}", self.press(Key::Enter, 1)))
     }
 
     pub fn erase(&self, characters: usize) -> Result<(), TmuxError> {
         let id = &self.pane.id;
         self.guarded(None, |_| {
-            format!("send-keys -N {characters} -t '{id}' BSpace ; set-option -p -t '{id}' @daicho_mark none")
+            format!("{} ; set-option -p -t '{id}' @daicho_mark none", self.press(Key::Backspace, characters))
         })
     }
 
     pub fn escape(&self) -> Result<(), TmuxError> {
-        self.guarded(None, |_| format!("send-keys -t '{}' Escape", self.pane.id))
+        self.guarded(None, |_| self.press(Key::Escape, 1))
     }
 
     /// Runs a command line in the shell that the pane's program has left it to.
     pub fn run_in_shell(&self, line: &str, mark: &str) -> Result<(), TmuxError> {
-        let id = &self.pane.id;
+        let (id, clear, enter) = (&self.pane.id, self.press(Key::KillLine, 1), self.press(Key::Enter, 1));
         self.guarded(Some(line), |buffer| {
             format!(
-                "send-keys -t '{id}' C-u ; paste-buffer -p -d -b {buffer} -t '{id}' ; send-keys -t '{id}' Enter ; \
+                "{clear} ; paste-buffer -p -d -b {buffer} -t '{id}' ; {enter} ; \
                  set-option -p -t '{id}' @daicho_mark {mark}"
             )
         })

@@ -1,14 +1,15 @@
 //! Which pane is whose. A pane is known by its `@agent_id` or `@agent_role` option, never by its index.
 
-use super::{Tmux, TmuxError};
+use super::{Tmux, TmuxError, team, unescaped};
 use crate::Workspace;
 use daicho_journal::AgentId;
+use daicho_projections::delivery::PaneSize;
 use std::path::{Path, PathBuf};
 
 const SEPARATOR: &str = "|:|";
 
 /// The title is last, as it alone can hold anything.
-const FIELDS: [&str; 21] = [
+const FIELDS: [&str; 22] = [
     "#{pane_id}",
     "#{pane_pid}",
     "#{session_id}",
@@ -24,6 +25,7 @@ const FIELDS: [&str; 21] = [
     "#{pane_in_mode}",
     "#{||:#{pane_input_off},#{pane_synchronized}}",
     "#{&&:#{pane_active},#{&&:#{window_active},#{session_attached}}}",
+    "#{pane_width} #{pane_height}",
     "#{cursor_y}",
     "#{cursor_flag}",
     "#{window_id}",
@@ -57,6 +59,7 @@ pub struct Pane {
     pub(crate) in_mode: bool,
     pub(crate) locked: bool,
     pub(crate) watched: bool,
+    pub(crate) size: PaneSize,
     pub(crate) cursor_row: Option<usize>,
     pub(crate) cursor_hidden: bool,
     pub(crate) title: String,
@@ -66,7 +69,8 @@ impl Pane {
     fn parse(line: &str) -> Option<Pane> {
         let fields: [&str; FIELDS.len()] = line.splitn(FIELDS.len(), SEPARATOR).collect::<Vec<_>>().try_into().ok()?;
         let [id, pid, session, server, agent, cli, workspace, up, mark, path, command, rest @ ..] = fields;
-        let [dead, in_mode, locked, watched, cursor_row, cursor_shown, window, by_name, occupant, title] = rest;
+        let [dead, in_mode, locked, watched, size, cursor_row, cursor_shown, window, by_name, occupant, title] = rest;
+        let (columns, rows) = size.split_once(' ')?;
         let is_set = |flag: &str| !matches!(flag, "" | "0");
         id.strip_prefix('%')?.parse::<u32>().ok()?;
         Some(Pane {
@@ -74,20 +78,21 @@ impl Pane {
             pid: pid.parse().ok()?,
             session: session.into(),
             window: window.into(),
-            server: server.into(),
+            server: server.replace(r"\$", "$"),
             agent: agent.into(),
             cli: cli.into(),
             occupant: occupant.into(),
-            workspace: workspace.into(),
+            workspace: unescaped(workspace),
             up: up.into(),
             allowed_by_name: is_set(by_name),
             mark: mark.into(),
-            path: path.into(),
+            path: unescaped(path).into(),
             command: command.into(),
             dead: is_set(dead),
             in_mode: is_set(in_mode),
             locked: is_set(locked),
             watched: is_set(watched),
+            size: PaneSize { columns: columns.parse().ok()?, rows: rows.parse().ok()? },
             cursor_row: cursor_row.parse().ok(),
             cursor_hidden: !is_set(cursor_shown),
             title: title.into(),
@@ -114,12 +119,15 @@ pub enum Found<'a> {
 pub struct Panes {
     /// Each with how sure it is that it is ours; lower is surer.
     ranked: Vec<(u8, Pane)>,
+    /// The ids of those that still name the folder as it was before a rename.
+    pub(super) moved: Vec<String>,
 }
 
 impl Panes {
     /// Panes of another workspace are never ours. A pane outside every workspace is, if it shares a session with
     /// one of ours or if we have none at all.
-    fn of_workspace(all: Vec<Pane>, root: &Path) -> Panes {
+    fn of_workspace(mut all: Vec<Pane>, root: &Path) -> Panes {
+        let moved = team::adopt_moved(&mut all, root);
         let mut ranked: Vec<(u8, Pane)> = Vec::new();
         for pane in all.into_iter().filter(|pane| !pane.agent.is_empty()) {
             // A window that is linked into several sessions is listed once for each.
@@ -140,7 +148,7 @@ impl Panes {
         let own: Vec<String> =
             ranked.iter().filter(|(rank, _)| *rank < 2).map(|(_, pane)| pane.session.clone()).collect();
         ranked.retain(|(_, pane)| own.is_empty() || own.contains(&pane.session));
-        Panes { ranked }
+        Panes { ranked, moved }
     }
 
     pub fn of(&self, agent: &AgentId) -> Found<'_> {

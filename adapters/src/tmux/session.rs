@@ -21,7 +21,7 @@ use std::{
 
 /// More would leave each too small for its CLI on an ordinary terminal.
 const PANES_PER_WINDOW: usize = 4;
-/// The process id of a notifier that `up` started.
+/// The process id of a notifier that `up` started, which may have been replaced since.
 const STARTED_NOTIFIER: &str = "up.notifier";
 /// A screen that reads the same for this long has finished starting up.
 const STEADY: Duration = Duration::from_millis(1_500);
@@ -132,8 +132,8 @@ impl Session<'_> {
     fn add_pane(&self, panes: &Panes, agent: &AgentId) -> Result<String> {
         let root = self.workspace.root.to_string_lossy();
         let (folder, name) = (literal(&root), agent.as_str());
-        let make =
-            |how: &[&str]| self.tmux.run(&[&[how, &["-d", "-P", "-F", "#{pane_id}", "-c", &folder, "sh"]].concat()]);
+        let placed = ["-d", "-P", "-F", "#{pane_id}", "-c", &folder, "sh"];
+        let make = |how: &[&str]| self.tmux.run(&[&[how, &placed].concat()]);
         let own = || panes.iter().filter(|pane| is_made_by_up(pane, &self.workspace.root));
         let roomy = own().filter(|pane| own().filter(|other| other.window == pane.window).count() < PANES_PER_WINDOW);
         let split = roomy.last().and_then(|pane| make(&["split-window", "-t", &pane.id]).ok());
@@ -141,7 +141,11 @@ impl Session<'_> {
             (Some(id), _) => id,
             (None, Some(pane)) => make(&["new-window", "-t", &format!("{}:", pane.session), "-n", name])?,
             (None, None) => {
-                make(&["new-session", "-s", &self.unused_session_name(), "-n", name, "-x", "200", "-y", "60"])?
+                let session = self.unused_session_name();
+                let new = ["new-session", "-s", &session, "-n", name, "-x", "200", "-y", "60"];
+                // In the same call, or a tmux.conf that sets this option ends the session as the call returns.
+                let keep = ["set-option", "-t", &format!("={session}:"), "destroy-unattached", "off"];
+                self.tmux.run(&[&[&new[..], &placed].concat(), &keep])?
             }
         };
         let id = id.trim();
@@ -342,6 +346,7 @@ impl Session<'_> {
 
     /// Makes the panes that are missing, launches the programs that are not running, and starts the notifier.
     pub fn up(&self, wanted: &[AgentId], actor: &Actor, options: LaunchOptions, time_limit: Duration) -> Result<Up> {
+        crate::sys::descriptors::keep_from_children();
         let lock = lock(self.workspace)?;
         let mut members = Vec::new();
         let team = self.workspace.team()?;
@@ -369,7 +374,7 @@ impl Session<'_> {
         let panes = self.panes()?;
         bindings::save(&self.workspace.root, &panes);
         launched::add(&self.tmux, &self.workspace.root, &panes)?;
-        let notifier = notifier::ensure_running(self.workspace);
+        let notifier = notifier::ensure_serving(self.workspace, &self.tmux);
         if let (Presence::Started, Some((pid, _))) = (&notifier, notifier::running(self.workspace)) {
             let path = self.workspace.private().join(STARTED_NOTIFIER);
             fs::write(&path, pid.to_string()).at(&path)?;
@@ -394,7 +399,7 @@ pub fn down(tmux: &Tmux, root: &Path, workspace: Option<&Workspace>) -> Result<(
     let private = root.join(crate::workspace::PRIVATE);
     let path = private.join(STARTED_NOTIFIER);
     let pid = fs::read_to_string(&path).ok().and_then(|pid| pid.parse().ok());
-    let stopped = pid.is_some_and(|pid| notifier::stop(&private, pid));
+    let stopped = pid.is_some_and(|pid| notifier::stop_with_replacements(&private, pid));
     let _ = fs::remove_file(path);
     if stopped {
         // If the store cannot be reached, the lease runs out by itself.

@@ -131,10 +131,13 @@ impl From<daicho_adapters::Error> for CommandError {
         match error {
             daicho_adapters::Error::Engine(error) => error.into(),
             daicho_adapters::Error::Tmux(error) => {
-                use daicho_adapters::tmux::TmuxError::{NoServer, NotInstalled, Refused};
+                use daicho_adapters::tmux::TmuxError::{Hung, NoServer, NotInstalled, Refused};
                 let hint = match error {
                     NotInstalled => "install it: `apt-get install tmux` or `brew install tmux`",
                     NoServer => "start the team with `daicho up`, or run this inside its tmux server",
+                    Hung => {
+                        "the tmux server hangs or is stopped; continue it with `kill -CONT`, or end it and run `daicho up`"
+                    }
                     Refused(_) => "run `daicho doctor`; a sandbox may not let a command reach tmux",
                 };
                 CommandError::failed("tmux", error.to_string(), hint)

@@ -75,7 +75,7 @@ impl DemoWorkspace {
         // A socket's path must be short, which that of a user's own temporary folder may not be.
         let private = tempfile::tempdir_in("/tmp").or_else(|_| tempfile::tempdir())?;
         std::os::unix::fs::symlink(env::current_exe()?, private.path().join("daicho"))?;
-        let demo = DemoWorkspace { root, tmux: Tmux { socket: Some(private.path().join("tmux")) }, private };
+        let demo = DemoWorkspace { root, tmux: Tmux::at(private.path().join("tmux")), private };
         // If the demo is killed, this pane takes the server down, and the notifier goes with it.
         let watch = format!("while kill -0 {}; do sleep 1; done; tmux kill-server", std::process::id());
         demo.tmux

@@ -77,7 +77,12 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         return watch(context, &caller, reader);
     }
     let view = current(workspace, reader)?;
-    if notifier::has_stopped(workspace) && !view.obligations.is_empty() {
+    let health = notifier::health(workspace);
+    if let Some(problem) = health.problem().filter(|_| notifier::is_watched(workspace)) {
+        terminal::warn(format!("the notifier {problem}; it is being replaced, see .daicho/notifier.log"));
+    } else if let Some(problem) = health.problem().filter(|_| health != notifier::Health::Stopped) {
+        terminal::warn(format!("the notifier {problem}; replace it: daicho notify --detach"));
+    } else if notifier::has_stopped(workspace) && !view.obligations.is_empty() {
         terminal::warn("no notifier runs, so nobody is woken; start one: daicho notify --detach");
     }
     context.print(&view)

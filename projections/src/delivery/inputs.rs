@@ -47,6 +47,8 @@ pub struct DeliveryInputs {
     pub config: NotifierConfig,
     /// While this is set, `owed` is empty.
     pub pause: Option<Pause>,
+    /// The notifier sets it once it has looked at the pane.
+    pub pane_size: Option<super::PaneSize>,
     pub(super) role: Role,
     pub(super) front: bool,
     pub(crate) delivery: DeliveryState,
@@ -108,6 +110,7 @@ impl DeliveryInputs {
             running,
             config: config.clone(),
             pause,
+            pane_size: None,
             role: agent.role,
             front: is_front(team, agent),
             waiting: Waiting::of(state, &agent.name, &owed, config),

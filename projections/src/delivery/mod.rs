@@ -6,6 +6,7 @@
 mod config;
 mod controls;
 pub mod conversation;
+mod fit;
 pub mod hooks;
 mod inputs;
 mod limits;
@@ -25,6 +26,7 @@ mod stated_end;
 mod waiting;
 
 pub use config::NotifierConfig;
+pub use fit::PaneSize;
 pub use inputs::{DeliveryInputs, is_front, running_cli};
 pub use limits::{Limit, LimitNotice};
 pub use observation::{Commands, Memory, PaneObservation, Reading};

@@ -33,6 +33,8 @@ pub enum Reading {
     Unreachable,
     /// It looks ready, but does not take what is typed.
     Stuck,
+    /// It cannot show a whole line, or enough of its program to be read.
+    TooSmall,
 }
 
 /// What the program in a pane understands. `None` means that it has to be quit and launched again.
@@ -71,7 +73,7 @@ pub struct PaneObservation {
 const TELLING_TAIL: usize = 32;
 
 /// Wrapping adds and drops white space, and terminals differ in what they keep of joined emoji.
-fn letters(text: &str) -> String {
+pub(super) fn letters(text: &str) -> String {
     text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')).collect()
 }
 

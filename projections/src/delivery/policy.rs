@@ -186,6 +186,15 @@ impl Moment<'_> {
         let key_is_due = (self.memory.presses() == 0 && !entered)
             || waited >= ENTER_TAKES * self.memory.presses().clamp(1, MOST_PRESSES);
         match observation.reading {
+            Reading::Draft if !entered && observation.holds_part_of(text) => {
+                if age <= PASTE_SHOWS || !key_is_due {
+                    soon
+                } else if self.is_stuck() {
+                    self.hold(Reading::Stuck)
+                } else {
+                    DeliveryStep::Erase(text.chars().count())
+                }
+            }
             Reading::Draft if observation.holds(text) => {
                 // Claude Code shows no busy marker while it holds text, so a command that has sat there is retyped.
                 let is_stale = line.is_command() && !entered && age > PASTE_SHOWS;

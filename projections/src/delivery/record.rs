@@ -53,6 +53,7 @@ fn start(
         }
         Purpose::Reset | Purpose::Exit => (command.unwrap_or_default().into(), inputs.delivery.covered),
     };
+    let (text, covers) = super::fit::shortened(ctx, inputs, purpose, text, covers);
     ctx.emit(Fact::DeliveryStarted { agent: inputs.agent.clone(), purpose, cause, covers }, Content::text(text));
 }
 

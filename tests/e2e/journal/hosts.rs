@@ -88,6 +88,8 @@ fn an_agent_with_a_pane_on_each_host_is_woken_on_one_and_moves_when_that_goes_qu
     assert_eq!(west.submitted("worker1"), [""; 0]);
 
     let pid = east.read(".daicho/notifier.lock").split(' ').next().unwrap().to_owned();
+    // As when the host is lost, no watchdog is left to replace it.
+    std::fs::remove_file(east.path(".daicho/watchdog.lock")).unwrap();
     east.script(&format!("-c 'kill -9 {pid}'")).ok();
     west.send("worker1");
     west.await_lines("worker1", 1);

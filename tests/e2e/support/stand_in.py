@@ -11,6 +11,8 @@ whatever FOLDER/NAME.json says:
     on_paste   the mode to go into when a paste arrives
     deaf       whether to drop pastes
     records    whether to keep records of its conversations, as Claude Code does
+    lose       how many characters to drop from the start of the next paste
+    visible    how many rows of the composer to show
     run        a shell command for each submitted prompt
 
 With STAND_IN_CLI=codex it has the prompt and the visible cursor of Codex.
@@ -77,7 +79,7 @@ class StandIn:
         elif mode == "strange":
             rows += ["A screen that no profile knows"]
         else:
-            first, *more = wrap(self.composer, width - 3)
+            first, *more = wrap(self.composer, width - 3)[-self.orders.get("visible", 0) :]
             first = first or f"\x1b[2m{self.orders.get('suggest', '')}\x1b[0m"
             footer = f"  {self.orders.get('footer', '⏸ manual mode on')}" + " · esc to interrupt" * (mode == "busy")
             footer = footer if len(footer) <= width else footer[: width - 1] + "…"
@@ -145,7 +147,7 @@ class StandIn:
                 self.press(key)
             elif PASTE_END in self.pending:
                 pasted, self.pending = self.pending.removeprefix(PASTE_START).split(PASTE_END, 1)
-                self.composer += "" if self.orders.get("deaf") else pasted
+                self.composer += "" if self.orders.get("deaf") else pasted[self.orders.pop("lose", 0) :]
                 self.orders["mode"] = self.orders.pop("on_paste", self.orders.get("mode"))
             else:
                 return
