@@ -51,6 +51,11 @@ impl Build {
         Some(Build { path: path.into(), inode: file.ino(), modified: file.mtime() })
     }
 
+    /// Whether it is another file than `other`, and was written earlier.
+    pub fn is_older_than(&self, other: &Build) -> bool {
+        self.path != other.path && self.modified < other.modified
+    }
+
     pub fn is_replaced(&self) -> bool {
         Build::at(&self.path).is_some_and(|now| now != *self)
     }
@@ -97,7 +102,7 @@ pub(super) fn health_in(private: &Path) -> Health {
     let silence = touched.map(|at| at.elapsed().unwrap_or_else(|ahead| ahead.duration())).unwrap_or_default();
     if silence > HUNG_AFTER {
         Health::Hung
-    } else if build.is_replaced() || (build.path != OWN_BUILD.path && build.modified < OWN_BUILD.modified) {
+    } else if build.is_replaced() || build.is_older_than(&OWN_BUILD) {
         Health::Outdated
     } else {
         Health::Working

@@ -27,9 +27,11 @@ pub(super) fn enable(private: &Path) -> Result<()> {
     File::options().create(true).append(true).open(&path).map(drop).at(&path)
 }
 
-/// Says whether it was enabled. The watchdog ends at its next check.
+/// Says whether a watchdog was running. It ends at its next check.
 pub(super) fn disable(private: &Path) -> bool {
-    fs::remove_file(private.join(LOCK)).is_ok()
+    let path = private.join(LOCK);
+    let was_running = process::is_locked(&path);
+    fs::remove_file(path).is_ok() && was_running
 }
 
 /// Whether a notifier that fails would be replaced.
@@ -94,8 +96,8 @@ pub fn watch(catalog: Catalog, report: fn(&str)) {
             return;
         }
         report(&format!("the notifier {problem}; starting another"));
-        let noted = Heartbeat::read(private).map(|heartbeat| heartbeat.build.path);
-        let program = noted.filter(|path| path.exists()).unwrap_or_else(|| own.path.clone());
+        let noted = Heartbeat::read(private).map(|heartbeat| heartbeat.build);
+        let program = noted.filter(|it| it.path.exists() && !it.is_older_than(own)).unwrap_or_else(|| own.clone()).path;
         if let Presence::Unavailable(cause) = process::replace(&program, root, server.as_ref()) {
             report(&cause);
         }
