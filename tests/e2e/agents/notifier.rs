@@ -202,6 +202,8 @@ fn the_notifier_ends_with_its_workspace() {
     let mut notifier = stage.notifier();
     wait_until("it runs", || stage.path(".daicho/panes").exists());
     fs::rename(stage.path(".daicho"), stage.path("gone")).unwrap();
+    // While the folder is only put aside, the notifier waits for a repair.
+    fs::remove_dir_all(stage.path("gone")).unwrap();
     wait_until("it has ended", || notifier.0.try_wait().unwrap().is_some());
 }
 
