@@ -7,9 +7,9 @@ use crate::app::error::{CommandError, Result};
 use crate::app::soundness;
 use crate::app::view::View;
 use crate::output::terminal::{count, table};
-use daicho_adapters::Workspace;
 use daicho_adapters::agents::Profiles;
 use daicho_adapters::agents::doctor::{self, Finding, Severity};
+use daicho_adapters::{Workspace, anchors};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -44,6 +44,12 @@ fn write_lock(workspace: &Workspace) -> Finding {
     }
 }
 
+fn state_folder(workspace: &Workspace) -> Option<Finding> {
+    let message = |cause| format!("no checkpoint can be kept, so lost events would go unnoticed: {cause}");
+    let fix = "set XDG_STATE_HOME to a folder that this user can write";
+    anchors::obstacle(workspace).map(|cause| Finding::warning("state folder", message(cause), fix))
+}
+
 fn team(workspace: &Workspace) -> Result<Vec<Finding>> {
     let team = workspace.team()?;
     let configuration = match config::drift(workspace, &team) {
@@ -61,7 +67,7 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
             let team = team(&workspace).unwrap_or_else(|failure| vec![finding("configuration", failure)]);
             [
                 vec![journal, write_lock(&workspace), doctor::file_system(&workspace)],
-                Vec::from_iter(doctor::clock(&workspace)),
+                doctor::clock(&workspace).into_iter().chain(state_folder(&workspace)).collect(),
                 team,
             ]
             .concat()

@@ -78,8 +78,8 @@ impl RedactionView {
     fn out_of_reach(&self) -> Vec<Remainder> {
         let unread = (!self.unread.is_empty()).then(|| Remainder {
             code: "not_erased",
-            what: format!("it may be in {}, too large or not readable", some_of(&self.unread, "file")),
-            hint: "move them away or make them readable, then repeat this command",
+            what: format!("it may be in {} that cannot be searched", some_of(&self.unread, "file")),
+            hint: "delete them, move them away or make them readable, then repeat this command",
         });
         let sealed = (!self.sealed.is_empty()).then(|| Remainder {
             code: "sealed",

@@ -6,7 +6,7 @@
 use super::Loss;
 use crate::sys::{listing, state_folder::state_folder};
 use crate::{Result, Workspace};
-use daicho_journal::{Checkpoint, digest};
+use daicho_journal::{Checkpoint, Head, digest};
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -56,14 +56,36 @@ fn left_behind(own: &Path, id: &str) -> Option<(PathBuf, Checkpoint)> {
     let of_journal = |name: &String| {
         let place = Some(folder.join(name)).filter(|place| place.extension().is_none() && place != own)?;
         let checkpoint = read_at(&place).filter(|checkpoint| checkpoint.journal == id)?;
-        let root = PathBuf::from(OsString::from_vec(fs::read(place.with_extension(WORKSPACE)).ok()?));
-        (!Workspace::exists(&root)).then_some((place, checkpoint))
+        let root = fs::read(place.with_extension(WORKSPACE)).map(|root| PathBuf::from(OsString::from_vec(root)));
+        (!root.is_ok_and(|root| Workspace::exists(&root))).then_some((place, checkpoint))
     };
     listing::names_in(folder).iter().filter_map(of_journal).max_by_key(|(_, checkpoint)| checkpoint.head.seq)
 }
 
+/// Where a checkpoint is kept after a journal that does not hold it has taken its place at `head`.
+fn replaced_at(own: &Path, head: &Head) -> PathBuf {
+    own.with_extension(digest(head.hash.as_bytes()))
+}
+
+/// Keeps a checkpoint that is given up, for the day when its journal comes back, here or in another folder.
+fn set_aside(own: &Path, former: &Checkpoint, id: &str, head: &Head) {
+    let place = if former.journal == id {
+        replaced_at(own, head)
+    } else {
+        own.with_file_name(digest(former.journal.as_bytes()))
+    };
+    let _ = fs::write(place, former.to_string());
+}
+
 /// The checkpoint that counts for a workspace, given what its `own` place holds, with the place that it is from.
 fn choose(workspace: &Workspace, own: &Path, held: Option<Checkpoint>) -> Result<Option<(PathBuf, Checkpoint)>> {
+    // The later copy was put back, and nothing but the warning had been added to the shorter one.
+    if let Some(place) = held.as_ref().map(|held| replaced_at(own, &held.head))
+        && let Some(former) = read_at(&place)
+        && workspace.engine.holds(&former.head)?
+    {
+        return Ok(Some((place, former)));
+    }
     let id = workspace.engine.creation()?.0;
     let moved = held.as_ref().is_none_or(|held| held.journal != id).then(|| left_behind(own, &id)).flatten();
     Ok(moved.or(held.map(|held| (own.to_owned(), held))))
@@ -107,16 +129,31 @@ fn write(workspace: &Workspace, despite_loss: bool) -> Result<()> {
         // The text can only grow.
         Some(held) if engine.holds(&held.head)? => drop(store(held.journal)),
         held => {
-            let earlier = choose(workspace, &own, held)?;
-            if (despite_loss || earlier.as_ref().map_or(Ok(true), |(_, earlier)| engine.holds(&earlier.head))?)
-                && store(engine.creation()?.0).and_then(|length| file.set_len(length)).is_ok()
+            let (earlier, id) = (choose(workspace, &own, held.clone())?, engine.creation()?.0);
+            let goes_on = earlier.as_ref().map_or(Ok(true), |(_, earlier)| engine.holds(&earlier.head))?;
+            if !goes_on && !despite_loss {
+                return Ok(());
+            }
+            if let Some(held) = held.filter(|held| !goes_on || held.journal != id) {
+                set_aside(&own, &held, &id, &head);
+            }
+            if store(id).and_then(|length| file.set_len(length)).is_ok()
                 && let Some((former, _)) = earlier.filter(|(place, _)| *place != own)
             {
-                let _ = fs::remove_file(former.with_extension(WORKSPACE)).and(fs::remove_file(former));
+                let _ = fs::remove_file(&former);
+                if former.extension().is_none() {
+                    let _ = fs::remove_file(former.with_extension(WORKSPACE));
+                }
             }
         }
     }
     Ok(())
+}
+
+/// Why no checkpoint can be kept for this workspace, if none can.
+pub fn obstacle(workspace: &Workspace) -> Option<String> {
+    let Some(own) = place(&workspace.root) else { return state_folder().err().map(|cause| cause.to_string()) };
+    open(&own, &workspace.root).err().map(|cause| format!("{}: {cause}", own.parent().unwrap_or(&own).display()))
 }
 
 /// Moves the checkpoint to the head, unless it shows a loss.

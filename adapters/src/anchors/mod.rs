@@ -4,6 +4,7 @@ mod commits;
 pub(crate) mod latest;
 
 pub(crate) use commits::trailer;
+pub use latest::obstacle;
 
 use crate::{Result, Workspace, sync};
 use daicho_journal::{Checkpoint, Departure, Head, Proof, Seq};

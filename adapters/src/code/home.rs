@@ -2,8 +2,8 @@
 
 use super::Code;
 use crate::error::At;
-use crate::sys::atomic_write;
 use crate::sys::state_folder::state_folder;
+use crate::sys::{atomic_write, listing};
 use crate::{Result, Workspace};
 use daicho_journal::{AgentId, random_id};
 use std::ffi::OsString;
@@ -15,6 +15,9 @@ use std::path::{Path, PathBuf};
 /// Beside the worktrees, this file names their workspace. In the workspace, `HOME` names their folder.
 const WORKSPACE: &str = ".daicho-workspace";
 const HOME: &str = "home";
+/// Beside the worktrees, this file has the id of their journal.
+const JOURNAL: &str = ".daicho-journal";
+const WORKTREES: &str = "worktrees";
 /// No agent's name starts with a dot.
 const CHECKS: &str = ".checks";
 
@@ -27,10 +30,22 @@ pub(crate) fn workspace_of(top: &Path) -> Option<PathBuf> {
     path_in(&top.parent()?.join(WORKSPACE)).filter(|root| Workspace::exists(root))
 }
 
+/// The folder that was made for this workspace and journal, for a `.daicho/` that was repaired or put back.
+fn rediscover(workspace: &Workspace) -> Option<PathBuf> {
+    let (folder, id) = (state_folder().ok()?.join(WORKTREES), workspace.engine.creation().ok()?.0);
+    let is_own = |home: &PathBuf| {
+        path_in(&home.join(WORKSPACE)).as_ref() == Some(&workspace.root)
+            && fs::read_to_string(home.join(JOURNAL)).is_ok_and(|theirs| theirs == id)
+    };
+    listing::names_in(&folder).iter().map(|name| folder.join(name)).find(is_own)?.canonicalize().ok()
+}
+
 /// The folder that holds the worktrees, if there is one yet. A copy of the project has none of the original's.
 pub(super) fn known(workspace: &Workspace) -> Option<PathBuf> {
     let is_others = |root: PathBuf| root != workspace.root && Workspace::exists(&root);
-    path_in(&super::private(workspace).join(HOME)).filter(|home| !path_in(&home.join(WORKSPACE)).is_some_and(is_others))
+    path_in(&super::private(workspace).join(HOME))
+        .filter(|home| !path_in(&home.join(WORKSPACE)).is_some_and(is_others))
+        .or_else(|| rediscover(workspace))
 }
 
 impl Code<'_> {
@@ -49,11 +64,11 @@ impl Code<'_> {
                 .collect();
             Ok(state_folder()
                 .at(root)?
-                .join("worktrees")
+                .join(WORKTREES)
                 .join(format!("{name}-{}", &random_id()?[..8]).trim_start_matches('-')))
         };
         let home = known(self.workspace).map_or_else(new, Ok)?;
-        if path_in(&home.join(WORKSPACE)).as_ref() == Some(root) {
+        if path_in(&home.join(WORKSPACE)).as_ref() == Some(root) && self.private().join(HOME).exists() {
             return Ok(home);
         }
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&home).at(&home)?;
@@ -63,6 +78,7 @@ impl Code<'_> {
             self.git.ask(&["worktree".as_ref(), "repair".as_ref(), worktree.path().as_os_str()])?;
         }
         atomic_write::write_durably(&self.private().join(HOME), home.as_os_str().as_bytes(), None)?;
+        atomic_write::write_durably(&home.join(JOURNAL), self.workspace.engine.creation()?.0.as_bytes(), None)?;
         atomic_write::write_durably(&home.join(WORKSPACE), root.as_os_str().as_bytes(), None)?;
         Ok(home)
     }

@@ -26,7 +26,7 @@ pub struct Holders {
     pub maskable: Vec<String>,
     /// Those that need it, as part of an address or of a setting that the chain hashes.
     pub needed: Vec<String>,
-    /// Those that may hold it, but are too large or not readable.
+    /// Those that may hold it, but are too large, not readable, or a journal that was put aside.
     pub unread: Vec<String>,
 }
 
@@ -44,6 +44,12 @@ fn private_files(folder: &Path, found: &mut Vec<PathBuf>) {
 
 fn is_database(place: &Path) -> bool {
     ["journal.db", "journal.db-wal", "journal.db-shm"].iter().any(|name| place.ends_with(Path::new(PRIVATE).join(name)))
+}
+
+/// The databases in folders such as `.daicho.damaged`. A text may span their pages, so no search can clear them.
+fn journals_put_aside(root: &Path) -> Vec<String> {
+    let folders = listing::names_in(root).into_iter().filter(|name| name.starts_with(PRIVATE) && name != PRIVATE);
+    folders.map(|folder| format!("{folder}/journal.db")).filter(|path| root.join(path).exists()).collect()
 }
 
 /// In place, as another process may have the file open and go on writing to it.
@@ -83,7 +89,7 @@ impl Files<'_> {
     pub fn holders(&self, secret: &Secret) -> Result<Holders> {
         let (root, mask) = (&self.workspace.root, &|bytes: &[u8]| secret.mask(bytes));
         let named = self.kept()?.into_iter().chain([config::FILE.into()]).map(|path| root.join(path));
-        let mut found = Holders::default();
+        let mut found = Holders { unread: journals_put_aside(root), ..Holders::default() };
         for place in named.chain(self.unrendered()?) {
             let path = place.strip_prefix(root).unwrap_or(&place).display().to_string();
             let name = place.file_name().unwrap_or_default().to_string_lossy();

@@ -299,10 +299,11 @@ fn complete_configuration(workspace: &Workspace) -> Result<()> {
 fn write_files(workspace: &Workspace, existing: ExistingFiles) -> Result<Pass> {
     complete_configuration(workspace)?;
     let mut files = Files::new(workspace, workspace.team()?);
+    let loss = latest::loss(workspace)?;
     if existing == ExistingFiles::History {
         files.adopt_all()?;
     }
-    match latest::loss(workspace)? {
+    match loss {
         Some(Loss { checkpoint: Some((_, Departure::OtherJournal { .. })), .. }) => latest::reset(workspace)?,
         Some(loss) if !workspace.engine.is_shared() => files.warn_of_loss(&loss.cause)?,
         _ => {}

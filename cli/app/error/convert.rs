@@ -94,6 +94,10 @@ impl From<daicho_journal::Error> for CommandError {
             Error::Server { .. } => ("store", "check the URL, the role, its password and its grants"),
             Error::Newer(_) => ("newer_journal", "upgrade daicho; until then `log`, `verify` and `export` still work"),
             Error::Malformed { .. } => ("damaged_journal", "`daicho verify` names the first bad event"),
+            Error::Store { trouble: Trouble::Damaged, .. } => {
+                let hint = remedy(Trouble::Damaged);
+                return CommandError::of_kind(ErrorKind::Unreachable, "journal", error.to_string(), hint);
+            }
             Error::Store { trouble, .. } => ("journal", remedy(*trouble)),
             _ => ("journal", remedy(Trouble::Other)),
         };

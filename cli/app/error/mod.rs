@@ -20,7 +20,7 @@ pub enum ErrorKind {
     EarlyExit,
     /// A check failed, or an I/O error.
     Failed,
-    /// The store cannot be reached for now.
+    /// The store cannot be reached, or must be repaired first.
     Unreachable,
     /// Bad usage or input.
     Input,

@@ -6,7 +6,6 @@ use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{headed_table, lines};
 use crate::output::times;
 use daicho_journal::{Agent, AgentId, Role, TaskId, Team, Timestamp};
-use daicho_projections::State;
 use daicho_projections::delivery::pauses::Pause;
 use daicho_projections::delivery::{DeliveryInputs, Reading};
 use daicho_projections::messaging::inbox;

@@ -72,3 +72,13 @@ fn a_worker_whose_worktree_was_deleted_is_told_and_reports_nothing_old() {
     project.sync();
     project.by("worker1", "inbox").ok().says("later edits are gone");
 }
+
+#[test]
+fn a_repaired_journal_finds_the_work_in_its_worktrees() {
+    let project = Project::new();
+    project.assign(&["worker1"]);
+    project.work("worker1", "echo begun > src/b");
+    project.sh("daicho export > ~/export; mv .daicho .daicho.damaged; daicho restore --adopt ~/export");
+    project.land("worker1", "T1", "true");
+    assert_eq!(project.on_branch("src/b"), "begun");
+}

@@ -175,3 +175,46 @@ fn doctor_finds_a_write_lock_that_is_never_let_go() {
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert_eq!(lock(&team), "error");
 }
+
+#[test]
+fn the_later_copy_is_whole_after_the_warning_but_not_after_new_work() {
+    let team = Scratch::team();
+    sh(&team, SET_ASIDE);
+    team.by("lead", "send worker1 later").ok();
+    sh(&team, &format!("cp -a .daicho later; {PUT_BACK}"));
+    team.run("status").ok().says("has lost");
+    sh(&team, "rm -r .daicho; cp -a later .daicho");
+    assert_whole(&team);
+
+    sh(&team, PUT_BACK);
+    team.run("status").ok().says("has lost");
+    team.by("lead", "send worker2 'new work'").ok();
+    sh(&team, "rm -r .daicho; cp -a later .daicho");
+    team.run("verify").exits(1).says("has lost");
+}
+
+#[test]
+fn a_new_journal_at_the_same_path_leaves_the_old_one_its_checkpoint() {
+    let team = Scratch::team();
+    sh(&team, SET_ASIDE);
+    team.by("lead", "send worker1 later").ok();
+    sh(&team, "mkdir moved; mv older moved/.daicho; cp daicho.yaml moved; rm -r .daicho queue; daicho init");
+    assert_whole(&team);
+    team.run("-C moved verify").exits(1).says("has lost");
+}
+
+#[test]
+fn doctor_says_when_no_checkpoint_can_be_kept() {
+    let team = Scratch::team();
+    let output = team.command("doctor").env("XDG_STATE_HOME", team.path("daicho.yaml")).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("no checkpoint can be kept"));
+}
+
+#[test]
+fn redact_names_a_journal_that_was_put_aside() {
+    let team = Scratch::team();
+    team.by("lead", "send worker1 'key hunter2hunter2'").ok();
+    sh(&team, "cp -a .daicho .daicho.damaged");
+    team.run("redact --matching hunter2hunter2 --yes").exits(1).says(".daicho.damaged/journal.db");
+    sh(&team, "rm -r .daicho.damaged; daicho redact --matching hunter2hunter2 --yes");
+}

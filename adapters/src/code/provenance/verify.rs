@@ -72,7 +72,7 @@ impl Repository {
                 }
                 "" => "daicho did not land it".into(),
                 claims => format!(
-                    "its trailers name {claims}, but daicho landed no such content: it was amended, or they were copied"
+                    "its trailers name {claims}, but this journal has no landing of such content: it was amended, they were copied, or the journal has lost those events"
                 ),
             };
             return Ok(Finding { commit, passed: false, tasks: Vec::new(), cause });
