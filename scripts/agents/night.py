@@ -1,6 +1,5 @@
 """What outlives a mishap on the real CLIs: one agent's conversation (CLI-resume), and a team's run (night)."""
 
-import importlib
 import json
 import os
 import signal
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from bench import Bench, expect, run, until
 from mock_model import Request
+from usage_limit import refuse_until
 
 AGENT = "worker1"
 LIMIT_SECONDS = 20
@@ -110,7 +110,7 @@ class Night(Bench):
         self.say(AGENT, "remember quince")
         until("the word to be heard", lambda: any("quince" in it.fresh for it in self.model.requests))
         if "limit" in self.mishaps:
-            importlib.import_module("usage_limit").refuse_until(self.model, int(time.time()) + LIMIT_SECONDS)
+            refuse_until(self.model, int(time.time()) + LIMIT_SECONDS)
         run("daicho", "run", "new", "Write a parser")
         until("the task to begin", lambda: any("T1 is yours" in it.fresh for it in self.model.requests), 180)
         if "pane" in self.mishaps:

@@ -2,8 +2,10 @@
 
 use super::config::NotifierConfig;
 use super::orders;
+use super::owed::Owed;
+use super::pane_size::PaneSize;
 use super::pauses::{self, Pause};
-use super::state::{DeliveryState, ResetStage, RunningCli};
+use super::state::{DeliveryState, Limit, ResetStage, RunningCli};
 use super::waiting::Waiting;
 use crate::kernel::state::State;
 use crate::messaging::inbox;
@@ -23,24 +25,6 @@ pub fn is_front(team: &Team, agent: &Agent) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Owed {
-    pub obligation: Obligation,
-    /// When it began. For an inbox that is the oldest unread message, so that a stream of new ones hides no stall.
-    pub began: (Seq, Timestamp),
-    pub wakes: bool,
-}
-
-impl Owed {
-    /// What an agent owed when it was resumed wakes it again, as it may have stopped in the middle of that.
-    fn renewed_at(mut self, resumed: Seq) -> Owed {
-        if self.obligation.since.seq < resumed {
-            (self.obligation.since.seq, self.wakes) = (resumed, true);
-        }
-        self
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub struct DeliveryInputs {
     pub agent: AgentId,
     pub running: RunningCli,
@@ -48,7 +32,7 @@ pub struct DeliveryInputs {
     /// While this is set, `owed` is empty.
     pub pause: Option<Pause>,
     /// The notifier sets it once it has looked at the pane.
-    pub pane_size: Option<super::PaneSize>,
+    pub pane_size: Option<PaneSize>,
     pub(super) role: Role,
     pub(super) front: bool,
     pub(crate) delivery: DeliveryState,
@@ -188,5 +172,10 @@ impl DeliveryInputs {
     /// Whether the agent has ignored every reminder of something that it still owes.
     pub fn is_stalled(&self) -> bool {
         self.owed.iter().any(|owed| owed.obligation.since.seq <= self.delivery.abandoned)
+    }
+
+    /// The limit that holds the agent, unless it is being tried again.
+    pub fn limit(&self) -> Option<&Limit> {
+        self.delivery.limit.as_ref().filter(|limit| !limit.retried)
     }
 }

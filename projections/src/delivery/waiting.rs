@@ -1,7 +1,7 @@
 //! What the journal says an agent is waiting for: an answer to its message, a verdict, or checks.
 
 use super::config::NotifierConfig;
-use super::inputs::Owed;
+use super::owed::Owed;
 use crate::kernel::state::{State, Stored};
 use crate::messaging::inbox;
 use crate::queries::obligations::Duty;

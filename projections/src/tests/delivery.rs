@@ -151,6 +151,7 @@ impl World {
 
     /// One round of the notifier. Every key is checked against what the pane really shows.
     fn round(&mut self) -> Duration {
+        self.keep();
         let (inputs, reading, now) = (self.inputs(), self.reading(), self.ctx.now);
         let composer = matches!(reading, Reading::Idle | Reading::Draft | Reading::Busy).then(|| self.composer.clone());
         let mut observation =

@@ -1,6 +1,6 @@
 //! A clock that was set back, and a queue folder that was deleted.
 
-use crate::support::harness::{Scratch, tree, wait_until};
+use crate::support::harness::{Scratch, feed, tree, wait_until};
 use crate::support::tmux::TmuxFixture;
 use serde_json::Value;
 use std::fs::{self, File};
@@ -24,7 +24,8 @@ fn set_clock_back(team: &Scratch) {
     fs::remove_dir_all(team.path(".daicho")).unwrap();
     fs::remove_dir_all(team.path("queue")).unwrap();
     fs::remove_dir_all(team.state.path().join("daicho")).unwrap();
-    team.pipe("restore -", export.as_bytes()).ok();
+    // Where it finds no pane, `restore` starts no notifier, which would append at the present time.
+    feed(team.command("restore -").env("TMUX_TMPDIR", team.state.path()), export.as_bytes()).ok();
     for path in tree(&team.path("queue")).keys() {
         File::open(team.path("queue").join(path)).unwrap().set_modified(ahead).unwrap();
     }

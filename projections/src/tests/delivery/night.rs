@@ -1,6 +1,9 @@
-//! The simulated pane with usage limits, background jobs, unmarked replies, questions and a notifier that dies.
+//! The simulated pane with usage limits, background jobs, unmarked replies, crashes and a notifier that dies.
 
 use super::*;
+use crate::attention::needs;
+use crate::delivery::conversation::ConversationState;
+use crate::delivery::relaunch::{self, AfterCrash};
 use crate::delivery::{LimitNotice, StatedEnd};
 use chrono::TimeDelta;
 
@@ -17,6 +20,7 @@ pub(super) struct Night {
     streams_until: Option<Timestamp>,
     hides_busy: bool,
     turns: u64,
+    has_crashed: bool,
 }
 
 impl World {
@@ -74,6 +78,32 @@ impl World {
         }
     }
 
+    fn crash(&mut self) {
+        (self.exited, self.composer, self.cover, self.mark) = (true, String::new(), None, None);
+        let Night { limited_until, states_end, hides_busy, turns, .. } = self.night;
+        self.night = Night { limited_until, states_end, hides_busy, turns, has_crashed: true, ..Night::default() };
+    }
+
+    /// What the keeper does, beside the deliveries.
+    pub(super) fn keep(&mut self) {
+        if !(self.night.has_crashed && self.exited) {
+            self.night.has_crashed = false;
+            return;
+        }
+        let (inputs, known) = (self.inputs(), ConversationState::of(&self.ctx.state, &self.agent));
+        let step = relaunch::after_crash(&inputs, &known, Reading::Exited, self.ctx.now);
+        self.ctx.speaking_as(AgentId::system(), |ctx| match step {
+            AfterCrash::Leave => {}
+            AfterCrash::Relaunch => delivery::launched(ctx, &inputs.agent, inputs.running.clone(), None, None),
+            AfterCrash::TellOperator => drop(relaunch::give_up(ctx, &inputs, Reading::Exited)),
+        });
+        self.exited = step != AfterCrash::Relaunch;
+    }
+
+    fn needs(&self) -> Vec<String> {
+        needs::all(&self.ctx.state, &self.ctx.team).iter().map(|need| need.reason().into()).collect()
+    }
+
     fn limit(&mut self, seconds: u64, states_end: bool) {
         (self.night.limited_until, self.night.states_end) = (self.in_secs(seconds), states_end);
     }
@@ -87,7 +117,7 @@ impl World {
 
     fn trouble(&mut self) {
         let (seconds, is_quiet) = (1 + self.roll(60), self.reading() == Reading::Idle && self.inputs().text.is_none());
-        match self.roll(9) {
+        match self.roll(10) {
             0..=2 => self.send("note"),
             3 | 4 if self.night.notice.is_none() => {
                 let kind = self.roll(3);
@@ -100,6 +130,7 @@ impl World {
                 self.night.streams_until = self.in_secs(seconds / 4);
                 self.night.turns += 1;
             }
+            8 => self.crash(),
             // The notifier dies, and the next one starts later with nothing in memory.
             _ => (self.memory, self.ctx.now) = (Memory::default(), self.after(Duration::from_secs(seconds))),
         }
@@ -108,7 +139,7 @@ impl World {
 
 #[test]
 fn through_a_night_every_obligation_is_met_or_escalated_and_no_context_is_lost() {
-    let (mut limits, mut retries, mut jobs) = (0, 0, 0);
+    let (mut limits, mut retries, mut jobs, mut relaunches, mut given_up) = (0, 0, 0, 0, 0);
     for seed in 0..40 {
         println!("seed {seed}");
         let resets_stalled = seed % 4 == 0;
@@ -129,14 +160,21 @@ fn through_a_night_every_obligation_is_met_or_escalated_and_no_context_is_lost()
             }
         }
         let inputs = world.inputs();
-        assert_eq!(policy::next_look(&inputs, world.ctx.now), None, "{inputs:?}");
-        assert!(inputs.owed.is_empty() || (world.deaf && inputs.is_stalled() && world.count(is_alert) > 0));
+        if world.exited && !inputs.owed.is_empty() {
+            assert_eq!(world.needs(), ["exited"], "{inputs:?}");
+            given_up += 1;
+        } else if !world.exited {
+            assert_eq!(policy::next_look(&inputs, world.ctx.now), None, "{inputs:?}");
+            assert!(inputs.owed.is_empty() || (world.deaf && world.needs() == ["stalled"]), "{inputs:?}");
+        }
+        relaunches += world.count(|fact| matches!(fact, Fact::AgentLaunched { reset: None, .. }));
         assert!(world.lines().iter().all(|line| !line.starts_with('/')) || (resets_stalled && world.deaf));
         limits += world.count(|fact| matches!(fact, Fact::LimitReached { .. }));
         retries += world.lines().iter().filter(|line| **line == "go-on").count();
         jobs += world.count(|fact| matches!(fact, Fact::DeliveryHeld { reason, .. } if reason == "background_job"));
     }
     assert!(limits > 40 && retries > 20 && jobs > 2, "the seeds exercise too little: {limits}, {retries}, {jobs}");
+    assert!(relaunches > 30 && (1..20).contains(&given_up), "{relaunches} relaunches, {given_up} given up");
 }
 
 #[test]

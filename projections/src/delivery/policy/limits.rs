@@ -3,13 +3,10 @@
 //! A CLI's notice stays on its screen after the limit has ended. So a notice is recorded once, and counts as a new
 //! refusal only after another line has been submitted.
 
-use super::inputs::DeliveryInputs;
-use super::observation::Reading;
-use super::policy::{DeliveryStep, Moment};
-use super::state::{DeliveryState, ResetStage};
-use super::stated_end::StatedEnd;
-use daicho_journal::{Fact, ResetMethod, Timestamp};
-use serde::{Deserialize, Serialize};
+use super::{DeliveryStep, Moment};
+use crate::delivery::observation::{LimitNotice, Reading};
+use crate::delivery::state::ResetStage;
+use daicho_journal::{ResetMethod, Timestamp};
 use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -21,64 +18,6 @@ const IN_SIGHT: Duration = Duration::from_secs(6 * 3600);
 /// The operator is also told after this many refusals in a row that name no end.
 const REFUSALS_TOLD: u32 = 4;
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
-
-/// What a CLI says of a limit that ended its last turn.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct LimitNotice {
-    pub text: String,
-    pub end: Option<StatedEnd>,
-    /// When it was written. Only the CLI's record says so.
-    pub at: Option<Timestamp>,
-    /// The CLI will go on by itself at the end.
-    pub resumes: bool,
-}
-
-/// The limit that an agent is at.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limit {
-    /// The end that the CLI stated.
-    pub until: Option<Timestamp>,
-    pub retry: Timestamp,
-    /// How many refusals in a row have named no end.
-    refusals: u32,
-    /// A line has been submitted since.
-    retried: bool,
-    /// The operator has been told.
-    told: bool,
-}
-
-impl DeliveryInputs {
-    /// The limit that holds the agent, unless it is being tried again.
-    pub fn limit(&self) -> Option<&Limit> {
-        self.delivery.limit.as_ref().filter(|limit| !limit.retried)
-    }
-}
-
-/// Runs after the rest of the delivery fold.
-pub(super) fn fold(delivery: &mut DeliveryState, fact: &Fact) {
-    let limited = Reading::Limited.into_str();
-    match (fact, &mut delivery.limit) {
-        (Fact::LimitReached { until, retry, .. }, limit) => {
-            let (before, told) = limit.as_ref().map_or((0, false), |limit| (limit.refusals, limit.told));
-            let refusals = if until.is_some() { 0 } else { before + 1 };
-            *limit = Some(Limit { until: *until, retry: *retry, refusals, retried: false, told });
-            // A reminder that was refused has not been ignored.
-            delivery.escalation = None;
-        }
-        (Fact::LimitEnded { .. } | Fact::AgentLaunched { .. }, limit) => {
-            *limit = None;
-            delivery.held.take_if(|held| held.reason == limited);
-        }
-        (Fact::DeliverySubmitted { .. }, Some(limit)) => limit.retried = true,
-        (Fact::DeliveryEscalated { reason, .. }, Some(limit)) if reason == limited => limit.told = true,
-        // A retry clears the hold, and the operator's item must outlast that.
-        (Fact::DeliveryHeld { reason, .. }, Some(limit)) if reason == limited && limit.told => {
-            let untold = delivery.held.iter_mut().filter(|held| !held.told.contains(reason));
-            untold.for_each(|held| held.told.push(reason.clone()));
-        }
-        _ => {}
-    }
-}
 
 fn after(time: Timestamp, pause: Duration) -> Timestamp {
     (time.utc() + pause).into()

@@ -2,6 +2,8 @@
 //!
 //! Text goes only into an idle, empty composer, and Enter only onto a composer that holds our own line.
 
+mod limits;
+
 use super::inputs::DeliveryInputs;
 use super::observation::{Memory, PaneObservation, Reading};
 use super::state::{Escalation, QueuedAction, ResetStage, RunningCli, Typing};

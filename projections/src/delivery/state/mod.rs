@@ -1,6 +1,9 @@
 //! The fold: for each agent, what has been typed, what waits to be, and how far the escalation has got.
 
-use super::limits::{self, Limit};
+mod limit;
+
+pub use limit::Limit;
+
 use super::waiting;
 use crate::kernel::state::{State, Stored};
 use crate::team::roster;
@@ -299,6 +302,6 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         }
         _ => {}
     }
-    limits::fold(&mut delivery, &event.fact);
+    limit::fold(&mut delivery, &event.fact);
     state.put(agent, &delivery);
 }

@@ -1,6 +1,6 @@
 //! Whether a pane's output is still changing. A CLI can stream a reply under a screen that reads as idle.
 
-use super::observation::{BLIND, PaneObservation, Reading};
+use super::{BLIND, PaneObservation, Reading};
 use daicho_journal::Timestamp;
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ struct Look {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Motion {
+pub(crate) struct Motion {
     last: Option<Look>,
     /// The latest look that showed other output than the present.
     pub changed_after: Option<Timestamp>,

@@ -1,8 +1,10 @@
 //! What is known of a pane: one look at it, and what earlier looks have left in memory.
 
-use super::limits::LimitNotice;
-use super::motion::Motion;
+mod motion;
+
+use super::stated_end::StatedEnd;
 use daicho_journal::{Seq, Timestamp};
+use motion::Motion;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use strum::{Display, IntoStaticStr};
@@ -47,6 +49,17 @@ pub struct Commands {
     pub escape: bool,
     /// How long it needs after a launch or a submitted line before its screen can be trusted.
     pub settle: Duration,
+}
+
+/// What a CLI says of a limit that ended its last turn.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LimitNotice {
+    pub text: String,
+    pub end: Option<StatedEnd>,
+    /// When it was written. Only the CLI's record says so.
+    pub at: Option<Timestamp>,
+    /// The CLI will go on by itself at the end.
+    pub resumes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
