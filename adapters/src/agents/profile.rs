@@ -268,7 +268,7 @@ fn merge(base: &mut Value, own: &Value) {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Profiles(BTreeMap<String, CliProfile>);
 
 impl Profiles {

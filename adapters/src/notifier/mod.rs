@@ -253,8 +253,8 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
         Some(Fact::JournalCreated { id }) => id.chars().filter(char::is_ascii_alphanumeric).take(12).collect(),
         _ => String::new(),
     };
-    let (config, hints, files) =
-        (NotifierConfig::of(&workspace.team()?), Hints::default(), Workspace::open(&root, catalog)?);
+    let team = workspace.team()?;
+    let (config, hints, files) = (NotifierConfig::of(&team), Hints::default(), Workspace::open(&root, catalog)?);
     let _watch = config.file_events.then(|| hints.watch(&root, &private));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.display()));
@@ -268,7 +268,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
         tmux,
         watched,
         poll: Duration::from_millis(config.poll_ms.into()),
-        profiles: Mutex::default(),
+        profiles: Mutex::new(Arc::new(Profiles::of(catalog, &team)?)),
         journal_id,
         report,
         last_problem: Mutex::default(),

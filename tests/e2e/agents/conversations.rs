@@ -104,6 +104,17 @@ fn a_killed_pane_with_work_in_hand_is_made_again_as_it_was() {
 }
 
 #[test]
+fn a_pane_that_was_killed_while_no_notifier_ran_is_made_again_by_the_next() {
+    let stage = team("", "up");
+    stage.run("notify --stop").ok();
+    kill_pane(&stage);
+    stage.send("worker1");
+    stage.run("notify --detach").ok();
+    assert!(stage.await_lines("worker1", 2)[1].contains("unread messages: 1"));
+    assert_eq!(stage.count("delivery.escalated"), 0);
+}
+
+#[test]
 fn a_cli_that_keeps_crashing_is_relaunched_three_times_and_then_the_operator_is_told() {
     let stage = team("", "up");
     stage.order("worker1", json!({"records": true, "run": "kill -9 $PPID"}));
