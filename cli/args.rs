@@ -2,9 +2,9 @@
 
 use crate::app::error::Result;
 use crate::commands::{
-    accept_loss, agent, check, checkpoint, code, completions, config, declare, demo, evidence, handoff, hook, inbox,
-    init, install, log, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact, replay, report, restore,
-    run, send, serve, shim, status, task, up, verdict, verify, warning, why,
+    accept_loss, agent, answer, ask, check, checkpoint, code, completions, config, declare, demo, evidence, handoff,
+    hook, inbox, init, install, log, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact, replay,
+    report, restore, run, send, serve, shim, status, task, up, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -51,6 +51,10 @@ pub enum Command {
     Config(config::Action),
     /// Send a message
     Send(send::Args),
+    /// Ask a question, and wait for its answer without being reminded
+    Ask(ask::Args),
+    /// Answer a question, or a report that a task is blocked
+    Answer(answer::Args),
     /// Print your unread messages and mark them read
     Inbox(inbox::Args),
     /// Say what you owe, with the command for each

@@ -17,7 +17,11 @@ impl Caller {
     /// Imports the edited files of `scope`, runs `work`, and then renders what has changed.
     pub fn with_synced_files<T>(&self, scope: Scope<'_>, work: impl FnOnce() -> T) -> T {
         let mut files = Files::new(&self.workspace, self.team.clone());
+        let depends_on_work = !matches!(scope, Scope::WrittenBy(_));
         files.import_edits(scope);
+        if depends_on_work {
+            meet_deadlines(&self.workspace);
+        }
         let outcome = work();
         warn_about(&files.publish());
         outcome
@@ -30,6 +34,13 @@ impl Caller {
 
     pub fn read<T>(&self, query: impl FnOnce(&State<'_>) -> T) -> Result<T> {
         Ok(self.workspace.engine.read(|state, _| query(state))?)
+    }
+}
+
+/// Does what has fallen due, in case no notifier runs. The command goes on regardless.
+pub fn meet_deadlines(workspace: &Workspace) {
+    if let Err(failure) = workspace.meet_deadlines() {
+        terminal::warn(format!("the default of an overdue question is not recorded yet: {failure}"));
     }
 }
 

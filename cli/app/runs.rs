@@ -32,15 +32,24 @@ pub struct Opened {
     pub folder: Option<(RunId, PathBuf)>,
 }
 
-/// Without an `id`, the run is numbered after every run that has a folder.
-pub fn open(context: &Context<'_>, caller: &Caller, id: Option<RunId>, request: Content) -> Result<Opened> {
+/// Without an `id`, the run is numbered after every run that has a folder. One that comes `after` another gets
+/// its branch when its turn comes.
+pub fn open(
+    context: &Context<'_>,
+    caller: &Caller,
+    id: Option<RunId>,
+    request: Content,
+    after: Option<&str>,
+) -> Result<Opened> {
     let root = &caller.workspace.root;
     let taken = dialects::run_folders(root, &caller.team);
     let code = Code::open(&caller.workspace, data::CATALOG)?;
-    let start = code.as_ref().map(Code::start).transpose()?;
+    let start = code.as_ref().filter(|_| after.is_none()).map(Code::start).transpose()?;
     let receipt = context.commit(caller, Scope::Work, |ctx| {
         let id = id.map_or_else(|| work::next_run_id(ctx, &taken), Ok)?;
+        let earlier = after.map(|typed| find(&ctx.state, typed)).transpose()?;
         work::open_run(ctx, Some(id.clone()), request)?;
+        earlier.iter().try_for_each(|earlier| work::queue_run(ctx, &id, earlier))?;
         code.iter().zip(&start).for_each(|(code, start)| code.start_branch(ctx, &id, start));
         Ok(())
     })?;

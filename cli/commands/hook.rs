@@ -1,5 +1,6 @@
 //! `hook`, which an agent CLI's hooks run.
 
+use crate::app::caller::meet_deadlines;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
@@ -59,6 +60,7 @@ fn answer(context: &Context<'_>, args: &Args, input: &Value) -> Result<HookReply
         // The agent may have met what it owes by editing a file a moment ago.
         let mut files = Files::new(&workspace, team);
         files.import_edits(Scope::Work);
+        meet_deadlines(&workspace);
         files.publish();
     }
     Ok(answer_hook(&workspace, &agent, event, caller)?)

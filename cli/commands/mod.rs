@@ -2,6 +2,8 @@
 
 pub mod accept_loss;
 pub mod agent;
+pub mod answer;
+pub mod ask;
 pub mod check;
 pub mod checkpoint;
 pub mod code;
@@ -56,6 +58,8 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Init(args) => init::run(context, args),
         Command::Config(action) => config::run(context, action),
         Command::Send(args) => send::run(context, args),
+        Command::Ask(args) => ask::run(context, args),
+        Command::Answer(args) => answer::run(context, args),
         Command::Inbox(args) => inbox::run(context, args),
         Command::Next => next::run(context),
         Command::Status(args) => status::run(context, args),

@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// The commands and groups of commands that are offered.
-const OFFERED: &[&str] =
-    &["send", "inbox", "next", "status", "run", "plan", "task", "verdict", "declare", "handoff", "warning"];
+const OFFERED: &[&str] = &[
+    "send", "ask", "answer", "inbox", "next", "status", "run", "plan", "task", "verdict", "declare", "handoff",
+    "warning",
+];
 /// An option with which a call would never return.
 const ENDLESS: &str = "watch";
 /// A command that reads a FILE also takes its content, as a tool has no standard input.

@@ -42,9 +42,22 @@ pub fn deed(event: &Event) -> String {
         Fact::MessageSent { id, to, r#type, .. } => format!("sent {type} {id} to {to}"),
         Fact::MessageRead { ids, .. } => format!("read {}", count(ids.len(), "message")),
         Fact::MessageArchived { ids, .. } => format!("archived {}", count(ids.len(), "message")),
+        Fact::QuestionAsked { question, to, task, run, .. } => {
+            let subject = task.as_ref().map(ToString::to_string).or(run.as_ref().map(ToString::to_string));
+            format!(
+                "asked {to} the question {question}{}",
+                subject.map(|id| format!(" about {id}")).unwrap_or_default()
+            )
+        }
+        Fact::QuestionAnswered { question, .. } => format!("answered {question}"),
+        Fact::QuestionAssumed { question, .. } => format!("assumed the default of {question}"),
+        Fact::QuestionWithdrawn { question, .. } => format!("withdrew {question}, as its work has ended"),
         Fact::RunOpened { run, .. } => format!("opened run {run}"),
         Fact::RunImplied { run } => format!("noted run {run}, which has no request"),
         Fact::RunEdited { run } => format!("reworded run {run}"),
+        Fact::RunAmended { run } => format!("amended the request of {run}"),
+        Fact::RunQueued { run, after } => format!("queued run {run} behind {after}"),
+        Fact::RunReleased { run } => format!("took run {run} out of the queue"),
         Fact::RunStarted { run } => format!("started run {run}"),
         Fact::RunPaused { run } => format!("paused run {run}"),
         Fact::RunClosed { run } => format!("closed run {run}"),

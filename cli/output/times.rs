@@ -13,8 +13,14 @@ pub fn zone(workspace: &Workspace) -> Zone {
     Zone::of(&workspace.team().unwrap_or_default())
 }
 
-fn ago(text: &str) -> Option<TimeDelta> {
-    let text = text.trim_end_matches("ago").trim_end();
+/// Parses a length of time, such as `2h`.
+pub fn length(text: &str) -> std::result::Result<std::time::Duration, &'static str> {
+    delta(text)
+        .and_then(|delta| delta.to_std().ok())
+        .ok_or("give a whole number and a unit, such as 90s, 30m, 2h or 1d")
+}
+
+fn delta(text: &str) -> Option<TimeDelta> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let seconds: i64 = match unit.trim_start() {
         "s" | "sec" | "seconds" => 1,
@@ -41,7 +47,7 @@ pub fn time(text: &str, zone: &Zone, at_end: bool) -> Result<Timestamp> {
     let clock = || ["%H:%M:%S", "%H:%M"].iter().find_map(|form| NaiveTime::parse_from_str(text, form).ok());
     (day.map(|day| zone.moment(day.and_time(edge))))
         .or((text == "now").then_some(now))
-        .or_else(|| Some(now.utc().checked_sub_signed(ago(text)?)?.into()))
+        .or_else(|| Some(now.utc().checked_sub_signed(delta(text.trim_end_matches("ago").trim_end())?)?.into()))
         .or_else(|| clock().map(|clock| zone.moment(today.and_time(clock))))
         .or_else(|| words::time(text, zone))
         .ok_or_else(|| {

@@ -17,7 +17,7 @@ const STUB: &str = "# Request\n\n<!-- The request goes here. -->";
 
 pub fn new_run(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     let text = Some(arguments.join(" ")).filter(|text| !text.trim().is_empty()).unwrap_or(STUB.into());
-    let opened = runs::open(context, &caller(context, Role::Lead)?, None, Content::text(text))?;
+    let opened = runs::open(context, &caller(context, Role::Lead)?, None, Content::text(text), None)?;
     let hint = "set `dialect: tanebi` in daicho.yaml and run `daicho config apply`";
     let (_, folder) = opened.folder.ok_or_else(|| {
         CommandError::input("no_folder", "the run is open, but this team's runs have no folders", hint)

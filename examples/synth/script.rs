@@ -2,6 +2,7 @@
 
 use crate::play::{Play, agent};
 use daicho_journal::{Content, Level, Outcome, RunId, TaskId, Verdict};
+use daicho_projections::questions::{self, Asking, Fallback};
 use daicho_projections::review::Plan;
 use daicho_projections::review::{self, verdicts};
 use daicho_projections::work::placement::Placement;
@@ -10,6 +11,7 @@ use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::work::{self, Alarm, Draft, runs, warnings};
 use daicho_projections::{Decided, DecisionContext, personas};
 use daicho_replay::Result;
+use std::time::Duration;
 
 const WORKERS: [&str; 3] = ["worker1", "worker2", "worker3"];
 const DOMAINS: [&str; 4] = ["backend", "frontend", "testing", "docs"];
@@ -92,11 +94,35 @@ fn warn(play: &mut Play, task: &TaskId, worker: &str) -> Result<warnings::Warnin
     play.act(worker, |ctx| work::raise_warning(ctx, Some(task), alarm))
 }
 
+/// The lead or the operator answers, unless the question has a default, which is then assumed.
+fn ask(play: &mut Play, worker: &str) -> Result<()> {
+    let to = if play.chance(50) { "lead" } else { "operator" };
+    let options = vec![play.text(1..4), play.text(1..4)];
+    let fallback = play.chance(30).then(|| Fallback { text: options[0].clone(), after: Duration::from_secs(1) });
+    let is_assumed = fallback.is_some();
+    let asking = Asking { text: play.text(6..30), to: to.into(), options, fallback, ..Asking::default() };
+    let question = play.act(worker, |ctx| questions::ask(ctx, asking))?;
+    if is_assumed {
+        play.act("daicho", |ctx| {
+            questions::assume_overdue(ctx);
+            Ok(())
+        })?;
+    } else {
+        let text = play.text(2..20);
+        play.act(to, |ctx| questions::answer(ctx, question.as_str(), &text))?;
+    }
+    play.wake(worker)?;
+    play.read_inbox(worker)
+}
+
 fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
     let first = play.dice.usize(..WORKERS.len());
     let mut worker = WORKERS[first];
     let task = &create(play, run, Some(worker))?;
     start(play, task, worker)?;
+    if play.chance(20) {
+        ask(play, worker)?;
+    }
     if play.chance(25) {
         let (next, memo) = (WORKERS[(first + 1) % WORKERS.len()], play.text(10..40));
         on_task(play, worker, task, |ctx, task| work::hand_off(ctx, task, next, &memo, "continue", None))?;

@@ -123,6 +123,10 @@ issued_id!(
     ReviewId
 );
 issued_id!(
+    /// Such as `Q1`.
+    QuestionId
+);
+issued_id!(
     /// Such as `W-001`.
     WarningId
 );

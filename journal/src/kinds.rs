@@ -4,7 +4,7 @@
 //! change a fold needs a new kind.
 
 use crate::unknown_word;
-use crate::{AgentId, PlanId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
+use crate::{AgentId, PlanId, QuestionId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
 use crate::{CheckResult, GitId, Head, ReturnCause};
 use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
 use serde::{Deserialize, Serialize};
@@ -54,14 +54,24 @@ kinds! {
     "rule.warned" => RuleWarned { rule: String, task: Option<TaskId>, run: Option<RunId> }
 
     "message.sent" => MessageSent {
-        id: String, to: AgentId, r#type: String, task: Option<TaskId>, original_at: Option<Timestamp>,
+        id: String, to: AgentId, r#type: String, task: Option<TaskId>, run: Option<RunId>, original_at: Option<Timestamp>,
     }
     "message.read" => MessageRead { agent: AgentId, ids: Vec<String> }
     "message.archived" => MessageArchived { agent: AgentId, ids: Vec<String> }
 
+    "question.asked" => QuestionAsked {
+        question: QuestionId, to: AgentId, task: Option<TaskId>, run: Option<RunId>, deadline: Option<Timestamp>,
+    }
+    "question.answered" => QuestionAnswered { question: QuestionId, task: Option<TaskId>, run: Option<RunId> }
+    "question.assumed" => QuestionAssumed { question: QuestionId, task: Option<TaskId>, run: Option<RunId> }
+    "question.withdrawn" => QuestionWithdrawn { question: QuestionId, task: Option<TaskId>, run: Option<RunId> }
+
     "run.opened" => RunOpened { run: RunId, original_at: Option<Timestamp> }
     "run.implied" => RunImplied { run: RunId }
     "run.edited" => RunEdited { run: RunId }
+    "run.amended" => RunAmended { run: RunId }
+    "run.queued" => RunQueued { run: RunId, after: RunId }
+    "run.released" => RunReleased { run: RunId }
     "run.started" => RunStarted { run: RunId }
     "run.paused" => RunPaused { run: RunId }
     "run.closed" => RunClosed { run: RunId }

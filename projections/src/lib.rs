@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `code`, `personas`,
-//! `review`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `pipeline`.
+//! `review`, `questions`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `pipeline`.
 
 pub mod attention;
 pub mod code;
@@ -16,6 +16,7 @@ pub mod messaging;
 pub mod personas;
 mod pipeline;
 pub mod queries;
+pub mod questions;
 mod reactions;
 pub mod review;
 pub mod rules;

@@ -10,7 +10,7 @@ use crate::queries::changes;
 use crate::review::{checks, lanes, playbooks, rounds};
 use crate::team::{proposals, roster};
 use crate::work::{metadata, placement, queues, runs, tasks, warnings};
-use crate::{delivery, personas, reactions, rules};
+use crate::{delivery, personas, questions, reactions, rules};
 use daicho_journal::{Actor, Event, Seq, Timestamp};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
@@ -36,6 +36,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     lanes::fold(state, event);
     playbooks::fold(state, event);
     checks::fold(state, event);
+    questions::fold(state, event);
     personas::fold(state, event);
     delivery::conversation::fold(state, event);
     delivery::fold(state, event);

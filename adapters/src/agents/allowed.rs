@@ -15,6 +15,8 @@ use Access::{Allowed, Asks};
 /// Every command. One that is missing here asks, and fails the test that compares this with the command line.
 pub const COMMANDS: &[(&str, Access)] = &[
     ("send", Allowed),
+    ("ask", Allowed),
+    ("answer", Allowed),
     ("inbox", Allowed),
     ("next", Allowed),
     ("status", Allowed),
@@ -38,6 +40,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("config reject", Allowed),
     ("config instruct", Allowed),
     ("run new", Allowed),
+    ("run edit", Allowed),
     ("run list", Allowed),
     ("run show", Allowed),
     ("run ready", Allowed),

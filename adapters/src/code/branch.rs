@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 /// What the repository says about a run that is about to start.
 pub struct Start {
+    /// Where a new branch would start.
     head: GitId,
     /// Every branch, with its tip.
     branches: Vec<(String, GitId)>,
@@ -35,6 +36,17 @@ impl Code<'_> {
             |line: &str| line.split_once(' ').and_then(|(tip, name)| Some((name.to_owned(), tip.parse().ok()?)));
         let host = self.workspace.machine().map(|machine| machine.id);
         Ok(Start { head: self.head()?, branches: listing.lines().filter_map(branch).collect(), host })
+    }
+
+    /// The same for a run that may have been queued behind another, whose branch it then goes on from.
+    pub(super) fn start_of(&self, run: &RunId) -> Result<Start> {
+        let Some((earlier, branch)) = self.read(|state| branches::preceding(state, run))? else { return self.start() };
+        self.require_own(&earlier)?;
+        let head = match self.git.branch_tip(&branch.name)? {
+            Some(_) => self.tip(&branch)?,
+            None => self.tip_of_missing(&branch)?,
+        };
+        Ok(Start { head, ..self.start()? })
     }
 
     pub fn start_branch(&self, ctx: &mut DecisionContext<'_>, run: &RunId, start: &Start) {
@@ -120,16 +132,20 @@ impl Code<'_> {
                 Err(Error::invalid(ErrorCode::BranchBusy, message, hint))
             }
             (Some(tip), _) => Ok(tip),
-            (None, landed) => {
-                // One that was merged and deleted goes on from where that work is now.
-                let head = self.head()?;
-                let tip = match landed {
-                    Some(landed) if self.includes(&head, &landed)? => head,
-                    landed => landed.unwrap_or(branch.base.clone()),
-                };
+            (None, _) => {
+                let tip = self.tip_of_missing(branch)?;
                 self.git.move_branch(name, None, &tip, "daicho: start").map(|()| tip)
             }
         }
+    }
+
+    /// A branch that was merged and deleted goes on from where that work is now.
+    fn tip_of_missing(&self, branch: &Branch) -> Result<GitId> {
+        let head = self.head()?;
+        Ok(match self.read(|state| branches::last_landed(state, &branch.name))? {
+            Some(landed) if self.includes(&head, &landed)? => head,
+            landed => landed.unwrap_or(branch.base.clone()),
+        })
     }
 
     /// Refuses a run whose code work is another host's.

@@ -132,7 +132,7 @@ impl Code<'_> {
         self.require_own(&step.run())?;
         match step {
             CodeStep::StartBranch(run) => {
-                let start = self.start()?;
+                let start = self.start_of(run)?;
                 self.record(|ctx| {
                     if branches::of_run(&ctx.state, run).is_none() {
                         self.start_branch(ctx, run, &start);

@@ -26,9 +26,10 @@ use crate::sync::Watcher;
 use crate::tmux::{Found, Tmux, TmuxError, bindings};
 use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
-use daicho_journal::{AgentId, Fact, Seq, Team};
+use daicho_journal::{AgentId, Fact, Seq, Team, Timestamp};
 use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
+use daicho_projections::questions;
 use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
 use health::Heartbeat;
@@ -104,6 +105,8 @@ struct Dispatcher {
     catalog: Catalog,
     head: Seq,
     team: Team,
+    /// When the next default of a question is due.
+    deadline: Option<Timestamp>,
     tasks: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
     hints: Hints,
     /// Empty while the team has no `code`.
@@ -117,11 +120,15 @@ impl Dispatcher {
             self.head = Seq::default();
         }
         let workspace = locked(&self.shared.workspace);
+        if self.deadline.is_some_and(|deadline| deadline <= Timestamp::now()) {
+            workspace.meet_deadlines()?;
+        }
         if workspace.engine.head()? == self.head {
             return Ok(());
         }
         let (head, all_inputs, team) = workspace.engine.read(|state, head| {
             let team = roster::team(state);
+            self.deadline = questions::next_deadline(state);
             (head, DeliveryInputs::all(state, &team), team)
         })?;
         drop(workspace);
@@ -286,6 +293,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
         catalog,
         head: Seq::default(),
         team: Team::default(),
+        deadline: None,
         tasks: BTreeMap::new(),
         hints: hints.clone(),
         code_lanes: Vec::new(),

@@ -3,6 +3,7 @@
 pub mod config;
 mod copies;
 mod creation;
+mod deadlines;
 mod defaults;
 pub(crate) mod detect;
 mod disk;

@@ -6,6 +6,7 @@ pub mod fitness;
 pub mod needs;
 pub mod obligation;
 pub mod outcome;
+pub mod question;
 pub mod review;
 pub mod run;
 pub mod story;

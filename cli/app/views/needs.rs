@@ -19,6 +19,9 @@ const TEXT_WIDTH: usize = 500;
 
 pub fn lines(state: &State<'_>, team: &Team, needs: &[Need], reader: Reader) -> Vec<String> {
     let quote = |need: &Need| {
+        if let Some(question) = need.question(state, team, data::CATALOG.phrases) {
+            return Some(format!("  {}", brief(&question, 2 * TEXT_WIDTH)));
+        }
         let message = inbox::message(state, need.message?)?;
         Some(format!("  {}: {}", message.from, brief(message.content.headline(), QUOTE_WIDTH)))
     };

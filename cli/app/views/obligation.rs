@@ -74,6 +74,7 @@ fn describe(owed: &Obligation) -> String {
     let subject = &owed.subject;
     match owed.duty {
         Duty::Read => format!("read {subject} unread"),
+        Duty::Answer => format!("answer {subject}"),
         Duty::Plan => format!("plan {subject}"),
         Duty::RevisePlan => format!("revise the plan of {subject}"),
         Duty::Review => format!("review {subject}"),

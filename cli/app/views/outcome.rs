@@ -67,6 +67,8 @@ struct Subjects {
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     playbook: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<String>,
@@ -85,6 +87,7 @@ impl Subjects {
             review: self.review.or(other.review),
             task: self.task.or(other.task),
             warning: self.warning.or(other.warning),
+            question: self.question.or(other.question),
             playbook: self.playbook.or(other.playbook),
             branch: self.branch.or(other.branch),
         }
@@ -94,9 +97,9 @@ impl Subjects {
         match fact {
             Fact::MessageSent { id, .. } => Some(id.to_string()),
             Fact::VerdictGiven { .. } => self.review.clone(),
-            _ => {
-                [&self.warning, &self.playbook, &self.task, &self.review, &self.run].into_iter().find_map(Clone::clone)
-            }
+            _ => [&self.question, &self.warning, &self.playbook, &self.task, &self.review, &self.run]
+                .into_iter()
+                .find_map(Clone::clone),
         }
     }
 }
@@ -109,6 +112,9 @@ fn consequence(event: &Event) -> Option<String> {
         }
         Fact::TaskAssigned { assignee, .. } => Some(format!("assigned to {assignee}")),
         Fact::TaskDeferred { task } => Some(format!("{task} waits for its prerequisites")),
+        Fact::RunQueued { run, after } => Some(format!("{run} is queued behind {after}")),
+        Fact::RunReleased { run } => Some(format!("{run} starts now")),
+        Fact::QuestionWithdrawn { question, .. } => Some(format!("{question} ends unanswered")),
         Fact::TaskCompleted { task } => Some(format!("{task} is done")),
         Fact::BranchStarted { branch, .. } => Some(format!("its work lands on the branch {branch}")),
         Fact::ReviewEscalated { .. } => Some("the round limit is reached".into()),
@@ -192,7 +198,10 @@ impl OutcomeView {
             .filter(|event| matches!(event.fact, Fact::ReviewRequested { .. } | Fact::BranchStarted { .. }));
         let subjects = made.take(1).map(|event| Subjects::of(&event.fact)).fold(Subjects::of(&main.fact), Subjects::or);
         let others = events.iter().filter(|event| event.seq != main.seq);
-        let waiting = waits_in_line(events).then(|| "it waits in line".into());
+        let waiting: Option<String> = waits_in_line(events).then(|| "it waits in line".into());
+        let is_asking = matches!(main.fact, Fact::QuestionAsked { .. }) && !main.actor.name.is_operator();
+        let waiting = waiting
+            .or(is_asking.then(|| "end your turn if you cannot go on without the answer, which wakes you".into()));
         let done = Done {
             seq: main.seq,
             id: subjects.main_id(&main.fact),

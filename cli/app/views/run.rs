@@ -17,7 +17,11 @@ pub struct RunView {
     pub id: RunId,
     pub status: RunStatus,
     pub title: String,
+    /// The original, followed by its amendments.
     pub text: Option<String>,
+    /// The run that it was queued behind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<RunId>,
     pub requested_by: Option<AgentId>,
     pub requested_at: Timestamp,
     pub approved: bool,
@@ -27,12 +31,13 @@ pub struct RunView {
 
 impl RunView {
     pub fn of(state: &State<'_>, run: &Run) -> RunView {
-        let request = run.request.map(|seq| state.content(seq)).unwrap_or_default();
+        let request = run.content(state);
         RunView {
             id: run.id.clone(),
             status: run.status,
             title: request.headline().into(),
             text: request.text,
+            after: run.after.clone(),
             requested_by: run.request.map(|_| run.opened.by.clone()),
             requested_at: run.requested_at,
             approved: run.approved,
@@ -45,8 +50,15 @@ impl RunView {
         runs.iter().map(|run| RunView::of(state, run)).collect()
     }
 
+    pub fn status_text(&self) -> String {
+        match self.after.as_ref().filter(|_| self.status == RunStatus::Queued) {
+            Some(earlier) => format!("queued behind {earlier}"),
+            None => self.status.to_string(),
+        }
+    }
+
     pub fn row(&self) -> [String; 4] {
-        [self.id.to_string(), self.status.to_string(), count(self.task_count as usize, "task"), brief(&self.title, 70)]
+        [self.id.to_string(), self.status_text(), count(self.task_count as usize, "task"), brief(&self.title, 70)]
     }
 }
 

@@ -8,6 +8,7 @@ use daicho_projections::State;
 use daicho_projections::queries::obligations::{self, Matter, Obligation};
 use daicho_projections::queries::obstacles::{self, Obstacle};
 use daicho_projections::queries::waits::Wait;
+use daicho_projections::questions;
 use daicho_projections::review::rounds::{self, Subject};
 use daicho_projections::work::tasks::{self, Status};
 use daicho_projections::work::{runs, warnings};
@@ -92,6 +93,9 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
                 });
             (path.clone(), status.into(), Vec::new(), Vec::new())
         }
+        Topic::Question(id, _) => {
+            (id.to_string(), questions::get(state, id)?.status().to_string(), Vec::new(), Vec::new())
+        }
         Topic::Warning { id, .. } => {
             let warning = warnings::get(state, id)?;
             let remedies = warning.remediation.iter().filter_map(|id| tasks::get(state, id));
@@ -102,7 +106,7 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
         Topic::Plan { id, .. } => (Vec::new(), vec![Subject::Plan(id.clone())]),
         Topic::Playbook(_) => (Vec::new(), vec![Subject::Playbook(id.clone())]),
         Topic::Warning { id, .. } => (vec![Matter::Warning(id.clone())], Vec::new()),
-        Topic::Run(_) | Topic::Task(_) => Default::default(),
+        Topic::Run(_) | Topic::Task(_) | Topic::Question(..) => Default::default(),
     };
     for run in runs.iter().filter_map(|run| runs::get(state, run)) {
         subjects.extend(rounds::of_run(state, &run).map(|round| round.subject));
@@ -119,6 +123,14 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
         redone.map(|newer| (format!("it was redone as {newer}: daicho why {newer}"), None)).collect();
     tasks.retain(|task| task.status.is_live());
     found.extend(tasks.iter().flat_map(|task| obstacles::of_task(state, team, task)));
+    found.extend(runs.iter().filter_map(|run| obstacles::of_run(&runs::get(state, run)?)));
+    let asked = match topic {
+        Topic::Run(run) => questions::of_run(state, run),
+        Topic::Task(attempts) => questions::of_task(state, attempts.first()?),
+        Topic::Question(id, _) => Vec::from_iter(questions::get(state, id)),
+        _ => Vec::new(),
+    };
+    found.extend(asked.iter().filter_map(obstacles::of_question));
     found.extend(obstacles::of_rounds(state, &subjects));
     let (obstacles, first): (Vec<String>, Vec<Option<Matter>>) = found.into_iter().unzip();
     for matter in first.into_iter().flatten() {

@@ -3,6 +3,7 @@
 mod code;
 
 use crate::app::context::Context;
+use crate::app::data;
 use crate::app::error::Result;
 use crate::app::identity::Anonymous;
 use crate::app::view::View;
@@ -19,7 +20,7 @@ use daicho_projections::review::rounds::{self, Subject};
 use daicho_projections::review::verdicts;
 use daicho_projections::team::proposals;
 use daicho_projections::work::{handoffs, results, runs, tasks, warnings};
-use daicho_projections::{Action, Call, State};
+use daicho_projections::{Action, Call, State, questions};
 use serde::Serialize;
 use std::path::Path;
 
@@ -64,7 +65,11 @@ fn background(state: &State<'_>, team: &Team, owed: &Obligation) -> Vec<Backgrou
     let runs: Vec<_> = run_ids.iter().filter_map(|id| runs::get(state, id)).collect();
     let text = |seq| state.content(seq).text;
     let mut parts = vec![("cause", (owed.action == Action::SyncCode).then(|| text(owed.since.seq)).flatten())];
-    parts.extend(runs.iter().map(|run| ("request", run.request.and_then(text))));
+    parts.extend(runs.iter().map(|run| ("request", run.content(state).text)));
+    if let Matter::Question(id, _) = &owed.subject {
+        let question = questions::get(state, id);
+        parts.push(("question", question.map(|it| it.describe(state, team, data::CATALOG.phrases, usize::MAX))));
+    }
     parts.push(("warning", warning.and_then(|warning| text(warning.raised.seq))));
     if let Matter::Round(_, Subject::Playbook(_)) = &owed.subject {
         parts.push(("brief", round.and_then(|round| text(round.revision.text?))));

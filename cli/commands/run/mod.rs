@@ -1,6 +1,7 @@
 //! `run …`.
 
 mod aggregate;
+mod edit;
 mod new;
 mod ready;
 mod show;
@@ -27,6 +28,17 @@ pub enum Action {
         /// Its id [default: the next in the series]
         #[arg(long)]
         id: Option<RunId>,
+        /// Queue it: it starts when this run ends, from this run's branch
+        #[arg(long, value_name = "RUN")]
+        after: Option<String>,
+    },
+    /// Amend a run's request, and tell the lead
+    Edit {
+        /// The run's id
+        run: String,
+        /// What to add or change; the original stays beside it
+        #[arg(allow_hyphen_values = true)]
+        text: String,
     },
     /// List the runs
     List {
@@ -72,10 +84,11 @@ pub enum Action {
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
     match action {
-        Action::New { text, title, id } => {
+        Action::New { text, title, id, after } => {
             let request = Content { title, ..Content::text(context.text(text)?) };
-            new::run(context, id, request)
+            new::run(context, id, request, after.as_deref())
         }
+        Action::Edit { run, text } => edit::run(context, &run, text),
         Action::List { open } => {
             context.show(|state, _| Ok(RunView::list(state, &if open { runs::open(state) } else { runs::all(state) })))
         }

@@ -16,23 +16,31 @@ struct RunFolderView {
     outcome: OutcomeView,
     run: RunId,
     path: String,
+    #[serde(skip)]
+    is_queued: bool,
 }
 
 impl View for RunFolderView {
     fn text(&self) -> String {
-        let RunFolderView { run, path, outcome } = self;
+        let RunFolderView { run, path, outcome, is_queued } = self;
+        if *is_queued {
+            return outcome.text();
+        }
         let branch =
             outcome.branch().map(|branch| format!("; its work lands on the branch {branch}")).unwrap_or_default();
         format!("opened run {run} in {path}{branch}; next: daicho prompt decomposer --run {run}")
     }
 }
 
-pub fn run(context: &mut Context<'_>, id: Option<RunId>, request: Content) -> Result<()> {
+pub fn run(context: &mut Context<'_>, id: Option<RunId>, request: Content, after: Option<&str>) -> Result<()> {
     let caller = context.caller(Anonymous::Operator)?;
-    let opened = runs::open(context, &caller, id, request)?;
+    let opened = runs::open(context, &caller, id, request, after)?;
     let outcome = OutcomeView::announce(&caller, &opened.receipt);
     match opened.folder {
-        Some((run, folder)) => context.confirm(&RunFolderView { outcome, run, path: folder.display().to_string() }),
+        Some((run, folder)) => {
+            let is_queued = after.is_some();
+            context.confirm(&RunFolderView { outcome, run, path: folder.display().to_string(), is_queued })
+        }
         None => context.confirm(&outcome),
     }
 }

@@ -3,12 +3,14 @@
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::view::View;
+use crate::app::views::question::QuestionView;
 use crate::app::views::review::ReviewView;
 use crate::app::views::run::{FiguresView, RunView};
 use crate::app::views::task::TaskView;
 use crate::output::terminal::indent;
 use daicho_projections::code::branches;
 use daicho_projections::personas::grades::Figures;
+use daicho_projections::questions;
 use daicho_projections::review::rounds;
 use daicho_projections::work::{runs, tasks};
 use serde::Serialize;
@@ -23,12 +25,16 @@ struct RunDetailView {
     figures: FiguresView,
     /// The rounds of its plan.
     reviews: Vec<ReviewView>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    questions: Vec<QuestionView>,
 }
 
 impl View for RunDetailView {
     fn text(&self) -> String {
         let run = &self.run;
-        let mut lines = vec![format!("{}: {}", run.id, run.status)];
+        let mut lines = vec![format!("{}: {}", run.id, run.status_text())];
+        let followed = run.after.as_ref().filter(|_| run.status != runs::RunStatus::Queued);
+        lines.extend(followed.map(|earlier| format!("after: {earlier}")));
         lines.extend(self.branch.as_ref().map(|branch| format!("branch: {branch}")));
         let request = run.requested_by.as_ref().zip(run.text.as_ref());
         lines.extend(request.map(|(requester, text)| format!("request from {requester}:\n{}", indent(text))));
@@ -36,6 +42,7 @@ impl View for RunDetailView {
         lines.extend(plan.map(|text| format!("plan:\n{}", indent(text))));
         lines.extend(self.reviews.iter().map(View::text));
         lines.push(self.tasks.text());
+        lines.extend(self.questions.iter().map(View::text));
         lines.join("\n")
     }
 }
@@ -47,6 +54,7 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
             run: RunView::of(state, &run),
             branch: branches::of_run(state, &run.id).map(|branch| branch.name),
             tasks: TaskView::list(state, &tasks::of_run(state, &run.id)),
+            questions: QuestionView::list(state, &questions::of_run(state, &run.id)),
             figures: FiguresView::of(&Figures::of(state, &run.id)),
             reviews: rounds::of_run(state, &run)
                 .map(|plan| ReviewView::rounds(state, &plan.subject))

@@ -25,6 +25,9 @@ pub struct AgentView {
     paused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     limited: Option<LimitView>,
+    /// Its open questions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    awaits: Vec<String>,
     owes: Vec<ObligationView>,
     /// Its task with that task's status, and how many more wait in line.
     #[serde(skip)]
@@ -43,6 +46,8 @@ impl AgentView {
             let task = line.iter().find(|task| task.released).or(line.first());
             let more = if line.len() > 1 { format!(" +{}", line.len() - 1) } else { String::new() };
             let delivery = deliveries.iter().find(|delivery| delivery.agent == agent.name);
+            let is_own_question =
+                |owed: &&Obligation| owed.duty == Duty::Answer && team.host_of(&owed.to) == Some(agent);
             let pause = delivery.and_then(|delivery| delivery.pause);
             AgentView {
                 name: agent.name.clone(),
@@ -57,6 +62,7 @@ impl AgentView {
                 paused: pause == Some(Pause::ByOperator),
                 stalled: delivery.is_some_and(DeliveryInputs::is_stalled),
                 limited: delivery.and_then(DeliveryInputs::limit).map(|limit| LimitView::of(limit, Zone::of(team))),
+                awaits: owed.iter().filter(is_own_question).map(|owed| owed.subject.to_string()).collect(),
                 owes: owed.iter().filter(|owed| owed.falls_to(team, &agent.name)).map(ObligationView::of).collect(),
                 doing: task.map_or("-".into(), |task| format!("{} {}{more}", task.id, task.status)),
             }
@@ -70,12 +76,14 @@ impl AgentView {
             format!("{} ({waiting}{})", owed.description, times::span(owed.since, now))
         };
         let mut owes: Vec<String> = self.owes.iter().filter(|owed| owed.duty != Duty::Read).map(describe).collect();
+        owes.extend((!self.awaits.is_empty()).then(|| format!("[waits for the answer to {}]", self.awaits.join(", "))));
         owes.extend(self.paused.then(|| "[paused]".into()));
         owes.extend(self.limited.as_ref().map(|limit| format!("[{}]", limit.describe(now))));
         owes.extend(
             self.held
                 .as_ref()
                 .filter(|reason| *reason != Reading::Limited.into_str())
+                .filter(|reason| *reason != Reading::AwaitingAnswer.into_str() || self.awaits.is_empty())
                 .map(|reason| format!("[held: {reason}]")),
         );
         owes.extend(self.stalled.then(|| "[stalled]".into()));

@@ -6,7 +6,7 @@ mod limit;
 mod steps;
 mod view;
 
-use crate::app::caller::{Caller, warn_about};
+use crate::app::caller::{Caller, meet_deadlines, warn_about};
 use crate::app::config;
 use crate::app::context::Context;
 use crate::app::error::Result;
@@ -43,6 +43,7 @@ fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
     let drift = config::drift(workspace, &team);
     let mut files = Files::new(workspace, team);
     files.import_edits(Scope::Work);
+    meet_deadlines(workspace);
     warn_about(&files.publish());
     let hosts = engine.machines()?;
     let mut view = engine.read(|state, head| StatusView::current(state, head, reader, drift, &hosts))?;

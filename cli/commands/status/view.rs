@@ -6,6 +6,7 @@ use super::steps::StepView;
 use crate::app::view::View;
 use crate::app::views::needs;
 use crate::app::views::obligation::{ObligationView, Reader};
+use crate::app::views::question::QuestionView;
 use crate::app::views::run::RunView;
 use crate::app::views::task::TaskView;
 use crate::app::views::warning::WarningView;
@@ -17,7 +18,7 @@ use daicho_projections::attention;
 use daicho_projections::queries::obligations;
 use daicho_projections::team::roster;
 use daicho_projections::work::{runs, tasks, warnings};
-use daicho_projections::{State, Zone, personas};
+use daicho_projections::{State, Zone, personas, questions};
 use daicho_replay::Machines;
 use serde::Serialize;
 
@@ -35,6 +36,8 @@ pub struct StatusView {
     pub obligations: Vec<ObligationView>,
     runs: Vec<RunView>,
     tasks: Vec<TaskView>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    questions: Vec<QuestionView>,
     warnings: Vec<WarningView>,
     code_steps: Vec<StepView>,
     #[serde(skip)]
@@ -83,6 +86,7 @@ impl StatusView {
             obligations,
             runs: RunView::list(state, &runs::open(state)),
             tasks: TaskView::list(state, &tasks::open(state)),
+            questions: QuestionView::list(state, &questions::open(state)),
             warnings,
             now: Timestamp::now(),
             heading: None,
@@ -125,6 +129,11 @@ impl View for StatusView {
             section(Tone::Strong, "Hosts", table(&Vec::from_iter(self.hosts.iter().map(HostView::row)))),
             section(Tone::Strong, "Open runs", table(&Vec::from_iter(self.runs.iter().map(RunView::row)))),
             section(Tone::Strong, "Open tasks", table(&Vec::from_iter(self.tasks.iter().map(TaskView::row)))),
+            section(
+                Tone::Strong,
+                "Open questions",
+                table(&Vec::from_iter(self.questions.iter().map(QuestionView::row))),
+            ),
         ];
         sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
     }

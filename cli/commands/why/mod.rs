@@ -19,7 +19,7 @@ use serde_json::Value;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A run, task, plan, review or warning, the path of a playbook, a commit, or FILE:LINE
+    /// A run, task, plan, review, question or warning, the path of a playbook, a commit, or FILE:LINE
     id: String,
     /// The revision that FILE:LINE is of [default: the file as checked out, else the runs' branches]
     #[arg(long)]

@@ -10,6 +10,7 @@ use crate::kernel::stamp::Stamp;
 use crate::kernel::state::State;
 use crate::messaging::inbox;
 use crate::queries::obligations::{self, Duty, Matter, Obligation};
+use crate::questions;
 use crate::review::{playbooks, rounds};
 use crate::work::warnings::{self, Warning};
 use crate::work::{runs, tasks};
@@ -17,11 +18,14 @@ use daicho_journal::{AgentId, EVENTS_LOST, Fact, RunId, Seq, Team};
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
+/// How much of a question, of its options and of its default an item shows, so that an alert has room for all.
+const QUESTION_WIDTH: usize = 250;
+
 #[derive(Clone, Debug)]
 pub enum What {
     /// An unread message. One that only tells of another item is no item.
     Message,
-    /// A round, held code work or a proposal that waits for the operator.
+    /// A question, a round, held code work or a proposal that waits for the operator.
     Owed(Box<Obligation>),
     /// A delivery that has been held for too long, with the reason.
     Held(AgentId, String),
@@ -91,6 +95,13 @@ impl Need {
         }
     }
 
+    /// What is asked, if the item is a question. It holds an agent's words.
+    pub fn question(&self, state: &State<'_>, team: &Team, phrases: Phrases) -> Option<String> {
+        let What::Owed(owed) = &self.what else { return None };
+        let Matter::Question(id, _) = &owed.subject else { return None };
+        Some(questions::get(state, id)?.describe(state, team, phrases, QUESTION_WIDTH))
+    }
+
     /// The item in words, in the team's language.
     pub fn text(&self, state: &State<'_>, team: &Team, phrases: Phrases) -> String {
         if let Some(message) = self.message.and_then(|seq| inbox::message(state, seq)) {
@@ -100,7 +111,9 @@ impl Need {
         let detail = || state.content(self.since.seq).headline().to_owned();
         match &self.what {
             What::Owed(owed) => {
-                format!("{}: `{}`", say(&format!("owes-{}", owed.duty), &[("subject", &owed.subject)]), owed.call)
+                let what = say(&format!("owes-{}", owed.duty), &[("subject", &owed.subject)]);
+                let question = self.question(state, team, phrases).map(|text| format!("{text} ")).unwrap_or_default();
+                format!("{question}{what}: `{}`", owed.call)
             }
             What::Held(agent, _) | What::Stalled(agent) | What::ResetCancelled(agent) => {
                 say("needs-look", &[("agent", agent), ("reason", &self.reason())])

@@ -2,6 +2,7 @@
 
 use crate::kernel::stamp::Stamp;
 use crate::kernel::state::{State, Stored};
+use crate::work::runs;
 use daicho_journal::{Event, Fact, GitId, RunId, Seq, TaskId};
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +66,12 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
 
 pub fn of_run(state: &State<'_>, run: &RunId) -> Option<Branch> {
     state.get(run)
+}
+
+/// The run whose branch `run` starts from, with that branch: the nearest that has one, of those it was queued behind.
+pub fn preceding(state: &State<'_>, run: &RunId) -> Option<(RunId, Branch)> {
+    let earlier = |id: &RunId| runs::get(state, id)?.after;
+    std::iter::successors(earlier(run), earlier).find_map(|id| of_run(state, &id).map(|branch| (id, branch)))
 }
 
 pub fn last_landed(state: &State<'_>, branch: &str) -> Option<GitId> {

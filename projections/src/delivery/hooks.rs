@@ -37,6 +37,7 @@ pub fn on_stop(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, paths: Pa
     let left_alone = inputs.role == Role::Manager && inputs.config.quiet_when_watched;
     if must_stop
         || left_alone
+        || inputs.waiting.has_asked
         || (inputs.waiting.for_answer && !inputs.has_news())
         || times >= inputs.config.stop_hook_limit
     {

@@ -83,7 +83,8 @@ impl DeliveryInputs {
             let began = first.map_or((obligation.since.seq, obligation.since.at), |event| (event.seq, event.at));
             Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }.renewed_at(resumed)
         });
-        let owed: Vec<Owed> = owed.collect();
+        let mut owed: Vec<Owed> = owed.collect();
+        let waiting = Waiting::of(state, team, &agent.name, &mut owed, delivery.covered, config);
         let line =
             delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));
         let names = Conventions::of(team);
@@ -97,7 +98,7 @@ impl DeliveryInputs {
             pane_size: None,
             role: agent.role,
             front: is_front(team, agent),
-            waiting: Waiting::of(state, &agent.name, &owed, config),
+            waiting,
             owed,
             text: line.and_then(|seq| state.content(seq).text),
             controls,
@@ -171,7 +172,7 @@ impl DeliveryInputs {
 
     /// Whether the agent has ignored every reminder of something that it still owes.
     pub fn is_stalled(&self) -> bool {
-        self.owed.iter().any(|owed| owed.obligation.since.seq <= self.delivery.abandoned)
+        !self.waiting.has_asked && self.owed.iter().any(|owed| owed.obligation.since.seq <= self.delivery.abandoned)
     }
 
     /// The limit that holds the agent, unless it is being tried again.

@@ -50,9 +50,9 @@ impl Stored for SinceProgress {
 fn is_progress(event: &Event) -> bool {
     use Kind::*;
     match event.fact.tag() {
-        MessageSent | ResetRequested => event.actor.name.is_operator(),
-        RunOpened | RunEdited | RunClosed | RunCancelled | PlanSubmitted | ResultReported | VerdictGiven
-        | HandoffMade | PlaybookSubmitted | EvidenceRecorded | PlaybookJudged | DeliveryResumed => true,
+        MessageSent | QuestionAsked | QuestionAnswered | ResetRequested => event.actor.name.is_operator(),
+        RunOpened | RunEdited | RunAmended | RunClosed | RunCancelled | PlanSubmitted | ResultReported
+        | VerdictGiven | HandoffMade | PlaybookSubmitted | EvidenceRecorded | PlaybookJudged | DeliveryResumed => true,
         _ => events::moved_task(&event.fact).is_some(),
     }
 }
@@ -71,7 +71,9 @@ fn count_replies(state: &mut State<'_>, event: &Event) {
             let reader = if *agent == event.actor.name { event.actor.process() } else { agent };
             state.upsert("", |SinceProgress(all)| all.entry(reader.clone()).or_default().has_read = true);
         }
-        Fact::MessageSent { to, .. } if !to.is_operator() && !event.actor.name.is_system() => {
+        Fact::MessageSent { to, .. } | Fact::QuestionAsked { to, .. }
+            if !to.is_operator() && !event.actor.name.is_system() =>
+        {
             state.change("", |SinceProgress(all)| {
                 let Some(replies) = all.get_mut(event.actor.process()) else { return };
                 if std::mem::take(&mut replies.has_read) {
@@ -83,7 +85,7 @@ fn count_replies(state: &mut State<'_>, event: &Event) {
         _ => {}
     }
     // The dashboard shows the hold.
-    if may_end_hold || (event.fact.tag() == Kind::MessageSent && is_anyone_held(state)) {
+    if may_end_hold || (matches!(event.fact.tag(), Kind::MessageSent | Kind::QuestionAsked) && is_anyone_held(state)) {
         changes::touch(state, event, Slot::Board);
     }
 }

@@ -110,6 +110,7 @@ impl Claim {
         match self {
             Claim::Task(claim) => task_files::speaker(ctx, claim),
             Claim::Run(claim) => (claim.known(&ctx.state))
+                .filter(|run| run.waits_for().is_none() || claim.status != Some(RunStatus::Pending))
                 .filter(|run| run.request.is_some() && claim.status.is_some_and(|status| status != run.status))
                 .map(|_| ctx.team.first(Role::Lead)),
             Claim::Vacant(Slot::Report(_) | Slot::Verdict(_)) => Some(ctx.team.first(Role::Lead)),

@@ -87,7 +87,7 @@ impl MessageClaim {
 
     fn fact(&self, id: String, to: &AgentId) -> Fact {
         let r#type = self.r#type.clone().filter(|name| is_label(name)).unwrap_or("note".into());
-        Fact::MessageSent { id, to: to.clone(), r#type, task: None, original_at: self.at }
+        Fact::MessageSent { id, to: to.clone(), r#type, task: None, run: None, original_at: self.at }
     }
 }
 

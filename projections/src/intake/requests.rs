@@ -78,7 +78,9 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: RunClaim, fresh: bool) 
         (_, Some(end @ (RunStatus::Done | RunStatus::Cancelled))) => {
             return work::close_run(ctx, &run, end == RunStatus::Cancelled, Content::NONE);
         }
-        (RunStatus::Pending | RunStatus::Paused, Some(RunStatus::InProgress)) => Fact::RunStarted { run: id },
+        (RunStatus::Queued | RunStatus::Pending | RunStatus::Paused, Some(RunStatus::InProgress)) => {
+            Fact::RunStarted { run: id }
+        }
         (RunStatus::Pending, Some(RunStatus::Paused)) => Fact::RunPaused { run: id },
         (RunStatus::InProgress, Some(RunStatus::Paused)) if fresh => Fact::RunPaused { run: id },
         _ => return Ok(()),

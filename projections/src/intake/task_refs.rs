@@ -71,7 +71,7 @@ impl TaskRef {
 
 /// The run of a task that names none, if the journal leaves no doubt about it.
 fn implied_run(state: &State<'_>, name: &TaskName, origin: Origin) -> Decided<RunId> {
-    let open = runs::open(state);
+    let open = runs::active(state);
     let numbers: Vec<&str> = name.as_str().split(|c: char| !c.is_ascii_digit()).collect();
     let by_number = |run: &&Run| {
         run.id.as_str().rsplit('_').next().is_some_and(|number| number.len() > 2 && numbers.contains(&number))

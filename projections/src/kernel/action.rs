@@ -9,6 +9,8 @@ pub enum Action {
     Send {
         to: AgentId,
     },
+    /// A question, or a task that is blocked.
+    Answer(String),
     SubmitPlan(RunId),
     CloseRun(RunId),
     CreateTask(RunId),
@@ -104,6 +106,7 @@ impl Action {
         let (command, arguments) = match self {
             Action::ReadInbox => ("inbox", vec![]),
             Action::Send { to } => ("send", vec![given("to", to), prose("text", "TEXT")]),
+            Action::Answer(id) => ("answer", vec![given("id", id), prose("text", "YOUR ANSWER")]),
             Action::SubmitPlan(run) => ("plan submit", vec![blank("file", "FILE"), option(given("run", run))]),
             Action::CloseRun(run) => ("run close", vec![given("run", run)]),
             Action::CreateTask(run) => (

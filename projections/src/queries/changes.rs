@@ -120,7 +120,10 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             touched.extend(agent.is_operator().then_some(Slot::Board));
         }
         Fact::RunOpened { run, .. } => touched.extend([Slot::Runs, item(Shelf::Run, run)]),
+        Fact::RunAmended { run } => touched.extend([Slot::Runs, item(Shelf::Run, run)]),
         Fact::RunEdited { .. }
+        | Fact::RunQueued { .. }
+        | Fact::RunReleased { .. }
         | Fact::RunStarted { .. }
         | Fact::RunPaused { .. }
         | Fact::RunClosed { .. }
@@ -151,6 +154,10 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         | Fact::TaskPlaced { .. }
         | Fact::ReviewEscalated { .. }
         | Fact::CodeHeld { .. }
+        | Fact::QuestionAsked { .. }
+        | Fact::QuestionAnswered { .. }
+        | Fact::QuestionAssumed { .. }
+        | Fact::QuestionWithdrawn { .. }
         | Fact::WarningRaised { .. }
         | Fact::WarningTriaged { .. }
         | Fact::WarningResolved { .. } => touched.push(Slot::Board),

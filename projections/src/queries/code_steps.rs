@@ -149,7 +149,7 @@ pub fn due(state: &State<'_>, team: &Team) -> Vec<CodeStep> {
     let mut open = tasks::open(state);
     open.retain(|task| task.status.is_live() && is_verified(state, team, task));
     open.sort_by_key(|task| task.changed.seq);
-    let requested = runs::open(state)
+    let requested = runs::active(state)
         .into_iter()
         .filter(|run| run.opened.seq > versions.since && run.opened.origin != Origin::Import);
     let runs: BTreeSet<RunId> = requested.map(|run| run.id).chain(open.iter().map(|task| task.id.run())).collect();

@@ -11,6 +11,7 @@ use crate::kernel::stamp::{Origin, Stamp};
 use crate::kernel::state::State;
 use crate::kernel::violation::{Rule, Violation};
 use crate::messaging::inbox::Inbox;
+use crate::questions::{self, Question};
 use crate::review::playbooks::{self, TOKEN};
 use crate::review::rounds::{self, Progress, Round, Subject};
 use crate::rules;
@@ -20,7 +21,7 @@ use crate::work::runs::{self, Run, RunStatus};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::warnings::{self, Warning, WarningStatus};
 use crate::work::{dependencies, metadata, readiness};
-use daicho_journal::{AgentId, Fact, Mode, ReviewId, Role, RunId, TaskId, Team, Verdict, WarningId};
+use daicho_journal::{AgentId, Fact, Mode, QuestionId, ReviewId, Role, RunId, TaskId, Team, Verdict, WarningId};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use strum::{Display, IntoStaticStr, VariantArray};
@@ -32,6 +33,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Duty {
     Read,
+    Answer,
     Plan,
     RevisePlan,
     Review,
@@ -60,6 +62,8 @@ pub enum Matter {
     Run(RunId),
     Task(TaskId),
     Round(ReviewId, Subject),
+    /// With the task that it is about.
+    Question(QuestionId, Option<TaskId>),
     Warning(WarningId),
     Configuration,
 }
@@ -69,9 +73,12 @@ impl Matter {
         Matter::Round(round.id.clone(), round.subject.clone())
     }
 
-    /// The task that it is, or is a round on.
+    /// The task that it is, or is a round or a question on.
     pub fn task(&self) -> Option<&TaskId> {
-        let (Matter::Task(task) | Matter::Round(_, Subject::Task(task))) = self else { return None };
+        let (Matter::Task(task) | Matter::Round(_, Subject::Task(task)) | Matter::Question(_, Some(task))) = self
+        else {
+            return None;
+        };
         Some(task)
     }
 }
@@ -84,6 +91,7 @@ impl fmt::Display for Matter {
             Matter::Task(id) => id.fmt(f),
             Matter::Round(_, Subject::Playbook(path)) => path.fmt(f),
             Matter::Round(id, _) => id.fmt(f),
+            Matter::Question(id, _) => id.fmt(f),
             Matter::Warning(id) => id.fmt(f),
             Matter::Configuration => f.write_str("daicho.yaml"),
         }
@@ -136,6 +144,7 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
             .chain(rounds::escalated(state).iter().filter(|round| !round.is_pending()))
             .filter_map(|round| derivation.round(round)),
     );
+    owed.extend(questions::open(state).iter().filter_map(|question| derivation.question(question)));
     owed.extend(warnings::open(state).iter().filter_map(|warning| derivation.warning(warning)));
     owed.extend(derivation.proposal());
     owed.extend(code_steps::due(state, team).iter().filter_map(|step| derivation.held(step)));
@@ -143,13 +152,19 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
     owed
 }
 
-/// Those of [`all`] that are about one task or its latest round.
+/// Those of [`all`] that are about one task, its latest round or its questions.
 pub(super) fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obligation> {
     let derivation = Derivation { state, team };
     derivation
         .task(task)
         .into_iter()
         .chain(rounds::of_task(state, &task.id).and_then(|round| derivation.round(&round)))
+        .chain(
+            questions::of_task(state, &task.id)
+                .iter()
+                .filter(|it| it.is_open())
+                .filter_map(|it| derivation.question(it)),
+        )
         .collect()
 }
 
@@ -192,7 +207,8 @@ impl Derivation<'_> {
     ) -> Option<Obligation> {
         // What was owed by an agent who has since left the roster falls to whoever can take it over.
         let heir = || self.team.first(if duty == Duty::Review { Role::Reviewer } else { Role::Lead });
-        let (agent, to) = (if self.is_present(parties.0) { parties.0.clone() } else { heir() }, parties.1.clone());
+        let (agent, to) =
+            (if roster::is_present(self.team, parties.0) { parties.0.clone() } else { heir() }, parties.1.clone());
         Some(Obligation {
             call: action.call_by(self.team, &agent),
             agent,
@@ -203,10 +219,6 @@ impl Derivation<'_> {
             action,
             slot,
         })
-    }
-
-    fn is_present(&self, agent: &AgentId) -> bool {
-        agent.is_operator() || self.team.host_of(agent).is_some()
     }
 
     fn awaits_operator(&self, subject: &Subject) -> bool {
@@ -231,7 +243,7 @@ impl Derivation<'_> {
             .state
             .scan::<Inbox>("")
             .into_iter()
-            .filter(|inbox| !inbox.unread.is_empty() && self.is_present(&inbox.agent));
+            .filter(|inbox| !inbox.unread.is_empty() && roster::is_present(self.team, &inbox.agent));
         let read = |Inbox { agent, unread, arrived, .. }| {
             self.owe(
                 (&agent, &arrived.by),
@@ -253,7 +265,7 @@ impl Derivation<'_> {
         let is_unplanned = run.tasks == 0 || own().any(|task| task.status == Status::Todo);
         let judged = Some(Slot::Verdict(Lane::Plan));
         match round.as_ref().map(|round| (round, round.verdict())) {
-            _ if run.status == RunStatus::Paused => None,
+            _ if matches!(run.status, RunStatus::Queued | RunStatus::Paused) => None,
             Some((round, _)) if round.is_pending() || self.awaits_operator(&round.subject) => None,
             Some((round, Some(Verdict::Revise))) => {
                 self.owe((&round.author, &round.reviewer), Duty::RevisePlan, matter, &round.changed, plan, judged)
@@ -262,10 +274,10 @@ impl Derivation<'_> {
                 self.owe(parties, Duty::Assign, matter, &round.changed, assign, judged)
             }
             None | Some((_, None)) if is_unplanned && Rule::PlanApproval.is_on(self.team) => {
-                let since = round.as_ref().map_or(&run.opened, |round| &round.changed);
+                let since = round.as_ref().map_or(run.began(), |round| &round.changed);
                 self.owe(parties, Duty::Plan, matter, since, plan, Some(Slot::Runs))
             }
-            _ if run.tasks == 0 => self.owe(parties, Duty::Assign, matter, &run.opened, assign, Some(Slot::Runs)),
+            _ if run.tasks == 0 => self.owe(parties, Duty::Assign, matter, run.began(), assign, Some(Slot::Runs)),
             _ if own().next().is_none() && self.team.closes_runs && run.request.is_some() => {
                 self.owe(parties, Duty::Close, matter, &run.changed, Action::CloseRun(run.id.clone()), None)
             }
@@ -273,21 +285,21 @@ impl Derivation<'_> {
         }
     }
 
-    /// Who decides on a task that cannot go on: its assigner, if that may direct work, and else the lead.
-    fn decider(&self, task: &Task) -> AgentId {
-        let process = roster::process_of(self.team, &task.assigner);
-        if roster::directs(self.team, process) { task.assigner.clone() } else { self.team.first(Role::Lead) }
+    fn question(&self, question: &Question) -> Option<Obligation> {
+        let (parties, id) = ((&question.addressee(self.team), &question.asked.by), &question.id);
+        let matter = Matter::Question(id.clone(), question.task.clone());
+        self.owe(parties, Duty::Answer, matter, &question.asked, Action::Answer(id.to_string()), None)
     }
 
     fn task(&self, task: &Task) -> Option<Obligation> {
-        let (state, id, decider) = (self.state, || task.id.clone(), self.decider(task));
+        let (state, id, decider) = (self.state, || task.id.clone(), task.decider(self.team));
         let (holder, round) = (task.assignee.as_ref().unwrap_or(&decider), rounds::of_task(state, &task.id));
         let (matter, since) = (Matter::Task(id()), &task.changed);
         let (in_hand, report) = (Some(Slot::Task(holder.clone())), Some(Slot::Report(holder.clone())));
         let last_change = || metadata::get(state, &task.id).changed.unwrap_or(task.changed.clone());
         let reassign = Action::Assign { task: id(), to: None };
         match task.status {
-            Status::Assigned | Status::InProgress | Status::Blocked if !self.is_present(holder) => {
+            Status::Assigned | Status::InProgress | Status::Blocked if !roster::is_present(self.team, holder) => {
                 self.owe((&decider, &decider), Duty::Resolve, matter, since, reassign, None)
             }
             Status::Todo if readiness::is_ready(state, self.team, task) => {
@@ -343,8 +355,15 @@ impl Derivation<'_> {
             Status::Failed if task.redone_as.is_none() => {
                 self.owe((&decider, holder), Duty::Resolve, matter, since, Action::Redo(id()), report)
             }
+            // It goes on by itself with the answer.
+            Status::Blocked if !task.deferred && questions::of_task(state, &task.id).iter().any(Question::is_open) => {
+                None
+            }
             Status::Blocked if !task.deferred => {
-                let again = Action::Assign { task: id(), to: Some(holder.clone()) };
+                let again = match *holder == decider {
+                    true => Action::Assign { task: id(), to: Some(holder.clone()) },
+                    false => Action::Answer(task.id.to_string()),
+                };
                 self.owe((&decider, holder), Duty::Resolve, matter, since, again, report)
             }
             Status::Blocked | Status::Todo => {

@@ -1,16 +1,29 @@
-//! What holds a task or a review up now.
+//! What holds a run, a task or a review up now.
 
 use super::code_steps;
 use super::obligations::{self, Matter};
 use crate::code::branches;
 use crate::kernel::state::State;
+use crate::questions::Question;
 use crate::review::rounds::{self, Progress, Round, Subject};
+use crate::work::runs::Run;
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{dependencies, placement, queues};
 use daicho_journal::Team;
 
 /// What holds something up, and the task or round that has to move first.
 pub type Obstacle = (String, Option<Matter>);
+
+pub fn of_run(run: &Run) -> Option<Obstacle> {
+    run.waits_for()
+        .map(|earlier| (format!("{} is queued behind {earlier}", run.id), Some(Matter::Run(earlier.clone()))))
+}
+
+pub fn of_question(question: &Question) -> Option<Obstacle> {
+    let Question { id, asked, task, .. } = question;
+    let matter = Matter::Question(id.clone(), task.clone());
+    question.is_open().then(|| (format!("{} waits for the answer to {id}", asked.by), Some(matter)))
+}
 
 pub fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
     let id = &task.id;

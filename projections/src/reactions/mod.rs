@@ -1,8 +1,11 @@
 //! What follows from an event, in one table. Each reaction looks at the transition, and may queue a follow-up. Those
 //! run after the decision, phase by phase, until nothing more follows.
 
+mod answers;
+mod departures;
 mod landing;
 mod notifications;
+mod requests;
 mod reviews;
 mod scheduling;
 
@@ -30,12 +33,17 @@ const CHANGES_LINE: &[Kind] = &[
 ];
 const CHANGES_READINESS: &[Kind] =
     &[TaskCompleted, TaskFailed, TaskBlocked, TaskReturned, WarningRaised, WarningTriaged, WarningResolved];
+const ENDS_WORK: &[Kind] = &[TaskCreated, TaskCompleted, TaskFailed, TaskCancelled, RunClosed, RunCancelled];
 const TAKES_AWAY: &[Kind] = &[TaskAssigned, TaskClaimed, TaskDeferred, TaskFailed, TaskCancelled];
 
 #[rustfmt::skip]
 const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Advance,  &[PlanSubmitted, TaskCreated],                   scheduling::start_run),
     (Phase::Advance,  &[RunClosed, RunCancelled],                      scheduling::end_work_of_run),
+    (Phase::Advance,  &[RunQueued, RunClosed, RunCancelled],           requests::release_queued_runs),
+    (Phase::Advance,  ENDS_WORK,                                       answers::withdraw_questions),
+    (Phase::Advance,  &[QuestionAnswered, QuestionAssumed],            answers::unblock_task),
+    (Phase::Advance,  &[TeamConfigured],                               departures::pass_on_reviews),
     (Phase::Advance,  &[TaskAssigned, TaskEdited, TaskReleased],       scheduling::defer_or_unblock),
     (Phase::Advance,  CHANGES_READINESS,                               scheduling::update_dependents),
     (Phase::Advance,  &[TaskCreated],                                  scheduling::redirect_dependents),
@@ -57,6 +65,10 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Notify,   &[TaskFailed, TaskCancelled],                    notifications::tell_of_lost_prerequisite),
     (Phase::Notify,   &[ResultReported],                               notifications::tell_of_report),
     (Phase::Notify,   &[RunClosed, RunCancelled],                      notifications::tell_requester),
+    (Phase::Notify,   &[RunReleased],                                  requests::tell_of_release),
+    (Phase::Notify,   &[RunAmended],                                   requests::tell_of_amendment),
+    (Phase::Notify,   &[QuestionAnswered, QuestionAssumed],            answers::tell_of_answer),
+    (Phase::Notify,   &[TeamConfigured],                               departures::tell_of_what_is_left),
     (Phase::Notify,   &[ReviewEscalated],                              notifications::tell_of_round_limit),
     (Phase::Notify,   &[PlaybookSubmitted],                            notifications::send_brief),
     (Phase::Notify,   &[PlaybookJudged],                               notifications::tell_of_playbook_verdict),

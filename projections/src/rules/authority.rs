@@ -5,6 +5,7 @@ use crate::kernel::action::Action;
 use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::Violation;
+use crate::questions;
 use crate::review::rounds;
 use crate::team::actors;
 use crate::team::roster::{self, DIRECTORS};
@@ -27,6 +28,10 @@ fn permission(t: &Transition<'_>) -> Option<Permission> {
     match t.fact() {
         Fact::RunClosed { run } | Fact::RunCancelled { run } if runs::get(state, run)?.opened.by != *me => {
             directors("close a run")
+        }
+        // The lead is judged by the request, so it does not rewrite another's.
+        Fact::RunAmended { run } if runs::get(state, run)?.opened.by != *me => {
+            Some(Permission { deed: "amend another's request", roles: &[Role::Manager], through_host: true })
         }
         Fact::RunEvolved { .. } => directors("evolve a run"),
         Fact::PlanSubmitted { .. } => {
@@ -79,9 +84,13 @@ pub(super) fn role_is_needed(t: &Transition<'_>) -> Vec<Violation> {
     let violation = permission(t).and_then(|it| lacks_role(t, it.roles, it.deed, it.through_host));
     let about = |violation: Violation| match (t.fact(), events::redone_task(t.fact()).or(events::task_of(t.fact()))) {
         (_, Some(task)) => violation.on_task(task),
-        (Fact::RunClosed { run } | Fact::RunCancelled { run } | Fact::RunEvolved { run, .. }, _) => {
-            violation.on_run(run)
-        }
+        (
+            Fact::RunClosed { run }
+            | Fact::RunCancelled { run }
+            | Fact::RunAmended { run }
+            | Fact::RunEvolved { run, .. },
+            _,
+        ) => violation.on_run(run),
         (Fact::PlanSubmitted { runs, .. }, _) => Violation { run: runs.first().cloned(), ..violation },
         _ => violation,
     };
@@ -120,6 +129,24 @@ pub(super) fn reviewer_judges(t: &Transition<'_>) -> Vec<Violation> {
         return Vec::new();
     }
     Vec::from_iter(lacks_role(t, &[Role::Reviewer], "give verdicts", true).map(|violation| round.about(violation)))
+}
+
+/// An answer is taken for its addressee's word, so only that one's process gives it, or the operator.
+pub(super) fn addressee_answers(t: &Transition<'_>) -> Vec<Violation> {
+    let (Fact::QuestionAnswered { question: id, task, run }, me) = (t.fact(), t.me()) else { return Vec::new() };
+    let Some(question) = questions::get(t.state, id).filter(|_| !me.is_operator()) else { return Vec::new() };
+    let to = question.addressee(t.team);
+    let (message, hint) = if question.asked.by == *me {
+        (
+            format!("{me} may not answer its own question {id}"),
+            format!("end your turn; you are woken when {to} answers"),
+        )
+    } else if to != *me && roster::process_of(t.team, &to) != t.actor().process() {
+        (format!("{id} is for {to} to answer, not {me}"), "see what you owe: daicho next".into())
+    } else {
+        return Vec::new();
+    };
+    vec![Violation { task: task.clone(), run: run.clone(), ..Violation::of(message, hint) }]
 }
 
 pub(super) fn operator_accepts_losses(t: &Transition<'_>) -> Vec<Violation> {

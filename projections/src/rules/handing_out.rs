@@ -239,3 +239,17 @@ pub(super) fn open_tasks(t: &Transition<'_>) -> Vec<Violation> {
     let hint = format!("let them end, or give the run up: {} --cancel", Action::CloseRun(run.clone()));
     Vec::from_iter((!live.is_empty()).then(|| Violation::of(message, hint).on_run(run)))
 }
+
+/// A queued run has no branch yet, and its plan would be made without the work that it is to build on.
+pub(super) fn run_is_not_queued(t: &Transition<'_>) -> Vec<Violation> {
+    let ids = match t.fact() {
+        Fact::RunStarted { run } => vec![run.clone()],
+        Fact::PlanSubmitted { runs, .. } => runs.clone(),
+        fact => Vec::from_iter(events::task_of(fact).map(TaskId::run)),
+    };
+    let violation = |run: runs::Run| {
+        let message = format!("run {} is queued behind {}", run.id, run.waits_for()?);
+        Some(Violation::of(message, "it starts by itself when that one ends").on_run(&run.id))
+    };
+    ids.iter().filter_map(|id| runs::get(t.state, id)).filter_map(violation).collect()
+}

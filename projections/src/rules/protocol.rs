@@ -9,7 +9,10 @@ use crate::work::tasks;
 use daicho_journal::{Fact, TaskId, TaskName};
 
 pub(super) fn routing(t: &Transition<'_>) -> Vec<Violation> {
-    let (Fact::MessageSent { to, .. } | Fact::HandoffMade { to, .. }) = t.fact() else { return Vec::new() };
+    let (Fact::MessageSent { to, .. } | Fact::HandoffMade { to, .. } | Fact::QuestionAsked { to, .. }) = t.fact()
+    else {
+        return Vec::new();
+    };
     let (Some(sender), Some(recipient)) = (t.team.host_of(t.me()), t.team.host_of(to)) else { return Vec::new() };
     let Some(allowed) = &sender.may_message else { return Vec::new() };
     let names = [to.as_str(), recipient.name.as_str(), recipient.role.as_str()];

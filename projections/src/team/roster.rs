@@ -78,6 +78,11 @@ pub fn find(team: &Team, typed: &str) -> Decided<AgentId> {
     Err(Rejection::invalid(ErrorCode::UnknownAgent, format!("there is no agent named {typed:?}"), hint))
 }
 
+/// Whether `name` can still be reached: it is the operator, or on the team.
+pub(crate) fn is_present(team: &Team, name: &AgentId) -> bool {
+    name.is_operator() || team.host_of(name).is_some()
+}
+
 /// Whether `name` directs the work, as opposed to doing or checking it.
 pub fn directs(team: &Team, name: &AgentId) -> bool {
     name.is_operator() || team.agent(name).is_some_and(|agent| matches!(agent.role, Role::Lead | Role::Manager))

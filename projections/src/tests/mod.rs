@@ -3,6 +3,7 @@
 mod delivery;
 mod landing_rules;
 mod playbook_rules;
+mod questions;
 mod reactions;
 mod review_rules;
 mod steps;
@@ -27,9 +28,15 @@ use specs;
 
 #[test]
 fn taking_any_row_out_of_the_table_fails_a_test() {
-    let specs =
-        [landing_rules::SPECS, work_rules::SPECS, review_rules::SPECS, playbook_rules::SPECS, team_rules::SPECS]
-            .concat();
+    let specs = [
+        landing_rules::SPECS,
+        work_rules::SPECS,
+        review_rules::SPECS,
+        playbook_rules::SPECS,
+        team_rules::SPECS,
+        questions::SPECS,
+    ]
+    .concat();
     let all_pass_without = |row: &usize| {
         steps::MISSING_ROW.set(Some(*row));
         specs.iter().all(|spec| std::panic::catch_unwind(spec).is_ok())

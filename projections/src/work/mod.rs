@@ -23,7 +23,7 @@ pub use decisions::losses::{accept_loss, warn_of_loss};
 pub(crate) use decisions::progress::set_status;
 pub use decisions::progress::{cancel_task, close_task};
 pub(crate) use decisions::requests::imply_run;
-pub use decisions::requests::{close_run, next_run_id, open_run};
+pub use decisions::requests::{amend_run, close_run, next_run_id, open_run, queue_run};
 pub use decisions::triage::{
     Alarm, raise_warning, report_on_file, report_on_save, resolve_file_warning, resolve_warning, triage_warning,
 };

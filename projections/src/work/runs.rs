@@ -6,7 +6,7 @@ use crate::kernel::stamp::Stamp;
 use crate::kernel::state::{Counter, State, Stored};
 use crate::kernel::text::closest;
 use daicho_journal::unknown_word;
-use daicho_journal::{AgentId, Event, Fact, Kind, ReviewId, RunId, Seq, Timestamp, Verdict};
+use daicho_journal::{AgentId, Content, Event, Fact, Kind, ReviewId, RunId, Seq, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -30,6 +30,8 @@ const ENDED_KEPT: usize = 20;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]
 pub enum RunStatus {
+    /// It waits for an earlier run to end.
+    Queued,
     Pending,
     InProgress,
     Paused,
@@ -51,6 +53,11 @@ pub struct Run {
     pub requested_at: Timestamp,
     /// The event that holds the request. A run known only from a task or plan that names it has none.
     pub request: Option<Seq>,
+    /// What has been added to the request since. [`Run::content`] gives the whole.
+    pub amendments: Vec<Stamp>,
+    /// The run that it was queued behind, and when its turn came.
+    pub after: Option<RunId>,
+    pub released: Option<Stamp>,
     /// The review of the latest plan that covers it.
     pub review: Option<ReviewId>,
     /// Whether that plan, and no earlier one, got `ok`.
@@ -95,6 +102,15 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             };
             return runs.iter().for_each(|id| state.change(id, judge));
         }
+        Fact::RunAmended { run } => return update(state, event, run, |run| run.amendments.push(Stamp::of(event))),
+        Fact::RunQueued { run, after } => {
+            state.change(run, |run: &mut Run| run.after = Some(after.clone()));
+            (run, RunStatus::Queued)
+        }
+        Fact::RunReleased { run } => {
+            state.change(run, |run: &mut Run| run.released = Some(Stamp::of(event)));
+            (run, RunStatus::Pending)
+        }
         Fact::RunStarted { run } => (run, RunStatus::InProgress),
         Fact::RunPaused { run } => (run, RunStatus::Paused),
         Fact::RunClosed { run } => (run, RunStatus::Done),
@@ -126,6 +142,9 @@ fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Opt
             opened,
             requested_at,
             request: None,
+            amendments: Vec::new(),
+            after: None,
+            released: None,
             review: None,
             approved: false,
             ended_by: None,
@@ -140,6 +159,7 @@ fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Opt
         update(state, event, id, |run| {
             if run.status.has_ended() {
                 (run.status, run.review, run.approved, run.tasks) = (RunStatus::Pending, None, false, 0);
+                (run.amendments, run.after, run.released) = Default::default();
             }
             (run.opened, run.request, run.requested_at) = (stamp, Some(event.seq), original_at.unwrap_or(event.at));
         });
@@ -169,6 +189,11 @@ pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
 
 pub fn open(state: &State<'_>) -> Vec<Run> {
     state.get::<Index>("").unwrap_or_default().open.iter().filter_map(|id| get(state, id)).collect()
+}
+
+/// The open runs that are not queued, and so can be worked on.
+pub fn active(state: &State<'_>) -> Vec<Run> {
+    open(state).into_iter().filter(|run| run.status != RunStatus::Queued).collect()
 }
 
 pub(crate) fn next_number(state: &State<'_>, series: &str) -> u64 {
@@ -201,6 +226,29 @@ pub fn find(state: &State<'_>, typed: &str) -> Decided<Run> {
 }
 
 impl Run {
+    /// The request as it stands: its text is the original, followed by each amendment.
+    pub fn content(&self, state: &State<'_>) -> Content {
+        let mut content = self.request.map(|seq| state.content(seq)).unwrap_or_default();
+        let amendments =
+            (1..).zip(self.amendment_texts(state)).map(|(number, text)| format!("Amendment {number}: {text}"));
+        content.text = content.text.take().into_iter().chain(amendments).reduce(|whole, next| whole + "\n\n" + &next);
+        content
+    }
+
+    pub fn amendment_texts(&self, state: &State<'_>) -> Vec<String> {
+        self.amendments.iter().filter_map(|amendment| state.content(amendment.seq).text).collect()
+    }
+
+    /// When it could first be worked on.
+    pub(crate) fn began(&self) -> &Stamp {
+        self.released.as_ref().unwrap_or(&self.opened)
+    }
+
+    /// The run that it waits for, if it is queued.
+    pub fn waits_for(&self) -> Option<&RunId> {
+        self.after.as_ref().filter(|_| self.status == RunStatus::Queued)
+    }
+
     pub(crate) fn require_open(&self) -> Decided<()> {
         if self.status.has_ended() {
             let message = format!("run {} is {}", self.id, self.status);

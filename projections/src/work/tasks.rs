@@ -9,7 +9,9 @@ use crate::kernel::text::{closest, same_words};
 use crate::kernel::transition::Transition;
 use crate::team::roster::{self, DIRECTORS};
 use daicho_journal::unknown_word;
-use daicho_journal::{Actor, AgentId, Content, Event, Fact, GateStage, RunId, Seq, TaskId, Team, Timestamp, Verdict};
+use daicho_journal::{
+    Actor, AgentId, Content, Event, Fact, GateStage, Role, RunId, Seq, TaskId, Team, Timestamp, Verdict,
+};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -313,6 +315,17 @@ impl Task {
     /// Whether it waits in its assignee's line.
     pub fn is_queued(&self) -> bool {
         self.status == Status::Assigned && !self.released
+    }
+
+    /// Who decides on it when it cannot go on: its assigner, if that may direct work, and else the lead.
+    pub(crate) fn decider(&self, team: &Team) -> AgentId {
+        let process = roster::process_of(team, &self.assigner);
+        if roster::directs(team, process) { self.assigner.clone() } else { team.first(Role::Lead) }
+    }
+
+    /// Whether it is blocked by something that its assignee ran into.
+    pub(crate) fn is_stuck(&self) -> bool {
+        self.status == Status::Blocked && !self.deferred
     }
 
     /// Whether its latest change made it done, or took that back. Adopted history does not count.

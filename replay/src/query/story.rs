@@ -2,11 +2,12 @@
 
 use crate::engine::sources::Backing;
 use crate::{Engine, Query, Result};
-use daicho_journal::{Fact, PlanId, Record, ReviewId, RunId, Seq, TaskId, Team, WarningId};
+use daicho_journal::{Fact, PlanId, QuestionId, Record, ReviewId, RunId, Seq, TaskId, Team, WarningId};
 use daicho_projections::code::settings;
 use daicho_projections::fold;
 use daicho_projections::queries::obligations::{Duty, Matter};
 use daicho_projections::queries::waits::{Timeline, Wait};
+use daicho_projections::questions;
 use daicho_projections::review::playbooks;
 use daicho_projections::review::rounds::{self, Round, Subject};
 use daicho_projections::work::{runs, tasks, warnings};
@@ -30,6 +31,8 @@ pub enum Topic {
         id: WarningId,
         span: (Seq, Seq),
     },
+    /// With the event that asked it.
+    Question(QuestionId, Seq),
     /// Its path now, and then those that it had before.
     Playbook(Vec<String>),
 }
@@ -53,12 +56,15 @@ impl Topic {
                 return Ok(Topic::Task(attempts.take(task.attempt as usize).collect()));
             }
             Err(ambiguous @ Rejection::Invalid { code: ErrorCode::AmbiguousTask, .. }) => return Err(ambiguous),
-            Err(_) => format!("there is no run, task, plan or warning {typed:?}"),
+            Err(_) => format!("there is no run, task, plan, question or warning {typed:?}"),
         };
         if let Some(Round { subject: Subject::Plan(id), runs, .. }) =
             rounds::latest(state, &Subject::Plan(PlanId::new(subject)))
         {
             return Ok(Topic::Plan { id, runs });
+        }
+        if let Some(question) = questions::get(state, &QuestionId::new(typed.to_uppercase())) {
+            return Ok(Topic::Question(question.id, question.asked.seq));
         }
         if let Some(path) = playbooks::reviewed_as(state, typed.trim_start_matches("./")) {
             return Ok(Topic::Playbook(vec![path]));
@@ -81,6 +87,7 @@ impl Topic {
             Topic::Warning { span: (first, last), .. } => {
                 vec![Query { after: Some(Seq(first.0 - 1)), before: Some(last.next()), ..of_kinds(&["warning"]) }]
             }
+            Topic::Question(_, asked) => vec![Query { after: Some(Seq(asked.0 - 1)), ..of_kinds(&["question"]) }],
             Topic::Playbook(_) => vec![of_kinds(&["playbook", "evidence"])],
         }
     }
@@ -112,6 +119,13 @@ impl Topic {
                 | Fact::WarningResolved { warning, .. },
             ) => warning == id,
             (
+                Topic::Question(id, _),
+                Fact::QuestionAsked { question, .. }
+                | Fact::QuestionAnswered { question, .. }
+                | Fact::QuestionAssumed { question, .. }
+                | Fact::QuestionWithdrawn { question, .. },
+            ) => question == id,
+            (
                 Topic::Playbook(paths),
                 Fact::PlaybookSubmitted { playbook, .. }
                 | Fact::PlaybookMoved { playbook, .. }
@@ -137,6 +151,7 @@ impl Topic {
             (Topic::Task(attempts), matter) => matter.task().is_some_and(|task| attempts.contains(task)),
             (Topic::Plan { id, .. }, Matter::Round(_, Subject::Plan(plan))) => id == plan,
             (Topic::Warning { id, .. }, Matter::Warning(warning)) => id == warning,
+            (Topic::Question(id, _), Matter::Question(question, _)) => id == question,
             (Topic::Playbook(paths), Matter::Round(_, Subject::Playbook(path))) => paths.contains(path),
             _ => false,
         }

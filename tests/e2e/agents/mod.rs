@@ -11,6 +11,7 @@ pub mod notifier;
 pub mod pane_identity;
 pub mod pauses;
 pub mod permissions;
+pub mod questions;
 pub mod resets;
 pub mod rounds;
 pub mod screens;

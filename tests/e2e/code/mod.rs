@@ -12,6 +12,7 @@ mod panes;
 pub mod project;
 mod properties;
 mod provenance;
+mod queued_runs;
 mod reports;
 mod runner;
 mod staffed;

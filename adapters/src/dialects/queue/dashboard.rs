@@ -66,6 +66,7 @@ fn needs_human(view: &View<'_>) -> Vec<String> {
     for need in needs::all(view.state, view.team) {
         let message = need.message.and_then(|seq| inbox::message(view.state, seq));
         lines.extend(message.map(|it| format!("{}: {}", it.from, brief_by(&it.from, it.content.headline()))));
+        lines.extend(need.question(view.state, view.team, view.phrases).as_deref().map(brief));
         match &need.what {
             What::Owed(owed) => lines.push(format!("{}: `{}`", owed.subject, owed.call)),
             What::Warning(warning) => {

@@ -106,13 +106,20 @@ fn set_id(item: &mut Node, run: &Run) {
     }
 }
 
-fn update(schema: Schema, item: &mut Node, run: &Run) {
+fn update(view: &View<'_>, schema: Schema, item: &mut Node, run: &Run) {
     let word = item.word(&["status"]);
-    let differs = word
-        .and_then(words::run_status)
-        .map_or(word.is_none() && run.status != runs::RunStatus::Pending, |status| status != run.status);
-    if differs && (schema == Schema::Shogun || word.is_some()) {
+    // In a team's own words `queued` means pending. On a run that daicho has queued, it is daicho's word.
+    let was_queued = run.after.is_some() && word == Some(runs::RunStatus::Queued.into_str());
+    let shown = if was_queued { Some(runs::RunStatus::Queued) } else { word.and_then(words::run_status) };
+    let differs = shown.map_or(word.is_none() && run.status != runs::RunStatus::Pending, |status| status != run.status);
+    if differs && (schema == Schema::Shogun || word.is_some() || run.waits_for().is_some()) {
         item.set("status", run.status.into_str());
+    }
+    if let Some(after) = &run.after {
+        item.set("after", after.as_str());
+    }
+    if !run.amendments.is_empty() {
+        item.set("amendments", Node::list(run.amendment_texts(view.state)));
     }
 }
 
@@ -150,7 +157,7 @@ fn item(view: &View<'_>, schema: Schema, run: &Run) -> Node {
         item.set("title", title);
     }
     set_id(&mut item, run);
-    update(schema, &mut item, run);
+    update(view, schema, &mut item, run);
     item
 }
 
@@ -183,7 +190,7 @@ pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], sav
                 if claim.id != run.id {
                     set_id(item, &run);
                 }
-                update(schema, item, &run);
+                update(view, schema, item, &run);
                 missing.retain(|other| other.id != run.id);
             }
         };

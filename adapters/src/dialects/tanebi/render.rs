@@ -103,7 +103,7 @@ pub(super) fn project(state: &State<'_>, team: &Team, file: &File, path: &str) -
             .or_else(|| Some(persona::document(state, team, &evolution::snapshot(state, id, *generation)?.persona))),
         File::Example(domain, name) => example(state, team, &state.event(examples::get(state, domain, name)?.added?)?),
         File::Request(run) => written().or_else(|| {
-            let text = state.content(new_run(run)?.request?).text?;
+            let text = new_run(run)?.content(state).text?;
             Some(format!("{}\n", text.strip_suffix('\n').unwrap_or(&text)).into_bytes())
         }),
         File::Plan(run) => written().or_else(|| stub(run, "Plan", "decomposer")),

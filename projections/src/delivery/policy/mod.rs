@@ -163,6 +163,7 @@ impl Moment<'_> {
         };
         let starting = self.inputs.delivery.launched.is_some_and(|at| self.since(at) < STARTS);
         let patience = match reason {
+            Reading::AwaitingAnswer if self.inputs.waiting.for_operator => return look_again,
             Reading::Busy | Reading::Watched | Reading::BackgroundJob | Reading::AwaitingAnswer => {
                 secs(config.busy_alert_after_secs)
             }

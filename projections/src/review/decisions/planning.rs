@@ -33,10 +33,12 @@ fn infer_runs(ctx: &DecisionContext<'_>, plan: &Plan) -> Decided<Vec<RunId>> {
     let ids = |runs: &[Run]| runs.iter().map(|run| run.id.clone()).collect::<Vec<_>>();
     let mut mentioned = runs::mentioned(state, &plan.mentions);
     mentioned.retain(|run| !run.status.has_ended() || ctx.origin() == Origin::Import);
+    // A plan may well speak of the request that comes next.
+    mentioned.retain(|run| run.waits_for().is_none());
     if !mentioned.is_empty() {
         return Ok(ids(&mentioned));
     }
-    let open = runs::open(state);
+    let open = runs::active(state);
     let awaiting: Vec<Run> = open.iter().filter(|run| !run.approved).cloned().collect();
     let unknown = plan.request.clone().filter(|id| runs::get(state, id).is_none());
     let same_series = |a: &RunId, b: &RunId| Counter::series(a.as_str()) == Counter::series(b.as_str());

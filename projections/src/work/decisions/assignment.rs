@@ -10,8 +10,7 @@ use daicho_journal::{Content, Fact, Role};
 pub fn assign(ctx: &mut DecisionContext<'_>, task: &Task, to: &str) -> Decided<()> {
     let (id, assignee) = (&task.id, roster::find(&ctx.team, to)?);
     task.require_live(&ctx.team, &ctx.actor)?;
-    let stuck = task.status == Status::Blocked && !task.deferred;
-    if task.assignee.as_ref() == Some(&assignee) && !stuck {
+    if task.assignee.as_ref() == Some(&assignee) && !task.is_stuck() {
         let message = format!("task {id} is already with {assignee} ({})", task.status);
         return Err(Rejection::invalid(ErrorCode::AlreadyAssigned, message, format!("see: daicho task show {id}")));
     }

@@ -1,4 +1,4 @@
-//! Opening and closing runs.
+//! Opening, queueing, amending and closing runs.
 
 use crate::kernel::context::DecisionContext;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection, require_text};
@@ -37,6 +37,28 @@ pub fn open_run(ctx: &mut DecisionContext<'_>, id: Option<RunId>, request: Conte
         ));
     }
     ctx.emit(Fact::RunOpened { run, original_at: None }, request);
+    Ok(())
+}
+
+fn require_request(run: &Run) -> Decided<()> {
+    let hint = "`daicho run list` shows the runs, and `daicho run new \"TEXT\"` opens one";
+    let lack = || Rejection::invalid(ErrorCode::UnknownRun, format!("run {} has no request", run.id), hint);
+    run.request.map(drop).ok_or_else(lack)
+}
+
+/// Makes a run that has just been opened wait for `earlier` to end.
+pub fn queue_run(ctx: &mut DecisionContext<'_>, run: &RunId, earlier: &Run) -> Decided<()> {
+    require_request(earlier)?;
+    ctx.emit(Fact::RunQueued { run: run.clone(), after: earlier.id.clone() }, Content::NONE);
+    Ok(())
+}
+
+/// Adds to a request. The original stays as it is.
+pub fn amend_run(ctx: &mut DecisionContext<'_>, run: &Run, text: &str) -> Decided<()> {
+    require_text("the amendment", Some(text), format_args!("daicho run edit {} \"TEXT\"", run.id))?;
+    run.require_open()?;
+    require_request(run)?;
+    ctx.emit(Fact::RunAmended { run: run.id.clone() }, Content::text(text));
     Ok(())
 }
 
