@@ -13,7 +13,7 @@ fn an_asker_is_left_alone_the_operator_is_alerted_once_and_the_deadline_wakes_it
     stage.by("worker1", "task claim").ok();
     stage.by("worker1", "ask 'Which store?' --default SQLite --after 5s").ok();
     let _notifier = stage.notifier();
-    assert!(await_alerts(&stage, 1)[0].starts_with("answer worker1 asks: Which store? (assumed at "));
+    assert!(await_alerts(&stage, 1)[0].starts_with("answer worker1 asks: Which store? (if unanswered at "));
     // `log` records no default, so the notifier does.
     wait_until("the wake-up", || !stage.submitted("worker1").is_empty());
     assert!(stage.submitted("worker1")[0].contains("unread messages: 1"));

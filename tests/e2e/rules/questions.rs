@@ -23,14 +23,14 @@ fn a_question_needs_the_operator_until_it_is_answered_and_the_answer_is_in_the_i
     assert_eq!(needs(&team), item);
     team.run("status").ok().says("[waits for the answer to Q1]");
     team.run("why T1").ok().says("worker1 waits for the answer to Q1").says("operator is to answer Q1");
-    assert_eq!(team.run("hook stop --as worker1").ok().err, "");
+    assert_eq!(team.run("hook stop --as worker1").ok().out, "");
 
     team.by("lead", "answer Q1 SQLite").refused("authority");
     team.run("answer Q1 PostgreSQL").ok().says("worker1's turn");
     assert_eq!(needs(&team), [""; 0]);
     assert!(team.read("queue/inbox/worker1.yaml").contains("PostgreSQL"));
     assert_eq!(team.events("--kind message.sent --task T1").len(), 1);
-    team.run("hook stop --as worker1").exits(2).says("cmd_001/T1");
+    team.run("hook stop --as worker1").ok().says("cmd_001/T1");
     team.run("why q1").ok().says("Q1 is answered");
     team.run("run show cmd_001").ok().says("answer from operator: PostgreSQL");
     assert_eq!(team.json("replay --rules"), json!([]));
@@ -42,7 +42,7 @@ fn an_asker_is_still_kept_going_for_what_its_question_does_not_hold_up() {
     let team = working();
     team.by("worker1", "ask 'Which store?'").ok();
     team.by("lead", "ask 'How far are you?' --to worker1").ok();
-    let objection = team.run("hook stop --as worker1").exits(2).says("question Q2 needs your answer").err;
+    let objection = team.run("hook stop --as worker1").ok().says("question Q2 needs your answer").out;
     assert!(!objection.contains("task report"), "{objection}");
     team.by("worker1", "next").ok().says("lead asks: How far are you?");
 }

@@ -28,7 +28,7 @@ fn an_amendment_keeps_the_original_and_reaches_the_lead() {
     assert_eq!(team.events("--kind message.sent --run cmd_001")[0]["data"]["to"], "lead");
     team.by("lead", "next").ok().says("Build it").says("Leave the docs");
     team.run("run edit cmd_001 ' '").exits(2).says("empty");
-    team.run("run close cmd_001").ok();
+    team.by("lead", "run close cmd_001").ok();
     team.run("run edit cmd_001 More").exits(2).says("is done");
 }
 
