@@ -102,3 +102,16 @@ fn a_file_from_setup_that_the_branch_gains_is_not_deleted_again() {
     project.land("worker1", "T2", "echo 2 >> deps.lock");
     assert_eq!(project.on_branch("deps.lock"), "1\n2");
 }
+
+#[test]
+fn a_renamed_reviewer_gets_the_change_that_was_under_review() {
+    let project = Project::new();
+    project.assign(&["worker1"]);
+    project.report("worker1", "T1", "echo new > src/a");
+    project.sh("sed 's/reviewer:/critic:/' daicho.yaml > renamed; mv renamed daicho.yaml; daicho config apply");
+    project.sync();
+    assert_eq!(project.work("critic", "cat src/a"), "new");
+    project.by("critic", "verdict T1 ok").ok();
+    project.sync();
+    assert_eq!(project.landed(), ["T1"]);
+}

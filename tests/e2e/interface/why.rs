@@ -38,7 +38,7 @@ fn a_task_has_its_request_its_plan_its_refusals_and_none_of_its_neighbours() {
     ["plan_001.r9", "cmd_001/T1.r7"].iter().for_each(|id| drop(team.run(&format!("why {id}")).exits(2)));
     team.run("why cmd_001").ok().says("First").says("Second");
     assert!(!team.run("why plan_001").ok().says("plan_001 is ok").out.contains("First"));
-    team.run("why T9").exits(2).says("no run, task, plan or warning");
+    team.run("why T9").exits(2).says("no run, task, plan, question or warning");
 }
 
 #[test]

@@ -20,6 +20,9 @@ const ACCEPTED_LOSS: &str = include_str!("../../format-1/accepted-loss.sql");
 /// A paused agent, and an alert command that failed.
 const ALERTS: &str = include_str!("../../format-1/alerts.sql");
 
+/// A late answer, a question that ended with its run, and two runs that were queued behind that one.
+const QUESTIONS: &str = include_str!("../../format-1/questions.sql");
+
 const USAGE_LIMIT: &str = include_str!("../../format-1/usage-limit.sql");
 
 const CONVERSATION: &str = include_str!("../../format-1/conversation.sql");
@@ -108,6 +111,14 @@ fn a_format_1_pause_and_failed_alert_still_show() {
 }
 
 #[test]
+fn a_format_1_run_keeps_its_questions_its_amendment_and_its_place_in_the_queue() {
+    let team = open(QUESTIONS);
+    let first = team.run("run show cmd_001").ok().says("Amendment 1: Keep the old table").says("withdrawn");
+    first.says("assumed: SQLite").says("answer from operator: PostgreSQL");
+    team.run("run list").ok().says("cmd_002  pending").says("queued behind cmd_002");
+}
+
+#[test]
 fn a_format_1_usage_limit_keeps_its_words_and_stays_ended() {
     let team = open(USAGE_LIMIT);
     team.run("log --kind limit").ok().says("resets in 2 hours").says("stopped holding worker1");
@@ -122,7 +133,8 @@ fn a_format_1_conversation_keeps_its_id() {
 #[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
-    let dumps = [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS, USAGE_LIMIT, CONVERSATION];
+    let dumps =
+        [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS, QUESTIONS, USAGE_LIMIT, CONVERSATION];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
     assert_eq!(absent, [""; 0]);
