@@ -18,31 +18,17 @@ const MOST_QUOTED: usize = 20;
 const QUOTE_WIDTH: usize = 500;
 const MESSAGE_TYPE: &str = "agent_left";
 
-/// Runs `step` for each name that the new configuration lacks.
-fn for_each_leaver(t: &Transition<'_>, step: fn(&mut DecisionContext<'_>, &AgentId)) -> Option<FollowUp> {
-    let before: Vec<AgentId> = roster::names(t.team).cloned().collect();
-    then(move |ctx| {
-        for name in before {
-            if !roster::is_present(&ctx.team, &name) {
-                step(ctx, &name);
-            }
-        }
-    })
-}
-
 fn rounds_of(ctx: &DecisionContext<'_>, reviewer: &AgentId) -> Vec<Round> {
     rounds::pending(&ctx.state).into_iter().filter(|round| round.reviewer == *reviewer).collect()
 }
 
 /// A result gets a new round, so that its new reviewer is independent of it and has it in its worktree.
-pub(super) fn pass_on_reviews(t: &Transition<'_>) -> Option<FollowUp> {
-    for_each_leaver(t, |ctx, name| {
-        for round in rounds_of(ctx, name).into_iter().filter(|round| round.subject.task().is_some()) {
-            let request = RoundRequest { labels: round.labels, ..RoundRequest::new(round.subject, round.author) };
-            // A round that a rule keeps from being asked again stays open, and is told of like the others.
-            let _ = ctx.as_system(|ctx| ctx.atomically("task review", |ctx| review::open_round(ctx, request)));
-        }
-    })
+fn pass_on_reviews(ctx: &mut DecisionContext<'_>, name: &AgentId) {
+    for round in rounds_of(ctx, name).into_iter().filter(|round| round.subject.task().is_some()) {
+        let request = RoundRequest { labels: round.labels, ..RoundRequest::new(round.subject, round.author) };
+        // A round that a rule keeps from being asked again stays open, and is told of like the others.
+        let _ = ctx.as_system(|ctx| ctx.atomically("task review", |ctx| review::open_round(ctx, request)));
+    }
 }
 
 /// Tells each sender what was not read. The messages stay in their inbox, in case the name comes back.
@@ -78,9 +64,15 @@ fn tell_heirs(ctx: &mut DecisionContext<'_>, name: &AgentId) {
     }
 }
 
-pub(super) fn tell_of_what_is_left(t: &Transition<'_>) -> Option<FollowUp> {
-    for_each_leaver(t, |ctx, name| {
-        return_messages(ctx, name);
-        tell_heirs(ctx, name);
+pub(super) fn pass_on_what_is_left(t: &Transition<'_>) -> Option<FollowUp> {
+    let before: Vec<AgentId> = roster::names(t.team).cloned().collect();
+    then(move |ctx| {
+        for name in before {
+            if !roster::is_present(&ctx.team, &name) {
+                pass_on_reviews(ctx, &name);
+                return_messages(ctx, &name);
+                tell_heirs(ctx, &name);
+            }
+        }
     })
 }

@@ -111,7 +111,7 @@ fn a_renamed_reviewer_gets_the_change_that_was_under_review() {
     project.sh("sed 's/reviewer:/critic:/' daicho.yaml > renamed; mv renamed daicho.yaml; daicho config apply");
     project.sync();
     assert_eq!(project.work("critic", "cat src/a"), "new");
-    project.by("critic", "verdict T1 ok").ok();
+    project.by("critic", "verdict cmd_001/T1.r2 ok").ok();
     project.sync();
     assert_eq!(project.landed(), ["T1"]);
 }

@@ -190,7 +190,7 @@ fn no_task_is_left_with_nobody_owing_anything() {
     team.configure("rules: {dependencies: off}");
     play(&team, &["lead: task create c --depends-on T9", "lead: task create d --depends-on T4"]);
     assert_eq!(team.owed("lead"), ["resolve cmd_001/T1", "read 1", "resolve cmd_001/T3", "resolve cmd_001/T4"]);
-    assert_eq!(team.owed("critic"), ["review cmd_001/T2.r1"]);
+    assert_eq!(team.owed("critic"), ["review cmd_001/T2.r2"]);
     team.by("lead", "run close cmd_001 --cancel").ok();
     team.by("worker2", "inbox").ok().says("Stop work");
 }
