@@ -23,11 +23,20 @@ pub struct Context<'a> {
     pub out: &'a mut dyn Write,
     /// Set when the command is an MCP tool call. It stands in for standard input, which carries the protocol.
     pub tool_input: Option<String>,
+    /// Whether an MCP client has given up on this call, and so will never see its answer.
+    pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
 impl<'a> Context<'a> {
     pub fn new(globals: Globals, spelling: Spelling, out: &'a mut dyn Write) -> Context<'a> {
-        Context { globals, spelling, out, tool_input: None }
+        Context { globals, spelling, out, tool_input: None, is_cancelled: &|| false }
+    }
+
+    pub fn stop_if_cancelled(&self) -> Result<()> {
+        if (self.is_cancelled)() {
+            return Err(CommandError::failed("cancelled", "the call was cancelled", "call again"));
+        }
+        Ok(())
     }
 
     pub fn start(&self) -> &Path {
@@ -98,6 +107,7 @@ impl<'a> Context<'a> {
         caller: &Caller,
         decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>,
     ) -> Result<Receipt> {
+        self.stop_if_cancelled()?;
         let key = self.globals.key.clone().map(|key| Key { key, args: digest(&self.spelling.arguments) });
         if key
             .as_ref()

@@ -53,6 +53,11 @@ impl Context<'_> {
                 None => Box::new(io::stdin().lock()),
             });
         }
+        // A name such as /dev/stdin would lead to the pipes that carry the protocol.
+        if self.tool_input.is_some() && self.locate(path).metadata().is_ok_and(|file| !file.is_file()) {
+            let message = format!("{} is not a regular file", path.display());
+            return Err(CommandError::input("unreadable_file", message, "give the path of a file, or the `text`"));
+        }
         let file = File::open(self.locate(path));
         let file =
             file.and_then(

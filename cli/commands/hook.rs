@@ -83,6 +83,9 @@ pub fn is_hook_call() -> bool {
 
 /// Exit 2 keeps an agent going, so it is given only on purpose: whatever goes wrong ends in exit 0.
 fn respond(context: &mut Context<'_>, args: &Args, input: &Value) -> Result<()> {
+    // Copilot runs a hook at the top of the repository, which may be above the workspace.
+    let folder = input["cwd"].as_str().map(std::path::PathBuf::from).filter(|folder| folder.is_dir());
+    context.globals.directory = context.globals.directory.take().or(folder);
     match answer(context, args, input) {
         Ok(HookReply::Nothing) => {}
         Ok(HookReply::Print(text)) => drop(writeln!(context.out, "{text}").and_then(|()| context.out.flush())),

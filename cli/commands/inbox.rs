@@ -117,6 +117,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let caller = context.caller(Anonymous::Ask)?;
     let (start, own) = (Instant::now(), || Scope::WrittenBy(&caller.actor.name));
     follow(&caller.workspace, || {
+        context.stop_if_cancelled()?;
         meet_deadlines(&caller.workspace);
         let is_late = args.wait.is_none_or(|wait| start.elapsed() >= wait);
         Ok(is_late || !unread(&caller)?.is_empty() || !caller.with_synced_files(own(), || unread(&caller))?.is_empty())

@@ -4,26 +4,31 @@
 use crate::app::error::{CommandError, Result};
 use crate::args::Cli;
 use clap::{Arg, ArgAction, CommandFactory};
+use daicho_adapters::agents::allowed;
 use daicho_projections::Call;
 use rmcp::model::{JsonObject, Tool};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-/// The commands and groups of commands that are offered.
+/// The commands and groups of commands that are offered, as far as a CLI may run them without asking.
 const OFFERED: &[&str] = &[
-    "send", "ask", "answer", "inbox", "next", "status", "run", "plan", "task", "verdict", "declare", "handoff",
-    "warning",
+    "send", "inbox", "next", "ask", "answer", "status", "run", "plan", "task", "verdict", "declare", "handoff",
+    "warning", "config", "playbook", "prompt",
 ];
 /// An option with which a call would never return.
 const ENDLESS: &str = "watch";
-/// A command that reads a FILE also takes its content, as a tool has no standard input.
+/// A command whose FILE may be left out also takes its content, as a tool has no standard input.
 const INLINE: &str = "text";
 
 /// A command, and the words that name it.
 pub struct CommandTool {
     words: Vec<String>,
     command: clap::Command,
+}
+
+fn is_offered(command: &str) -> bool {
+    command.split(' ').next().is_some_and(|group| OFFERED.contains(&group)) && allowed::is_allowed(command)
 }
 
 pub fn all() -> Vec<CommandTool> {
@@ -38,6 +43,7 @@ pub fn all() -> Vec<CommandTool> {
         tools.extend((!group.has_subcommands()).then(|| tool(&[group.get_name()], group)));
         tools.extend(group.get_subcommands().map(|inner| tool(&[group.get_name(), inner.get_name()], inner)));
     }
+    tools.retain(|tool| is_offered(&tool.words.join(" ")));
     tools
 }
 
@@ -51,8 +57,8 @@ pub struct ToolCall {
 impl ToolCall {
     pub fn of(call: &Call) -> Option<ToolCall> {
         let arguments = call.arguments.iter().map(|argument| (argument.name.replace('-', "_"), argument.value.clone()));
-        let is_offered = call.command.split(' ').next().is_some_and(|group| OFFERED.contains(&group));
-        is_offered.then(|| ToolCall { name: call.command.replace(' ', "_"), arguments: arguments.collect() })
+        is_offered(call.command)
+            .then(|| ToolCall { name: call.command.replace(' ', "_"), arguments: arguments.collect() })
     }
 }
 
@@ -72,7 +78,7 @@ impl CommandTool {
     }
 
     fn reads_file(&self) -> bool {
-        self.parameters().any(|arg| arg.is_positional() && arg.get_id() == "file")
+        self.parameters().any(|arg| arg.is_positional() && arg.get_id() == "file" && !arg.is_required_set())
     }
 
     pub fn schema(&self) -> Tool {
@@ -117,7 +123,8 @@ impl CommandTool {
         let mut input = "-".to_owned();
         if self.reads_file() && given.get("file").is_none_or(|file| file == "-") {
             input = given.remove(INLINE).map_or(Ok(String::new()), |text| word(INLINE, text))?;
-            given.insert("file".into(), "-".into());
+            // With neither, the command's own default applies.
+            given.extend((!input.is_empty()).then(|| ("file".into(), "-".into())));
         }
         let (mut options, mut positionals, mut skipped) = (Vec::new(), Vec::new(), None);
         for arg in self.parameters() {
@@ -149,6 +156,10 @@ mod tests {
     use super::*;
     use daicho_journal::{ReviewId, TaskId, WarningId};
     use daicho_projections::Action;
+    use strum::VariantNames;
+
+    /// The commands that agents are told of and that are no tools, as they run programs.
+    const RUN_PROGRAMS: [&str; 2] = ["code sync", "evidence run"];
 
     fn actions() -> Vec<Action> {
         let (run, agent) = (|| "cmd_001".parse().unwrap(), || "worker1".parse().unwrap());
@@ -174,6 +185,7 @@ mod tests {
             Action::Triage(WarningId::new("W-001")),
             Action::Resolve(WarningId::new("W-001")),
             Action::ApproveConfig,
+            Action::SyncCode,
             Action::ReviewPlaybook(path()),
             Action::JudgePlaybook { playbook: path(), token: None },
             Action::ArchivePlaybook(path()),
@@ -185,6 +197,31 @@ mod tests {
         let words =
             words.into_iter().map(|word| word.replace("OK_OR_REVISE", "ok").replace("PASS_OR_FAIL", "pass").into());
         crate::args::parse(words.collect()).map(|invocation| invocation.spelling.arguments).unwrap()
+    }
+
+    #[test]
+    fn every_action_is_a_tool_unless_it_runs_programs() {
+        for name in Action::VARIANTS {
+            let is_named = |action: &Action| format!("{action:?}").split(['(', ' ']).next() == Some(name);
+            let call = actions().into_iter().find(is_named).unwrap_or_else(|| panic!("add {name} to actions()")).call();
+            assert_eq!(ToolCall::of(&call).is_none(), RUN_PROGRAMS.contains(&call.command), "{call}");
+        }
+    }
+
+    #[test]
+    fn each_command_in_the_instructions_is_a_tool_with_those_options() {
+        let tools = all();
+        for sheet in [include_str!("../../data/phrases/en.txt"), include_str!("../../data/phrases/ja.txt")] {
+            let quoted = sheet.lines().filter(|line| line.starts_with("guide-")).flat_map(|line| line.split('`'));
+            for line in quoted.filter_map(|text| text.strip_prefix("daicho ")) {
+                let words: Vec<String> = line.split([' ', '[', ']']).map(String::from).collect();
+                let tool = tools.iter().find(|tool| words.starts_with(&tool.words));
+                let tool = tool.unwrap_or_else(|| panic!("no tool for `{line}`"));
+                for option in words.iter().filter_map(|word| word.strip_prefix("--")) {
+                    assert!(tool.parameters().any(|arg| arg.get_long() == Some(option)), "--{option} in `{line}`");
+                }
+            }
+        }
     }
 
     #[test]

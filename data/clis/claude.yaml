@@ -27,6 +27,7 @@ conversations:
   record: projects/*/{id}.jsonl
   process_file: sessions/{pid}.json
 instructions: CLAUDE.md
+instruction_lookup: {fallback: AGENTS.md, import: "@{file}"}
 reset: /clear
 # `/model NAME` would save the name as the user's default.
 switch_model: relaunch

@@ -25,6 +25,8 @@ conversations:
   open_file: sessions/*/*/*/rollout-????-??-??T??-??-??-{id}.jsonl
   subagent: '"source":{"subagent"'
 instructions: AGENTS.md
+# The limit is its `project_doc_max_bytes`.
+instruction_lookup: {overrides: [AGENTS.override.md], limit: 32768}
 # `/new` opens a worktree menu in a git repository.
 reset: /clear
 # `/clear` would undo `/model NAME`.

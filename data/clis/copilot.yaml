@@ -47,5 +47,5 @@ dialog:
 limit:
   notice: '^\s*✗ .{0,160}(\b429\b|(usage|rate|weekly|session) limit|[Qq]uota)'
   turn: '^\s*(● |❯ \D)'
-hooks: {format: copilot, file: .github/hooks/daicho.json}
+hooks: {format: copilot, file: "{repository}/.github/hooks/daicho.json"}
 mcp: {format: json, file: .mcp.json}

@@ -32,5 +32,6 @@ limit:
   # A subscription's limit is a 403, labelled as an auth error.
   notice: '^\s*Error: .{0,120}(rate_limit|\b429\b|usage limit|[Qq]uota)'
   turn: '^\s*[✨●]'
-hooks: {format: kimi, file: ~/.kimi-code/config.toml}
-mcp: {format: json, file: .mcp.json}
+hooks: {format: kimi, file: "${KIMI_CODE_HOME:-~/.kimi-code}/config.toml"}
+# It reads .mcp.json only at the top of the repository, and starts those servers there.
+mcp: {format: json, file: .mcp.json, subfolder_file: .kimi-code/mcp.json}

@@ -80,10 +80,11 @@ def run(*words: str, check: bool = True) -> str:
 
 
 class Bench:
-    def __init__(self, state: Path, agents: dict[str, str]) -> None:
+    def __init__(self, state: Path, agents: dict[str, str], subfolder: str = "") -> None:
         self.model, self.work = Model(), state / "work"
         run("git", "init", "-q", "-b", "main", str(self.work))
-        os.chdir(self.work)
+        (self.work / subfolder).mkdir(exist_ok=True)
+        os.chdir(self.work / subfolder)
         point_at(self.model.url, self.work)
         roster = "".join(f"  {name}: {{cli: {cli}}}\n" for name, cli in agents.items())
         # In its default mode Claude Code asks the model, not the person, whether a command may run.

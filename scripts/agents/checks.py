@@ -1,6 +1,7 @@
 """What must hold with each real CLI, and with a team of all four. run.sh starts it: checks.py BENCH STATE."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -15,6 +16,13 @@ from usage_limit import AtLimit
 AGENT = "worker1"
 WAKE = "unread messages"
 HOLD_SECONDS = 2
+# The variable that moves each CLI's home, and the settings that have to move with it.
+HOMES = {
+    "claude": ("CLAUDE_CONFIG_DIR", ".claude.json"),
+    "codex": ("CODEX_HOME", ".codex/config.toml"),
+    "copilot": ("COPILOT_HOME", ".copilot/config.json"),
+    "kimi": ("KIMI_CODE_HOME", ".kimi-code/config.toml"),
+}
 # As daicho prints them. Most fail for want of a run, but only once the CLI has let them start.
 EVERYDAY = (
     "next",
@@ -349,6 +357,34 @@ class InWorktree(OneCli):
         run("git", "fsck")
 
 
+class InSubfolder(OneCli):
+    """A workspace below the top of its repository, and a CLI whose home was moved after tmux had started."""
+
+    def __init__(self, state: Path, cli: str) -> None:
+        Bench.__init__(self, state, {"lead": "none", AGENT: cli}, "app")
+        self.cli, self.seen = cli, 0
+        if cli == "kimi":
+            self.let_kimi_run_commands()
+        run("tmux", "new-session", "-d", "-s", "earlier")
+        variable, settings = HOMES[cli]
+        moved = Path.home() / "moved"
+        moved.mkdir()
+        (Path.home() / settings).rename(moved / Path(settings).name)
+        os.environ[variable] = str(moved)
+        # Longer than Codex reads.
+        Path("AGENTS.md").write_text("Never touch production.\n" * 1500)
+
+    def check_it_reads_the_teams_instructions_and_daichos(self) -> None:
+        run("daicho", "up")
+        self.accept_dialogs(AGENT)
+        whole = self.request_with(f"You are {AGENT}").whole
+        expect("Never touch production" in whole and "daicho: the worker" in whole, "both in the first request")
+
+    def check_hooks_and_mcp_tools_reach_it(self) -> None:
+        self.check_start_hook_tells_the_role()
+        self.check_mcp_call()
+
+
 class Team(Bench):
     def __init__(self, state: Path) -> None:
         super().__init__(state, {"lead": "claude", "reviewer": "codex", "worker1": "copilot", "worker2": "kimi"})
@@ -386,7 +422,8 @@ def main(name: str, state: Path) -> int:
     if cli in ("team", "night"):
         bench = Team(state) if cli == "team" else Night(state, kinds)
     else:
-        bench = {"": OneCli, "worktree": InWorktree, "limit": AtLimit, "resume": Resuming}["-".join(kinds)](state, cli)
+        benches = {"": OneCli, "worktree": InWorktree, "subfolder": InSubfolder, "limit": AtLimit, "resume": Resuming}
+        bench = benches["-".join(kinds)](state, cli)
     print(f"== {name}", "" if cli in ("team", "night") else run(cli, "--version").splitlines()[0])
     # Each check starts from where the one before it left the CLI.
     for check in (name for name in vars(type(bench)) if name.startswith("check_")):

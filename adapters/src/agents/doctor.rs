@@ -1,5 +1,6 @@
 //! The checks behind `daicho doctor`. They change nothing, and each finding comes with its fix.
 
+use super::install::instructions::{self, Visibility};
 use super::wiring::{self, Part};
 use super::{Inspection, Profiles, is_outside_worktree, locate};
 use crate::code::Code;
@@ -149,15 +150,43 @@ fn cli(root: &Path, name: &str, profiles: &Profiles) -> Result<Vec<Finding>> {
             Finding::ok(&check, found.map_or("installed".into(), |version| format!("version {version}")))
         }
     };
-    let check = format!("hooks {name}");
-    let hooks = match wiring::plan(root, name, profile, Part::Hooks) {
-        Ok(Some(plan)) if plan.is_needed() => {
-            Some(Finding::warning(&check, format!("not in {}", plan.path().display()), "run `daicho install hooks`"))
+    let wired = |part: Part| {
+        let (check, fix) = (format!("{part} {name}"), format!("run `daicho install {part}`"));
+        match wiring::plan(root, name, profile, part) {
+            Ok(Some(plan)) if plan.is_needed() => {
+                Some(Finding::warning(&check, format!("not in {}, where {name} looks", plan.path().display()), fix))
+            }
+            Ok(plan) => plan.map(|plan| Finding::ok(&check, format!("in {}", plan.path().display()))),
+            Err(problem) => Some(Finding::warning(&check, problem.to_string(), format!("then {fix}"))),
         }
-        Ok(plan) => plan.map(|plan| Finding::ok(&check, format!("in {}", plan.path().display()))),
-        Err(problem) => Some(Finding::warning(&check, problem.to_string(), "then run `daicho install hooks`")),
     };
-    Ok([version].into_iter().chain(hooks).collect())
+    Ok([version].into_iter().chain([Part::Hooks, Part::Mcp].into_iter().filter_map(wired)).collect())
+}
+
+fn standing_instructions(workspace: &Workspace, catalog: Catalog) -> Vec<Finding> {
+    let install = "run `daicho install instructions`";
+    let finding = |(cli, file, seen)| {
+        let check = format!("instructions {cli}");
+        match seen {
+            Visibility::Whole => Finding::ok(&check, format!("in {file}")),
+            Visibility::Outdated => {
+                let message = format!("missing, out of date or out of reach in {file}, which {cli} reads");
+                Finding::warning(&check, message, install)
+            }
+            Visibility::Cut { room, loses_steps } => {
+                let lost = if loses_steps { "daicho's steps" } else { "the end of your own text" };
+                let message = format!("{cli} reads only {room} bytes of {file}, and so misses {lost}");
+                let fix = format!(
+                    "shorten it or its like in the folders above, or raise {cli}'s limit and `clis.{cli}.instruction_lookup.limit`"
+                );
+                Finding::warning(&check, message, fix)
+            }
+        }
+    };
+    match instructions::visibility(workspace, catalog) {
+        Ok(files) => files.into_iter().map(finding).collect(),
+        Err(problem) => vec![Finding::warning("instructions", problem.to_string(), format!("then {install}"))],
+    }
 }
 
 /// A finding for each CLI that runs outside its worktree.
@@ -206,7 +235,7 @@ fn notifier_process(workspace: &Workspace) -> Finding {
     }
 }
 
-/// tmux, the CLIs, their hooks, the panes and the notifier. A team without panes needs none of them.
+/// tmux, the CLIs, their wiring, the panes and the notifier. A team without panes needs none of them.
 pub fn panes_and_clis(workspace: &Workspace, catalog: Catalog, profiles: &Profiles) -> Result<Vec<Finding>> {
     let inspections = inspect_panes(workspace, profiles)?;
     if inspections.is_empty() {
@@ -216,6 +245,7 @@ pub fn panes_and_clis(workspace: &Workspace, catalog: Catalog, profiles: &Profil
     for name in inspections.iter().map(|(_, inspection)| inspection.cli.as_str()).collect::<BTreeSet<_>>() {
         findings.extend(cli(&workspace.root, name, profiles)?);
     }
+    findings.extend(standing_instructions(workspace, catalog));
     findings.extend(inspections.iter().map(|(inputs, inspection)| pane(inputs, inspection)));
     findings.extend(worktrees(workspace, catalog, &inspections)?);
     findings.push(notifier_process(workspace));

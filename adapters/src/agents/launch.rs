@@ -59,10 +59,10 @@ impl Launch<'_> {
         self.place.folder != self.root
     }
 
-    fn words(&self, path: Option<String>) -> Vec<String> {
+    fn words(&self, variables: Vec<String>) -> Vec<String> {
         let own =
             [format!("{}={}", identity::AGENT, self.agent), format!("{}={}", identity::WORKSPACE, self.root.display())];
-        let variables = own.into_iter().chain(path.map(|path| format!("PATH={path}")));
+        let variables = own.into_iter().chain(variables);
         let mut command = self.profile.command_line(
             self.place,
             self.running.model.as_deref(),
@@ -94,7 +94,9 @@ impl Launch<'_> {
     /// reports the program's name, and its exit leaves a dead pane that takes no keys.
     pub fn respawn(&self, tmux: &Tmux, id: &str, mark: &str) -> Result<(), TmuxError> {
         self.label(tmux, id)?;
-        let (folder, words) = (literal(&self.place.folder.to_string_lossy()), self.words(Some(search_path())));
+        // A tmux server that was running before may not have the variable by which `install` found the CLI's settings.
+        let variables = self.profile.conversations.moved_home().into_iter().chain([format!("PATH={}", search_path())]);
+        let (folder, words) = (literal(&self.place.folder.to_string_lossy()), self.words(variables.collect()));
         let respawn: Vec<&str> = ["respawn-pane", "-k", "-t", id, "-c", &folder]
             .into_iter()
             .chain(words.iter().map(String::as_str))
@@ -113,7 +115,7 @@ impl Launch<'_> {
         }
         let enter =
             self.is_in_worktree().then(|| format!("cd {} && ", shell::quote(&self.place.folder.to_string_lossy())));
-        let line = enter.unwrap_or_default() + &shell::join(self.words(None));
+        let line = enter.unwrap_or_default() + &shell::join(self.words(Vec::new()));
         self.label(tmux, &pane.id)?;
         Keys { tmux, pane }.run_in_shell(&line, mark)
     }

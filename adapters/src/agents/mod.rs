@@ -13,6 +13,7 @@ pub mod install;
 mod last_turn;
 mod launch;
 mod limit_notice;
+mod locations;
 mod nesting;
 mod occupant;
 mod permissions;

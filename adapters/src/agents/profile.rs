@@ -1,9 +1,10 @@
 //! What daicho knows of each agent CLI. It is data: the shipped profiles, overridden by `clis:` in `daicho.yaml`.
 
+use super::install::lookup::Lookup;
 use super::limit_notice::LimitMarkers;
 use super::permissions::PermissionFlag;
 use super::records::Conversations;
-use super::{Place, allowed};
+use super::{Place, allowed, locations};
 use crate::workspace::config::{self, Catalog, reader};
 use crate::{Error, Result};
 use daicho_journal::Team;
@@ -12,7 +13,8 @@ use daicho_projections::{ErrorCode, closest};
 use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, time::Duration};
 
 const RELAUNCH: &str = "relaunch";
 const COMMAND: &str = "{command}";
@@ -80,12 +82,20 @@ pub enum McpFormat {
     Toml,
 }
 
-/// A settings file of the CLI, from the workspace's top folder or from `~/`.
+/// A settings file of the CLI, from the folder in which it starts, or from `~/`, `{repository}/` or `${NAME:-FOLDER}/`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Wiring<Format> {
     pub format: Format,
-    pub file: String,
+    file: String,
+    /// In place of `file`, for a CLI that starts below the top of its repository.
+    subfolder_file: Option<String>,
+}
+
+impl<Format> Wiring<Format> {
+    pub(super) fn file_in(&self, folder: &Path) -> &str {
+        self.subfolder_file.as_ref().filter(|_| locations::top_of(folder) != folder).unwrap_or(&self.file)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -135,6 +145,8 @@ pub struct CliProfile {
     /// The file of standing instructions that it reads, from the workspace's top folder.
     #[serde(default = "agents_md")]
     pub instructions: String,
+    #[serde(default)]
+    pub(super) instruction_lookup: Lookup,
     reset: Option<String>,
     switch_model: Option<String>,
     #[serde(default = "slash_exit")]

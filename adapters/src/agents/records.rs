@@ -54,6 +54,12 @@ fn start_of(path: &Path, length: u64) -> String {
 }
 
 impl Conversations {
+    /// `NAME=FOLDER`, if this process has the variable that moves the CLI's home.
+    pub fn moved_home(&self) -> Option<String> {
+        let name = self.home_variable.as_ref()?;
+        env::var(name).ok().filter(|folder| !folder.is_empty()).map(|folder| format!("{name}={folder}"))
+    }
+
     fn home(&self) -> PathBuf {
         let moved = self.home_variable.as_ref().and_then(env::var_os).filter(|folder| !folder.is_empty());
         moved.map_or_else(|| env::home_dir().unwrap_or_default().join(&self.home), PathBuf::from)

@@ -140,15 +140,7 @@ pub(super) struct CliSettingsFile {
 }
 
 impl CliSettingsFile {
-    /// `file` is from `root`, or from the home folder if it starts with `~/`.
-    pub fn read(root: &Path, file: &str) -> Result<CliSettingsFile> {
-        let path = match (file.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            (Some(_), None) => {
-                return Err(Error::invalid(ErrorCode::NoHome, format!("{file} has no home folder"), "set HOME"));
-            }
-            (None, _) => root.join(file),
-        };
+    pub fn read(path: PathBuf) -> Result<CliSettingsFile> {
         let text = match crate::sys::limits::read_text(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
             read => read.at(&path)?,

@@ -1,18 +1,19 @@
 //! Registering daicho in the CLIs' settings: its hooks and its MCP server.
 
 use super::settings::{CliSettingsFile, Json};
-use super::{CliProfile, HookEvent, HookFormat, McpFormat, locate};
+use super::{CliProfile, HookEvent, HookFormat, McpFormat, locate, locations};
 use crate::Result;
 use crate::sys::shell;
 use serde_json::json;
 use std::path::{Path, PathBuf};
-use strum::VariantArray;
+use strum::{Display, VariantArray};
 
 /// shogun's stop hook, whose wrapper calls `daicho hook` itself.
 const WRAPPED_STOP: &str = "stop_hook_inbox.sh";
 const HOOK_TIMEOUT_SECS: u32 = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum Part {
     Hooks,
     Mcp,
@@ -95,10 +96,10 @@ fn add_server(settings: &mut CliSettingsFile, format: McpFormat) -> Result<()> {
 }
 
 impl Part {
-    pub(super) fn file(self, profile: &CliProfile) -> Option<&str> {
+    pub(super) fn file<'a>(self, profile: &'a CliProfile, folder: &Path) -> Option<&'a str> {
         match self {
-            Part::Hooks => profile.hooks.as_ref().map(|hooks| hooks.file.as_str()),
-            Part::Mcp => profile.mcp.as_ref().map(|mcp| mcp.file.as_str()),
+            Part::Hooks => profile.hooks.as_ref().map(|hooks| hooks.file_in(folder)),
+            Part::Mcp => profile.mcp.as_ref().map(|mcp| mcp.file_in(folder)),
         }
     }
 }
@@ -124,8 +125,8 @@ pub(super) fn add_to(path: &Path, bytes: Vec<u8>, cli: &str, profile: &CliProfil
 
 /// What it takes to have `part` in the settings of the CLI named `cli`. `None` if its profile has no such part.
 pub fn plan(root: &Path, cli: &str, profile: &CliProfile, part: Part) -> Result<Option<Plan>> {
-    let Some(file) = part.file(profile) else { return Ok(None) };
-    let mut settings = CliSettingsFile::read(root, file)?;
+    let Some(file) = part.file(profile, root) else { return Ok(None) };
+    let mut settings = CliSettingsFile::read(locations::resolve(root, file)?)?;
     let local = crate::sys::limits::read_text(&settings.path.with_extension("local.json")).unwrap_or_default();
     add(&mut settings, &local, cli, profile, part)?;
     Ok(Some(Plan(settings)))

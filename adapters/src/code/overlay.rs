@@ -205,22 +205,23 @@ impl Overlay {
 }
 
 impl Code<'_> {
-    fn additions_for(&self, agent: &AgentId) -> Result<Additions> {
+    fn additions_for(&self, agent: &AgentId, folder: &Path) -> Result<Additions> {
         let inputs = self.read(|state| DeliveryInputs::of(state, &self.team, agent))?;
         let clis = inputs.iter().flat_map(|inputs| [inputs.running.cli.as_str(), inputs.next_cli()]);
         let profiles = Profiles::of(self.catalog, &self.team)?;
-        Ok(Additions::of(&self.workspace.root, self.catalog, &self.team, &profiles, agent, clis))
+        Ok(Additions::of((&self.workspace.root, folder), self.catalog, &self.team, &profiles, agent, clis))
     }
 
     /// Writes daicho's instructions, hooks and MCP tools into an agent's worktree, and says which files it had to
     /// leave. `base` is the commit that has just been checked out, if one has.
     pub(super) fn write_overlay(&self, agent: &AgentId, top: &Path, base: Option<&GitId>) -> Result<Vec<String>> {
-        let (git, folder, additions) = (Git::at(top), self.folder_in(top), self.additions_for(agent)?);
+        let (git, folder) = (Git::at(top), self.folder_in(top));
+        let additions = self.additions_for(agent, &folder)?;
         let (old, mut new, mut problems) = (Overlay::of(top), Overlay::default(), Vec::new());
         let mut by_path: BTreeMap<String, Vec<&Addition>> = BTreeMap::new();
-        for (file, addition) in &additions.by_file {
-            match resolve(top, &folder.join(file)).filter(|path| !top.join(path).exists() || read(top, path).is_some())
-            {
+        for (place, addition) in &additions.by_file {
+            let file = place.strip_prefix(top).unwrap_or(place).display();
+            match resolve(top, place).filter(|path| !top.join(path).exists() || read(top, path).is_some()) {
                 Some(path) => by_path.entry(path).or_default().push(addition),
                 None => problems.push(format!("{file} was left as it is: it leads to no file in the worktree")),
             }

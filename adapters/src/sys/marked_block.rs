@@ -35,6 +35,17 @@ impl Block<'_> {
         }
     }
 
+    pub fn end_in(&self, text: &[u8]) -> Option<usize> {
+        self.find(text).map(|place| place.end)
+    }
+
+    /// `text` with this block moved to its top.
+    pub fn lift(&self, text: &[u8]) -> Vec<u8> {
+        let Some(old) = self.find(text) else { return text.to_vec() };
+        let rest = self.remove(text);
+        [&text[old], if rest.is_empty() { b"\n" } else { b"\n\n" }, &rest].concat()
+    }
+
     /// `text` as it was before [`Block::merge`] added the block.
     pub fn remove(&self, text: &[u8]) -> Vec<u8> {
         let Some(old) = self.find(text) else { return text.to_vec() };
@@ -76,6 +87,9 @@ mod tests {
             let both = b.merge(&a.merge(text.as_bytes(), a.wrap("1").as_bytes()), b.wrap("2").as_bytes());
             assert_eq!(b.remove(&a.remove(&both)), text.as_bytes());
             assert_eq!(a.remove(&b.remove(&both)), text.as_bytes());
+            let lifted = a.lift(&b.lift(&both));
+            assert_eq!(a.remove(&b.remove(&lifted)), text.as_bytes());
+            assert_eq!(b.remove(&a.remove(&lifted)), text.as_bytes());
         }
     }
 }

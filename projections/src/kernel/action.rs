@@ -3,7 +3,7 @@
 use daicho_journal::{AgentId, ReviewId, RunId, TaskId, Team, WarningId};
 use std::fmt;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::VariantNames)]
 pub enum Action {
     ReadInbox,
     Send {

@@ -51,7 +51,7 @@ fn instructions_go_to_each_roles_file_and_leave_the_rest_alone() {
     team.run("install instructions").ok();
     let (claude, codex) = (team.read("CLAUDE.md"), team.read("AGENTS.md"));
     assert!(
-        claude.contains("plan submit") && claude.contains("only two reasons to wait") && !claude.contains("同じターン")
+        claude.contains("plan submit") && claude.contains("Wait only for a verdict") && !claude.contains("同じターン")
     );
     assert!(codex.contains("daicho verdict") && !claude.contains("daicho verdict"));
     team.run("install instructions").ok();

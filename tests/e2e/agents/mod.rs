@@ -19,3 +19,4 @@ pub mod servers;
 pub mod session;
 pub mod waiting;
 pub mod watchdog;
+mod wiring;

@@ -112,3 +112,13 @@ fn a_link_is_followed_only_within_the_worktree() {
     );
     assert_eq!(team.changed(), ["new"]);
 }
+
+#[test]
+fn a_worktrees_instructions_are_read_and_hide_none_of_the_projects() {
+    let long = "Ours.\n".repeat(6_000);
+    let team = wired(&[("AGENTS.md", "# Ours\n"), ("AGENTS.override.md", &long)]);
+    assert!(team.read("worker1", "CLAUDE.md").contains("\n@AGENTS.md\n"));
+    assert!(team.read("worker2", "AGENTS.override.md")[..32 << 10].contains("Work only in this folder"));
+    team.work("worker2", "echo Mine >> AGENTS.override.md; daicho task report T2 Done");
+    assert_eq!(team.sh(&format!("git show {}:AGENTS.override.md", team.reported())), long + "Mine\n");
+}

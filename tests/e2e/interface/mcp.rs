@@ -11,7 +11,8 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn start(team: &Scratch, agent: &str) -> Client {
+    /// A server that has not been initialized.
+    fn spawn(team: &Scratch, agent: &str) -> Client {
         let mut server = team
             .command("mcp")
             .env("DAICHO_AGENT", agent)
@@ -19,19 +20,35 @@ impl Client {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut client = Client { answers: BufReader::new(server.stdout.take().unwrap()), server };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-        assert_eq!(client.ask("initialize", hello)["result"]["serverInfo"]["name"], "daicho");
-        client.tell(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        Client { answers: BufReader::new(server.stdout.take().unwrap()), server }
+    }
+
+    /// Gives the version that the server agrees to.
+    fn initialize(&mut self, version: &str) -> Value {
+        let hello =
+            json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let mut result = self.ask("initialize", hello)["result"].take();
+        assert_eq!(result["serverInfo"]["name"], "daicho");
+        self.tell(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        result["protocolVersion"].take()
+    }
+
+    pub fn start(team: &Scratch, agent: &str) -> Client {
+        let mut client = Client::spawn(team, agent);
+        client.initialize("2025-06-18");
         client
     }
 
-    fn tell(&mut self, message: Value) {
+    fn tell(&mut self, message: impl std::fmt::Display) {
         writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.tell(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        self.hear()
+    }
+
+    fn hear(&mut self) -> Value {
         let mut line = String::new();
         self.answers.read_line(&mut line).unwrap();
         serde_json::from_str(&line).unwrap()
@@ -104,4 +121,63 @@ fn a_call_past_the_limits_is_refused_and_the_next_one_answered() {
     assert!(lead.ask("tools/call", json!({"name": "send", "arguments": send(17)}))["error"].is_object());
     assert_eq!(lead.call("inbox", json!({})), json!([]));
     assert!(team.events("--kind message").is_empty());
+}
+
+#[test]
+fn a_wait_that_is_cancelled_or_left_behind_marks_nothing_read() {
+    let team = Scratch::team();
+    for (round, is_cancelled) in [true, false].into_iter().enumerate() {
+        let mut worker = Client::start(&team, "worker1");
+        let wait = json!({"name": "inbox", "arguments": {"wait": 60, "key": format!("k{round}")}});
+        worker.tell(json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": wait}));
+        if is_cancelled {
+            worker.tell(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}));
+            assert_eq!(worker.ask("ping", json!({}))["id"], 1);
+        } else {
+            drop(worker.server.stdin.take());
+            assert_eq!(worker.hear()["result"]["isError"], true);
+        }
+        team.by("lead", "send worker1 Keep").ok();
+        drop(worker);
+        team.by("worker1", "inbox").ok().says("Keep");
+    }
+}
+
+#[test]
+fn no_argument_reads_the_pipes_of_the_protocol() {
+    let team = Scratch::team();
+    let mut lead = Client::start(&team, "lead");
+    for file in ["/dev/stdin", "/dev/fd/0", "/dev/stdout"] {
+        for tool in ["plan_submit", "config_propose", "playbook_review"] {
+            assert_eq!(lead.call(tool, json!({"file": file}))["error"]["code"], "unreadable_file");
+        }
+        assert_eq!(lead.call("task_report", json!({"task": "T1", "file": file}))["error"]["code"], "unreadable_file");
+    }
+}
+
+#[test]
+fn a_line_that_is_not_json_gets_a_parse_error_and_batches_are_not_agreed_to() {
+    let team = Scratch::team();
+    let mut lead = Client::spawn(&team, "lead");
+    lead.tell("hello");
+    assert_eq!(lead.hear()["error"]["code"], -32700);
+    assert_eq!(lead.initialize("2025-03-26"), "2025-11-25");
+    lead.tell("\n{\"jsonrpc\": \"2.0\", \"id\": 7");
+    let answer = lead.hear();
+    assert_eq!((answer.get("id"), &answer["error"]["code"]), (Some(&Value::Null), &json!(-32700)));
+    lead.tell(json!([{"jsonrpc": "2.0", "id": 8, "method": "ping"}]));
+    assert_eq!(lead.hear()["error"]["code"], -32600);
+    assert_eq!(lead.call("inbox", json!({})), json!([]));
+    assert_eq!(Client::spawn(&team, "lead").initialize("2024-11-05"), "2024-11-05");
+}
+
+#[test]
+fn a_configuration_is_proposed_and_approved_with_tools_alone() {
+    let team = Scratch::team();
+    let (mut worker, mut lead) = (Client::start(&team, "worker1"), Client::start(&team, "lead"));
+    worker.call("config_propose", json!({"text": team.read("daicho.yaml") + "rules: {review-rounds: 7}\n"}));
+    let tool = lead.call("next", json!({}))[0]["tool"].take();
+    lead.call(tool["name"].as_str().unwrap(), tool["arguments"].clone());
+    assert_eq!(lead.call("config_show", json!({}))["rules"]["review-rounds"], 7);
+    assert!(lead.ask("tools/call", json!({"name": "config_apply"}))["error"].is_object());
 }

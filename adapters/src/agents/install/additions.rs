@@ -1,18 +1,15 @@
 //! What daicho adds to the files of an agent's worktree, and how that is taken out again.
 
 use super::instructions;
+use super::lookup::{self, Source, WORKTREE};
 use crate::Result;
 use crate::agents::wiring::{self, Part};
-use crate::agents::{CliProfile, HookFormat, McpFormat, Profiles, settings};
-use crate::sys::marked_block::Block;
+use crate::agents::{CliProfile, HookFormat, McpFormat, Profiles, locations, settings};
 use crate::workspace::config::Catalog;
 use daicho_journal::{AgentId, Team};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::path::Path;
-
-/// It has a name of its own, so the blocks that the project has committed stay as they are.
-const BLOCK: Block<'static> = Block("worktree");
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +23,7 @@ impl Format {
     /// `now` without what `written` has added to `original`. A settings file that cannot be parsed stays as it is.
     pub fn subtract(self, now: Vec<u8>, original: &[u8], written: &[u8]) -> Vec<u8> {
         let subtract = match self {
-            Format::Markdown => return BLOCK.remove(&now),
+            Format::Markdown => return WORKTREE.remove(&now),
             Format::Json => settings::subtract_json,
             Format::Toml => settings::subtract_toml,
         };
@@ -37,7 +34,7 @@ impl Format {
 }
 
 pub(crate) enum Addition {
-    Instructions { role: String, worktree: String },
+    Instructions { role: String, worktree: String, source: Source },
     Settings { cli: String, profile: Box<CliProfile>, part: Part },
 }
 
@@ -54,27 +51,31 @@ impl Addition {
     /// The bytes of the file at `path`, with this added.
     pub fn apply(&self, path: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
         match self {
-            Addition::Instructions { role, worktree } => {
-                let is_committed = String::from_utf8_lossy(&BLOCK.remove(&bytes)).contains(role);
-                let body = if is_committed { worktree.clone() } else { format!("{role}\n\n{worktree}") };
-                Ok(BLOCK.merge(&bytes, BLOCK.wrap(&body).as_bytes()))
+            Addition::Instructions { role, worktree, source } => {
+                let committed = WORKTREE.remove(&bytes);
+                // A text at the end of a file that is nearly too long may be pushed out by this very block.
+                let is_short = committed.len() + role.len() + worktree.len() < source.room;
+                let is_read = |text: &&str| is_short && String::from_utf8_lossy(&committed).contains(text);
+                let parts = source.import.as_deref().into_iter().chain([role.as_str()]).filter(|text| !is_read(text));
+                let body = Vec::from_iter(parts.chain([worktree.as_str()])).join("\n\n");
+                Ok(lookup::fit(WORKTREE.merge(&bytes, WORKTREE.wrap(&body).as_bytes()), &[WORKTREE], source.room))
             }
             Addition::Settings { cli, profile, part } => wiring::add_to(path.as_ref(), bytes, cli, profile, *part),
         }
     }
 }
 
-/// Paths are from the folder that stands for the workspace's.
 pub(crate) struct Additions {
-    pub by_file: Vec<(String, Addition)>,
-    /// What any CLI may write for itself.
+    pub by_file: Vec<(PathBuf, Addition)>,
+    /// What any CLI may write for itself, from the folder that stands for the workspace's.
     pub local_files: BTreeSet<String>,
 }
 
 impl Additions {
-    /// For an agent that runs one of `clis`: its instructions, and the hooks and MCP server that the project has.
+    /// For an agent that runs one of `clis` in `folder`: its instructions, and the hooks and MCP server that the project
+    /// at `root` has.
     pub fn of<'a>(
-        root: &Path,
+        (root, folder): (&Path, &Path),
         catalog: Catalog,
         team: &Team,
         profiles: &Profiles,
@@ -83,27 +84,27 @@ impl Additions {
     ) -> Additions {
         let clis: BTreeSet<&str> = clis.collect();
         let used = || profiles.iter().filter(|(name, _)| clis.contains(name));
-        let mut files: BTreeSet<&str> = used().map(|(_, profile)| profile.instructions.as_str()).collect();
-        if clis.is_empty() {
-            files.extend(instructions::HOST_FILES);
-        }
+        let reads =
+            |name: &str| if clis.is_empty() { instructions::HOST_CLIS.contains(&name) } else { clis.contains(name) };
         let mut by_file = Vec::new();
         if let Some(agent) = team.agent(agent) {
-            let guide = || instructions::for_worktree(root, team, catalog, agent.role);
-            by_file.extend(files.into_iter().filter(|file| !file.is_empty()).map(|file| (file.to_owned(), guide())));
+            for (_, profile) in profiles.iter().filter(|(name, it)| reads(name) && !it.instructions.is_empty()) {
+                let source = Source::of(profile, folder, catalog, &team.language);
+                by_file.push((
+                    folder.join(&source.file),
+                    instructions::for_worktree(root, team, catalog, agent.role, source),
+                ));
+            }
         }
         for (cli, profile) in used() {
             for part in [Part::Hooks, Part::Mcp] {
                 let is_installed = || {
                     wiring::plan(root, cli, profile, part).is_ok_and(|plan| plan.is_some_and(|plan| !plan.is_needed()))
                 };
-                // A file outside the project serves the worktrees too.
-                let is_in_project = |file: &&str| !file.starts_with("~/") && Path::new(file).is_relative();
-                if let Some(file) = part.file(profile).filter(is_in_project).filter(|_| is_installed()) {
-                    by_file.push((
-                        file.into(),
-                        Addition::Settings { cli: cli.into(), profile: profile.clone().into(), part },
-                    ));
+                let file = part.file(profile, folder).filter(|file| locations::is_in_project(file) && is_installed());
+                if let Some(Ok(place)) = file.map(|file| locations::resolve(folder, file)) {
+                    by_file
+                        .push((place, Addition::Settings { cli: cli.into(), profile: profile.clone().into(), part }));
                 }
             }
         }

@@ -1,20 +1,22 @@
 //! A short block for each role, in the file of standing instructions that its CLI reads.
 
 use super::additions::Addition;
-use super::{FileUpdate, rewrite};
+use super::lookup::{self, IMPORT, Source};
+use super::{Action, FileUpdate, read, rewrite};
 use crate::agents::Profiles;
 use crate::dialects::Dialect;
 use crate::sys::marked_block::Block;
 use crate::workspace::config::{self, Catalog};
 use crate::{Result, Workspace};
-use daicho_journal::{Agent, Role, Team};
-use daicho_projections::Rule;
+use daicho_journal::{Role, Team};
+use daicho_projections::code::settings::CodeSettings;
+use daicho_projections::{Rule, delivery};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-const ROLES: [Role; 4] = [Role::Manager, Role::Lead, Role::Reviewer, Role::Worker];
+pub(super) const ROLES: [Role; 4] = [Role::Manager, Role::Lead, Role::Reviewer, Role::Worker];
 /// What an agent without a pane of its own is most likely to be running in.
-pub(super) const HOST_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
+pub(super) const HOST_CLIS: [&str; 2] = ["claude", "codex"];
 
 #[derive(Debug, Default)]
 pub struct Choice {
@@ -29,7 +31,7 @@ fn block(team: &Team, catalog: Catalog, language: &str, role: Role) -> String {
     let names: Vec<String> = team.with_role(role).map(|name| format!("`{name}`")).collect();
     let (names, lead) = (names.join(", "), team.first(Role::Lead));
     let steps: &[&str] = match role {
-        Role::Manager => &["request", "watch"],
+        Role::Manager => &["request", "amend", "watch"],
         Role::Lead if Dialect::of(team).works_through_personas() => &[
             "open",
             "decompose",
@@ -44,6 +46,13 @@ fn block(team: &Team, catalog: Catalog, language: &str, role: Role) -> String {
         Role::Worker if Rule::ResultReview.is_on(team) => &["report", "rework"],
         Role::Worker => &["report"],
     };
+    let on_code: &[&str] = match role {
+        _ if CodeSettings::of(team).is_none() => &[],
+        Role::Manager => &[],
+        Role::Lead | Role::Reviewer => &["diff"],
+        Role::Worker => &["no-changes"],
+    };
+    let reopens = matches!(role, Role::Lead | Role::Reviewer) && Rule::ResultReview.is_on(team);
     let say = |name: &str| {
         catalog.phrases.say(
             language,
@@ -51,13 +60,13 @@ fn block(team: &Team, catalog: Catalog, language: &str, role: Role) -> String {
             &[("role", &role.as_str()), ("names", &names), ("lead", &lead)],
         )
     };
-    let items: Vec<String> =
-        ["next"].iter().chain(steps).chain(&["message"]).map(|step| format!("- {}", say(step))).collect();
+    let steps = [&["next"], steps, on_code, reopens.then_some("reopen").as_slice(), &["ask", "message"]].concat();
+    let items: Vec<String> = steps.iter().map(|step| format!("- {}", say(step))).collect();
     format!("## {}\n\n{}\n\n{}\n\n{}", say("title"), say("who"), items.join("\n"), say("duty"))
 }
 
 /// The role's block, and what applies only in a worktree of the project at `root`.
-pub(super) fn for_worktree(root: &Path, team: &Team, catalog: Catalog, role: Role) -> Addition {
+pub(super) fn for_worktree(root: &Path, team: &Team, catalog: Catalog, role: Role, source: Source) -> Addition {
     let say = |name: &str| {
         catalog.phrases.say(&team.language, &format!("guide-worktree-{name}"), &[("project", &root.display())])
     };
@@ -66,6 +75,7 @@ pub(super) fn for_worktree(root: &Path, team: &Team, catalog: Catalog, role: Rol
     Addition::Instructions {
         role: block(team, catalog, &team.language, role),
         worktree: format!("## {}\n\n{}", say("title"), items.join("\n")),
+        source,
     }
 }
 
@@ -87,6 +97,31 @@ pub fn preview(workspace: &Workspace, catalog: Catalog, choice: &Choice) -> Resu
     update(workspace, catalog, choice, false)
 }
 
+/// Each CLI that the team runs or is set to run, with the file that it reads and the roles whose blocks belong there.
+fn readers(
+    workspace: &Workspace,
+    catalog: Catalog,
+    team: &Team,
+    language: &str,
+) -> Result<BTreeMap<String, (Source, Vec<Role>)>> {
+    let (profiles, mut readers) = (Profiles::of(catalog, team)?, BTreeMap::new());
+    for agent in &team.agents {
+        let running = workspace.engine.read(|state, _| delivery::running_cli(state, agent))?;
+        let clis = match &agent.cli {
+            Some(cli) => running.iter().map(|running| running.cli.as_str()).chain([cli.as_str()]).collect(),
+            None if team.host.is_some() => HOST_CLIS.to_vec(),
+            None => Vec::new(),
+        };
+        for cli in clis {
+            let profile = profiles.get(cli)?;
+            let reader = || (Source::of(profile, &workspace.root, catalog, language), Vec::new());
+            readers.entry(cli.to_owned()).or_insert_with(reader).1.push(agent.role);
+        }
+    }
+    readers.retain(|_, (source, _)| !source.file.is_empty());
+    Ok(readers)
+}
+
 fn update(workspace: &Workspace, catalog: Catalog, choice: &Choice, writes: bool) -> Result<Vec<FileUpdate>> {
     let team = workspace.team()?;
     let (profiles, languages) = (Profiles::of(catalog, &team)?, catalog.phrases.languages().collect::<Vec<_>>());
@@ -94,34 +129,62 @@ fn update(workspace: &Workspace, catalog: Catalog, choice: &Choice, writes: bool
     if !languages.contains(&language) {
         return Err(config::unknown("language", language, &languages));
     }
-    let files_of = |agent: &Agent| match &agent.cli {
-        Some(cli) => profiles.get(cli).map(|profile| vec![profile.instructions.clone()]),
-        None => Ok(if team.host.is_some() { HOST_FILES.map(String::from).to_vec() } else { Vec::new() }),
-    };
-    let mut wanted: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for agent in team.agents.iter().filter(|_| !choice.undo) {
-        for file in files_of(agent)? {
-            wanted.entry(file).or_default().insert(agent.role.as_str());
-        }
-    }
-    // A block also leaves the file of a CLI that its role no longer uses.
-    let known = profiles.names().into_iter().filter_map(|name| Some(profiles.get(name).ok()?.instructions.clone()));
-    let files: BTreeSet<String> = known.chain(wanted.keys().cloned()).filter(|file| !file.is_empty()).collect();
+    let readers = readers(workspace, catalog, &team, language)?;
+    // A block also leaves the file of a CLI that its role no longer uses, and a file that is now overridden.
+    let known = profiles.iter().flat_map(|(_, it)| it.instruction_lookup.overrides.iter().chain([&it.instructions]));
+    let files: BTreeSet<&String> = known.filter(|file| !file.is_empty()).collect();
     // Two names may be links to one file, which then holds the blocks of both.
     let real = |file: &str| workspace.root.join(file).canonicalize().unwrap_or(workspace.root.join(file));
     let roles = chosen_roles(&team, choice)?;
     let mut changes = Vec::new();
     for file in files {
-        let belongs = |role: &Role| {
-            wanted.iter().any(|(other, roles)| real(other) == real(&file) && roles.contains(role.as_str()))
+        let here = Vec::from_iter(readers.values().filter(|(source, _)| real(&source.file) == real(file)));
+        let belongs = |role: &Role| !choice.undo && here.iter().any(|(_, roles)| roles.contains(role));
+        let import = here.iter().find_map(|(source, _)| source.import.as_deref());
+        let room = here.iter().map(|(source, _)| source.room).min().unwrap_or(usize::MAX);
+        let set = |text: Vec<u8>, marked: Block<'_>, body: Option<&str>| match body {
+            Some(body) => marked.merge(&text, marked.wrap(body).as_bytes()),
+            None => marked.remove(&text),
         };
-        let edit = |text: Vec<u8>, role: &Role| match (Block(role.as_str()), belongs(role)) {
-            (marked, true) => marked.merge(&text, marked.wrap(&block(&team, catalog, language, *role)).as_bytes()),
-            (marked, false) => marked.remove(&text),
+        let edit = |text: &[u8]| {
+            let text = roles.iter().fold(text.to_vec(), |text, role| {
+                let body = belongs(role).then(|| block(&team, catalog, language, *role));
+                set(text, Block(role.as_str()), body.as_deref())
+            });
+            let has_steps = ROLES.iter().any(|role| Block(role.as_str()).end_in(&text).is_some());
+            Ok(lookup::fit(set(text, IMPORT, import.filter(|_| has_steps)), &lookup::blocks(), room))
         };
-        let is_used = roles.iter().any(belongs);
-        let change = rewrite(&workspace.root, &file, writes, |text| Ok(roles.iter().fold(text.to_vec(), edit)))?;
-        changes.extend((is_used || change.action != super::Action::Unchanged).then_some(change));
+        let change = rewrite(&workspace.root, file, writes, edit)?;
+        changes.extend((roles.iter().any(belongs) || change.action != Action::Unchanged).then_some(change));
     }
     Ok(changes)
+}
+
+/// How much a CLI would see of its file in the project.
+pub(crate) enum Visibility {
+    Whole,
+    /// [`install`] would change the file.
+    Outdated,
+    /// It reads only `room` bytes of the file.
+    Cut {
+        room: usize,
+        loses_steps: bool,
+    },
+}
+
+/// Each of the team's CLIs, with its file.
+pub(crate) fn visibility(workspace: &Workspace, catalog: Catalog) -> Result<Vec<(String, String, Visibility)>> {
+    let (team, due) = (workspace.team()?, preview(workspace, catalog, &Choice::default())?);
+    let look = |(cli, (Source { file, room, .. }, _))| {
+        let text = read(&workspace.root.join(&file))?.unwrap_or_default();
+        let seen = if due.iter().any(|update| update.path == file && update.action != Action::Unchanged) {
+            Visibility::Outdated
+        } else if text.len() > room {
+            Visibility::Cut { room, loses_steps: lookup::is_cut(&text, &lookup::blocks(), room) }
+        } else {
+            Visibility::Whole
+        };
+        Ok((cli, file, seen))
+    };
+    readers(workspace, catalog, &team, &team.language)?.into_iter().map(look).collect()
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod additions;
 pub mod instructions;
+pub(super) mod lookup;
 mod permissions;
 pub mod shims;
 
