@@ -106,7 +106,7 @@ fn doctor_gives_a_fix_for_each_finding() {
     let faults = report["error"]["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "ok");
     let faults: Vec<_> =
         faults.inspect(|fault| assert!(fault["fix"].is_string())).map(|fault| &fault["check"]).collect();
-    assert_eq!(faults, ["cli old", "hooks old", "pane lead", "notifier"]);
+    assert_eq!(faults, ["cli old", "hooks old", "mcp old", "instructions old", "pane lead", "notifier"]);
     Scratch::empty().run("doctor").exits(1).says("daicho init");
     Scratch::with_preset("tanebi").run("doctor").ok();
     Scratch::with_preset("tanebi").run("up").exits(2).says("runs in a pane");
