@@ -103,7 +103,7 @@ pub enum Command {
     Why(why::Args),
     /// Serve the audit page on this machine: live, and read-only
     Serve(serve::Args),
-    /// Write the audit page as one self-contained file
+    /// Print a digest of a run in Markdown, or write the audit page as one file
     Report(report::Args),
     /// Import edited files, and bring all files up to date
     Sync,

@@ -3,6 +3,7 @@
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::follow::follow;
+use crate::output::bookkeeping::is_bookkeeping;
 use crate::output::colour::Styler;
 use crate::output::trail::{Trail, write_envelope};
 use crate::output::{progress, times};
@@ -37,6 +38,9 @@ pub struct Args {
     /// Only events whose ids or texts contain this, in any case
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     grep: Option<String>,
+    /// Leave out deliveries, file saves and other bookkeeping
+    #[arg(long)]
+    brief: bool,
     /// Keep printing events as they are appended
     #[arg(long, short)]
     follow: bool,
@@ -120,6 +124,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         // What is printed before a connection is lost must not be printed again.
         let head = workspace.engine.search(&query.clone(), |record| {
             query.after = Some(record.seq);
+            // A kind from a later release may matter, so it is shown.
+            if args.brief && record.event().is_ok_and(|event| is_bookkeeping(&event)) {
+                return Ok(());
+            }
             progress::clear();
             if json {
                 write_envelope(context.out, &record, true)?;

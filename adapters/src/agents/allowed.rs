@@ -94,6 +94,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     // These can write outside the workspace, or into the CLIs' settings and the team's scripts.
     ("init", Asks),
     ("restore", Asks),
+    // The digest alone could be allowed, but not apart from `--html`. Agents have its facts in `run show`.
     ("report", Asks),
     ("rebuild", Asks),
     ("code clean", Asks),

@@ -109,7 +109,7 @@ fn mask_text(bytes: &[u8], mask: impl Fn(&str) -> Option<String>) -> Option<Vec<
 
 /// Whether `shorten` may cut a text between these two characters.
 fn is_cut(before: char, after: char) -> bool {
-    !before.is_whitespace() && !(before.is_ascii_graphic() && after.is_ascii_graphic())
+    !(before.is_whitespace() || (before.is_ascii_graphic() && after.is_ascii_graphic()))
 }
 
 /// Masks each start of `line` that ends where a text was shortened.

@@ -1,6 +1,7 @@
 //! The views that several commands share. A view that only one command gives is in that command's module.
 
 pub mod change;
+pub mod digest;
 pub mod evolution;
 pub mod fitness;
 pub mod needs;

@@ -1,6 +1,7 @@
 //! `run show`.
 
 use crate::app::context::Context;
+use crate::app::data::PHRASES;
 use crate::app::error::Result;
 use crate::app::view::View;
 use crate::app::views::question::QuestionView;
@@ -11,6 +12,7 @@ use crate::output::terminal::indent;
 use daicho_projections::code::branches;
 use daicho_projections::personas::grades::Figures;
 use daicho_projections::questions;
+use daicho_projections::review::account::Account;
 use daicho_projections::review::rounds;
 use daicho_projections::work::{runs, tasks};
 use serde::Serialize;
@@ -27,6 +29,9 @@ struct RunDetailView {
     reviews: Vec<ReviewView>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     questions: Vec<QuestionView>,
+    account: Account,
+    #[serde(skip)]
+    language: String,
 }
 
 impl View for RunDetailView {
@@ -43,12 +48,14 @@ impl View for RunDetailView {
         lines.extend(self.reviews.iter().map(View::text));
         lines.push(self.tasks.text());
         lines.extend(self.questions.iter().map(View::text));
+        lines.extend((!self.tasks.is_empty()).then(|| self.account.summary(PHRASES, &self.language)));
+        lines.extend(self.account.details(PHRASES, &self.language));
         lines.join("\n")
     }
 }
 
 pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
-    context.show(|state, _| {
+    context.show(|state, team| {
         let run = runs::find(state, typed)?;
         Ok(RunDetailView {
             run: RunView::of(state, &run),
@@ -59,6 +66,8 @@ pub fn run(context: &mut Context<'_>, typed: &str) -> Result<()> {
             reviews: rounds::of_run(state, &run)
                 .map(|plan| ReviewView::rounds(state, &plan.subject))
                 .unwrap_or_default(),
+            account: Account::of(state, team, &run),
+            language: team.language.clone(),
         })
     })
 }

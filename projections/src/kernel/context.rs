@@ -37,7 +37,7 @@ pub struct DecisionContext<'a> {
     /// The capture that is being imported.
     pub(crate) source: Option<Seq>,
     head: Seq,
-    phrases: Phrases,
+    pub(crate) phrases: Phrases,
     pipeline: Pipeline,
     refusals: Vec<Violation>,
     /// One command can break a rule in the same way at several steps, and is warned once.

@@ -7,6 +7,7 @@ use crate::kernel::stamp::Origin;
 use crate::kernel::transition::{Circumstance, Transition};
 use crate::kernel::violation::Rule;
 use crate::messaging;
+use crate::review::account::Account;
 use crate::review::{playbooks, rounds};
 use crate::team::conventions::Conventions;
 use crate::team::roster;
@@ -102,6 +103,7 @@ pub(super) fn tell_of_report(t: &Transition<'_>) -> Option<FollowUp> {
     })
 }
 
+/// The facts come first, as `status` and a phone show only the start. The closing words are their author's claim.
 pub(super) fn tell_requester(t: &Transition<'_>) -> Option<FollowUp> {
     let (id, phrase) = match t.fact() {
         _ if t.origin() != Origin::Command || t.me().is_system() => return None,
@@ -110,10 +112,16 @@ pub(super) fn tell_requester(t: &Transition<'_>) -> Option<FollowUp> {
         _ => return None,
     };
     let run = runs::get(t.state, id).filter(|run| run.request.is_some() && run.opened.by != *t.me())?;
-    let summary = t.event.content.text.clone().unwrap_or_default();
+    let claim = t.event.content.text.clone().filter(|text| !text.trim().is_empty());
     then(move |ctx| {
-        let text = ctx.say(phrase, &[("run", &run.id), ("by", &ctx.me()), ("summary", &summary)]);
-        messaging::tell(ctx, &run.opened.by, "run_closed", None, text.trim_end().into());
+        let (account, language) = (Account::of(&ctx.state, &ctx.team, &run), &ctx.team.language);
+        let facts = account.summary(ctx.phrases, language);
+        let mut lines = vec![ctx.say(phrase, &[("run", &run.id), ("by", &ctx.me()), ("facts", &facts)])];
+        lines.extend(account.details(ctx.phrases, language));
+        let pointer = if run.opened.by.is_operator() { "account-digest" } else { "account-show" };
+        lines.push(ctx.say(pointer, &[("run", &run.id)]));
+        lines.extend(claim.map(|text| ctx.say("account-claim", &[("by", &ctx.me()), ("text", &text.trim_end())])));
+        messaging::tell(ctx, &run.opened.by, "run_closed", None, lines.join("\n"));
     })
 }
 

@@ -1,6 +1,7 @@
 //! Review, in one model for tasks, plans and playbooks: a round has a subject, a revision, recorded checks and a
 //! verdict. The records are in this folder's files, and what changes them is in `decisions`.
 
+pub mod account;
 pub mod checks;
 mod decisions;
 pub mod independence;

@@ -88,7 +88,7 @@ impl Staffed {
 
     /// The paths in which that differs from the project's last commit.
     pub fn changed(&self) -> Vec<String> {
-        words(&self.sh(&format!("git diff --name-only main {} | xargs", self.reported())).trim().to_owned())
+        words(self.sh(&format!("git diff --name-only main {} | xargs", self.reported())).trim())
             .into_iter()
             .map(String::from)
             .collect()

@@ -2,6 +2,7 @@
 
 pub mod bad_input;
 pub mod demo;
+pub mod digest;
 pub mod hints;
 pub mod limits;
 pub mod mcp;

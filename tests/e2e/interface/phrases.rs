@@ -1,6 +1,9 @@
 //! Agents are given sentences, in each language, and never the key of a phrase.
 
 use daicho_projections::queries::obligations::Duty;
+use daicho_projections::work::runs::RunStatus;
+use daicho_projections::work::tasks::Status;
+use daicho_replay::Activity;
 use std::collections::{BTreeMap, BTreeSet};
 use strum::VariantArray;
 
@@ -21,5 +24,16 @@ fn every_duty_has_a_phrase_in_each_language_and_a_translation_keeps_the_values()
     }
     for (name, values) in japanese {
         assert_eq!(english.get(name), Some(&values), "{name}");
+    }
+}
+
+#[test]
+fn the_digest_has_a_word_for_every_status_and_activity_in_each_language() {
+    let names = (Status::VARIANTS.iter().map(|it| format!("status-{it}")))
+        .chain(RunStatus::VARIANTS.iter().map(|it| format!("digest-run-{it}")))
+        .chain(Activity::VARIANTS.iter().map(|it| format!("digest-time-{it}")));
+    let sheets = [include_str!("../../../data/phrases/en.txt"), include_str!("../../../data/phrases/ja.txt")].map(sheet);
+    for name in names {
+        assert!(sheets.iter().all(|sheet| sheet.contains_key(name.as_str())), "{name}");
     }
 }

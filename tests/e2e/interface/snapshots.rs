@@ -17,6 +17,8 @@ static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"msg_\d{8}_\d{6}_\w+", "[message]"),
         (r"req_\d{8}_", "req_[date]_"),
         (r"\b[0-9a-f]{12,}\b", "[hex]"),
+        (r"\b[0-9a-f]{10}\b", "[commit]"),
+        (r#""(total|work|checks|review|lead|cmd_001/T\d)":\d+"#, r#""$1":[n]"#),
         (r"\b\d+[sm]\b", "[span]"),
         (r#""(seconds|millis|\w*ms)":\d+"#, r#""$1":[n]"#),
     ]
@@ -69,6 +71,11 @@ fn check(name: &str) {
 #[test]
 fn team() {
     check("team");
+}
+
+#[test]
+fn digest() {
+    check("digest");
 }
 
 #[test]

@@ -31,3 +31,4 @@ daicho config approve
 daicho config instruct --role backend/api-architect 'Write tests first'
 daicho config instruct --role backend/api-architect 'Write tests first' --as protocol-team/prompt-optimizer
 daicho config show
+daicho report

@@ -25,3 +25,4 @@ daicho status
 daicho log --kind plan,verdict,rule
 daicho install instructions --role lead
 daicho install shims --undo
+daicho report

@@ -24,3 +24,4 @@ daicho playbook verdict plan/playbook-x.md pass $(sed s/playbook_reviewer/claude
 daicho playbook verdict plan/playbook-x.md pass $(cat $OUT/reviewer)
 daicho why plan/playbook-x.md
 daicho playbook archive plan/playbook-x.md
+daicho report

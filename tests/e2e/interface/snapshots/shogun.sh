@@ -22,3 +22,4 @@ daicho status
 printf 'preset: shogun\nrules: {review-rounds: 2}\n' > daicho.yaml; daicho config apply
 daicho install hooks
 daicho install mcp
+daicho report

@@ -39,3 +39,4 @@ daicho persona select --domain cooking
 daicho persona add generalist_v1 --id cook
 daicho persona add nobody_v1
 daicho status
+daicho report

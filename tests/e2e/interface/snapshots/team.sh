@@ -58,6 +58,7 @@ daicho checkpoint
 daicho verify --checkpoint $OUT/checkpoint
 daicho export > $OUT/export; sed 's/Two steps/Ten steps/' $OUT/export | daicho verify --file -
 mkdir $OUT/copy; daicho -C $OUT/copy restore $OUT/export
+daicho report
 daicho report --html $OUT/page.html
 rm queue/tasks/worker1.yaml; daicho rebuild --check
 daicho rebuild

@@ -1,4 +1,4 @@
-//! `report`: the audit page as one file.
+//! `report --html`: the audit page as one file.
 
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
@@ -9,17 +9,7 @@ use daicho_adapters::sys::atomic_write;
 use daicho_journal::Seq;
 use serde::Serialize;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Where to write it; `-` is standard output
-    #[arg(long, value_name = "FILE")]
-    html: PathBuf,
-    /// How many of the latest events it holds
-    #[arg(long, value_name = "N", default_value_t = 5000, value_parser = clap::value_parser!(u64).range(1..))]
-    last: u64,
-}
+use std::path::Path;
 
 #[derive(Serialize)]
 struct ReportView {
@@ -59,18 +49,18 @@ fn write(path: &Path, html: &str) -> io::Result<()> {
     atomic_write::write(path, html.as_bytes(), Some(atomic_write::OWNER_ONLY)).map_err(io::Error::other)
 }
 
-pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
-    let snapshot = Snapshot::of(&context.workspace()?, args.last)?;
+pub fn run(context: &mut Context<'_>, file: &Path, last: u64) -> Result<()> {
+    let snapshot = Snapshot::of(&context.workspace()?, last)?;
     let html = web::document(Some(&snapshot))?.html;
     let verified = snapshot.overview.proof.as_ref().is_some_and(|proof| proof.ok);
     if !verified {
         terminal::warn("the journal does not verify, and the page says so; see `daicho verify`");
     }
-    if args.html == Path::new("-") {
+    if file == Path::new("-") {
         return context.write_raw(html.as_bytes());
     }
-    let path = args.html.display().to_string();
-    write(&args.html, &html).map_err(|error| {
+    let path = file.display().to_string();
+    write(file, &html).map_err(|error| {
         let hint = "name a file in a folder that exists and can be written, or `-` for standard output";
         CommandError::failed("io", format!("{path} cannot be written: {error}"), hint)
     })?;
