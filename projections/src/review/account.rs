@@ -8,9 +8,9 @@ use crate::code::settings::is_verified;
 use crate::kernel::phrases::Phrases;
 use crate::kernel::state::State;
 use crate::kernel::text::{essence, shorten};
-use crate::work::results;
 use crate::work::runs::Run;
 use crate::work::tasks::{self, Status, Task};
+use crate::work::{metadata, results};
 use daicho_journal::{AgentId, CheckResult, Fact, GitId, Outcome, ReviewId, Seq, TaskId, Team, Verdict};
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
@@ -116,15 +116,17 @@ impl TaskAccount {
             !is_taken_back && round.verdict() == Some(Verdict::Ok) && round.revision.text == task.result
         };
         let approvals: Vec<_> = rounds.iter().filter(stands).filter_map(|round| verdicts::on(state, round)).collect();
+        // A task that is handed on ends in the hands of a judge.
+        let implementer = || {
+            let holder = task.assignee.as_ref();
+            metadata::get(state, &task.id).implementer(team, holder).or(holder).cloned()
+        };
         TaskAccount {
             id: task.id.clone(),
             title: state.content(task.described).headline().into(),
             status: task.status,
             redone_as: task.redone_as.clone(),
-            worker: match reported {
-                Some(_) => Some(results::author(state, team, task)),
-                None => task.assignee.clone(),
-            },
+            worker: reported.map(|it| it.by).filter(|by| !by.is_system()).or_else(implementer),
             rounds: rounds.last().map_or(0, |round| round.number),
             checks,
             shared_host: approvals.iter().any(|given| given.shared_host),

@@ -167,7 +167,9 @@ impl Clock {
                 (self.is_paused, self.course.ending) = (false, None);
                 self.counted.get_or_insert(event.at);
             }
-            Fact::RunClosed { .. } | Fact::RunCancelled { .. } => (self.counted, self.course.ending) = (None, Some(event)),
+            Fact::RunClosed { .. } | Fact::RunCancelled { .. } => {
+                (self.counted, self.course.ending) = (None, Some(event))
+            }
             fact => {
                 if let Fact::ChangeReturned { task, .. } = fact {
                     *self.course.returns.entry(task.clone()).or_default() += 1;

@@ -55,7 +55,8 @@ fn the_round_limit_alerts_once_across_restarts_and_stays_until_it_is_decided() {
     stage.by("operator", &format!("verdict {round} ok")).ok();
     assert_eq!(needs(&stage), [""; 0]);
     stage.by("lead", "run close cmd_001 Finished").ok();
-    assert_eq!(await_alerts(&stage, 3)[2], "run_ended Run cmd_001 was closed by lead. No tasks.");
+    let notice = "closed by lead. No tasks. In full: daicho report --run cmd_001 In lead's own words: Finished";
+    assert_eq!(await_alerts(&stage, 3)[2], format!("run_ended Run cmd_001 was {notice}"));
     stage.assert_sound();
 }
 

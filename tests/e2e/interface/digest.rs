@@ -136,7 +136,9 @@ fn a_long_digest_fits_a_pull_request_and_says_how_to_get_the_rest() {
 
 #[test]
 fn the_printed_commands_push_the_branch_and_give_gh_the_title_and_the_digest() {
-    for (request, title) in [("-x $(touch ran) 'a' \"b\"; c!", "-x $(touch ran) 'a' \"b\"; c!"), ("Fixes #12", "cmd_001")] {
+    for (request, title) in
+        [("-x $(touch ran) 'a' \"b\"; c!", "-x $(touch ran) 'a' \"b\"; c!"), ("Fixes #12", "cmd_001")]
+    {
         let project = Project::repository("").init("team", CODE);
         Ran::from(project.command("run new --").arg(request).output().unwrap()).ok();
         project.sh("echo Plan | daicho plan submit --as lead; daicho verdict cmd_001 ok --as reviewer");

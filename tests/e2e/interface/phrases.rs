@@ -32,7 +32,8 @@ fn the_digest_has_a_word_for_every_status_and_activity_in_each_language() {
     let names = (Status::VARIANTS.iter().map(|it| format!("status-{it}")))
         .chain(RunStatus::VARIANTS.iter().map(|it| format!("digest-run-{it}")))
         .chain(Activity::VARIANTS.iter().map(|it| format!("digest-time-{it}")));
-    let sheets = [include_str!("../../../data/phrases/en.txt"), include_str!("../../../data/phrases/ja.txt")].map(sheet);
+    let sheets =
+        [include_str!("../../../data/phrases/en.txt"), include_str!("../../../data/phrases/ja.txt")].map(sheet);
     for name in names {
         assert!(sheets.iter().all(|sheet| sheet.contains_key(name.as_str())), "{name}");
     }

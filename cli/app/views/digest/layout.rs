@@ -19,13 +19,23 @@ const MOST_CHARACTERS: usize = 65_000;
 /// How long a title or a name can be, and the least that any text is cut to.
 const SHORT: usize = 120;
 /// The length of a text and the number of items in a list, from generous to so tight that any digest fits.
-const LIMITS: [(usize, usize); 9] =
-    [(20_000, 1000), (4000, 1000), (1000, 500), (500, 250), (300, 120), (SHORT, 60), (SHORT, 20), (SHORT, 5), (SHORT, 1)];
+const LIMITS: [(usize, usize); 9] = [
+    (20_000, 1000),
+    (4000, 1000),
+    (1000, 500),
+    (500, 250),
+    (300, 120),
+    (SHORT, 60),
+    (SHORT, 20),
+    (SHORT, 5),
+    (SHORT, 1),
+];
 
 pub fn fitted(digest: &DigestView) -> String {
     let (mut text, zone) = (String::new(), Zone::of(&digest.team));
     for (length, items) in LIMITS {
-        text = Layout { language: &digest.team.language, zone: &zone, length, items, is_cut: Cell::new(false) }.digest(digest);
+        text = Layout { language: &digest.team.language, zone: &zone, length, items, is_cut: Cell::new(false) }
+            .digest(digest);
         if text.encode_utf16().count() <= MOST_CHARACTERS {
             break;
         }
@@ -106,7 +116,8 @@ impl Layout<'_> {
     }
 
     fn table<T>(&self, columns: &str, items: &[T], row: impl Fn(&T) -> Vec<String>) -> Blocks {
-        let (header, (shown, more)) = (Vec::from_iter(self.word(columns).split(" | ").map(String::from)), self.first(items));
+        let (header, (shown, more)) =
+            (Vec::from_iter(self.word(columns).split(" | ").map(String::from)), self.first(items));
         (!shown.is_empty()).then(|| markdown::table(&header, shown.iter().map(row))).into_iter().chain(more).collect()
     }
 
@@ -127,9 +138,16 @@ impl Layout<'_> {
                     let summary = run.account.summary(PHRASES, self.language);
                     format!("- {} ({}): {summary}", self.name(&run.id), self.run_status(run.status))
                 });
-                let overview = if runs.is_empty() && playbooks.is_empty() { self.word("digest-no-run") } else { lines(overview) };
+                let overview =
+                    if runs.is_empty() && playbooks.is_empty() { self.word("digest-no-run") } else { lines(overview) };
                 let each = shown.iter().flat_map(|run| [self.opening(run), self.sections(run)].concat());
-                [format!("# {title}"), overview].into_iter().chain(more).chain(needs).chain(playbooks).chain(each).collect()
+                [format!("# {title}"), overview]
+                    .into_iter()
+                    .chain(more)
+                    .chain(needs)
+                    .chain(playbooks)
+                    .chain(each)
+                    .collect()
             }
         };
         if self.is_cut.get() {
@@ -168,7 +186,10 @@ impl Layout<'_> {
         let (failures, more) = self.first(&run.account.failures);
         [
             self.section("digest-request", self.request(run)),
-            self.section("digest-tasks", self.table("digest-task-columns", &run.account.tasks, |it| self.task(run, it))),
+            self.section(
+                "digest-tasks",
+                self.table("digest-task-columns", &run.account.tasks, |it| self.task(run, it)),
+            ),
             self.section("digest-failures", failures.iter().flat_map(|it| self.failure(it)).chain(more)),
             self.bullets("digest-suggestions", &run.account.suggestions, |it| self.suggestion(it)),
             self.section("digest-closing", run.closing.iter().flat_map(|it| self.closing(it))),
@@ -244,9 +265,17 @@ impl Layout<'_> {
     }
 
     fn failure(&self, failure: &Failure) -> Blocks {
-        let heading = format!("### {}: {}", self.name(failure.task.name()), self.status(failure.status, failure.redone_as.as_ref()));
+        let heading = format!(
+            "### {}: {}",
+            self.name(failure.task.name()),
+            self.status(failure.status, failure.redone_as.as_ref())
+        );
         let quotes = failure.quotes.iter().flat_map(|it| [format!("{}:", self.name(&it.by)), self.quote(&it.text)]);
-        [heading].into_iter().chain(quotes).chain(failure.quotes.is_empty().then(|| self.word("digest-no-reason"))).collect()
+        [heading]
+            .into_iter()
+            .chain(quotes)
+            .chain(failure.quotes.is_empty().then(|| self.word("digest-no-reason")))
+            .collect()
     }
 
     fn suggestion(&self, it: &Suggestion) -> String {

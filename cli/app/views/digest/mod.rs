@@ -100,7 +100,8 @@ impl NeedView {
 fn pull_request(run: &RunId, title: &str, branch: &str) -> String {
     let title = shorten(title, TITLE_LENGTH);
     let refers = ["#", "@", "/issues/", "/pull/", "gh-"].iter().any(|sign| title.to_lowercase().contains(sign));
-    let is_plain = title.contains(char::is_alphanumeric) && !title.contains(['`', '\t']) && terminal::safe(title) == title;
+    let is_plain =
+        title.contains(char::is_alphanumeric) && !title.contains(['`', '\t']) && terminal::safe(title) == title;
     let title = if is_plain && !refers { title } else { run.as_str() };
     format!(
         "{}\n{} | {}",
@@ -157,12 +158,17 @@ impl DigestView {
         };
         Ok(engine.read(|state, _| {
             // The digest is the news of these runs' end.
-            let is_told = |need: &Need| matches!(&need.what, What::RunEnded(id) if selected.iter().any(|it| it.run.id == *id));
+            let is_told =
+                |need: &Need| matches!(&need.what, What::RunEnded(id) if selected.iter().any(|it| it.run.id == *id));
             let needs = needs::all(state, team).into_iter().filter(|need| !is_told(need));
             DigestView {
                 since,
                 needs: needs.map(|need| NeedView::of(state, team, &need)).collect(),
-                runs: selected.iter().zip(courses).map(|(it, course)| RunDigest::of(state, team, &it.run, course)).collect(),
+                runs: selected
+                    .iter()
+                    .zip(courses)
+                    .map(|(it, course)| RunDigest::of(state, team, &it.run, course))
+                    .collect(),
                 playbooks,
                 team: team.clone(),
             }

@@ -14,6 +14,9 @@ printf 'There is no syslog here.\nSee #12, @ops.\n' | daicho task report T2 - --
 { daicho task cancel T3 'Nothing to document' --as lead; daicho send operator 'Which logger do you use?' --as lead; daicho run close cmd_001 Shipped --as lead; } > /dev/null
 daicho report
 daicho run show cmd_001
-echo 'language: ja' >> daicho.yaml; daicho config apply --as operator > /dev/null
+daicho inbox --as operator
+sed 's/^language: .*/language: ja/' daicho.yaml > $OUT/config; cp $OUT/config daicho.yaml; daicho config apply --as operator > /dev/null
+{ daicho run new '説明を書く'; daicho run close cmd_002 '不要になりました' --cancel --as lead; } > /dev/null 2>&1
 daicho report --since 1h
+daicho run show cmd_001
 daicho inbox --as operator
