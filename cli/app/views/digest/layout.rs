@@ -133,7 +133,9 @@ impl Layout<'_> {
                     || self.word("digest-title"),
                     |since| self.say("digest-since", &[("time", &self.time(since))]),
                 );
-                let (shown, more) = self.first(runs);
+                // The latest runs are the ones to keep.
+                let (room, more) = self.first(runs);
+                let shown = &runs[runs.len() - room.len()..];
                 let overview = shown.iter().map(|run| {
                     let summary = run.account.summary(PHRASES, self.language);
                     format!("- {} ({}): {summary}", self.name(&run.id), self.run_status(run.status))
