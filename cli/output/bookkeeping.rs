@@ -18,6 +18,10 @@ pub fn is_bookkeeping(event: &Event) -> bool {
         RunOpened { .. } | RunEdited { .. } | RunPaused { .. } | RunClosed { .. } | RunCancelled { .. } => false,
         RunStarted { .. } => is_automatic,
         RunImplied { .. } => true,
+        RunAmended { .. } | RunQueued { .. } | RunReleased { .. } => false,
+
+        QuestionAsked { .. } | QuestionAnswered { .. } | QuestionAssumed { .. } => false,
+        QuestionWithdrawn { .. } => true,
 
         PlanSubmitted { .. } | TaskCreated { .. } | TaskAssigned { .. } | TaskClaimed { .. } => false,
         TaskCompleted { .. } | TaskFailed { .. } | TaskCancelled { .. } | TaskReopened { .. } => false,

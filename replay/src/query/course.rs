@@ -1,7 +1,7 @@
 //! How a run went: where its time was spent, how often daicho gave work back, and how it ended. One pass over its events.
 
 use crate::{Engine, Query, Result};
-use daicho_journal::{Access, AgentId, Event, Fact, Filter, Seq, TaskId, Timestamp, Transaction};
+use daicho_journal::{Access, AgentId, Event, Fact, Filter, QuestionId, Seq, TaskId, Timestamp, Transaction};
 use daicho_projections::work::runs::Run;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -49,13 +49,17 @@ struct Track {
     is_released: bool,
     /// Whether its code work waits for the operator.
     is_held: bool,
+    /// The open questions about it, each with what the wait for its answer counts as.
+    questions: HashMap<QuestionId, Activity>,
     step: Option<Step>,
     since: Timestamp,
 }
 
 impl Track {
     fn current(&self) -> Option<Step> {
-        self.step.clone().map(|step| if self.is_held { (Activity::Operator, None) } else { step })
+        let wait = self.questions.values().copied().chain(self.is_held.then_some(Activity::Operator)).min();
+        // A question about the plan is asked while no step is under way.
+        wait.filter(|_| self.step.is_some() || !self.questions.is_empty()).map(|it| (it, None)).or(self.step.clone())
     }
 
     fn work(&self) -> Option<Step> {
@@ -87,6 +91,13 @@ impl Track {
                     self.step = checks;
                 }
             }
+            Fact::QuestionAsked { question, to, .. } => {
+                let wait = if to.is_operator() { Activity::Operator } else { Activity::Blocked };
+                self.questions.insert(question.clone(), wait);
+            }
+            Fact::QuestionAnswered { question, .. }
+            | Fact::QuestionAssumed { question, .. }
+            | Fact::QuestionWithdrawn { question, .. } => self.questions.retain(|open, _| open != question),
             Fact::CodeHeld { .. } => self.is_held = true,
             Fact::WorktreePrepared { .. }
             | Fact::ChangeReported { .. }
@@ -163,7 +174,8 @@ impl Clock {
             Fact::DeliveryResumed { agents } => self.paused.retain(|other| !agents.contains(other)),
             Fact::BranchStarted { .. } => self.has_branch = true,
             Fact::RunPaused { .. } => self.is_paused = true,
-            Fact::RunOpened { .. } | Fact::RunImplied { .. } | Fact::RunStarted { .. } => {
+            Fact::RunQueued { .. } => self.counted = None,
+            Fact::RunOpened { .. } | Fact::RunImplied { .. } | Fact::RunStarted { .. } | Fact::RunReleased { .. } => {
                 (self.is_paused, self.course.ending) = (false, None);
                 self.counted.get_or_insert(event.at);
             }

@@ -1,6 +1,6 @@
 //! The digest as Markdown, in the team's language. Only daicho's own phrases and numbers stand outside code.
 
-use super::{DigestView, NeedView, RunDigest, Statement};
+use super::{Assumption, DigestView, NeedView, RunDigest, Statement};
 use crate::app::data::PHRASES;
 use crate::output::terminal::{lines, list};
 use crate::output::{markdown, times};
@@ -193,6 +193,7 @@ impl Layout<'_> {
                 self.table("digest-task-columns", &run.account.tasks, |it| self.task(run, it)),
             ),
             self.section("digest-failures", failures.iter().flat_map(|it| self.failure(it)).chain(more)),
+            self.bullets("digest-assumptions", &run.assumptions, |it| self.assumption(it)),
             self.bullets("digest-suggestions", &run.account.suggestions, |it| self.suggestion(it)),
             self.section("digest-closing", run.closing.iter().flat_map(|it| self.closing(it))),
             self.section("digest-time", self.spent(run)),
@@ -280,6 +281,14 @@ impl Layout<'_> {
             .collect()
     }
 
+    fn assumption(&self, it: &Assumption) -> String {
+        let about = it.task.as_ref().map(|task| format!("{}: ", self.name(task.name()))).unwrap_or_default();
+        let (by, question, assumed) = (self.name(&it.by), self.inline(&it.question), self.inline(&it.assumed));
+        let line = self.say("digest-assumed", &[("by", &by), ("question", &question), ("assumed", &assumed)]);
+        let late = it.answer.as_ref().map(|answer| self.say("digest-answered-late", &[("answer", &self.inline(answer))]));
+        [about + &line].into_iter().chain(late).collect::<Vec<_>>().join(" ")
+    }
+
     fn suggestion(&self, it: &Suggestion) -> String {
         let (by, review, text) = (self.name(&it.by), self.name(&it.review), self.inline(&it.text));
         self.say("account-suggestion", &[("by", &by), ("review", &review), ("text", &text)])
@@ -296,7 +305,8 @@ impl Layout<'_> {
         let Some(branch) = &run.branch else { return Vec::new() };
         let phrase = if branch.pull_request.is_some() { "digest-landed" } else { "digest-not-landed" };
         let intro = self.say(phrase, &[("branch", &self.name(&branch.name)), ("base", &branch.base.short())]);
-        [intro].into_iter().chain(branch.pull_request.as_ref().map(|lines| markdown::fenced("sh", lines))).collect()
+        let follows = branch.follows.as_ref().map(|name| self.say("digest-follows", &[("branch", &self.name(name))]));
+        follows.into_iter().chain([intro]).chain(branch.pull_request.as_ref().map(|lines| markdown::fenced("sh", lines))).collect()
     }
 }
 

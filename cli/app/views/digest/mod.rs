@@ -8,9 +8,10 @@ use crate::app::error::Result;
 use crate::app::view::View;
 use crate::output::terminal;
 use daicho_adapters::sys::shell;
-use daicho_journal::{AgentId, GitId, RunId, TaskId, Team, Timestamp, Verdict};
+use daicho_journal::{AgentId, GitId, QuestionId, RunId, TaskId, Team, Timestamp, Verdict};
 use daicho_projections::attention::needs::{self, Need, What};
 use daicho_projections::code::branches;
+use daicho_projections::questions::{self, Question, Wording};
 use daicho_projections::review::account::Account;
 use daicho_projections::review::{rounds, verdicts};
 use daicho_projections::work::runs::{Run, RunStatus};
@@ -50,6 +51,8 @@ struct RunDigest {
     plan: Option<PlanDigest>,
     #[serde(flatten)]
     account: Account,
+    /// The defaults that were taken for want of an answer.
+    assumptions: Vec<Assumption>,
     /// Its text is a claim, and no other field depends on it.
     closing: Option<Statement>,
     /// How often daicho gave each task's report back.
@@ -63,6 +66,24 @@ struct Statement {
     by: AgentId,
     at: Timestamp,
     text: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Assumption {
+    id: QuestionId,
+    task: Option<TaskId>,
+    by: AgentId,
+    question: String,
+    assumed: String,
+    /// One that came after the deadline.
+    answer: Option<String>,
+}
+
+impl Assumption {
+    fn of(state: &State<'_>, asked: Question) -> Option<Assumption> {
+        let Wording { text: question, assumption, answer, .. } = asked.wording(state);
+        Some(Assumption { id: asked.id, task: asked.task, by: asked.asked.by, question, assumed: assumption?, answer })
+    }
 }
 
 #[derive(Serialize)]
@@ -83,6 +104,8 @@ struct TimeDigest {
 struct BranchDigest {
     name: String,
     base: GitId,
+    /// The branch of the run that it was queued behind.
+    follows: Option<String>,
     /// The shell lines that open a pull request, once something has landed.
     pull_request: Option<String>,
 }
@@ -113,10 +136,11 @@ fn pull_request(run: &RunId, title: &str, branch: &str) -> String {
 
 impl RunDigest {
     fn of(state: &State<'_>, team: &Team, run: &Run, course: Course) -> RunDigest {
-        let (account, request) = (Account::of(state, team, run), run.request.map(|seq| state.content(seq)));
+        let (account, request) = (Account::of(state, team, run), run.request.map(|_| run.content(state)));
         let title = request.as_ref().map_or("", |request| request.headline()).to_owned();
         let has_landed = account.tasks.iter().any(|task| task.commit.is_some());
         let activities: BTreeMap<Activity, u64> = course.spent.iter().map(|(it, time)| (*it, time.as_secs())).collect();
+        let follows = branches::preceding(state, &run.id).map(|(_, earlier)| earlier.name);
         RunDigest {
             id: run.id.clone(),
             status: run.status,
@@ -125,6 +149,7 @@ impl RunDigest {
                 rounds: round.number,
                 approved_by: verdicts::on(state, &round).filter(|it| it.answer.verdict == Verdict::Ok).map(|it| it.by),
             }),
+            assumptions: questions::of_run(state, &run.id).into_iter().filter_map(|it| Assumption::of(state, it)).collect(),
             closing: course.ending.map(|it| Statement { by: it.actor.name, at: it.at, text: it.content.text }),
             returns: course.returns.into_iter().collect(),
             time: TimeDigest {
@@ -134,6 +159,7 @@ impl RunDigest {
             },
             branch: branches::of_run(state, &run.id).map(|branch| BranchDigest {
                 pull_request: has_landed.then(|| pull_request(&run.id, &title, &branch.name)),
+                follows: follows.filter(|earlier| *earlier != branch.name),
                 name: branch.name,
                 base: branch.base,
             }),
