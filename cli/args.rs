@@ -3,8 +3,8 @@
 use crate::app::error::Result;
 use crate::commands::{
     accept_loss, agent, answer, ask, check, checkpoint, code, completions, config, declare, demo, evidence, handoff,
-    hook, inbox, init, install, log, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact, replay,
-    report, restore, run, send, serve, shim, status, task, up, verdict, verify, warning, why,
+    hook, inbox, init, install, log, next, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact,
+    replay, report, restore, run, send, serve, shim, status, task, up, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -57,8 +57,8 @@ pub enum Command {
     Answer(answer::Args),
     /// Print your unread messages and mark them read
     Inbox(inbox::Args),
-    /// Say what you owe, with the command for each
-    Next,
+    /// Say what you owe, with the command for each and all that you need to do it
+    Next(next::Args),
     /// Show who is doing what and waiting on whom
     Status(status::Args),
     /// Open, show and close runs: a request with its plan and tasks

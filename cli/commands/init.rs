@@ -33,9 +33,17 @@ pub struct Args {
     /// The roster, as in lead:claude,reviewer:codex,worker1:kimi. A name gives the role; any other name is a worker. One must be a lead
     #[arg(long, value_delimiter = ',', value_name = "NAME[:CLI],…", value_parser = agent)]
     agents: Vec<(AgentId, Option<String>)>,
+    /// The language of what daicho tells the agents [default: that of the team's own settings, else en]
+    #[arg(long, value_name = "en|ja", value_parser = language)]
+    language: Option<String>,
     /// A command that each result must pass before it is reviewed and lands, such as "make test"; may be repeated. It runs with your rights
     #[arg(long, value_name = "CMD")]
     check: Vec<String>,
+}
+
+fn language(text: &str) -> std::result::Result<String, String> {
+    let known = data::PHRASES.languages().find(|known| known.eq_ignore_ascii_case(text));
+    known.map(String::from).ok_or_else(|| format!("use one of {}", terminal::list(data::PHRASES.languages())))
 }
 
 fn agent(text: &str) -> std::result::Result<(AgentId, Option<String>), daicho_journal::BadId> {
@@ -134,7 +142,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let made = setup::init(
         &root,
         data::CATALOG,
-        &InitOptions { preset: args.preset, agents: args.agents, checks: args.check },
+        &InitOptions { preset: args.preset, language: args.language, agents: args.agents, checks: args.check },
     )?;
     let events = made.events.as_deref().unwrap_or_default();
     let warnings = announce_warnings(events);

@@ -61,7 +61,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Ask(args) => ask::run(context, args),
         Command::Answer(args) => answer::run(context, args),
         Command::Inbox(args) => inbox::run(context, args),
-        Command::Next => next::run(context),
+        Command::Next(args) => next::run(context, args),
         Command::Status(args) => status::run(context, args),
         Command::Run(action) => run::run(context, action),
         Command::Plan(action) => plan::run(context, action),

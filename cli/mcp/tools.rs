@@ -16,6 +16,8 @@ const OFFERED: &[&str] = &[
     "send", "inbox", "next", "ask", "answer", "status", "run", "plan", "task", "verdict", "declare", "handoff",
     "warning", "config", "playbook", "prompt",
 ];
+/// An option with which an answer could be larger than a model is shown.
+const UNBOUNDED: &str = "full";
 /// An option with which a call would never return.
 const ENDLESS: &str = "watch";
 /// A command whose FILE may be left out also takes its content, as a tool has no standard input.
@@ -74,7 +76,7 @@ impl CommandTool {
     fn parameters(&self) -> impl Iterator<Item = &Arg> {
         self.command
             .get_arguments()
-            .filter(|arg| !["help", "directory", "json", ENDLESS].contains(&arg.get_id().as_str()))
+            .filter(|arg| !["help", "directory", "json", ENDLESS, UNBOUNDED].contains(&arg.get_id().as_str()))
     }
 
     fn reads_file(&self) -> bool {
@@ -167,9 +169,11 @@ mod tests {
         vec![
             Action::ReadInbox,
             Action::Send { to: agent() },
+            Action::Answer("Q1".into()),
             Action::SubmitPlan(run()),
             Action::CloseRun(run()),
             Action::CreateTask(run()),
+            Action::Decompose(run()),
             Action::Assign { task: task(), to: None },
             Action::HandOff { task: task(), to: Some(agent()) },
             Action::Claim(task()),

@@ -4,9 +4,9 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Control characters, and those that reorder a line.
+/// Control characters, and those that break or reorder a line.
 fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn escape(text: &str, keep: impl Fn(char) -> bool) -> String {
@@ -48,6 +48,12 @@ pub fn brief(text: &str, width: usize) -> String {
 /// Every line indented, so that a text cannot pass for daicho's own output.
 pub fn indent(text: &str) -> String {
     text.lines().map(|line| format!("    {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// A label that somebody chose, in quotes unless it is one plain word, so that it cannot pass for the rest of a line.
+pub fn word(label: &str) -> String {
+    let is_plain = label.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
+    if is_plain { label.to_owned() } else { format!("{label:?}") }
 }
 
 pub fn pad(text: &str, width: usize) -> String {

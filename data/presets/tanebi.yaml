@@ -19,3 +19,5 @@ rules:
   instruction-updates: off
   plan-approval: off
   result-review: off
+conventions:
+  decomposer: decomposer

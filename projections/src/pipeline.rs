@@ -9,12 +9,12 @@ use crate::messaging::inbox;
 use crate::queries::changes;
 use crate::review::{checks, lanes, playbooks, rounds};
 use crate::team::{proposals, roster};
-use crate::work::{metadata, placement, queues, runs, tasks, warnings};
+use crate::work::{mentions, metadata, placement, queues, runs, tasks, warnings};
 use crate::{delivery, personas, questions, reactions, rules};
 use daicho_journal::{Actor, Event, Seq, Timestamp};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
-pub const STATE_VERSION: u32 = 8;
+pub const STATE_VERSION: u32 = 9;
 
 pub(crate) const PIPELINE: Pipeline =
     Pipeline { team: roster::team, judge: rules::judge, fold, react: reactions::plan };
@@ -28,6 +28,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     runs::fold(state, event);
     tasks::fold(state, event);
     queues::fold(state, event);
+    mentions::fold(state, event);
     warnings::fold(state, event);
     metadata::fold(state, event);
     placement::fold(state, event);

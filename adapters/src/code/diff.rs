@@ -13,9 +13,11 @@ use std::env;
 use std::path::Path;
 
 #[derive(Clone, Copy)]
-pub struct DiffOptions {
+pub struct DiffOptions<'a> {
     pub stat: bool,
     pub since_review: bool,
+    /// Only this file or folder, by its path from the repository's top.
+    pub path: Option<&'a str>,
 }
 
 pub struct Diff {
@@ -91,7 +93,7 @@ impl Code<'_> {
         self.git.clone().with("GIT_OBJECT_DIRECTORY", folder).with("GIT_ALTERNATE_OBJECT_DIRECTORIES", readable)
     }
 
-    pub fn diff(&self, task: &Task, options: DiffOptions) -> Result<Diff> {
+    pub fn diff(&self, task: &Task, options: DiffOptions<'_>) -> Result<Diff> {
         let now = self.version(task)?;
         let earlier = if options.since_review { self.reviewed_before(task, &now)? } else { None };
         let landed = self.read(|state| changes::get(state, &task.id).landed)?.map(|landing| landing.result);
@@ -102,10 +104,21 @@ impl Code<'_> {
         let from = unlanded.map_or(Ok(now.base_tree.clone()), |version| carry_over(&git, version, &now.base_tree))?;
         let form = if options.stat { "--stat=120" } else { "--patch" };
         let plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"];
-        let printed = git
-            .feed(&[&["diff-tree", "-r", "-M", form][..], &plain, &[from.as_str(), now.tree.as_str()]].concat(), b"")?;
+        let (mut files, mut pathspecs) = (git.changed_files(&from, &now.tree)?, Vec::new());
+        if let Some(wanted) = options.path.map(|path| path.trim_start_matches("./")) {
+            let is_wanted = |path: &String| Path::new(path).starts_with(wanted);
+            files.retain(|file| is_wanted(&file.path) || file.renamed_from.as_ref().is_some_and(is_wanted));
+            // With only one of its two names, a renamed file would show as new or as deleted.
+            let renamed = files.iter().filter_map(|file| Some([&file.path, file.renamed_from.as_ref()?])).flatten();
+            let paths = renamed.filter(|path| !is_wanted(path)).map(String::as_str).chain([wanted]);
+            pathspecs.extend(paths.map(|path| format!(":(top,literal){path}")));
+        }
+        let range = [from.as_str(), now.tree.as_str(), "--"];
+        let pathspecs: Vec<&str> = pathspecs.iter().map(String::as_str).collect();
+        let arguments = [&["diff-tree", "-r", "-M", form][..], &plain, &range, &pathspecs].concat();
+        let printed = if files.is_empty() { Vec::new() } else { git.feed(&arguments, b"")? };
         Ok(Diff {
-            files: git.changed_files(&from, &now.tree)?,
+            files,
             text: String::from_utf8_lossy(&printed).into_owned(),
             tree: now.tree,
             is_reported: now.result.is_some(),

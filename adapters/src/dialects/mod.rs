@@ -19,7 +19,7 @@ pub use finding::{Finding, FindingKind};
 use projection::View;
 pub(crate) use projection::{capture_content, project, projected_paths};
 pub(crate) use queue::{QUEUE, is_shared_list};
-pub use queue::{ReportFile, read_plan, read_report, unmatched_response};
+pub use queue::{ReportFile, read_plan, read_report, request_fields, unmatched_response};
 pub use reading::{ReadMode, Reading, read};
 
 use crate::sys::marked_block::Block;

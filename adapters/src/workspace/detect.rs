@@ -15,6 +15,7 @@ use std::path::Path;
 #[derive(Debug, Default)]
 pub struct InitOptions {
     pub preset: Option<String>,
+    pub language: Option<String>,
     /// Each with its CLI, if given.
     pub agents: Vec<(AgentId, Option<String>)>,
     /// The commands for `code.checks`.
@@ -171,7 +172,7 @@ pub(crate) fn describe(
     );
     let settings = parsed.documents.pop().unwrap_or_else(Node::null);
     let language = settings.word(&["language"]).filter(|word| catalog.phrases.languages().any(|known| known == *word));
-    let language = language.unwrap_or(&preset.language);
+    let language = options.language.as_deref().or(language).unwrap_or(&preset.language);
     let asked = options.agents.iter().map(|(name, cli)| Line { name: name.clone(), cli: cli.clone(), model: None });
     let mut lines: Vec<Line> = asked.collect();
     if lines.is_empty() {

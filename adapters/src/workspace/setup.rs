@@ -62,6 +62,13 @@ fn require_same(team: &Team, options: &InitOptions, then: &str) -> Result<()> {
             format!("edit daicho.yaml, then run `daicho {then}`"),
         ));
     }
+    if let Some(language) = options.language.as_ref().filter(|language| **language != team.language) {
+        return Err(Error::invalid(
+            ErrorCode::AlreadyConfigured,
+            format!("this folder is already set up, with the language {}", team.language),
+            format!("set `language: {language}` in daicho.yaml, then run `daicho {then}`"),
+        ));
+    }
     let known = CodeSettings::of(team).unwrap_or_default().checks;
     if !options.checks.iter().all(|command| known.values().any(|known| known == command)) {
         let checks = detect::named_checks(&options.checks).join(", ");

@@ -1,5 +1,6 @@
 //! Where a task's change stands: its worktree, its snapshot, its checks and its commit.
 
+use crate::app::wording::Wording;
 use crate::output::terminal::list;
 use daicho_journal::{CheckResult, GitId, Team};
 use daicho_projections::State;
@@ -16,7 +17,7 @@ pub struct ChangeView {
     tree: Option<GitId>,
     /// Those on `tree`.
     pub checks: Vec<CheckView>,
-    landed: Option<GitId>,
+    pub landed: Option<GitId>,
     /// Whether its result is only its worker's word.
     pub unchecked: bool,
     #[serde(skip)]
@@ -37,12 +38,14 @@ impl CheckView {
         CheckView { passed: check.passed(), name: check.name, exit: check.exit, timed_out: check.timed_out }
     }
 
-    pub fn text(&self) -> String {
-        match self.exit {
-            _ if self.passed => format!("{} passed", self.name),
-            Some(exit) => format!("{} failed (exit {exit})", self.name),
-            None => format!("{} failed ({})", self.name, if self.timed_out { "time limit" } else { "killed" }),
-        }
+    pub fn text(&self, wording: Wording<'_>) -> String {
+        let phrase = match self.exit {
+            _ if self.passed => "check-passed",
+            Some(_) => "check-failed",
+            None if self.timed_out => "check-timed-out",
+            None => "check-killed",
+        };
+        wording.say(phrase, &[("name", &self.name), ("exit", &self.exit.unwrap_or_default())])
     }
 }
 
@@ -69,7 +72,10 @@ impl ChangeView {
         let parts = [
             ("worktree", self.worktree.clone()),
             ("tree", self.tree.as_ref().map(GitId::to_string)),
-            ("checks", (!self.checks.is_empty()).then(|| list(self.checks.iter().map(CheckView::text)))),
+            (
+                "checks",
+                (!self.checks.is_empty()).then(|| list(self.checks.iter().map(|check| check.text(Wording::ENGLISH)))),
+            ),
             ("landed", self.branch.as_ref().map(landed)),
         ];
         parts.into_iter().filter_map(|(heading, text)| Some(format!("{heading}: {}", text?))).collect()

@@ -2,8 +2,9 @@
 
 use crate::app::caller::Caller;
 use crate::app::identity;
+use crate::app::wording::Wording;
 use daicho_journal::{AgentId, Seq, Timestamp};
-use daicho_projections::queries::obligations::{Duty, Obligation};
+use daicho_projections::queries::obligations::{Duty, Matter, Obligation};
 use serde::Serialize;
 use std::io::IsTerminal;
 
@@ -56,7 +57,7 @@ impl ObligationView {
             since: owed.since.at,
             seq: owed.since.seq,
             command: owed.call.to_string(),
-            description: describe(owed),
+            description: describe(owed, Wording::ENGLISH),
         }
     }
 
@@ -70,25 +71,8 @@ impl ObligationView {
     }
 }
 
-fn describe(owed: &Obligation) -> String {
-    let subject = &owed.subject;
-    match owed.duty {
-        Duty::Read => format!("read {subject} unread"),
-        Duty::Answer => format!("answer {subject}"),
-        Duty::Plan => format!("plan {subject}"),
-        Duty::RevisePlan => format!("revise the plan of {subject}"),
-        Duty::Review => format!("review {subject}"),
-        Duty::Assign if subject.task().is_some() => format!("assign {subject}"),
-        Duty::Assign => format!("create and assign the tasks of {subject}"),
-        Duty::Work => format!("do {subject}"),
-        Duty::Rework => format!("rework {subject}"),
-        Duty::RequestReview => format!("send {subject} for review"),
-        Duty::Resolve => format!("deal with {subject}, which cannot go on"),
-        Duty::HandOn => format!("do a part of {subject}, then hand it on"),
-        Duty::PassGates => format!("take {subject} through its gates"),
-        Duty::Triage => format!("triage {subject}"),
-        Duty::Approve => format!("approve or reject the proposed {subject}"),
-        Duty::Close => format!("close {subject}"),
-        Duty::Decide => format!("decide {subject}, which reached the round limit"),
-    }
+pub fn describe(owed: &Obligation, wording: Wording<'_>) -> String {
+    let is_run = matches!(owed.subject, Matter::Run(_));
+    let phrase = if owed.duty == Duty::Assign && is_run { "do-create".into() } else { format!("do-{}", owed.duty) };
+    wording.say(&phrase, &[("subject", &owed.subject)])
 }

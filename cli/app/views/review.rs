@@ -1,6 +1,7 @@
 //! A round of review.
 
 use crate::app::view::View;
+use crate::app::wording::Wording;
 use crate::output::terminal::indent;
 use daicho_journal::{AgentId, Content, Verdict};
 use daicho_projections::State;
@@ -38,10 +39,10 @@ pub fn status(review: &Round) -> &'static str {
 }
 
 /// A reviewer's remarks, one to a line.
-pub fn remarks(content: &Content) -> String {
+pub fn remarks(content: &Content, wording: Wording<'_>) -> String {
     let aspects = content.fields.iter().map(|(name, text)| format!("{name}: {text}"));
-    let comments = content.comments.iter().map(|text| format!("comment: {text}"));
-    let suggestions = content.suggestions.iter().map(|text| format!("suggestion: {text}"));
+    let comments = content.comments.iter().map(|text| wording.say("brief-comment", &[("text", text)]));
+    let suggestions = content.suggestions.iter().map(|text| wording.say("brief-suggestion", &[("text", text)]));
     comments.chain(aspects).chain(suggestions).collect::<Vec<_>>().join("\n")
 }
 
@@ -58,7 +59,7 @@ impl ReviewView {
             verdict: review.verdict(),
             shared_host: given.map(|given| given.shared_host),
             text: review.revision.text.and_then(|seq| state.content(seq).text),
-            remarks: remarks(&content),
+            remarks: remarks(&content, Wording::ENGLISH),
             comments: content.comments,
             suggestions: content.suggestions,
             aspects: content.fields.into_iter().collect(),

@@ -2,7 +2,7 @@
 
 use super::review::ReviewView;
 use crate::app::view::View;
-use crate::output::terminal::{brief, count, table};
+use crate::output::terminal::{brief, count, indent, lines, table};
 use daicho_adapters::dialects::tanebi;
 use daicho_journal::{AgentId, RunId, Timestamp};
 use daicho_projections::State;
@@ -60,6 +60,17 @@ impl RunView {
     pub fn row(&self) -> [String; 4] {
         [self.id.to_string(), self.status_text(), count(self.task_count as usize, "task"), brief(&self.title, 70)]
     }
+}
+
+/// A request's further fields, each under its key.
+pub fn fields_text(fields: &[(String, String)]) -> String {
+    lines(fields.iter().map(|(key, text)| {
+        if text.contains('\n') || text.starts_with("- ") {
+            format!("{key}:\n{}", indent(text))
+        } else {
+            format!("{key}: {text}")
+        }
+    }))
 }
 
 impl View for Vec<RunView> {

@@ -10,7 +10,7 @@ use daicho_projections::State;
 use daicho_projections::review::rounds::Subject;
 use daicho_projections::work::metadata::TaskAnnotations;
 use daicho_projections::work::tasks::{Status, Task};
-use daicho_projections::work::{dependencies, handoffs, results, warnings};
+use daicho_projections::work::{criteria, dependencies, handoffs, results, warnings};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -25,6 +25,7 @@ pub struct TaskView {
     pub queued: bool,
     pub title: String,
     pub text: Option<String>,
+    pub acceptance_criteria: Vec<String>,
     pub depends_on: Vec<TaskId>,
     pub blocked_by: Vec<TaskId>,
     pub outputs: Vec<String>,
@@ -80,6 +81,7 @@ impl TaskView {
             assigner: task.assigner.clone(),
             queued: task.is_queued(),
             title: described.headline().into(),
+            acceptance_criteria: criteria::of(&described),
             text: described.text,
             depends_on: task.depends_on.clone(),
             blocked_by: dependencies::unmet(state, task),

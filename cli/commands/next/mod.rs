@@ -1,144 +1,108 @@
 //! `next`: what an agent owes, with all it needs to act on it.
 
+mod brief;
 mod code;
+mod page;
+mod part;
 
+use crate::app::caller::Caller;
 use crate::app::context::Context;
-use crate::app::data;
-use crate::app::error::Result;
+use crate::app::error::{CommandError, Result};
 use crate::app::identity::Anonymous;
-use crate::app::view::View;
-use crate::app::views::obligation::ObligationView;
-use crate::app::views::review;
-use crate::mcp::tools::ToolCall;
-use crate::output::terminal::{indent, lines};
-use daicho_adapters::dialects;
-use daicho_journal::{AgentId, TaskId, Team};
-use daicho_projections::code::settings::CodeSettings;
+use crate::app::paging::{self, Budget};
+use crate::app::wording::Wording;
+use crate::output::terminal::list;
+use brief::Briefing;
 use daicho_projections::queries::activity;
-use daicho_projections::queries::obligations::{self, Duty, Matter, Obligation};
-use daicho_projections::review::rounds::{self, Subject};
-use daicho_projections::review::verdicts;
-use daicho_projections::team::proposals;
-use daicho_projections::work::{handoffs, results, runs, tasks, warnings};
-use daicho_projections::{Action, Call, State, questions};
-use serde::Serialize;
-use std::path::Path;
+use daicho_projections::queries::obligations::{self, Obligation};
+use daicho_projections::{Action, State};
+use page::{Brief, NextView};
 
-#[derive(Serialize)]
-#[serde(transparent)]
-struct NextView {
-    items: Vec<NextItem>,
-    #[serde(skip)]
-    agent: AgentId,
-    /// A task that the agent could take, if it owes nothing.
-    #[serde(skip)]
-    free_task: Option<(TaskId, Call)>,
+/// How many obligations get their brief in one answer, at most.
+const BRIEFED: usize = 8;
+/// The parts that the tasks of one run have in common.
+const COMMON: [&str; 5] = ["request", "request fields", "amendments", "plan", "workers"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only what you owe on this subject, such as a task
+    #[arg(long, value_name = "SUBJECT", allow_hyphen_values = true)]
+    about: Option<String>,
+    /// Only this part of that brief, such as plan
+    #[arg(long, value_name = "NAME", requires = "about")]
+    part: Option<String>,
+    /// Go on from this byte of a part that was cut
+    #[arg(long, value_name = "BYTE", requires = "part")]
+    from: Option<usize>,
+    /// Leave out the first N things that you owe
+    #[arg(long, value_name = "N", conflicts_with = "about")]
+    skip: Option<usize>,
 }
 
-#[derive(Serialize)]
-struct NextItem {
-    #[serde(flatten)]
-    owed: ObligationView,
-    /// The same step as an MCP call, where there is a tool for it.
-    tool: Option<ToolCall>,
-    file: Option<String>,
-    background: Vec<Background>,
+fn brief(state: &State<'_>, caller: &Caller, owed: &Obligation) -> Brief {
+    let briefing = Briefing { state, team: &caller.team, owed, wording: Wording::of(&caller.team) };
+    Brief { advice: briefing.advice(), parts: briefing.parts() }
 }
 
-#[derive(Serialize)]
-struct Background {
-    name: &'static str,
-    text: String,
-}
-
-/// The texts that an obligation is about, each with a heading.
-fn background(state: &State<'_>, team: &Team, owed: &Obligation) -> Vec<Background> {
-    let (round, run) = match &owed.subject {
-        Matter::Round(id, _) => (rounds::get(state, id), None),
-        Matter::Run(id) => (None, Some(id.clone())),
-        _ => (None, None),
-    };
-    let warning = if let Matter::Warning(id) = &owed.subject { warnings::get(state, id) } else { None };
-    let task =
-        owed.subject.task().or(warning.as_ref().and_then(|it| it.task.as_ref())).and_then(|id| tasks::get(state, id));
-    let run_ids = round.as_ref().map_or(Vec::from_iter(run), |round| round.runs.clone());
-    let runs: Vec<_> = run_ids.iter().filter_map(|id| runs::get(state, id)).collect();
-    let text = |seq| state.content(seq).text;
-    let mut parts = vec![("cause", (owed.action == Action::SyncCode).then(|| text(owed.since.seq)).flatten())];
-    parts.extend(runs.iter().map(|run| ("request", run.content(state).text)));
-    if let Matter::Question(id, _) = &owed.subject {
-        let question = questions::get(state, id);
-        parts.push(("question", question.map(|it| it.describe(state, team, data::CATALOG.phrases, usize::MAX))));
+/// The briefs of the first obligations. What one shows of a run is not repeated for that run's tasks.
+fn first_briefs(state: &State<'_>, caller: &Caller, owed: &[Obligation]) -> Vec<Brief> {
+    let mut briefs: Vec<Brief> = Vec::new();
+    for obligation in owed.iter().take(BRIEFED) {
+        let mut own = brief(state, caller, obligation);
+        if let Some(run) = obligation.subject.task().map(|task| task.run()) {
+            let same_run =
+                owed.iter().zip(&briefs).filter(|(it, _)| it.subject.task().is_some_and(|it| it.run() == run));
+            let shown: Vec<_> = same_run.flat_map(|(_, earlier)| &earlier.parts).collect();
+            let count = own.parts.len();
+            own.parts.retain(|part| !COMMON.contains(&part.name) || !shown.contains(&part));
+            let note = Wording::of(&caller.team).say("brief-as-above", &[("run", &run)]);
+            own.advice.extend((own.parts.len() < count).then_some(note));
+        }
+        briefs.push(own);
     }
-    parts.push(("warning", warning.and_then(|warning| text(warning.raised.seq))));
-    if let Matter::Round(_, Subject::Playbook(_)) = &owed.subject {
-        parts.push(("brief", round.and_then(|round| text(round.revision.text?))));
-    } else if let Some(task) = &task {
-        parts.push(("task", text(task.described)));
-        parts.push(("memo", handoffs::of_task(state, &task.id).pop().map(|handoff| handoff.memo)));
-        parts.push(("outputs", Some(task.outputs.join("\n"))));
-        let reported = task.result.and_then(|seq| results::get(state, seq)).filter(|_| owed.duty != Duty::Work);
-        parts.push((
-            "result",
-            reported.map(|it| [Vec::from_iter(it.report.content.text), it.report.outputs].concat().join("\n")),
+    briefs
+}
+
+fn is_about(owed: &Obligation, typed: &str) -> bool {
+    owed.subject.to_string() == typed
+        || owed.subject.task().is_some_and(|id| id.as_str() == typed || id.name() == typed)
+}
+
+fn view<'a>(state: &State<'_>, caller: &'a Caller, args: &Args, budget: Budget) -> Result<NextView<'a>> {
+    let (team, agent) = (&caller.team, &caller.actor.name);
+    let mut owed = obligations::owed_by(state, team, agent);
+    if let Some(typed) = &args.about {
+        owed.retain(|it| is_about(it, typed));
+        if owed.is_empty() {
+            return Err(CommandError::input("usage", format!("{agent} owes nothing on {typed:?}"), "see: daicho next"));
+        }
+    }
+    if owed.is_empty() {
+        let free = activity::free_task(state, team, agent);
+        return Ok(NextView::nothing(
+            caller,
+            free.map(|task| (task.clone(), Action::Claim(task).call_by(team, agent))),
         ));
-        parts.extend(task.feedback.and_then(|seq| code::feedback(state, seq)));
-        parts.extend(code::about_task(state, team, owed, task));
-    } else if let Some(plan) =
-        round.or_else(|| rounds::of_run(state, runs.first()?)).filter(|_| owed.duty != Duty::Close)
-    {
-        parts.push(("plan", plan.revision.text.and_then(text)));
-        parts.push(("verdict", verdicts::on(state, &plan).map(|given| review::remarks(&given.answer.content))));
     }
-
-    parts.push((
-        "proposal",
-        proposals::proposal(state).filter(|_| owed.duty == Duty::Approve).and_then(|it| text(it.made.seq)),
-    ));
-    parts.push(("instruction", proposals::instruction(state, &owed.agent)));
-    parts
-        .into_iter()
-        .filter_map(|(name, text)| Some(Background { name, text: text.filter(|text| !text.is_empty())? }))
-        .collect()
+    let Some(name) = &args.part else {
+        // If less is owed by now than was skipped, the start is what the caller has yet to see.
+        let skipped = args.skip.filter(|count| *count < owed.len()).unwrap_or_default();
+        let owed = &owed[skipped..];
+        return Ok(NextView::of_briefs(caller, budget, owed, &first_briefs(state, caller, owed), skipped));
+    };
+    let parts: Vec<_> =
+        owed.iter().flat_map(|it| brief(state, caller, it).parts.into_iter().map(move |part| (it, part))).collect();
+    let Some((owed, part)) = parts.iter().find(|(_, part)| part.name == name) else {
+        let hint = format!("its parts are: {}", list(parts.iter().map(|(_, part)| part.name)));
+        return Err(CommandError::input("usage", format!("this brief has no part {name:?}"), hint));
+    };
+    let (whole, from) = (part.whole(), args.from.unwrap_or_default());
+    paging::require_offset(&whole, from)?;
+    Ok(NextView::of_part(caller, budget, owed, part, &whole, from))
 }
 
-impl NextView {
-    fn of(state: &State<'_>, team: &Team, agent: &AgentId, root: &Path) -> NextView {
-        // An agent in a worktree is not in the folder that these paths count from.
-        let has_worktrees = CodeSettings::of(team).is_some();
-        let place = |path: String| if has_worktrees { root.join(path).display().to_string() } else { path };
-        let item = |owed: &Obligation| NextItem {
-            owed: ObligationView::of(owed),
-            tool: ToolCall::of(&owed.call),
-            file: owed.slot.as_ref().and_then(|slot| dialects::path(team, slot)).map(place),
-            background: background(state, team, owed),
-        };
-        let items: Vec<NextItem> = obligations::owed_by(state, team, agent).iter().map(item).collect();
-        let free_task = if items.is_empty() { activity::free_task(state, team, agent) } else { None };
-        let free_task = free_task.map(|task| (task.clone(), Action::Claim(task).call_by(team, agent)));
-        NextView { items, agent: agent.clone(), free_task }
-    }
-}
-
-impl View for NextView {
-    fn text(&self) -> String {
-        let agent = &self.agent;
-        if let Some((task, claim)) = &self.free_task {
-            return format!("{agent} owes nothing; {task} is free to take: {claim}");
-        }
-        if self.items.is_empty() {
-            return format!("{agent} owes nothing");
-        }
-        lines(self.items.iter().flat_map(|NextItem { owed, file, background, .. }| {
-            let place = file.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
-            let texts = background.iter().map(|it| format!("  {}:\n{}", it.name, indent(&it.text)));
-            [format!("{}{place}: {}", owed.description, owed.command)].into_iter().chain(texts)
-        }))
-    }
-}
-
-pub fn run(context: &mut Context<'_>) -> Result<()> {
-    let caller = context.caller(Anonymous::Operator)?;
+pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
+    let (caller, budget) = (context.caller(Anonymous::Operator)?, Budget::of(context));
     caller.sync_files();
-    context.print(&caller.read(|state| NextView::of(state, &caller.team, &caller.actor.name, &caller.workspace.root))?)
+    context.print(&caller.read(|state| view(state, &caller, &args, budget))??)
 }

@@ -6,7 +6,7 @@ use crate::app::error::Result;
 use crate::app::input::risk;
 use daicho_journal::{Content, Risk, TaskName};
 use daicho_projections::work::placement::Placement;
-use daicho_projections::work::{self, Draft};
+use daicho_projections::work::{self, Draft, criteria};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,6 +39,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let Args { text, run, id, to, details, wave, domain, risk } = args;
     let details = details.with_relative_outputs(context)?;
     let content = Content { title: details.title, ..Content::text(context.text(text)?) };
+    let content = criteria::with(content, details.accept);
     let draft = Draft { run, name: id, content, depends_on: details.depends_on, outputs: details.output };
     context.act(|ctx| {
         let task = work::create_task(ctx, draft)?;

@@ -13,6 +13,9 @@ pub struct Details {
     /// A short name for it [default: the text's first line]
     #[arg(long)]
     pub title: Option<String>,
+    /// A criterion that its result must meet; may be repeated. In an edit, these replace those that it had
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = criterion)]
+    pub accept: Vec<String>,
     /// A task that must be done first; may be repeated
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     pub depends_on: Vec<String>,
@@ -40,6 +43,10 @@ pub struct Annotations {
     /// Its target stack
     #[arg(long, value_name = "LANGUAGE,FRAMEWORK,INFRA", value_parser = stack)]
     stack: Option<[String; 3]>,
+}
+
+fn criterion(text: &str) -> std::result::Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("say what must hold when the task is done")
 }
 
 fn stack(text: &str) -> std::result::Result<[String; 3], &'static str> {

@@ -1,8 +1,10 @@
 //! `task diff`.
 
 use crate::app::context::Context;
-use crate::app::error::Result;
+use crate::app::error::{CommandError, Result};
+use crate::app::paging::{self, Budget, Excerpt, LeftOut, More};
 use crate::app::view::View;
+use crate::app::wording::Wording;
 use crate::app::{data, identity};
 use crate::commands::code::not_configured;
 use crate::output::terminal;
@@ -23,17 +25,32 @@ pub struct Args {
     /// Only what the task has changed since its last review
     #[arg(long)]
     since_review: bool,
+    /// Only this file or folder, by its path in the diff
+    #[arg(long, allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    path: Option<String>,
+    /// Go on from this byte of a diff that was cut
+    #[arg(long, value_name = "BYTE", default_value_t = 0, hide_default_value = true)]
+    from: usize,
+    /// Print all of it, also past 24 KB
+    #[arg(long)]
+    full: bool,
 }
 
 #[derive(Serialize)]
-struct DiffView {
-    task: TaskId,
-    tree: GitId,
+struct DiffView<'a> {
+    task: &'a TaskId,
+    tree: &'a GitId,
     /// False for the work so far.
     reported: bool,
-    since: Option<ReviewId>,
-    files: Vec<FileView>,
-    diff: String,
+    since: Option<&'a ReviewId>,
+    files: &'a [FileView],
+    more_files: Option<More>,
+    diff: &'a str,
+    left_out: Option<LeftOut>,
+    #[serde(skip)]
+    excerpt: Excerpt<'a>,
+    #[serde(skip)]
+    wording: Wording<'a>,
 }
 
 #[derive(Serialize)]
@@ -52,13 +69,29 @@ impl FileView {
     }
 }
 
-impl View for DiffView {
+impl View for DiffView<'_> {
     fn text(&self) -> String {
-        match (self.diff.strip_suffix('\n'), &self.since) {
-            (Some(diff), _) => diff.into(),
-            (None, Some(review)) => format!("{} has changed nothing since {review}", self.task),
-            (None, None) => format!("{} changes no file", self.task),
+        let (wording, task) = (self.wording, self.task);
+        if self.files.is_empty() && self.more_files.is_none() {
+            return match self.since {
+                Some(review) => wording.say("diff-none-since", &[("task", task), ("review", review)]),
+                None => wording.say("diff-none", &[("task", task)]),
+            };
         }
+        let shown = self.excerpt.marked();
+        let notes =
+            self.left_out.iter().flat_map(|rest| [rest.text(wording), wording.say("diff-by-file", &[("task", task)])]);
+        terminal::lines([shown.strip_suffix('\n').unwrap_or(&shown).to_owned()].into_iter().chain(notes))
+    }
+}
+
+impl Args {
+    /// The command that shows the same change.
+    fn words<'a>(&'a self, task: &'a TaskId, stat: bool) -> Vec<&'a str> {
+        let mut words = vec!["task", "diff", task.as_str()];
+        words.extend(stat.then_some("--stat").into_iter().chain(self.since_review.then_some("--since-review")));
+        words.extend(self.path.iter().flat_map(|path| ["--path", path]));
+        words
     }
 }
 
@@ -69,17 +102,34 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         .and_then(|(name, _)| roster::find(&caller.team, &name).ok());
     let task = caller.read(|state| tasks::find(state, &args.task, me.as_ref()))??;
     let code = Code::open(&caller.workspace, data::CATALOG)?.ok_or_else(not_configured)?;
-    let diff = code.diff(&task, DiffOptions { stat: args.stat, since_review: args.since_review })?;
-    if args.since_review && diff.since.is_none() {
-        terminal::remark(&format!("note: {} has had no earlier review, so this is its whole change", task.id));
+    let options = DiffOptions { stat: args.stat, since_review: args.since_review, path: args.path.as_deref() };
+    let (diff, wording) = (code.diff(&task, options)?, Wording::of(&caller.team));
+    if let Some(path) = args.path.as_ref().filter(|_| diff.files.is_empty()) {
+        let hint = format!("see what it changes: daicho task diff {} --stat", task.id);
+        return Err(CommandError::input("usage", format!("this change of {} has no file {path:?}", task.id), hint));
     }
-    let files = diff.files.into_iter().map(FileView::of).collect();
-    context.print(&DiffView {
-        task: task.id,
-        tree: diff.tree,
-        reported: diff.is_reported,
-        since: diff.since,
-        files,
-        diff: diff.text,
-    })
+    paging::require_offset(&diff.text, args.from)?;
+    if args.since_review && diff.since.is_none() {
+        terminal::remark(&wording.say("diff-unreviewed", &[("task", &task.id)]));
+    }
+    let files: Vec<FileView> = diff.files.into_iter().map(FileView::of).collect();
+    let view = |listed: usize, size: usize| {
+        let excerpt = Excerpt::of(&diff.text, args.from, size);
+        DiffView {
+            task: &task.id,
+            tree: &diff.tree,
+            reported: diff.is_reported,
+            since: diff.since.as_ref(),
+            files: &files[..listed],
+            more_files: More::of(files.len() - listed, || paging::command(&caller, &args.words(&task.id, true))),
+            diff: excerpt.text,
+            left_out: excerpt.rest(&caller, &args.words(&task.id, args.stat)),
+            excerpt,
+            wording,
+        }
+    };
+    let budget = Budget::unless_full(context, args.full);
+    let leaves_room = |listed| budget.size(&view(listed, 0)) <= paging::LIMIT / 3;
+    let listed = paging::largest(0..=files.len().min(budget.ceiling()), leaves_room);
+    context.print(&budget.fill(0..=budget.ceiling(), |size| view(listed, size)))
 }

@@ -4,7 +4,7 @@ use super::details::Details;
 use crate::app::context::Context;
 use crate::app::error::Result;
 use daicho_journal::Content;
-use daicho_projections::work::{self, dependencies};
+use daicho_projections::work::{self, criteria, dependencies};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,9 +27,12 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         let before = ctx.state.content(task.described);
         let depends_on = dependencies::change(&ctx.state, &task, &details.depends_on, &args.drop_dependency)?;
         let outputs = if details.output.is_empty() { task.outputs.clone() } else { details.output };
-        let content = match (text, details.title) {
-            (None, None) => Content::NONE,
-            (text, title) => Content { text: text.or(before.text), title: title.or(before.title), ..Content::NONE },
+        let content = if text.is_none() && details.title.is_none() && details.accept.is_empty() {
+            Content::NONE
+        } else {
+            let accepted = if details.accept.is_empty() { criteria::of(&before) } else { details.accept };
+            let (text, title) = (text.or(before.text), details.title.or(before.title));
+            criteria::with(Content { text, title, ..Content::NONE }, accepted)
         };
         work::edit_task(ctx, &task, depends_on, outputs, content)?;
         details.annotations.apply(ctx, &task)

@@ -47,7 +47,7 @@ pub enum Action {
         #[arg(long, value_name = "AGENT")]
         reviewer: Option<String>,
     },
-    /// Reword a task, or change its prerequisites, outputs, flags or notes
+    /// Reword a task, or change its criteria, prerequisites, outputs, flags or notes
     Edit(edit::Args),
     /// Have a task done again, as a new task that takes over its dependents
     Redo {

@@ -31,6 +31,8 @@ impl View for TaskDetailView {
         let status = status_text(task.status, task.queued);
         let mut lines = vec![format!("{}: {status}{holder}, from {}", task.id, task.assigner)];
         lines.extend(task.text.as_deref().map(indent));
+        lines.extend((!task.acceptance_criteria.is_empty()).then(|| "acceptance criteria:".into()));
+        lines.extend(task.acceptance_criteria.iter().map(|text| indent(&format!("- {text}"))));
         for (heading, items) in [
             ("depends on", list(&task.depends_on)),
             ("waits for", list(&task.blocked_by)),

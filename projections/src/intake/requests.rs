@@ -59,15 +59,17 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: RunClaim, fresh: bool) 
         let relisted = status.is_none() && run.status == RunStatus::Cancelled && run.changed.origin == Origin::File;
         run.status.has_ended() && status.is_none_or(|status| !status.has_ended()) && (restated || relisted)
     };
+    let is_open = known.as_ref().is_some_and(|run| !run.status.has_ended());
+    let is_amended = |known: &Content| {
+        (&known.title, &known.text) != (&content.title, &content.text) || (is_open && known.fields != content.fields)
+    };
     let request =
         known.as_ref().and_then(|run| Some(ctx.state.content(run.request?)).filter(|known| !is_reused(known, run)));
     match request {
         None => {
             ctx.emit(Fact::RunOpened { run: id.clone(), original_at: at }, content);
         }
-        Some(known)
-            if fresh && content.text.is_some() && (&known.title, &known.text) != (&content.title, &content.text) =>
-        {
+        Some(known) if fresh && content.text.is_some() && is_amended(&known) => {
             ctx.emit(Fact::RunEdited { run: id.clone() }, content);
         }
         Some(_) => {}

@@ -8,7 +8,7 @@ use crate::kernel::state::State;
 use crate::kernel::text::same_words;
 use crate::personas;
 use crate::work::tasks::{self, Status, Task};
-use crate::work::{self, NewTask, dependencies, queues, warnings};
+use crate::work::{self, NewTask, criteria, dependencies, queues, warnings};
 use daicho_journal::{AgentId, Content, Fact, Role, Seq, TaskId, TaskName, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -224,8 +224,11 @@ fn hand_over(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &TaskClaim) -> D
 
 fn edit(ctx: &mut DecisionContext<'_>, task: &Task, claim: &TaskClaim) -> Decided<()> {
     let known = ctx.state.content(task.described);
-    let reworded =
-        claim.content.text.is_some() && (&known.title, &known.text) != (&claim.content.title, &claim.content.text);
+    let (saved, current) = (criteria::of(&claim.content), criteria::of(&known));
+    // A file without criteria says nothing of them, and a worker that saves its status does not set them.
+    let wanted = if saved.is_empty() || speaker(ctx, claim).is_some() { current.clone() } else { saved };
+    let reworded = claim.content.text.is_some()
+        && (&known.title, &known.text, &current) != (&claim.content.title, &claim.content.text, &wanted);
     let mut depends_on = task.depends_on.clone();
     // `blocked_by` lists only what is still awaited, so a prerequisite that is done stays on record without it.
     let unlisted = (task.deferred && claim.status == Status::Assigned).then(Vec::new);
@@ -237,7 +240,7 @@ fn edit(ctx: &mut DecisionContext<'_>, task: &Task, claim: &TaskClaim) -> Decide
     }
     let outputs = if claim.outputs.is_empty() { &task.outputs } else { &claim.outputs };
     if reworded || depends_on != task.depends_on || *outputs != task.outputs {
-        let content = if reworded { claim.content.clone() } else { Content::NONE };
+        let content = if reworded { criteria::with(claim.content.clone(), wanted) } else { Content::NONE };
         work::edit_task(ctx, task, depends_on, outputs.clone(), content)?;
     }
     Ok(())

@@ -14,6 +14,8 @@ pub enum Action {
     SubmitPlan(RunId),
     CloseRun(RunId),
     CreateTask(RunId),
+    /// Get the prompt with which a subagent writes the plan.
+    Decompose(RunId),
     /// Without `to`, the reader chooses.
     Assign {
         task: TaskId,
@@ -113,6 +115,7 @@ impl Action {
                 "task create",
                 vec![prose("text", "WHAT TO DO"), option(given("run", run)), option(blank("to", "AGENT"))],
             ),
+            Action::Decompose(run) => ("prompt", vec![given("template", "decomposer"), option(given("run", run))]),
             Action::Assign { task: id, to } => ("task assign", vec![task(id), given_or("agent", to.as_ref(), "AGENT")]),
             Action::HandOff { task: id, to } => {
                 ("handoff", vec![task(id), option(given_or("to", to.as_ref(), "AGENT")), option(prose("memo", "TEXT"))])

@@ -25,6 +25,8 @@ impl Stored for Inbox {
 pub struct Entry {
     pub seq: Seq,
     pub read: bool,
+    /// The message that its recipient got before it.
+    previous: Option<Seq>,
 }
 
 impl Stored for Entry {
@@ -33,8 +35,10 @@ impl Stored for Entry {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
+    pub seq: Seq,
     pub id: String,
     pub from: AgentId,
+    pub to: AgentId,
     pub r#type: String,
     pub at: Timestamp,
     pub content: Content,
@@ -43,18 +47,18 @@ pub struct Message {
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     match &event.fact {
         Fact::MessageSent { id, to, .. } => {
-            let mut is_new = true;
+            let mut previous = None;
             state.change(to, |inbox: &mut Inbox| {
-                (inbox.arrived, is_new) = (Stamp::of(event), false);
+                previous = Some(std::mem::replace(&mut inbox.arrived, Stamp::of(event)).seq);
                 inbox.unread.push(event.seq);
             });
-            if is_new {
+            if previous.is_none() {
                 state.put(
                     to,
                     &Inbox { agent: to.clone(), unread: vec![event.seq], read: Vec::new(), arrived: Stamp::of(event) },
                 );
             }
-            state.put(format_args!("{to} {id}"), &Entry { seq: event.seq, read: false });
+            state.put(format_args!("{to} {id}"), &Entry { seq: event.seq, read: false, previous });
         }
         Fact::MessageRead { agent, ids } => {
             let seqs = seqs_of(state, agent, ids);
@@ -89,8 +93,17 @@ pub fn entry(state: &State<'_>, agent: &AgentId, id: &str) -> Option<Entry> {
 
 pub fn message(state: &State<'_>, seq: Seq) -> Option<Message> {
     let event = state.event(seq)?;
-    let Fact::MessageSent { id, r#type, original_at, .. } = event.fact else { return None };
-    Some(Message { id, from: event.actor.name, r#type, at: original_at.unwrap_or(event.at), content: event.content })
+    let Fact::MessageSent { id, to, r#type, original_at, .. } = event.fact else { return None };
+    let at = original_at.unwrap_or(event.at);
+    Some(Message { seq, id, from: event.actor.name, to, r#type, at, content: event.content })
+}
+
+/// Every message that an agent has got, read or not, from the latest backwards.
+pub(crate) fn received<'a>(state: &'a State<'a>, agent: &'a AgentId) -> impl Iterator<Item = Message> {
+    let latest = get(state, agent).and_then(|inbox| message(state, inbox.arrived.seq));
+    std::iter::successors(latest, move |later| {
+        message(state, entry(state, agent, &later.id)?.previous.filter(|seq| *seq < later.seq)?)
+    })
 }
 
 pub fn unread(state: &State<'_>, agent: &AgentId) -> Vec<Message> {

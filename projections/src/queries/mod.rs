@@ -3,6 +3,7 @@
 pub mod activity;
 pub mod changes;
 pub mod code_steps;
+pub mod history;
 pub mod obligations;
 pub mod obstacles;
 pub mod waits;

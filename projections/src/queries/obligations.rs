@@ -15,8 +15,10 @@ use crate::questions::{self, Question};
 use crate::review::playbooks::{self, TOKEN};
 use crate::review::rounds::{self, Progress, Round, Subject};
 use crate::rules;
+use crate::team::conventions::Conventions;
 use crate::team::proposals::{self, Proposal};
 use crate::team::roster;
+use crate::work::metadata::TrailEntry;
 use crate::work::runs::{self, Run, RunStatus};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::warnings::{self, Warning, WarningStatus};
@@ -277,6 +279,14 @@ impl Derivation<'_> {
                 let since = round.as_ref().map_or(run.began(), |round| &round.changed);
                 self.owe(parties, Duty::Plan, matter, since, plan, Some(Slot::Runs))
             }
+            _ if run.tasks == 0 && !Conventions::of(self.team).decomposer.is_empty() => self.owe(
+                parties,
+                Duty::Assign,
+                matter,
+                run.began(),
+                Action::Decompose(run.id.clone()),
+                Some(Slot::Runs),
+            ),
             _ if run.tasks == 0 => self.owe(parties, Duty::Assign, matter, run.began(), assign, Some(Slot::Runs)),
             _ if own().next().is_none() && self.team.closes_runs && run.request.is_some() => {
                 self.owe(parties, Duty::Close, matter, &run.changed, Action::CloseRun(run.id.clone()), None)
@@ -324,11 +334,15 @@ impl Derivation<'_> {
             Status::Assigned | Status::InProgress | Status::InReview
                 if self.is_passing_through(task) && task.feedback.is_none() =>
             {
-                let (duty, action) = match roster::directs(self.team, holder) {
-                    true => (Duty::PassGates, self.way_on(task)),
-                    false => (Duty::HandOn, Action::HandOff { task: id(), to: None }),
+                let lead = self.team.first(Role::Lead);
+                let (agent, duty, action, slot) = if roster::directs(self.team, holder) {
+                    (holder, Duty::PassGates, self.way_on(task), in_hand)
+                } else if self.has_last_approval(task) {
+                    (&lead, Duty::PassGates, self.way_on(task), None)
+                } else {
+                    (holder, Duty::HandOn, Action::HandOff { task: id(), to: None }, in_hand)
                 };
-                self.owe((holder, &decider), duty, matter, &last_change(), action, in_hand)
+                self.owe((agent, &decider), duty, matter, &last_change(), action, slot)
             }
             Status::InReview if !Rule::ResultReview.is_on(self.team) || rounds::approves(state, task) => self.owe(
                 (&self.team.first(Role::Lead), holder),
@@ -390,6 +404,12 @@ impl Derivation<'_> {
         task.released
             && !reports
             && metadata.handoffs().last().is_some_and(|(_, _, to, _)| Some(to) == task.assignee.as_ref())
+    }
+
+    /// Whether a task has just been approved and meets every gate, so that nobody is left to hand it to.
+    fn has_last_approval(&self, task: &Task) -> bool {
+        matches!(metadata::get(self.state, &task.id).trail.last(), Some(TrailEntry::Approval { .. }))
+            && unmet_gates(self.state, self.team, &task.id).is_empty()
     }
 
     /// The next step towards `done`: the remedy for the first gate that holds the task, a result, its review, or closing.

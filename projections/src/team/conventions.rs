@@ -14,6 +14,8 @@ pub struct Conventions {
     pub instructor: String,
     /// Who reviews playbooks, ahead of the team's reviewer.
     pub playbook_reviewer: String,
+    /// Who splits a request into tasks, from the prompt of `prompt decomposer`.
+    pub decomposer: String,
     /// The line that `declare` prints, with `{rank}`, `{team}`, `{role}`, `{title}` and `{gist}`.
     pub spoken_line: String,
     pub lead_rank: String,

@@ -1,9 +1,11 @@
 //! Runs, tasks and warnings. The records are in this folder's files, and what changes them is in `decisions`.
 
+pub mod criteria;
 mod decisions;
 pub mod dependencies;
 pub(crate) mod events;
 pub mod handoffs;
+pub(crate) mod mentions;
 pub mod metadata;
 pub mod placement;
 pub mod queues;

@@ -60,6 +60,12 @@ pub fn get(state: &State<'_>, agent: &AgentId) -> TaskQueue {
     state.get(agent).unwrap_or_default()
 }
 
+/// The task that an agent was last handed, until that ends.
+pub(super) fn in_hand(state: &State<'_>, agent: &AgentId) -> Option<TaskId> {
+    let TaskQueue { line, handed, .. } = get(state, agent);
+    handed.filter(|id| line.contains(id))
+}
+
 /// An agent's live tasks, in the order it gets them.
 pub fn line(state: &State<'_>, agent: &AgentId) -> Vec<Task> {
     let tasks = get(state, agent).line.into_iter().filter_map(|id| tasks::get(state, &id));

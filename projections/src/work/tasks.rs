@@ -1,6 +1,6 @@
 //! Tasks: their records, and how they are found.
 
-use super::{events, runs};
+use super::{criteria, events, runs};
 use crate::kernel::action::Action;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::{Origin, Stamp};
@@ -336,8 +336,9 @@ impl Task {
     /// Whether it asks for something else than it did when its latest result was reported.
     pub(crate) fn is_reworded_since_result(&self, state: &State<'_>) -> bool {
         let Some(then) = self.reported_on.filter(|then| *then != self.described) else { return false };
-        let (then, now) = (state.content(then).text, state.content(self.described).text);
-        then.is_some() && !same_words(then.as_deref(), now.as_deref())
+        let (then, now) = (state.content(then), state.content(self.described));
+        then.text.is_some()
+            && (!same_words(then.text.as_deref(), now.text.as_deref()) || criteria::of(&then) != criteria::of(&now))
     }
 
     pub fn run_has_ended(&self, state: &State<'_>) -> bool {

@@ -2,7 +2,7 @@
 
 mod accidents;
 mod bad_input;
-mod checked_team;
+pub mod checked_team;
 mod diffs;
 mod init;
 mod kills;

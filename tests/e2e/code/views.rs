@@ -24,7 +24,7 @@ fn each_step_from_the_worktree_to_the_branch_is_shown() {
         (change(&team), &team.json("task show T1")["worktree"]),
         (json!([false, [], null, false]), &Value::Null)
     );
-    assert!(part(&team, "worker1", "worktree").unwrap().starts_with("not ready yet"));
+    team.by("worker1", "next").ok().says("  worktree:\n  It is not ready yet");
     team.run("status").ok().says("prepare worker1's worktree for cmd_001/T1").says("no notifier runs here");
     team.sync().ok();
     assert!(!team.run("status").ok().out.contains("has yet to"));
@@ -39,11 +39,9 @@ fn each_step_from_the_worktree_to_the_branch_is_shown() {
 
     team.report("T1", "src/a", "good\n");
     assert_eq!(part(&team, "reviewer", "checks").unwrap(), "check passed");
-    assert_eq!(
-        part(&team, "reviewer", "diff").unwrap(),
-        "src/a | +1 -3\n1 file changed, +1 -3\nRead it: daicho task diff cmd_001/T1"
-    );
-    assert!(part(&team, "reviewer", "worktree").unwrap().contains("/reviewer\n"));
+    assert_eq!(part(&team, "reviewer", "diff").unwrap(), "src/a | +1 -3\n1 file changed, +1 -3");
+    team.by("reviewer", "next").ok().says("\n  Read it: daicho task diff cmd_001/T1\n");
+    assert!(part(&team, "reviewer", "worktree").unwrap().ends_with("/reviewer"));
     team.judge("T1", "revise");
     assert_eq!(part(&team, "worker1", "verdict").unwrap(), "comment: Looked");
     team.report("T1", "src/a", "good\n");

@@ -102,8 +102,11 @@ fn any_text_round_trips_through_command_journal_and_yaml() {
     assert!(big.len() > 1 << 20);
     let team = Scratch::team();
     texts.iter().for_each(|text| drop(team.pipe("send lead - --as worker1", text.as_bytes()).ok()));
-    let (file, events, inbox) =
-        (team.yaml("queue/inbox/lead.yaml"), team.events("--kind message.sent"), team.json("inbox --peek --as lead"));
+    let (file, events, inbox) = (
+        team.yaml("queue/inbox/lead.yaml"),
+        team.events("--kind message.sent"),
+        team.json("inbox --peek --full --as lead"),
+    );
     for (index, text) in texts.into_iter().enumerate() {
         let found = [&file["messages"][index]["content"], &events[index]["content"]["text"], &inbox[index]["text"]];
         assert!(found.iter().all(|found| *found == text), "{:?}", text.chars().take(40).collect::<String>());

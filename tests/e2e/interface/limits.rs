@@ -70,7 +70,7 @@ fn an_inbox_is_never_written_larger_than_it_may_be_read() {
     let (team, text) = (Scratch::team(), format!("a{}", "\u{1}".repeat(6 << 20)));
     team.pipe("send lead - --as worker1", text.as_bytes()).ok();
     team.pipe("send lead - --as worker1", text.as_bytes()).ok().says("would be larger than 64 MB");
-    team.by("lead", "inbox").ok();
+    team.by("lead", "inbox --full").ok();
     assert_eq!(team.read("queue/inbox/lead.yaml").matches("read: true").count(), 1);
     team.run("sync").ok();
 }

@@ -19,9 +19,15 @@ fn sheet(text: &str) -> BTreeMap<&str, BTreeSet<&str>> {
 fn every_duty_has_a_phrase_in_each_language_and_a_translation_keeps_the_values() {
     let (english, japanese) =
         (sheet(include_str!("../../../data/phrases/en.txt")), sheet(include_str!("../../../data/phrases/ja.txt")));
-    for name in Duty::VARIANTS.iter().map(|duty| format!("owes-{duty}")) {
+    for name in Duty::VARIANTS.iter().flat_map(|duty| [format!("owes-{duty}"), format!("do-{duty}")]) {
         assert!(english.contains_key(name.as_str()) && japanese.contains_key(name.as_str()), "{name}");
     }
+    let is_in_brief = |name: &&&str| {
+        ["how-", "part-", "status-", "check-", "brief-", "inbox-", "diff-", "left-out-"]
+            .iter()
+            .any(|it| name.starts_with(it))
+    };
+    assert_eq!(english.keys().filter(is_in_brief).find(|name| !japanese.contains_key(*name)), None);
     for (name, values) in japanese {
         assert_eq!(english.get(name), Some(&values), "{name}");
     }

@@ -16,6 +16,7 @@ static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"\d{4}-\d\d-\d\d", "[date]"),
         (r"msg_\d{8}_\d{6}_\w+", "[message]"),
         (r"req_\d{8}_", "req_[date]_"),
+        (r"worktrees/[^/*]+/", "worktrees/[team]/"),
         (r"\b[0-9a-f]{12,}\b", "[hex]"),
         (r"\b[0-9a-f]{10}\b", "[commit]"),
         (r#""(total|work|checks|review|lead|cmd_001/T\d)":\d+"#, r#""$1":[n]"#),
@@ -39,15 +40,20 @@ fn play(scenario: &str, options: &str) -> String {
         transcript.extend(ran.err.lines().map(|line| format!("[stderr] {line}\n")));
         transcript.extend((ran.exit != 0).then(|| format!("[exit {}]\n", ran.exit)));
     }
-    for (folder, mask) in [(&team.root, "[root]"), (&outside.root, "[out]")] {
+    for (folder, mask) in [(&team.root, "[root]"), (&outside.root, "[out]"), (&team.state.path().into(), "[state]")] {
         transcript = transcript.replace(folder.to_str().unwrap(), mask);
     }
     VOLATILE.iter().fold(transcript, |text, (pattern, mask)| pattern.replace_all(&text, *mask).into_owned())
 }
 
 fn check(name: &str) {
+    check_as(name, name, "");
+}
+
+/// `settings` stand in for `$SETTINGS` in the scenario, and `name` is that of the expected files.
+fn check_as(scenario: &str, name: &str, settings: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/interface/snapshots");
-    let scenario = fs::read_to_string(folder.join(format!("{name}.sh"))).unwrap();
+    let scenario = fs::read_to_string(folder.join(format!("{scenario}.sh"))).unwrap().replace("$SETTINGS", settings);
     let compare = |form: &str, options: &str| {
         let (path, actual) = (folder.join(format!("{name}.{form}.out")), play(&scenario, options));
         if env::var_os("UPDATE_SNAPSHOTS").is_some() {
@@ -76,6 +82,16 @@ fn team() {
 #[test]
 fn digest() {
     check("digest");
+}
+
+#[test]
+fn briefs_in_english() {
+    check_as("briefs", "briefs.en", "--language en");
+}
+
+#[test]
+fn briefs_in_japanese() {
+    check_as("briefs", "briefs.ja", "--language ja");
 }
 
 #[test]

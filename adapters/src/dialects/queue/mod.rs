@@ -18,6 +18,7 @@ pub(crate) use paths::{QUEUE, is_shared_list};
 pub use report_file::{ReportFile, read_report};
 pub use response::unmatched_response;
 pub use review::read_plan;
+pub use runs::request_fields;
 
 use super::check::{CheckedFile, Remarks};
 use super::{FileFamily, Kind, Reading, View, YAML, yaml};

@@ -11,6 +11,9 @@ use daicho_projections::work::runs::{self, Run};
 use std::collections::BTreeSet;
 
 const ID_KEYS: [&str; 3] = ["id", "request_id", "cmd_id"];
+const TEXT_KEYS: [&str; 3] = ["command", "objective", "description"];
+/// The further keys whose change amends a request.
+const TERMS: [&str; 3] = ["details", "constraints", "acceptance_criteria"];
 const CONTAINERS: [&str; 3] = ["commands", "queue", "requests"];
 
 fn container_key(document: &Node) -> Option<&'static str> {
@@ -22,10 +25,27 @@ fn id_of(item: &Node, key: Option<&str>) -> Option<RunId> {
 }
 
 fn content(item: &Node) -> Content {
-    let (text, purpose) =
-        (item.first_prose(&["command", "objective", "description"]), item.first_prose(&["purpose", "title"]));
+    let (text, purpose) = (item.first_prose(&TEXT_KEYS), item.first_prose(&["purpose", "title"]));
     let (text, title) = if text.is_some() { (text, purpose) } else { (purpose, None) };
-    Content { text, title, ..Content::NONE }
+    let fields = TERMS.into_iter().filter_map(|key| Some((key.to_owned(), said(item.get(key)?)?))).collect();
+    Content { text, title, fields, ..Content::NONE }
+}
+
+/// A value as text, unless it is empty.
+fn said(node: &Node) -> Option<String> {
+    let is_empty = (node.is_list() || node.is_map()) && node.items().is_empty() && node.entries().is_empty();
+    node.prose().filter(|_| !is_empty).map(|text| text.trim_end().to_owned())
+}
+
+/// What a request says beside its text: its title, or all the other keys of the entry that it was read from.
+pub fn request_fields(request: &Content) -> Vec<(String, String)> {
+    let Some(item) = request.document.as_ref().and_then(|text| yaml::parse(text.as_bytes()).documents.pop()) else {
+        let title = request.title.iter().map(|title| ("title".to_owned(), title.clone()));
+        return title.chain(request.fields.iter().cloned()).collect();
+    };
+    let is_bookkeeping = |key: &str| ID_KEYS.iter().chain(&["status", "timestamp"]).any(|it| yaml::same_key(it, key));
+    let entries = item.entries().iter().filter(|(key, node)| !is_bookkeeping(key) && node.prose() != request.text);
+    entries.filter_map(|(key, node)| Some((key.clone(), said(node)?))).collect()
 }
 
 /// A document's entries, each with its key if they are a mapping. `None` if it is no list of requests.

@@ -11,7 +11,7 @@ use daicho_projections::Slot;
 use daicho_projections::intake::{CHECKS, Claim, TaskClaim, TaskRef};
 use daicho_projections::work::tasks::{Status, Task};
 use daicho_projections::work::warnings::SCHEMA_MISMATCH;
-use daicho_projections::work::{dependencies, queues};
+use daicho_projections::work::{criteria, dependencies, queues};
 
 const FEEDBACK: &str = "review_feedback";
 
@@ -116,9 +116,10 @@ fn claim(reading: &mut Reading, agent: &AgentId, source: &Source<'_>, document: 
             .collect()
     });
     let checks = word(&layers, &["context_task_id", "ashigaru_task_id"]).map(|id| (CHECKS.into(), id.into()));
+    let content = Content { text, title, fields: Vec::from_iter(checks), ..Content::NONE };
     Some(Claim::Task(TaskClaim {
         task,
-        content: Content { text, title, fields: Vec::from_iter(checks), ..Content::NONE },
+        content: criteria::with(content, field(&[criteria::KEY]).map(Node::texts).unwrap_or_default()),
         status,
         blocked_by,
         outputs: field(&["outputs", "output_path", "target_path"]).map(Node::texts).unwrap_or_default(),
@@ -185,6 +186,10 @@ fn update(view: &View<'_>, schema: Schema, agent: &AgentId, node: &mut Node) -> 
         set(node, "status", &status.into_str().into(), false);
     }
     let (described, awaited) = (view.state.content(task.described), awaited(view, &task));
+    let accepted = criteria::of(&described);
+    if !accepted.is_empty() && accepted != criteria::of(&claim.content) {
+        set(node, criteria::KEY, &Node::list(accepted), false);
+    }
     if described.text.is_some() && described.text != claim.content.text {
         set(node, "description", &described.text.into(), false);
     }
@@ -235,6 +240,7 @@ pub(super) fn patch(view: &View<'_>, schema: Schema, agent: &AgentId, documents:
 
 fn entry(view: &View<'_>, schema: Schema, task: Option<&Task>) -> Node {
     let described = task.map(|task| view.state.content(task.described)).unwrap_or_default();
+    let accepted = criteria::of(&described);
     let mut entry = Node::map([
         ("task_id", task.map(|task| task.id.name()).into()),
         ("parent_cmd", task.map(|task| task.id.run().to_string()).into()),
@@ -256,6 +262,7 @@ fn entry(view: &View<'_>, schema: Schema, task: Option<&Task>) -> Node {
     let Some(task) = task else { return entry };
     let optional = [
         ("title", described.title.map(Node::from)),
+        (criteria::KEY, (!accepted.is_empty()).then(|| Node::list(accepted))),
         ("outputs", (task.outputs.len() > 1).then(|| Node::list(task.outputs.clone()))),
         ("blocked_by", (!task.depends_on.is_empty()).then(|| Node::list(awaited(view, task)))),
         ("redo_of", task.redo_of.as_ref().map(|id| id.name().into())),

@@ -9,8 +9,8 @@ use daicho_journal::unknown_word;
 use daicho_journal::{Decimal, RunId, Team, Timestamp};
 use daicho_projections::personas::grades::Figures;
 use daicho_projections::personas::{self, Persona, choice, examples};
-use daicho_projections::work::placement;
 use daicho_projections::work::tasks::Task;
+use daicho_projections::work::{criteria, placement};
 use daicho_projections::{Phrases, State, Zone};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -99,6 +99,8 @@ impl<'a> Values<'a> {
         let shots =
             examples::in_bank(state, &bank).into_iter().rev().map(|name| self.path(File::Example(bank.clone(), name)));
         let or_none = |lines: Vec<String>| if lines.is_empty() { "なし".into() } else { lines.join("\n") };
+        let described = state.content(task.described);
+        let accepted: String = criteria::of(&described).iter().map(|text| format!("\n- [ ] {text}")).collect();
         let pairs = [
             ("PERSONA_ID", persona.id.to_string()),
             ("PERSONA_PATH", self.path(File::Persona(persona.id.clone()))),
@@ -112,7 +114,7 @@ impl<'a> Values<'a> {
             ("ANTI_PATTERNS", or_none(persona.anti_patterns(state))),
             ("FEW_SHOT_PATHS", or_none(shots.collect())),
             ("SUBTASK_ID", task.id.name().into()),
-            ("TASK_DESCRIPTION", state.content(task.described).text.unwrap_or_default()),
+            ("TASK_DESCRIPTION", described.text.unwrap_or_default() + &accepted),
             ("OUTPUT_PATH", self.path(result_path(self.team, task))),
             ("DOMAIN", domain.unwrap_or(bank)),
         ];

@@ -212,7 +212,13 @@ impl Layout<'_> {
             Some(by) => self.say("digest-plan-approved", &[("by", &self.name(by)), ("round", &plan.rounds)]),
             None => self.say("digest-plan-unapproved", &[("round", &plan.rounds)]),
         });
-        run.request.iter().flat_map(|request| self.statement("digest-requested", request)).chain(plan).collect()
+        let fields = run.request_fields.as_ref().map(|text| self.quote(text));
+        run.request
+            .iter()
+            .flat_map(|request| self.statement("digest-requested", request))
+            .chain(fields)
+            .chain(plan)
+            .collect()
     }
 
     fn closing(&self, closing: &Statement) -> Blocks {
@@ -285,7 +291,8 @@ impl Layout<'_> {
         let about = it.task.as_ref().map(|task| format!("{}: ", self.name(task.name()))).unwrap_or_default();
         let (by, question, assumed) = (self.name(&it.by), self.inline(&it.question), self.inline(&it.assumed));
         let line = self.say("digest-assumed", &[("by", &by), ("question", &question), ("assumed", &assumed)]);
-        let late = it.answer.as_ref().map(|answer| self.say("digest-answered-late", &[("answer", &self.inline(answer))]));
+        let late =
+            it.answer.as_ref().map(|answer| self.say("digest-answered-late", &[("answer", &self.inline(answer))]));
         [about + &line].into_iter().chain(late).collect::<Vec<_>>().join(" ")
     }
 
@@ -306,7 +313,11 @@ impl Layout<'_> {
         let phrase = if branch.pull_request.is_some() { "digest-landed" } else { "digest-not-landed" };
         let intro = self.say(phrase, &[("branch", &self.name(&branch.name)), ("base", &branch.base.short())]);
         let follows = branch.follows.as_ref().map(|name| self.say("digest-follows", &[("branch", &self.name(name))]));
-        follows.into_iter().chain([intro]).chain(branch.pull_request.as_ref().map(|lines| markdown::fenced("sh", lines))).collect()
+        follows
+            .into_iter()
+            .chain([intro])
+            .chain(branch.pull_request.as_ref().map(|lines| markdown::fenced("sh", lines)))
+            .collect()
     }
 }
 

@@ -6,7 +6,9 @@ mod selection;
 use crate::app::data::PHRASES;
 use crate::app::error::Result;
 use crate::app::view::View;
+use crate::app::views::run::fields_text;
 use crate::output::terminal;
+use daicho_adapters::dialects;
 use daicho_adapters::sys::shell;
 use daicho_journal::{AgentId, GitId, QuestionId, RunId, TaskId, Team, Timestamp, Verdict};
 use daicho_projections::attention::needs::{self, Need, What};
@@ -48,6 +50,8 @@ struct RunDigest {
     status: RunStatus,
     title: String,
     request: Option<Statement>,
+    /// What else the request's file said, such as `details`.
+    request_fields: Option<String>,
     plan: Option<PlanDigest>,
     #[serde(flatten)]
     account: Account,
@@ -144,12 +148,19 @@ impl RunDigest {
         RunDigest {
             id: run.id.clone(),
             status: run.status,
+            request_fields: request
+                .as_ref()
+                .map(|it| fields_text(&dialects::request_fields(it)))
+                .filter(|it| !it.is_empty()),
             request: request.map(|it| Statement { by: run.opened.by.clone(), at: run.requested_at, text: it.text }),
             plan: rounds::of_run(state, run).map(|round| PlanDigest {
                 rounds: round.number,
                 approved_by: verdicts::on(state, &round).filter(|it| it.answer.verdict == Verdict::Ok).map(|it| it.by),
             }),
-            assumptions: questions::of_run(state, &run.id).into_iter().filter_map(|it| Assumption::of(state, it)).collect(),
+            assumptions: questions::of_run(state, &run.id)
+                .into_iter()
+                .filter_map(|it| Assumption::of(state, it))
+                .collect(),
             closing: course.ending.map(|it| Statement { by: it.actor.name, at: it.at, text: it.content.text }),
             returns: course.returns.into_iter().collect(),
             time: TimeDigest {

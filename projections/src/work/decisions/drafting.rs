@@ -9,7 +9,7 @@ use crate::work::metadata::{self, TaskMetadata};
 use crate::work::placement::{self, Placement};
 use crate::work::runs::{self, Run};
 use crate::work::tasks::{self, Task};
-use crate::work::{self, dependencies};
+use crate::work::{self, criteria, dependencies};
 use daicho_journal::{AgentId, Content, Fact, RunId, TaskId, TaskName, Timestamp};
 
 #[derive(Clone, Debug, Default)]
@@ -135,9 +135,10 @@ pub fn redo_task(ctx: &mut DecisionContext<'_>, task: &Task, correction: &str, t
     let id: TaskId =
         id.parse().map_err(|bad| Rejection::invalid(ErrorCode::BadId, format!("{bad}"), "create a new task"))?;
     let before = ctx.state.content(task.described);
-    let original = before.text.unwrap_or_default();
+    let (kept, original) = (criteria::of(&before), before.text.unwrap_or_default());
     let text = ctx.say("redo-text", &[("task", old), ("correction", &correction)]);
     let content = Content { title: before.title, ..Content::text(format!("{original}\n\n{text}")) };
+    let content = criteria::with(content, kept);
     let (depends_on, outputs) = (task.depends_on.clone(), task.outputs.clone());
     let new =
         add_task(ctx, &id, NewTask { content, depends_on, outputs, redo_of: Some(old.clone()), original_at: None })?;

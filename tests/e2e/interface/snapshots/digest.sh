@@ -6,6 +6,7 @@ daicho run new 'Add a --verbose flag' > /dev/null
 daicho report
 { echo 'Flag, then docs' | daicho plan submit --as lead; daicho verdict cmd_001 ok --as reviewer; } > /dev/null
 { daicho task create 'Parse the flag' --to worker1 --as lead; daicho task create 'Log to syslog' --to worker2 --as lead; daicho task create 'Document it' --depends-on T2 --to worker3 --as lead; daicho code sync; } > /dev/null
+{ daicho ask 'Is it -v or -V?' --default '-v' --after 1s --as worker1; until command daicho inbox --as worker1 | grep -q 'no answer'; do sleep 0.1; done; } > /dev/null
 command daicho task show T1 | sed -n 's/^worktree: //p' > $OUT/folder
 { echo BROKEN > $(cat $OUT/folder)/src/a; daicho task report T1 'All tests pass' --as worker1; daicho code sync; } > /dev/null
 { echo flag > $(cat $OUT/folder)/src/a; daicho task report T1 'Fixed' --as worker1; daicho code sync; } > /dev/null
