@@ -39,19 +39,21 @@ pub struct Dialect {
     /// As `daicho.yaml` gives it. The preset for such a team has the same name.
     pub name: &'static str,
     families: &'static [&'static dyn FileFamily],
+    /// Its agents were written to work on its files, and not through commands.
+    pub is_file_based: bool,
 }
 
 /// `init` adopts a project as the first of these whose files it finds.
 pub(crate) const DIALECTS: &[Dialect] = &[
-    Dialect { name: "team", families: &[&tanebi::PERSONAS, &queue::TEAM] },
-    Dialect { name: "bank", families: &[&tanebi::PERSONAS, &queue::BANK] },
-    Dialect { name: "shogun", families: &[&tanebi::PERSONAS, &queue::SHOGUN] },
-    Dialect { name: "agentteams", families: &[&tanebi::PERSONAS, &agentteams::AgentTeams] },
-    Dialect { name: "tanebi", families: &[&tanebi::EVERYTHING] },
+    Dialect { name: "team", families: &[&tanebi::PERSONAS, &queue::TEAM], is_file_based: false },
+    Dialect { name: "bank", families: &[&tanebi::PERSONAS, &queue::BANK], is_file_based: true },
+    Dialect { name: "shogun", families: &[&tanebi::PERSONAS, &queue::SHOGUN], is_file_based: true },
+    Dialect { name: "agentteams", families: &[&tanebi::PERSONAS, &agentteams::AgentTeams], is_file_based: true },
+    Dialect { name: "tanebi", families: &[&tanebi::EVERYTHING], is_file_based: true },
     NO_FILES,
 ];
 
-const NO_FILES: Dialect = Dialect { name: "none", families: &[] };
+const NO_FILES: Dialect = Dialect { name: "none", families: &[], is_file_based: false };
 
 impl Dialect {
     pub(crate) fn named(name: &str) -> Option<Dialect> {

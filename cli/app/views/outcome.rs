@@ -5,7 +5,7 @@ use crate::app::caller::Caller;
 use crate::app::view::{View, to_json};
 use crate::output::{sentences, terminal};
 use daicho_adapters::notifier;
-use daicho_journal::{AgentId, Event, Fact, Seq};
+use daicho_journal::{AgentId, Event, Fact, Seq, Via};
 use daicho_projections::Action;
 use daicho_projections::queries::code_steps::{self, CodeStep};
 use daicho_projections::queries::obligations::{self, Duty};
@@ -51,6 +51,9 @@ struct Done {
     caller: AgentId,
     #[serde(skip)]
     reader: Reader,
+    /// Somebody who names an agent with `--as` may play every role. An agent could take another's command for its own.
+    #[serde(skip)]
+    plays_one_role: bool,
 }
 
 /// The ids that an event names. They are read from its data, so that a new kind of event needs nothing here.
@@ -134,7 +137,7 @@ fn own_step(caller: &Caller, main: &Event) -> Option<String> {
     };
     let is_stalled = !notifier::is_running(&caller.workspace);
     Some(if is_stalled {
-        format!("{next} (no notifier runs here, so that waits for `{}`)", Action::SyncCode)
+        format!("{next}. No notifier runs here to do that, so run `{}` now", Action::SyncCode)
     } else {
         next.into()
     })
@@ -210,6 +213,9 @@ impl OutcomeView {
             consequences: others.filter_map(consequence).chain(waiting).chain(own_step(caller, main)).collect(),
             caller: caller.actor.name.clone(),
             reader: Reader::of(caller),
+            plays_one_role: !caller.actor.name.is_operator()
+                && caller.actor.via != Via::Flag
+                && caller.team.host.is_none(),
         };
         OutcomeView { warnings, next: next_steps(caller, main, events), done: Some(done) }
     }
@@ -230,7 +236,7 @@ impl View for OutcomeView {
             let commands = commands.join(", and ");
             if *agent == done.caller {
                 format!("your turn: {commands}")
-            } else if done.reader.sees_command_of(agent) {
+            } else if done.reader.sees_command_of(agent) && !done.plays_one_role {
                 format!("{agent}'s turn: {commands}")
             } else {
                 format!("{agent}'s turn")

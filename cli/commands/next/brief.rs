@@ -120,12 +120,14 @@ impl Briefing<'_> {
 
     fn about_plan(&self, round: Option<Round>) -> Vec<Part> {
         let Some(round) = round else { return Vec::new() };
-        let remarks =
-            verdicts::on(self.state, &round).map(|given| review::remarks(&given.answer.content, self.wording));
+        let given = verdicts::on(self.state, &round);
+        let remarks = given.as_ref().map(|given| review::remarks(&given.answer.content, self.wording));
+        let approval = given.filter(|given| given.answer.verdict == Verdict::Ok);
+        let approval = approval.map(|given| self.wording.say("brief-approved", &[("by", &given.by)]));
         let mut earlier = history::judgements(self.state, &round.subject);
         earlier.retain(|event| !matches!(&event.fact, Fact::VerdictGiven { review, .. } if *review == round.id));
         vec![
-            Part::text("plan", self.text(round.revision.text)).urgent(),
+            Part::text("plan", self.text(round.revision.text)).advise(approval).urgent(),
             Part::text("verdict", remarks).urgent(),
             self.earlier_reviews(&earlier),
         ]

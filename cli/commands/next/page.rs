@@ -45,6 +45,9 @@ struct NextItem {
     /// The same step as an MCP call, where there is a tool for it.
     tool: Option<ToolCall>,
     file: Option<String>,
+    /// Where agents work through commands, the file only repeats the brief.
+    #[serde(skip)]
+    names_file: bool,
     advice: Vec<String>,
     background: Vec<PartView>,
     /// The command that gives its brief, where that is left out.
@@ -66,6 +69,7 @@ impl NextItem {
             headline: obligation::describe(owed, Wording::of(team)),
             tool: ToolCall::of(&owed.call),
             file: owed.slot.as_ref().and_then(|slot| dialects::path(team, slot)).map(place),
+            names_file: dialects::Dialect::of(team).is_file_based,
             advice: Vec::new(),
             background: Vec::new(),
             brief_command: None,
@@ -84,7 +88,7 @@ impl NextItem {
     }
 
     fn lines(&self, wording: Wording<'_>) -> Vec<String> {
-        let place = self.file.as_ref().map(|file| format!(" ({file})")).unwrap_or_default();
+        let place = self.file.as_ref().filter(|_| self.names_file).map(|file| format!(" ({file})")).unwrap_or_default();
         let mut lines = vec![format!("{}{place}: {}", self.headline, self.owed.command)];
         let elsewhere = self.brief_command.iter().map(|it| wording.say("left-out-brief", &[("command", it)]));
         lines.extend(self.advice.iter().cloned().chain(elsewhere).map(|line| format!("  {line}")));

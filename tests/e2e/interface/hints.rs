@@ -37,3 +37,19 @@ fn the_command_after_a_pass_runs_whatever_the_playbook_is_called() {
     assert!(team.program("sh").args(["-c", offered]).output().unwrap().status.success(), "{offered}");
     assert!(!team.path(path).exists() && !team.path("HIT").exists());
 }
+
+#[test]
+fn an_agent_is_told_whose_turn_it_is_but_not_that_agents_command() {
+    let team = Scratch::approved();
+    let answer = team.by("lead", "task create Count --to worker1").ok().says("worker1's turn");
+    assert!(!answer.out.contains("task report"), "{answer:?}");
+    team.run("task create Sort --to worker2 --as lead").ok().says("worker2's turn: daicho task report");
+}
+
+#[test]
+fn a_key_that_occurs_twice_is_named_without_the_parsers_advice() {
+    let team = Scratch::empty();
+    team.write("daicho.yaml", "preset: team\nlanguage: en\nlanguage: ja\n");
+    let answer = team.run("init").exits(2).says("duplicate").says("language").says("line 3");
+    assert!(!answer.err.contains("Policy"), "{answer:?}");
+}

@@ -17,9 +17,13 @@ fn options() -> serde_saphyr::Options {
     serde_saphyr::options! { strict_booleans: true, with_snippet: false }
 }
 
+fn unreadable(error: serde_saphyr::Error) -> crate::Error {
+    bad(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+}
+
 /// A YAML text exactly as it is.
 pub(crate) fn parse(text: &str) -> Result<Value> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(bad)
+    serde_saphyr::from_str_with_options(text, options()).map_err(unreadable)
 }
 
 impl Tree {
@@ -30,7 +34,7 @@ impl Tree {
             shape => serde_saphyr::with_deserializer_from_str_with_options(text, options(), |parser| {
                 Shape(&shape).deserialize(parser)
             })
-            .map_err(bad),
+            .map_err(unreadable),
         }
     }
 }
