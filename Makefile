@@ -1,5 +1,8 @@
 .PHONY: demo test test-agents soak lint bench bench-notifier fuzz
 
+# Many tests wait on tmux or a server, so twice as many run as there are cores.
+export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+
 demo:
 	@scripts/setup.sh demo
 	cargo run --locked -- demo
@@ -31,6 +34,7 @@ soak:
 	DAICHO_KILLS=$(or $(KILLS),500) DAICHO_LANDING_KILLS=$(or $(KILLS),200) \
 		DAICHO_SEED=$(or $(SEED),$$(date +%s)) PYTHON="$$(scripts/setup.sh python)" \
 		cargo test --locked --test e2e kills:: -- --nocapture
+	DAICHO_SOAK=1 PYTHON="$$(scripts/setup.sh python)" cargo test --locked --test e2e -- --include-ignored --skip kills::
 
 lint:
 	@scripts/setup.sh lint

@@ -21,7 +21,7 @@ pub fn is_bookkeeping(event: &Event) -> bool {
         RunAmended { .. } | RunQueued { .. } | RunReleased { .. } => false,
 
         QuestionAsked { .. } | QuestionAnswered { .. } | QuestionAssumed { .. } => false,
-        QuestionWithdrawn { .. } => true,
+        QuestionWithdrawn { .. } => false,
 
         PlanSubmitted { .. } | TaskCreated { .. } | TaskAssigned { .. } | TaskClaimed { .. } => false,
         TaskCompleted { .. } | TaskFailed { .. } | TaskCancelled { .. } | TaskReopened { .. } => false,

@@ -33,7 +33,7 @@ pub use kernel::rejection::{Decided, ErrorCode, Rejection};
 pub use kernel::slot::{Lane, Shelf, Slot};
 pub use kernel::stamp::{Origin, Stamp};
 pub use kernel::state::{Source, State};
-pub use kernel::text::{closest, essence, same_words, shorten};
+pub use kernel::text::{abbreviate, closest, essence, same_words, shorten};
 pub use kernel::violation::{Rule, Violation};
 pub use kernel::zone::Zone;
 pub use pipeline::{STATE_VERSION, begin, fold};

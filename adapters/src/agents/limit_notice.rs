@@ -92,7 +92,8 @@ fn clock_time(text: &str, local_zone: fn() -> String) -> Option<StatedEnd> {
         let named = r"(?<name>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* (?<day>\d\d?)(?:st|nd|rd|th)?";
         let date = format!(r"(?: {named}(?:,? (?<year>\d{{4}}))?| (?<y>\d{{4}})-(?<m>\d\d)-(?<d>\d\d))?");
         let time = r"(?:,?(?: at)? (?<hour>\d\d?)(?::(?<minute>\d\d)(?::(?<second>\d\d))?)? ?(?<half>[ap]m)?)?";
-        pattern(&format!(r"{LEAD_IN}(?: at| on)?{date}{time}(?: ?\((?<zone>\w+/[\w/+ -]+)\)| ?\(?(?<utc>UTC|GMT))?"))
+        let short = r"(?<short>UTC|GMT|(?-i:[A-Z]{1,4}T))\b(?<offset> ?[+-]\d[\d:]*)?";
+        pattern(&format!(r"{LEAD_IN}(?: at| on)?{date}{time}(?: ?\((?<zone>\w+/[\w/+ -]+)\)| ?\(?{short})?"))
     });
     FORM.as_ref()?.captures_iter(text).find_map(|found| {
         let word = |name| found.name(name).map(|word| word.as_str());
@@ -105,7 +106,11 @@ fn clock_time(text: &str, local_zone: fn() -> String) -> Option<StatedEnd> {
             _ => month_and_day.map(|_| 0)?,
         };
         let time = NaiveTime::from_hms_opt(hour, number("minute").unwrap_or(0), number("second").unwrap_or(0))?;
-        let zone = word("zone").or(word("utc")).map_or_else(local_zone, |zone| zone.replace(' ', ""));
+        let zone = match word("offset") {
+            // The database's names for fixed offsets have the opposite sign, and whole hours only.
+            Some(offset) => format!("Etc/GMT{:+}", -offset.trim().trim_end_matches(":00").parse::<i8>().ok()?),
+            None => word("zone").or(word("short")).map_or_else(local_zone, |zone| zone.replace(' ', "")),
+        };
         let year = word("year").or(word("y")).and_then(|year| year.parse().ok());
         Some(StatedEnd::At { year, month_and_day, time, zone })
     })
@@ -133,6 +138,10 @@ mod tests {
             ("resets in 1h 30m", Some("2026-12-30T13:30:00Z")),
             ("Try again later · done 6:01 PM", None),
             ("resets 5pm (Mars/Olympus)", None),
+            ("resets 9am (UTC+9)", Some("2026-12-31T00:00:00Z")),
+            ("resets 9am GMT-05:00", Some("2026-12-30T14:00:00Z")),
+            ("resets 9am (UTC+5:30)", None),
+            ("resets 4pm (PST)", None),
             ("resets Dec 1, 9am", None),
             ("try again at 99:99", None),
             ("try again in 999999 days", None),

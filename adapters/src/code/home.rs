@@ -48,6 +48,11 @@ pub(super) fn known(workspace: &Workspace) -> Option<PathBuf> {
         .or_else(|| rediscover(workspace))
 }
 
+/// Whether the project has been moved since its worktrees were last used. Until they are repaired, they look deleted.
+pub(super) fn has_moved(workspace: &Workspace) -> bool {
+    known(workspace).and_then(|home| path_in(&home.join(WORKSPACE))).is_some_and(|root| root != workspace.root)
+}
+
 impl Code<'_> {
     /// The folder that holds the worktrees, made if need be.
     pub(super) fn home(&self) -> Result<PathBuf> {

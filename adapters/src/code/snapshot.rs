@@ -116,6 +116,9 @@ impl Code<'_> {
 
     /// The same, described for a report.
     pub fn snapshot(&self, task: &Task) -> Result<Snapshot> {
+        if super::home::has_moved(self.workspace) {
+            self.home()?;
+        }
         let ((base, tree), git) = (self.work(task)?, self.reader());
         let (base_tree, files) = (git.tree_of(&base)?, git.changed_files(&base, &tree)?);
         let worktree = self.read(|state| worktree_of(state, task))?.zip(super::home::known(self.workspace));

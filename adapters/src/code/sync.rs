@@ -177,6 +177,9 @@ pub fn sync(workspace: &Workspace, catalog: Catalog, lanes: &[Lane], seen: &mut 
     let is_open = |tries: &BTreeMap<CodeStep, u32>, step: &CodeStep| {
         lanes.contains(&Lane::of(step)) && tries.get(step).is_none_or(|count| *count < MOST_TRIES)
     };
+    if super::home::has_moved(workspace) {
+        Code::open(workspace, catalog)?.map(|code| code.home()).transpose()?;
+    }
     while let Some(step) = due(workspace)?.into_iter().find(|step| is_open(&tries, step)) {
         let alone = Arc::new(Lane::of(&step).lock(workspace)?);
         // Another process may have taken it meanwhile.

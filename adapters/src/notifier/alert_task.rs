@@ -5,10 +5,12 @@ use crate::Result;
 use crate::sys::process;
 use daicho_journal::{Actor, Seq, Timestamp};
 use daicho_projections::attention::alerts::{self, Claim};
+use daicho_projections::delivery::{DeliveryInputs, relaunch};
 use daicho_projections::shorten;
 use daicho_projections::team::roster;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -72,11 +74,28 @@ impl AlertTask {
     }
 }
 
+/// The notifier's last step when its tmux server has gone: the operator is told of each agent that had work to do.
+pub(super) fn report_lost_server(shared: &Arc<Shared>) -> Result<()> {
+    // An alert that the other thread took would be cut off when the process ends.
+    shared.is_ending.store(true, Ordering::Relaxed);
+    let workspace = locked(&shared.workspace);
+    for inputs in workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))? {
+        if workspace.sees_to(&inputs.agent)? {
+            workspace.engine.transact(Actor::system(), |ctx| relaunch::report_no_pane(ctx, &inputs))?;
+        }
+    }
+    drop(workspace);
+    let mut task = AlertTask::default();
+    task.look(shared)?;
+    task.running.into_iter().for_each(|thread| drop(thread.join()));
+    Ok(())
+}
+
 /// It ends with the notifier.
 pub(super) fn start(shared: Weak<Shared>) {
     thread::spawn(move || {
         let mut task = AlertTask::default();
-        while let Some(shared) = shared.upgrade() {
+        while let Some(shared) = shared.upgrade().filter(|shared| !shared.is_ending.load(Ordering::Relaxed)) {
             task.look(&shared).unwrap_or_else(|problem| shared.report_problem(problem));
             drop(shared);
             thread::sleep(POLL_INTERVAL);

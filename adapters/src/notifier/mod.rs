@@ -34,6 +34,7 @@ use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
 use health::Heartbeat;
 use hints::Hints;
+use std::sync::atomic::AtomicBool;
 use std::{
     collections::BTreeMap,
     os::unix::fs::MetadataExt,
@@ -85,6 +86,7 @@ struct Shared {
     journal_id: String,
     report: fn(&str),
     last_problem: Mutex<String>,
+    is_ending: AtomicBool,
     keeper: SyncSender<crate::tmux::Panes>,
 }
 
@@ -279,6 +281,7 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
         journal_id,
         report,
         last_problem: Mutex::default(),
+        is_ending: AtomicBool::new(false),
     };
     let shared = Arc::new(shared);
     alert_task::start(Arc::downgrade(&shared));
@@ -301,6 +304,9 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
     let ending = runtime.block_on(dispatcher.serve(hints, files));
     // The tasks finish their rounds before the lock is released.
     drop(runtime);
+    if ending == Ending::ServerGone && watched {
+        alert_task::report_lost_server(&shared).unwrap_or_else(|problem| shared.report_problem(problem));
+    }
     locked(&shared.workspace).stand_down().unwrap_or_else(|problem| shared.report_problem(problem));
     Ok(ending)
 }

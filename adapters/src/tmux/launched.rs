@@ -6,11 +6,13 @@ use super::{Found, Panes, Tmux, TmuxError};
 use daicho_journal::AgentId;
 use daicho_projections::delivery::Reading;
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+/// It names the folder itself and not its path, so it follows a rename but not a copy.
 fn option(root: &Path) -> String {
-    format!("@daicho_launched_{}", &blake3::hash(root.as_os_str().as_bytes()).to_hex()[..16])
+    let folder = root.metadata().ok().map(|folder| (folder.dev(), folder.ino(), folder.created().ok()));
+    format!("@daicho_launched_{}", &blake3::hash(format!("{folder:?}").as_bytes()).to_hex()[..16])
 }
 
 /// Each agent, and whether it runs unattended.

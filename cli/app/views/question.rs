@@ -11,15 +11,15 @@ use serde::Serialize;
 pub struct QuestionView {
     id: QuestionId,
     status: QuestionStatus,
-    from: AgentId,
+    pub from: AgentId,
     to: AgentId,
-    task: Option<TaskId>,
+    pub task: Option<TaskId>,
     run: Option<RunId>,
     asked_at: Timestamp,
     deadline: Option<Timestamp>,
     answered_by: Option<AgentId>,
     #[serde(flatten)]
-    wording: Wording,
+    pub wording: Wording,
 }
 
 impl QuestionView {

@@ -21,8 +21,11 @@ use daicho_projections::work::metadata::TaskAnnotations;
 use daicho_projections::work::runs::{self, Run};
 use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::work::{criteria, handoffs, queues, results, warnings};
-use daicho_projections::{Action, State, Zone};
+use daicho_projections::{Action, State, Zone, abbreviate};
 use std::cmp::Reverse;
+
+/// A longer question would push out its answer. `why` has all of it.
+const QUESTION_LENGTH: usize = 500;
 
 pub struct Briefing<'a> {
     pub state: &'a State<'a>,
@@ -82,6 +85,10 @@ impl Briefing<'_> {
             }
             (Action::Assign { task, .. }, Duty::Assign) | (Action::Report(task), Duty::Work) if by_personas => {
                 self.wording.say("how-dispatch", &[("run", &task.run()), ("task", &task.name())])
+            }
+            (Action::Redo(task), Duty::Resolve) => {
+                let close = Action::CloseRun(task.run()).call_by(self.team, &self.owed.agent);
+                self.wording.say("how-redo", &[("task", task), ("close", &close)])
             }
             (Action::Decompose(_), _) => say("how-decompose"),
             (Action::SubmitPlan(_), _) => say("how-plan"),
@@ -224,14 +231,14 @@ impl Briefing<'_> {
     fn question_entry(&self, question: &Question) -> Entry {
         let (words, say) =
             (question.wording(self.state), |phrase, text: &String| self.wording.say(phrase, &[("text", text)]));
-        let outcome = match (&words.answer, &words.assumption) {
-            (Some(answer), _) => say("brief-answer", answer),
-            (None, Some(assumption)) => say("brief-assumption", assumption),
-            (None, None) => self.wording.say("brief-unanswered", &[]),
-        };
+        let assumed = words.assumption.iter().map(|assumption| say("brief-assumption", assumption));
+        let mut outcome = Vec::from_iter(assumed.chain(words.answer.iter().map(|answer| say("brief-answer", answer))));
+        if outcome.is_empty() {
+            outcome.push(self.wording.say("brief-unanswered", &[]));
+        }
         let (id, from, to) = (&question.id, &question.asked.by, &question.to);
         let label = self.wording.say("brief-question", &[("id", id), ("from", from), ("to", to)]);
-        Entry { label, text: lines([words.text, outcome]) }
+        Entry { label, text: lines([abbreviate(&words.text, QUESTION_LENGTH), lines(outcome)]) }
     }
 
     /// Those about the task, its prerequisites and its whole run. Whoever directs the work gets all of the run's.

@@ -84,7 +84,9 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     } else if let Some(problem) = health.problem().filter(|_| health != notifier::Health::Stopped) {
         terminal::warn(format!("the notifier {problem}; replace it: daicho notify --detach"));
     } else if notifier::has_stopped(workspace) && !view.obligations.is_empty() {
-        terminal::warn("no notifier runs, so nobody is woken; start one: daicho notify --detach");
+        terminal::warn(
+            "no notifier runs, so nobody is woken; run `daicho up`, or beside your own panes `daicho notify --detach`",
+        );
     }
     context.print(&view)
 }

@@ -7,6 +7,7 @@ use super::policy::DeliveryStep;
 use super::state::RunningCli;
 use super::{controls, resets};
 use crate::kernel::context::DecisionContext;
+use crate::kernel::zone::Zone;
 use crate::messaging;
 use daicho_journal::{AgentId, Content, Fact, Purpose, Seq};
 
@@ -26,9 +27,11 @@ fn alert(
     pane: &str,
     what: &str,
 ) -> Alert {
-    let values: &[(&str, &dyn std::fmt::Display)] =
-        &[("agent", &inputs.agent), ("cli", &inputs.running.cli), ("pane", &pane), ("what", &what)];
-    let text = ctx.say(&format!("alert-{reason}"), values);
+    let until = inputs.limit().and_then(|limit| limit.until).filter(|_| reason == Reading::Limited.into_str());
+    let time = until.map(|until| Zone::of(&ctx.team).local(until).format("%Y-%m-%d %H:%M").to_string());
+    let phrase = if time.is_some() { "alert-limited-until".into() } else { format!("alert-{reason}") };
+    let (agent, cli, time) = (&inputs.agent, &inputs.running.cli, time.unwrap_or_default());
+    let text = ctx.say(&phrase, &[("agent", agent), ("cli", cli), ("pane", &pane), ("what", &what), ("time", &time)]);
     messaging::tell(ctx, &AgentId::operator(), "alert", None, text.clone());
     Alert { reason, text, for_operator: true }
 }

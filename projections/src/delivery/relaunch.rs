@@ -56,11 +56,22 @@ pub fn report_lost(ctx: &mut DecisionContext<'_>, agent: &AgentId, cli: &str, id
     messaging::tell(ctx, &AgentId::operator(), "alert", None, text);
 }
 
-/// Tells the operator that the CLI is not relaunched any more. Returns the text.
-pub fn give_up(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, gone: Reading) -> String {
+fn escalate(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, gone: Reading, phrase: &str) -> String {
     let (agent, cause) = (inputs.agent.clone(), inputs.cause());
     ctx.emit(Fact::DeliveryEscalated { agent, reason: gone.to_string(), cause }, Content::NONE);
-    let text = ctx.say("alert-crashing", &[("agent", &inputs.agent), ("cli", &inputs.running.cli)]);
+    let text = ctx.say(phrase, &[("agent", &inputs.agent), ("cli", &inputs.running.cli)]);
     messaging::tell(ctx, &AgentId::operator(), "alert", None, text.clone());
     text
+}
+
+/// Tells the operator that the CLI is not relaunched any more. Returns the text.
+pub fn give_up(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, gone: Reading) -> String {
+    escalate(ctx, inputs, gone, "alert-crashing")
+}
+
+/// Tells the operator that the tmux server has ended, if the agent has work to do.
+pub fn report_no_pane(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs) {
+    if !inputs.owed.is_empty() && !ConversationState::of(&ctx.state, &inputs.agent).reported_gone {
+        escalate(ctx, inputs, Reading::Missing, "alert-server-gone");
+    }
 }

@@ -34,3 +34,11 @@ pub fn same_words(a: Option<&str>, b: Option<&str>) -> bool {
 pub(crate) fn is_label(text: &str) -> bool {
     !text.trim().is_empty() && text.len() <= 200 && !text.contains(char::is_control)
 }
+
+/// [`shorten`], with a mark where the text was cut.
+pub fn abbreviate(text: &str, length: usize) -> String {
+    match shorten(text, length) {
+        start if start == text || start == "…" => start.to_owned(),
+        start => format!("{start}…"),
+    }
+}

@@ -3,7 +3,7 @@
 use crate::kernel::phrases::Phrases;
 use crate::kernel::stamp::Stamp;
 use crate::kernel::state::{Counter, State, Stored};
-use crate::kernel::text::shorten;
+use crate::kernel::text::abbreviate;
 use crate::kernel::zone::Zone;
 use crate::team::roster;
 use crate::work::tasks;
@@ -178,10 +178,7 @@ impl Question {
     /// Who asks what, with the options and the default, in the team's language. Each text gets `width` characters.
     pub fn describe(&self, state: &State<'_>, team: &Team, phrases: Phrases, width: usize) -> String {
         let Wording { text, options, default, .. } = self.wording(state);
-        let cut = |text: &str| match shorten(text, width) {
-            start if start == text || start == "…" => start.to_owned(),
-            start => format!("{start}…"),
-        };
+        let cut = |text: &str| abbreviate(text, width);
         let say = |phrase, values: &[(&str, &dyn std::fmt::Display)]| phrases.say(&team.language, phrase, values);
         let mut parts = vec![say("question", &[("agent", &self.asked.by), ("text", &cut(&text))])];
         parts

@@ -3,7 +3,7 @@
 use super::then;
 use crate::kernel::context::{DecisionContext, FollowUp};
 use crate::kernel::state::State;
-use crate::kernel::text::{same_words, shorten};
+use crate::kernel::text::{abbreviate, same_words};
 use crate::kernel::transition::Transition;
 use crate::messaging;
 use crate::questions::{self, Question};
@@ -35,7 +35,11 @@ fn present_task(state: &State<'_>, question: &Question) -> Option<Task> {
 pub(super) fn withdraw_questions(t: &Transition<'_>) -> Option<FollowUp> {
     let mut ended = match t.fact() {
         Fact::RunClosed { run } | Fact::RunCancelled { run } => questions::of_run(t.state, run),
-        Fact::TaskCreated { redo_of, .. } => questions::of_task(t.state, redo_of.as_ref()?),
+        Fact::TaskCreated { redo_of, .. } => {
+            // The next attempt may need the answer to its worker's question. Whoever orders it has made up their mind.
+            let asked = questions::of_task(t.state, redo_of.as_ref()?);
+            asked.into_iter().filter(|question| question.asked.by == t.event.actor.name).collect()
+        }
         fact => questions::of_task(t.state, events::task_of(fact)?),
     };
     ended.retain(Question::is_open);
@@ -93,7 +97,7 @@ pub(super) fn tell_of_answer(t: &Transition<'_>) -> Option<FollowUp> {
         let values: &[(&str, &dyn Display)] = &[
             ("id", &question.id),
             ("agent", &ctx.me()),
-            ("question", &shorten(&wording.text, QUOTED)),
+            ("question", &abbreviate(&wording.text, QUOTED)),
             ("answer", &answer),
             ("assumption", &overturned.as_deref().unwrap_or_default()),
         ];

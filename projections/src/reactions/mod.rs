@@ -33,7 +33,7 @@ const CHANGES_LINE: &[Kind] = &[
 ];
 const CHANGES_READINESS: &[Kind] =
     &[TaskCompleted, TaskFailed, TaskBlocked, TaskReturned, WarningRaised, WarningTriaged, WarningResolved];
-const ENDS_WORK: &[Kind] = &[TaskCreated, TaskCompleted, TaskFailed, TaskCancelled, RunClosed, RunCancelled];
+const ENDS_WORK: &[Kind] = &[TaskCreated, TaskCompleted, TaskCancelled, RunClosed, RunCancelled];
 const TAKES_AWAY: &[Kind] = &[TaskAssigned, TaskClaimed, TaskDeferred, TaskFailed, TaskCancelled];
 
 #[rustfmt::skip]

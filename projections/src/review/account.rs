@@ -79,7 +79,7 @@ pub struct Failure {
     pub task: TaskId,
     pub status: Status,
     pub redone_as: Option<TaskId>,
-    /// Its latest report, why it was last sent back, and why it was ended, in the order they were written.
+    /// Its latest report, why it was last sent back, and why it was ended or redone, in the order they were written.
     pub quotes: Vec<Quote>,
 }
 
@@ -162,14 +162,23 @@ impl Failure {
         if !(is_stuck || task.redone_as.is_some() || matches!(task.status, Status::Failed | Status::Cancelled)) {
             return None;
         }
-        let mut seqs = Vec::from_iter([task.result, task.feedback, Some(task.changed.seq)].into_iter().flatten());
+        // A report of success is not why a task was given up.
+        let says_done = |seq: &Seq| results::get(state, *seq).is_some_and(|it| it.report.outcome == Outcome::Done);
+        let result = task.result.filter(|seq| task.feedback > Some(*seq) || !says_done(seq));
+        let mut seqs = Vec::from_iter([result, task.feedback, Some(task.changed.seq)].into_iter().flatten());
         seqs.sort();
         let quote = |seq: Seq| {
             let event = state.event(seq).filter(|event| !matches!(event.fact, Fact::TaskCreated { .. }))?;
             let text = Vec::from_iter(event.content.text.into_iter().chain(event.content.comments)).join("\n");
             (!text.trim().is_empty()).then_some(Quote { seq, by: event.actor.name, text })
         };
-        let quotes = seqs.into_iter().filter_map(quote).collect();
+        let correction = || {
+            let order = state.event(tasks::get(state, task.redone_as.as_ref()?)?.created)?;
+            let before = state.content(task.described).text.unwrap_or_default();
+            let text = order.content.text?.strip_prefix(&before)?.trim().to_owned();
+            Some(Quote { seq: order.seq, by: order.actor.name, text })
+        };
+        let quotes = seqs.into_iter().filter_map(quote).chain(correction()).collect();
         Some(Failure { task: task.id.clone(), status: task.status, redone_as: task.redone_as.clone(), quotes })
     }
 }

@@ -2,13 +2,22 @@
 
 use crate::{Engine, Query, Result};
 use daicho_journal::{Access, AgentId, Event, Fact, Filter, QuestionId, Seq, TaskId, Timestamp, Transaction};
+use daicho_projections::delivery::Reading;
 use daicho_projections::work::runs::Run;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 /// The kinds that stop an agent or let it go on. They name no run.
-const INTERRUPTIONS: &[&str] = &["limit.reached", "limit.ended", "delivery.paused", "delivery.resumed"];
+const INTERRUPTIONS: &[&str] = &[
+    "limit.reached",
+    "limit.ended",
+    "delivery.paused",
+    "delivery.resumed",
+    "delivery.escalated",
+    "delivery.abandoned",
+    "agent.launched",
+];
 
 /// What a moment of a run is put down to: the first of these that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::VariantArray)]
@@ -123,6 +132,8 @@ struct Clock {
     steps: BTreeMap<Step, usize>,
     limited: BTreeSet<AgentId>,
     paused: BTreeSet<AgentId>,
+    /// Those that cannot go on until the operator sees to their pane.
+    stuck: BTreeSet<AgentId>,
     is_paused: bool,
     has_branch: bool,
     /// Up to when the time has been counted. `None` while the run is not open.
@@ -134,6 +145,7 @@ impl Clock {
         let real = |(activity, agent): &Step| match agent {
             Some(agent) if self.limited.contains(agent) => Activity::UsageLimit,
             Some(agent) if self.paused.contains(agent) => Activity::Paused,
+            Some(agent) if self.stuck.contains(agent) => Activity::Operator,
             _ => *activity,
         };
         self.steps.keys().map(real).chain(self.is_paused.then_some(Activity::Paused)).min().unwrap_or(Activity::Lead)
@@ -167,7 +179,14 @@ impl Clock {
         self.advance(event.at);
         // Whoever acts is past its limit, whether or not the notifier saw that.
         self.limited.remove(event.actor.process());
+        self.stuck.remove(event.actor.process());
         match &event.fact {
+            Fact::DeliveryEscalated { agent, reason, .. } => {
+                let goes_on = [Reading::Busy, Reading::BackgroundJob, Reading::Limited, Reading::Watched];
+                self.stuck.extend(goes_on.iter().all(|it| it.into_str() != reason).then(|| agent.clone()));
+            }
+            Fact::DeliveryAbandoned { agent, .. } => self.stuck.extend([agent.clone()]),
+            Fact::AgentLaunched { agent, .. } => self.stuck.retain(|other| other != agent),
             Fact::LimitReached { agent, .. } => self.limited.extend([agent.clone()]),
             Fact::LimitEnded { agent } => self.limited.retain(|other| other != agent),
             Fact::DeliveryPaused { agents } => self.paused.extend(agents.iter().cloned()),

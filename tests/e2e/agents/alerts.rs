@@ -154,3 +154,15 @@ fn the_dashboard_shows_a_message_loop_for_as_long_as_it_lasts() {
     team.by("operator", "send senior Stop").ok();
     assert!(team.read("dashboard.md").contains("## Action Required\nNone"));
 }
+
+#[test]
+fn a_tmux_server_that_dies_under_work_is_reported_until_the_team_is_up_again() {
+    let stage = TmuxFixture::new(&["lead", "worker1"], &format!("notifier: {{{RECORD}}}"));
+    stage.run("up").ok();
+    stage.run("run new Request").ok();
+    stage.tmux("kill-server");
+    assert!(await_alerts(&stage, 1)[0].starts_with("missing The tmux server has ended while lead"));
+    stage.run("report").ok().says("daicho up");
+    stage.run("up").ok();
+    wait_until("the item has gone", || needs(&stage).is_empty());
+}

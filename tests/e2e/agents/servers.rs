@@ -64,6 +64,9 @@ fn a_renamed_folder_keeps_its_team_and_a_copy_does_not_get_it() {
     fs::rename(stage.path("old"), stage.path("new")).unwrap();
     run_in(&stage, "new", "send worker1 hello --as operator").ok();
     wait_until("it is woken", || stage.submitted("worker1").len() == 2);
+    let pane = stage.tmux("list-panes -a -f #{==:#{@agent_id},worker1} -F #{pane_id}");
+    stage.tmux(&format!("kill-pane -t {pane}"));
+    wait_until("it is relaunched", || stage.submitted("worker1").len() == 3);
     run_in(&stage, "new", "down").ok().says("closed 2 panes and stopped the notifier");
 }
 

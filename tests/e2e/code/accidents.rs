@@ -82,3 +82,14 @@ fn a_repaired_journal_finds_the_work_in_its_worktrees() {
     project.land("worker1", "T1", "true");
     assert_eq!(project.on_branch("src/b"), "begun");
 }
+
+#[test]
+fn a_project_that_is_moved_keeps_its_worktrees_as_they_are() {
+    let project = Project::new();
+    project.assign(&["worker1"]);
+    project.work("worker1", "echo begun > src/b");
+    project.sh("here=$PWD; mv $here $here-moved; cd $here-moved; daicho code sync; mv $here-moved $here");
+    project.sync();
+    assert_eq!(project.work("worker1", "git status --porcelain src"), "?? src/b");
+    assert_eq!(project.events("worktree.prepared").len(), 1);
+}

@@ -77,7 +77,7 @@ fn no_change_of_a_byte_or_a_line_makes_a_failed_report_claim_success() {
 #[test]
 fn no_such_change_makes_its_task_done_by_file_or_by_command() {
     let all: Vec<Vec<u8>> = FAILED.iter().flat_map(|text| changes(text)).collect();
-    let outcome = runner(24).run(&prop::sample::select(all).no_shrink(), |changed| {
+    let outcome = runner(8).run(&prop::sample::select(all).no_shrink(), |changed| {
         let team = at_work();
         team.write("report.txt", &changed);
         team.by("ashigaru1", "task report a --file report.txt");

@@ -139,7 +139,7 @@ fn git_commands_between_the_steps_of_a_run_change_no_work() {
             assert_eq!(play(preset, is_tracked, &between), undisturbed, "{preset} {between:?}");
             Ok(())
         };
-        runner(3).run(&between.no_shrink(), compare).unwrap();
+        runner(1).run(&between.no_shrink(), compare).unwrap();
     }
 }
 

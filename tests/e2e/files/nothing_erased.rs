@@ -99,7 +99,7 @@ fn every_saved_text_is_taken_in_or_stays_in_its_file_with_a_warning() {
             team.assert_sound();
             Ok(())
         };
-        runner(3).run(&saves.no_shrink(), account).unwrap();
+        runner(1).run(&saves.no_shrink(), account).unwrap();
     }
 }
 

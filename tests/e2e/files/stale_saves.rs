@@ -178,7 +178,7 @@ fn sync(workspace: &Workspace) -> usize {
 #[test]
 fn no_acknowledged_fact_is_lost_among_stale_and_half_written_saves() {
     let steps = prop::collection::vec((0u8..10, 0usize..1000), 20..50);
-    let outcome = runner(40).run(&steps, |steps| {
+    let outcome = runner(12).run(&steps, |steps| {
         let team = Scratch::with_preset("shogun");
         let (workspace, mut promised) =
             (Workspace::open(&team.root, crate::rules::defaults::NO_PRESETS).unwrap(), Promised::default());

@@ -1,6 +1,6 @@
 //! What `next` tells an agent whose context is empty.
 
-use crate::support::harness::Scratch;
+use crate::support::harness::{Scratch, wait_until};
 use serde_json::json;
 
 /// A part of the first brief that has it.
@@ -148,4 +148,14 @@ fn init_sets_the_language_and_never_ignores_it() {
     assert_eq!(team.yaml_field("daicho.yaml", "language"), "ja");
     team.run("init --language ja").ok();
     team.run("init --language en").exits(2).says("set `language: en`");
+}
+
+#[test]
+fn a_late_answer_stands_beside_what_was_assumed_however_long_the_question() {
+    let team = Scratch::approved();
+    team.by("lead", "task create Store --to worker1").ok();
+    team.by("worker1", &format!("ask '{}' --default SQLite --after 1s", "which? ".repeat(6000))).ok();
+    wait_until("it is assumed", || part(&team, "worker1", "questions").contains("Assumed"));
+    team.run("answer Q1 PostgreSQL").ok();
+    assert!(part(&team, "worker1", "questions").ends_with("Assumed: SQLite\n  Answer: PostgreSQL"));
 }

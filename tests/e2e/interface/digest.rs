@@ -186,3 +186,30 @@ fn a_brief_log_has_the_story_and_no_bookkeeping() {
         change.returned result.reported checks.ran verdict.given change.landed task.completed";
     assert_eq!(kinds, Value::from_iter(story.split(' ')));
 }
+
+#[test]
+fn it_keeps_amendments_corrections_and_questions_that_got_no_answer() {
+    let team = Scratch::team();
+    write(&team, "operator", "run new --", &"long ".repeat(11_000));
+    team.pipe("plan submit --as lead", b"Plan").ok();
+    team.by("reviewer", "verdict cmd_001 ok").ok();
+    team.run("run edit cmd_001 'Use tabs'").ok();
+    team.by("lead", "task create Delete --to worker1").ok();
+    team.by("worker1", "ask 'Which key?'").ok();
+    team.by("worker1", "ask 'May I delete it?'").ok();
+    team.by("worker1", "task report T1 'No key' --status failed").ok();
+    team.by("lead", "next").ok().says("daicho ask").says("daicho run close");
+    team.by("lead", "task redo T1 'Use the logger'").ok();
+    team.run("answer Q1 'The blue one'").ok();
+    team.by("worker1", "next").ok().says("Answer: The blue one");
+    team.by("worker1", "task report T1-2 'All is well'").ok();
+    team.run("run new Second --after cmd_001").ok();
+    team.run("run new Third --after cmd_002").ok();
+    team.by("lead", "run close cmd_003 --cancel").ok();
+    assert_eq!(run_of(&team)["id"], "cmd_001");
+
+    team.by("lead", "run close cmd_001 --cancel").ok();
+    let digest = team.run("report --run cmd_001").ok().says("Use tabs").says("Use the logger").says("May I delete it?");
+    assert!(!digest.out.contains("All is well"), "{}", digest.out);
+    team.by("lead", "next").ok().says("daicho run show cmd_001").says("Cancelled: 1");
+}

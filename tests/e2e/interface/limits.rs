@@ -21,6 +21,13 @@ fn alias_bomb(separator: &str, levels: usize) -> String {
 }
 
 #[test]
+#[ignore = "slow: `make soak` runs it"]
+fn an_endless_line_of_an_export_is_refused_where_memory_is_plenty() {
+    let line = "{ printf {; cat /dev/zero; } | daicho verify --file -";
+    capped(&Scratch::team(), 1200, line).exits(1).says("longer than 512 MB");
+}
+
+#[test]
 fn an_endless_input_is_refused() {
     let team = Scratch::approved();
     let length = team.events("").len();
@@ -38,7 +45,6 @@ fn an_endless_input_is_refused() {
     capped(&team, 256, "daicho check /dev/zero").exits(1).says("larger than 64 MB");
     capped(&team, 256, "daicho verify --file /dev/zero").exits(1).says("not a JSON object");
     let endless_line = "{ printf {; cat /dev/zero; } | daicho verify --file -";
-    capped(&team, 1200, endless_line).exits(1).says("longer than 512 MB");
     capped(&team, 256, endless_line).exits(1).says("its line is longer than");
     let hook = capped(&team, 256, r#"{ printf '{"prompt":"'; yes | tr -d '\n'; } | daicho hook --as lead"#).ok();
     assert_eq!((hook.out.as_str(), team.events("").len()), ("", length));
@@ -65,6 +71,7 @@ fn a_huge_file_is_refused_and_left_alone() {
 }
 
 #[test]
+#[ignore = "slow: `make soak` runs it"]
 fn an_inbox_is_never_written_larger_than_it_may_be_read() {
     // YAML spells each of these in six bytes.
     let (team, text) = (Scratch::team(), format!("a{}", "\u{1}".repeat(6 << 20)));
@@ -92,6 +99,12 @@ fn yaml_that_would_fill_the_memory_is_refused() {
         settings.write("daicho.yaml", format!("clis:\n  {}\n", text.replace('\n', "\n  ")));
         capped(&settings, 256, "daicho init").exits(2).says("daicho.yaml");
     }
+}
+
+#[test]
+#[ignore = "slow: `make soak` runs it"]
+fn yaml_with_too_many_values_is_refused() {
+    let team = Scratch::team();
     team.write("plan.yaml", format!("[{}]", "a,".repeat(4_000_000)));
     capped(&team, 256, "daicho plan submit plan.yaml --as lead").exits(2).says("more than 1000000 keys and values");
 }

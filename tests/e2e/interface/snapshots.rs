@@ -19,7 +19,8 @@ static VOLATILE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"worktrees/[^/*]+/", "worktrees/[team]/"),
         (r"\b[0-9a-f]{12,}\b", "[hex]"),
         (r"\b[0-9a-f]{10}\b", "[commit]"),
-        (r#""(total|work|checks|review|lead|cmd_001/T\d)":\d+"#, r#""$1":[n]"#),
+        (r#""(total)":\d+"#, r#""$1":[n]"#),
+        (r#""time":\{"activities":\{[^}]*\},"tasks":\{[^}]*\}"#, r#""time":{[spans]"#),
         (r"\b\d+[sm]\b", "[span]"),
         (r#""(seconds|millis|\w*ms)":\d+"#, r#""$1":[n]"#),
     ]

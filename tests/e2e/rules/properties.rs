@@ -23,7 +23,9 @@ use std::collections::{BTreeMap, BTreeSet};
 const AGENTS: [&str; 6] = ["lead", "reviewer", "worker1", "worker2", "worker3", "operator"];
 pub const PHRASES: Phrases = Phrases(&[("en", include_str!("../../../data/phrases/en.txt"))]);
 
+/// `make soak` runs five times as many cases.
 pub fn runner(cases: u32) -> TestRunner {
+    let cases = if std::env::var_os("DAICHO_SOAK").is_some() { 5 * cases } else { cases };
     TestRunner::new(Config {
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
@@ -235,7 +237,7 @@ on_both!(random_commands_keep_every_rule_and_replay_to_the_same_state_and_files)
 
 fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backend: &Backend) {
     let kinds = RefCell::new(BTreeSet::new());
-    let outcome = runner(24).run(&steps(), |steps| {
+    let outcome = runner(8).run(&steps(), |steps| {
         let team = backend.team();
         team.configure("rules: {review-rounds: 2}");
         let (workspace, mut referee) =
@@ -287,7 +289,7 @@ fn any_change_to_an_exported_event_fails_verification() {
             .collect::<Vec<Option<Value>>>()
     };
     let original = values(&export);
-    let outcome = runner(1500).run(&(0..export.len(), any::<u8>(), 0..3), |(offset, byte, how)| {
+    let outcome = runner(600).run(&(0..export.len(), any::<u8>(), 0..3), |(offset, byte, how)| {
         let mut changed = export.clone();
         match how {
             0 => changed[offset] = byte,

@@ -248,7 +248,7 @@ fn has_earned_done(events: &[Value]) -> bool {
 #[test]
 fn no_sequence_of_commands_or_edits_is_done_past_a_gate() {
     let (done, held) = (Cell::new(0), Cell::new(0));
-    let outcome = runner(30).run(&prop::collection::vec((0..16, 0..12usize), 10..24), |steps| {
+    let outcome = runner(12).run(&prop::collection::vec((0..16, 0..12usize), 10..24), |steps| {
         let team = with_task("--flag qa_review");
         let edit = |from: &str, to: &str| team.write(FILE, team.read(FILE).replacen(from, to, 1));
         for (kind, number) in steps {

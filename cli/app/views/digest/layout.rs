@@ -194,6 +194,9 @@ impl Layout<'_> {
             ),
             self.section("digest-failures", failures.iter().flat_map(|it| self.failure(it)).chain(more)),
             self.bullets("digest-assumptions", &run.assumptions, |it| self.assumption(it)),
+            self.bullets("digest-unanswered", &run.unanswered, |it| {
+                format!("{}{}: {}", self.about(it.task.as_ref()), self.name(&it.from), self.inline(&it.wording.text))
+            }),
             self.bullets("digest-suggestions", &run.account.suggestions, |it| self.suggestion(it)),
             self.section("digest-closing", run.closing.iter().flat_map(|it| self.closing(it))),
             self.section("digest-time", self.spent(run)),
@@ -212,11 +215,15 @@ impl Layout<'_> {
             Some(by) => self.say("digest-plan-approved", &[("by", &self.name(by)), ("round", &plan.rounds)]),
             None => self.say("digest-plan-unapproved", &[("round", &plan.rounds)]),
         });
+        let (amendments, more) = self.first(&run.amendments);
+        let amendments = amendments.iter().flat_map(|text| [self.word("digest-amended"), self.quote(text)]);
         let fields = run.request_fields.as_ref().map(|text| self.quote(text));
         run.request
             .iter()
             .flat_map(|request| self.statement("digest-requested", request))
             .chain(fields)
+            .chain(amendments)
+            .chain(more)
             .chain(plan)
             .collect()
     }
@@ -287,13 +294,16 @@ impl Layout<'_> {
             .collect()
     }
 
+    fn about(&self, task: Option<&TaskId>) -> String {
+        task.map(|task| format!("{}: ", self.name(task.name()))).unwrap_or_default()
+    }
+
     fn assumption(&self, it: &Assumption) -> String {
-        let about = it.task.as_ref().map(|task| format!("{}: ", self.name(task.name()))).unwrap_or_default();
         let (by, question, assumed) = (self.name(&it.by), self.inline(&it.question), self.inline(&it.assumed));
         let line = self.say("digest-assumed", &[("by", &by), ("question", &question), ("assumed", &assumed)]);
         let late =
             it.answer.as_ref().map(|answer| self.say("digest-answered-late", &[("answer", &self.inline(answer))]));
-        [about + &line].into_iter().chain(late).collect::<Vec<_>>().join(" ")
+        [self.about(it.task.as_ref()) + &line].into_iter().chain(late).collect::<Vec<_>>().join(" ")
     }
 
     fn suggestion(&self, it: &Suggestion) -> String {

@@ -6,6 +6,7 @@ mod selection;
 use crate::app::data::PHRASES;
 use crate::app::error::Result;
 use crate::app::view::View;
+use crate::app::views::question::QuestionView;
 use crate::app::views::run::fields_text;
 use crate::output::terminal;
 use daicho_adapters::dialects;
@@ -13,7 +14,7 @@ use daicho_adapters::sys::shell;
 use daicho_journal::{AgentId, GitId, QuestionId, RunId, TaskId, Team, Timestamp, Verdict};
 use daicho_projections::attention::needs::{self, Need, What};
 use daicho_projections::code::branches;
-use daicho_projections::questions::{self, Question, Wording};
+use daicho_projections::questions::{self, Question, QuestionStatus, Wording};
 use daicho_projections::review::account::Account;
 use daicho_projections::review::{rounds, verdicts};
 use daicho_projections::work::runs::{Run, RunStatus};
@@ -21,6 +22,7 @@ use daicho_projections::{State, shorten};
 use daicho_replay::{Activity, Course, Engine, Moment, PlaybookRound};
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// GitHub takes 256 characters.
 const TITLE_LENGTH: usize = 100;
@@ -52,11 +54,14 @@ struct RunDigest {
     request: Option<Statement>,
     /// What else the request's file said, such as `details`.
     request_fields: Option<String>,
+    amendments: Vec<String>,
     plan: Option<PlanDigest>,
     #[serde(flatten)]
     account: Account,
     /// The defaults that were taken for want of an answer.
     assumptions: Vec<Assumption>,
+    /// The questions that ended with their work, with no answer and no default.
+    unanswered: Vec<QuestionView>,
     /// Its text is a claim, and no other field depends on it.
     closing: Option<Statement>,
     /// How often daicho gave each task's report back.
@@ -140,10 +145,12 @@ fn pull_request(run: &RunId, title: &str, branch: &str) -> String {
 
 impl RunDigest {
     fn of(state: &State<'_>, team: &Team, run: &Run, course: Course) -> RunDigest {
-        let (account, request) = (Account::of(state, team, run), run.request.map(|_| run.content(state)));
+        let (account, request) = (Account::of(state, team, run), run.request.map(|seq| state.content(seq)));
         let title = request.as_ref().map_or("", |request| request.headline()).to_owned();
         let has_landed = account.tasks.iter().any(|task| task.commit.is_some());
         let activities: BTreeMap<Activity, u64> = course.spent.iter().map(|(it, time)| (*it, time.as_secs())).collect();
+        let mut withdrawn = questions::of_run(state, &run.id);
+        withdrawn.retain(|question| question.status() == QuestionStatus::Withdrawn);
         let follows = branches::preceding(state, &run.id).map(|(_, earlier)| earlier.name);
         RunDigest {
             id: run.id.clone(),
@@ -153,6 +160,7 @@ impl RunDigest {
                 .map(|it| fields_text(&dialects::request_fields(it)))
                 .filter(|it| !it.is_empty()),
             request: request.map(|it| Statement { by: run.opened.by.clone(), at: run.requested_at, text: it.text }),
+            amendments: run.amendment_texts(state),
             plan: rounds::of_run(state, run).map(|round| PlanDigest {
                 rounds: round.number,
                 approved_by: verdicts::on(state, &round).filter(|it| it.answer.verdict == Verdict::Ok).map(|it| it.by),
@@ -161,10 +169,11 @@ impl RunDigest {
                 .into_iter()
                 .filter_map(|it| Assumption::of(state, it))
                 .collect(),
+            unanswered: QuestionView::list(state, &withdrawn),
             closing: course.ending.map(|it| Statement { by: it.actor.name, at: it.at, text: it.content.text }),
             returns: course.returns.into_iter().collect(),
             time: TimeDigest {
-                total: activities.values().sum(),
+                total: course.spent.values().sum::<Duration>().as_secs(),
                 activities,
                 tasks: course.task_times.into_iter().map(|(task, time)| (task, time.as_secs())).collect(),
             },

@@ -17,7 +17,9 @@ fn latest(state: &State<'_>, under_way: &BTreeSet<RunId>) -> Option<Run> {
     let recent = tasks::lately_done(state).into_iter().map(|task| task.id.run());
     let ids: BTreeSet<RunId> = recent.chain(under_way.iter().cloned()).collect();
     let known = ids.iter().filter_map(|id| runs::get(state, id)).chain(runs::lately_ended(state));
-    known.max_by_key(|run| (run.waits_for().is_none(), order(run))).or_else(|| runs::all(state).pop())
+    known
+        .max_by_key(|run| (run.after.is_none() || run.released.is_some(), order(run)))
+        .or_else(|| runs::all(state).pop())
 }
 
 fn order(run: &Run) -> (Timestamp, Seq) {
