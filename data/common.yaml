@@ -10,6 +10,9 @@ conventions:
   reset_message: clear_command
   model_message: model_switch
   restart_message: cli_restart
+evolution:
+  quality: reviewed
+  anti_pattern_runs: 20
 # Each gate holds only the tasks that carry its flag.
 gates:
   gate-adr: {flag: major_decision_required, on: in_progress, roles: [documentation-guild/adr-manager], needs_adr: true}

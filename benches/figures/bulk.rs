@@ -16,14 +16,16 @@ fn round(folder: &Path) -> Result<[Cost; 3]> {
 
 pub fn run() -> Result<()> {
     let (large, small) = (synthetic(1_000_000)?, synthetic(100_000)?);
-    let [mut dumps, mut verifies, mut replays]: [Vec<Cost>; 3] = Default::default();
+    let [mut dumps, mut verifies, mut replays, mut scores]: [Vec<Cost>; 4] = Default::default();
     for _ in 0..ROUNDS + 2 {
         dumps.push(timed(&mut program("sqlite3", &large, &[".daicho/journal.db", ".dump"]))?);
         verifies.push(daicho(&large, "operator", &["verify"])?);
         replays.push(daicho(&large, "operator", &["replay"])?);
+        scores.push(daicho(&large, "operator", &["scores"])?);
     }
     report("verify, 1,000,000 events", &verifies, "sqlite3 .dump", &dumps);
     report("replay, 1,000,000 events", &replays, "sqlite3 .dump", &dumps);
+    report("scores, 1,000,000 events", &scores, "replay", &replays);
     let rounds: Vec<_> = (0..ROUNDS).map(|_| Ok([round(&large)?, round(&small)?])).collect::<Result<_>>()?;
     for (index, name) in ["rebuild --check", "export", "restore"].iter().enumerate() {
         let of = |size: usize| Vec::from_iter(rounds.iter().map(|round| round[size][index]));

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 const COPIES: usize = 5;
 const ROUNDS: usize = 10;
 
-/// One more run from request to evolution: who does what, and under which name it is reported, if it is.
+/// One more run from request to close: who does what, and under which name it is reported, if it is.
 const SCRIPT: [(&str, &str, &str); 14] = [
     ("lead", "send worker3 TEXT", "send"),
     ("worker3", "inbox", "inbox"),
@@ -23,8 +23,8 @@ const SCRIPT: [(&str, &str, &str); 14] = [
     ("operator", "why RUN/T1", "why"),
     ("operator", "why cmd_002/T1", "why, of an early task"),
     ("operator", "log --task cmd_002/T1", "log --task"),
-    ("lead", "run close RUN", ""),
     ("lead", "run evolve RUN", "run evolve"),
+    ("lead", "run close RUN", ""),
 ];
 
 fn copy(original: &Path) -> Result<TempDir> {

@@ -13,12 +13,12 @@ use daicho_adapters::dialects::tanebi::{self, File};
 use daicho_adapters::dialects::{self, Dialect};
 use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Fact, RunId};
-use daicho_projections::intake::captures;
+use daicho_projections::intake::{self, captures};
 use daicho_projections::personas::{self, evolution};
 use daicho_projections::work::runs::{self, Run};
 use daicho_projections::work::{self, warnings};
 use daicho_projections::{Decided, ErrorCode, Rejection, State};
-use daicho_replay::Receipt;
+use daicho_replay::{Query, Receipt};
 use std::path::PathBuf;
 
 /// A run by its id, or by the path of its folder.
@@ -67,7 +67,7 @@ pub fn open(
     Ok(Opened { receipt, folder })
 }
 
-/// A run evolves only once, so it must not while the settings file is unreadable.
+/// A result counts only once, so a run must not evolve while the settings file is unreadable.
 fn require_settings(state: &State<'_>) -> Decided<()> {
     if captures::get(state, &File::Config.to_string()).is_none_or(|file| file.broken.is_none()) {
         return Ok(());
@@ -77,14 +77,29 @@ fn require_settings(state: &State<'_>) -> Decided<()> {
     Err(Rejection::invalid(ErrorCode::BadConfig, causes.join("\n"), "fix the file, then run the command again"))
 }
 
-pub fn evolve(context: &Context<'_>, caller: &Caller, typed: &str) -> Result<EvolutionView> {
-    let receipt = context.commit(caller, Scope::Work, |ctx| {
+pub fn evolve(context: &Context<'_>, caller: &Caller, typed: &str, force: bool) -> Result<EvolutionView> {
+    // Everyday commands do not look into the folder of a run that has ended and evolved.
+    let is_evolved =
+        caller.read(|state| find(state, typed).is_ok_and(|run| evolution::of_run(state, &run.id).is_some()))?;
+    let has_folder = Dialect::of(&caller.team).run_folder().is_some();
+    let earlier = caller.workspace.engine.read(|_, head| head)?;
+    context.commit(caller, if is_evolved && has_folder { Scope::Everything } else { Scope::Work }, |ctx| {
         let run = find(&ctx.state, typed)?;
-        if evolution::of_run(&ctx.state, &run.id).is_none() && caller.workspace.root.join(tanebi::CONFIG).exists() {
-            require_settings(&ctx.state)?;
+        match Dialect::of(&caller.team).settings_file() {
+            _ if is_evolved && !force => {}
+            Some(file) if caller.workspace.root.join(file).exists() => require_settings(&ctx.state)?,
+            // On a shared journal, the file may be another host's.
+            Some(file) if !caller.workspace.engine.is_shared() => intake::remove_settings(ctx, file),
+            _ => {}
         }
-        personas::evolve(ctx, &run)
+        personas::evolve(ctx, &run, force)
     })?;
-    Ok(caller
-        .read(|state| find(state, typed).map(|run| EvolutionView::of(state, &caller.team, &run.id, &receipt)))??)
+    // Taking in a late result has counted it already, and that is this command's doing too.
+    let run = caller.read(|state| find(state, typed))??.id;
+    let (query, mut events) = (Query { after: Some(earlier), ..Query::default() }, Vec::new());
+    caller.workspace.engine.search(&query, |record| {
+        events.push(record.event()?);
+        Ok(())
+    })?;
+    caller.read(|state| EvolutionView::of(state, &caller.team, &run, &events))
 }

@@ -11,7 +11,7 @@ use crate::output::terminal;
 use daicho_adapters::sync::Scope;
 use daicho_adapters::workspace::{config, setup, starters, store};
 use daicho_journal::{Agent, Content, Gate, Mode, Team};
-use daicho_projections::personas::settings::{EvolutionSettings, imbalance};
+use daicho_projections::personas::settings::EvolutionSettings;
 use daicho_projections::team::{self, roster};
 use daicho_projections::{Rule, rules};
 use serde::Serialize;
@@ -149,8 +149,7 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
             let caller = context.caller(if guarded { Anonymous::Operator } else { Anonymous::OperatorOverHost })?;
             let (team, text) = on_disk(&caller.workspace, &caller.team)?;
             context.spelling.arguments.extend(text.as_bytes());
-            let settings = caller.read(|state| EvolutionSettings::of(state, &team))?;
-            imbalance(settings.scoring.weights).inspect(|cause| terminal::warn(cause));
+            caller.read(|state| EvolutionSettings::imbalance(state, &team))?.inspect(|cause| terminal::warn(cause));
             context.perform(&caller, Scope::Work, |ctx| {
                 team::configure(ctx, team, &text);
                 Ok(())

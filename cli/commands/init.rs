@@ -133,19 +133,35 @@ fn announce_warnings(events: &[Event]) -> Vec<FileWarning> {
     warnings
 }
 
+/// Names the runs that adoption took as counted from a persona's figures, though no persona names them.
+fn inferred_runs(events: &[Event]) -> Option<String> {
+    let (mut named, mut counted) = (Vec::new(), Vec::new());
+    for event in events {
+        match &event.fact {
+            Fact::PersonaDefined { profile, .. } => named.extend(&profile.last_run),
+            Fact::RunEvolved { run, .. } if !named.contains(&run) => counted.push(run),
+            _ => {}
+        }
+    }
+    let advice = "if one was never evolved, run: daicho run evolve RUN --force";
+    (!counted.is_empty())
+        .then(|| format!("taken as already evolved, from the personas' figures: {}; {advice}", terminal::list(counted)))
+}
+
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if !args.check.is_empty() {
         setup::require_commit(context.start())?;
     }
     std::fs::create_dir_all(context.start())?;
     let root = context.require_own_team(Workspace::home(context.start())?)?;
-    let made = setup::init(
+    let mut made = setup::init(
         &root,
         data::CATALOG,
         &InitOptions { preset: args.preset, language: args.language, agents: args.agents, checks: args.check },
     )?;
     let events = made.events.as_deref().unwrap_or_default();
     let warnings = announce_warnings(events);
+    made.notes.extend(inferred_runs(events));
     made.notes.iter().for_each(terminal::warn);
     context.print(&InitView {
         root: root.display().to_string(),

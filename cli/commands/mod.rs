@@ -36,6 +36,7 @@ pub mod replay;
 pub mod report;
 pub mod restore;
 pub mod run;
+pub mod scores;
 pub mod send;
 pub mod serve;
 pub mod shim;
@@ -77,6 +78,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Persona(action) => persona::run(context, action),
         Command::Prompt(args) => prompt::run(context, args),
         Command::Replay(args) => replay::run(context, args),
+        Command::Scores(args) => scores::run(context, args),
         Command::Log(args) => log::run(context, args),
         Command::Why(args) => why::run(context, args),
         Command::Serve(args) => serve::run(context, args),

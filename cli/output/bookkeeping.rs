@@ -42,7 +42,9 @@ pub fn is_bookkeeping(event: &Event) -> bool {
 
         WarningRaised { .. } | WarningTriaged { .. } | WarningResolved { .. } => false,
 
-        RunEvolved { .. } | PersonaRetired { .. } | EvolutionConfigured { .. } => false,
+        RunEvolved { .. } | RunRecounted { .. } => is_automatic,
+        PersonaRetired { .. } | PersonaAttached { .. } | EvolutionConfigured { .. } => false,
+        PersonaImplied { .. } | ResultCredited { .. } | TrustApplied { .. } => true,
         PersonaDefined { .. } | PersonaEvolved { .. } | TrustChanged { .. } | SnapshotTaken { .. } => true,
         TaskPlaced { .. } | ResultGraded { .. } | ExampleAdded { .. } | ExampleDropped { .. } => true,
 

@@ -201,7 +201,16 @@ pub fn deed(event: &Event) -> String {
         Fact::ResultGraded { task, persona, status, quality, .. } => {
             format!("credited {task} to {persona}: {status}{}", quality.map(|it| format!(", {it}")).unwrap_or_default())
         }
+        Fact::ResultCredited { task, agent, persona, status, quality, .. } => {
+            let grade = quality.map(|it| format!(", {it}")).unwrap_or_default();
+            format!("credited {task} to {}: {status}{grade}", persona.as_ref().unwrap_or(agent))
+        }
+        Fact::TrustApplied { task, change: Some(change) } => format!("moved trust by {change:+} for {task}"),
+        Fact::TrustApplied { task, change: None } => format!("left trust as it was, as {task} had been counted"),
+        Fact::PersonaImplied { persona } => format!("began to score {persona} under its own name"),
+        Fact::PersonaAttached { persona, agent, .. } => format!("gave the persona {persona} the history of {agent}"),
         Fact::RunEvolved { run, .. } => format!("evolved run {run}"),
+        Fact::RunRecounted { run, .. } => format!("counted what has changed in run {run}"),
         Fact::ExampleAdded { domain, name, .. } => format!("kept the few-shot {domain}/{name}"),
         Fact::ExampleDropped { domain, name } => format!("dropped the few-shot {domain}/{name}"),
         Fact::FileCaptured { path, readable } => {

@@ -7,7 +7,6 @@ use crate::app::{input, runs};
 use daicho_adapters::dialects::tanebi;
 use daicho_adapters::sync::Scope;
 use daicho_journal::{Content, Ending, Quality, Risk, Role};
-use daicho_projections::personas::trust;
 use daicho_projections::work::tasks;
 use daicho_projections::{State, personas, rules};
 
@@ -39,7 +38,7 @@ pub fn evolve(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
     };
     match caller.read(without_results)? {
         Some(run) => context.confirm(&format!("run {run} has no result; nothing changed")),
-        None => context.confirm(&runs::evolve(context, &caller, folder)?),
+        None => context.confirm(&runs::evolve(context, &caller, folder, false)?),
     }
 }
 
@@ -81,10 +80,7 @@ pub fn trust(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
             TrustHook::Assign(risk) => rules::check_trust(ctx, &persona, risk),
             TrustHook::Init if tanebi::shows_trust(&ctx.state, &ctx.team, &persona) => {}
             TrustHook::Init => personas::set_trust(ctx, &persona, score),
-            TrustHook::Complete(ending, quality) => {
-                score = trust::after(score, ending, quality);
-                personas::set_trust(ctx, &persona, score);
-            }
+            TrustHook::Complete(ending, quality) => score = personas::complete_task(ctx, &persona, ending, quality),
         }
         Ok(())
     })?;

@@ -16,5 +16,3 @@ rules:
   declaration-missing: off
   config-approval: off
   instruction-updates: off
-evolution:
-  anti_pattern_runs: 20

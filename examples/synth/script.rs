@@ -9,7 +9,7 @@ use daicho_projections::work::placement::Placement;
 use daicho_projections::work::results::{self, Grade};
 use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::work::{self, Alarm, Draft, runs, warnings};
-use daicho_projections::{Decided, DecisionContext, personas};
+use daicho_projections::{Decided, DecisionContext};
 use daicho_replay::Result;
 use std::time::Duration;
 
@@ -153,22 +153,20 @@ fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
     Ok(())
 }
 
-fn closed_run(play: &mut Play, task_count: usize) -> Result<RunId> {
+fn closed_run(play: &mut Play, task_count: usize) -> Result<()> {
     let run = planned_run(play)?;
     (0..task_count).try_for_each(|_| whole_task(play, &run))?;
     let note = Content::text(play.text(5..25));
     play.act("lead", |ctx| work::close_run(ctx, &runs::find(&ctx.state, run.as_str())?, false, note))?;
-    ["operator", "lead", "reviewer"].iter().chain(&WORKERS).try_for_each(|name| play.read_inbox(name))?;
-    Ok(run)
+    ["operator", "lead", "reviewer"].iter().chain(&WORKERS).try_for_each(|name| play.read_inbox(name))
 }
 
 pub fn whole_run(play: &mut Play) -> Result<()> {
     let task_count = play.dice.usize(2..7);
-    let run = closed_run(play, task_count)?;
-    play.act("lead", |ctx| personas::evolve(ctx, &runs::find(&ctx.state, run.as_str())?))
+    closed_run(play, task_count)
 }
 
-/// A closed run that is yet to be evolved, and an open one: T1 in review, T2 under way with a warning, T3 free.
+/// A closed run, and an open one: T1 in review, T2 under way with a warning, T3 free.
 pub fn open_work(play: &mut Play) -> Result<()> {
     closed_run(play, 4)?;
     let run = planned_run(play)?;

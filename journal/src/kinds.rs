@@ -148,11 +148,14 @@ kinds! {
     "warning.resolved" => WarningResolved { warning: WarningId, task: Option<TaskId> }
 
     "persona.defined" => PersonaDefined { persona: AgentId, profile: PersonaProfile, outdated: bool }
+    "persona.implied" => PersonaImplied { persona: AgentId }
+    "persona.attached" => PersonaAttached { persona: AgentId, agent: AgentId, scoring: Scoring }
     "persona.evolved" => PersonaEvolved {
         persona: AgentId, run: RunId, tasks: u32, successes: u32, anti_patterns: u32, profile: PersonaProfile,
     }
     "persona.retired" => PersonaRetired { persona: AgentId }
     "trust.changed" => TrustChanged { persona: AgentId, trust: u8 }
+    "trust.applied" => TrustApplied { task: TaskId, change: Option<i8> }
     "snapshot.taken" => SnapshotTaken { persona: AgentId, generation: u32 }
     "evolution.configured" => EvolutionConfigured { settings: Evolution }
     "task.placed" => TaskPlaced { task: TaskId, wave: u32, domain: Option<String>, risk: Risk, persona: Option<AgentId> }
@@ -160,7 +163,12 @@ kinds! {
         task: TaskId, persona: AgentId, result: Seq, status: Ending, quality: Option<Quality>,
         duration: Option<Pace>, domain: Option<String>,
     }
+    "result.credited" => ResultCredited {
+        task: TaskId, result: Seq, agent: AgentId, persona: Option<AgentId>, cli: Option<String>, model: Option<String>,
+        status: Ending, quality: Option<Quality>, duration: Option<Pace>, measured: Option<Pace>, domain: Option<String>,
+    }
     "run.evolved" => RunEvolved { run: RunId, scoring: Scoring }
+    "run.recounted" => RunRecounted { run: RunId, scoring: Scoring }
     "example.added" => ExampleAdded {
         domain: String, name: String, task: Option<TaskId>, persona: Option<AgentId>, result: Option<Seq>,
         quality: Option<Quality>,

@@ -221,7 +221,7 @@ pub struct Scoring {
 
 impl Default for Scoring {
     fn default() -> Scoring {
-        Scoring { weights: [0.35, 0.3, 0.2, 0.15].map(Decimal).into(), window: 20, quality: Grader::Own }
+        Scoring { weights: [0.35, 0.3, 0.2, 0.15].map(Decimal).into(), window: 20, quality: Grader::Reviewed }
     }
 }
 

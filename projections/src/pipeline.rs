@@ -16,8 +16,13 @@ use daicho_journal::{Actor, Event, Seq, Timestamp};
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
 pub const STATE_VERSION: u32 = 9;
 
-pub(crate) const PIPELINE: Pipeline =
-    Pipeline { team: roster::team, judge: rules::judge, fold, react: reactions::plan };
+pub(crate) const PIPELINE: Pipeline = Pipeline {
+    team: roster::team,
+    running: |state, agent| delivery::running_cli(state, agent).map(|it| (it.cli, it.model)),
+    judge: rules::judge,
+    fold,
+    react: reactions::plan,
+};
 
 /// Gives the event to every fold. Each writes its own records, and may read those of the folds before it.
 pub fn fold(state: &mut State<'_>, event: &Event) {

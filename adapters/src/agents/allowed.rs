@@ -26,6 +26,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("check", Allowed),
     ("prompt", Allowed),
     ("replay", Allowed),
+    ("scores", Allowed),
     ("log", Allowed),
     ("why", Allowed),
     ("sync", Allowed),

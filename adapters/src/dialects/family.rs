@@ -84,6 +84,11 @@ pub(crate) trait FileFamily: Sync {
         None
     }
 
+    /// Its own file with settings of evolution.
+    fn settings_file(&self) -> Option<&'static str> {
+        None
+    }
+
     /// A folder whose files are added and never edited. It is listed only after it has changed.
     fn history_folder(&self) -> Option<&'static str> {
         None

@@ -73,6 +73,11 @@ impl Dialect {
         self.families().find_map(FileFamily::run_folder)
     }
 
+    /// The dialect's own file with settings of evolution, if it has one.
+    pub fn settings_file(self) -> Option<&'static str> {
+        self.families().find_map(FileFamily::settings_file)
+    }
+
     /// The folders on disk in which it renders files.
     pub(crate) fn rendered_folders(self, root: &Path) -> Vec<std::path::PathBuf> {
         let names = self.families().flat_map(|family| [Some(family.folder()), family.run_folder()]).flatten();

@@ -2,7 +2,7 @@
 
 use super::{Files, baseline};
 use crate::Result;
-use crate::dialects::{self, Kind, ReadMode};
+use crate::dialects::{self, Dialect, Kind, ReadMode};
 use daicho_journal::Actor;
 use daicho_projections::State;
 use daicho_projections::intake::{self, captures};
@@ -49,7 +49,10 @@ impl Files<'_> {
         if !gone.is_empty() || !overtaken.is_empty() {
             let ((), events) = self.workspace.engine.transact(Actor::system(), |ctx| {
                 overtaken.iter().for_each(|warning| resolve_file_warning(ctx, &warning.id));
-                gone.iter().for_each(|path| intake::remove(ctx, path));
+                for path in &gone {
+                    let is_settings = Dialect::of(&self.team).settings_file() == Some(path);
+                    if is_settings { intake::remove_settings(ctx, path) } else { intake::remove(ctx, path) }
+                }
             })?;
             self.pass.events.extend(events);
             self.revisit.extend(gone);

@@ -5,14 +5,13 @@ use super::run::{FiguresView, file_warnings};
 use crate::app::view::View;
 use crate::output::terminal::{count, lines, table};
 use daicho_adapters::dialects::tanebi::{self, File};
-use daicho_journal::{AgentId, Decimal, Fact, RunId, Team};
+use daicho_journal::{AgentId, Decimal, Event, Fact, RunId, Team};
 use daicho_projections::intake::captures;
 use daicho_projections::personas::evolution;
 use daicho_projections::personas::grades::Figures;
 use daicho_projections::personas::settings::EvolutionSettings;
 use daicho_projections::work::tasks;
 use daicho_projections::{Origin, State};
-use daicho_replay::Receipt;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -49,35 +48,44 @@ fn left_out(state: &State<'_>, run: &RunId) -> usize {
 
 fn why_unchanged(state: &State<'_>, team: &Team, run: &RunId) -> String {
     match evolution::of_run(state, run).map(|it| it.stamp.origin) {
-        Some(Origin::Import) => format!("{run} was already counted when it was adopted"),
+        Some(Origin::Import) => {
+            format!("{run} was already counted when it was adopted (if that is wrong, add `--force`)")
+        }
         Some(_) => format!("{run} is already evolved"),
         None if !EvolutionSettings::of(state, team).enabled => "evolution is turned off in the settings".into(),
         None => format!("none of the results of {run} is by a known persona"),
     }
 }
 
-/// A line each on the results that came too late for the evolution, and on the tasks that have none yet.
-fn latecomers(state: &State<'_>, run: &RunId, open: usize) -> Vec<String> {
-    let Some(evolved) = evolution::of_run(state, run) else { return Vec::new() };
-    let late = evolution::counted(state, run).iter().filter(|it| it.result > evolved.stamp.seq).count();
-    [(late, "result", "since then"), (open, "task", "still open")]
-        .into_iter()
-        .filter(|(number, ..)| *number > 0)
-        .map(|(number, noun, when)| format!("{} {when} will count in later fitness only", count(number, noun)))
-        .collect()
+/// The events of the evolutions of one run, among others.
+fn of_evolutions<'a>(events: &'a [Event], wanted: &'a RunId) -> impl Iterator<Item = &'a Fact> {
+    let mut is_inside = false;
+    events.iter().map(|event| &event.fact).filter(move |fact| {
+        is_inside = match fact {
+            Fact::RunEvolved { run, .. } | Fact::RunRecounted { run, .. } => run == wanted,
+            Fact::PersonaEvolved { .. } | Fact::SnapshotTaken { .. } => is_inside,
+            Fact::ExampleAdded { .. } | Fact::ExampleDropped { .. } => is_inside,
+            _ => false,
+        };
+        is_inside
+    })
 }
 
 impl EvolutionView {
-    pub fn of(state: &State<'_>, team: &Team, run: &RunId, receipt: &Receipt) -> EvolutionView {
-        let (mut personas, mut snapshots, mut few_shots) = (Vec::new(), Vec::new(), Vec::new());
-        for event in &receipt.events {
-            match &event.fact {
-                Fact::PersonaEvolved { persona, tasks, profile, .. } => personas.push(EvolvedPersona {
-                    persona: persona.clone(),
-                    results: *tasks,
-                    fitness: profile.fitness.map(Decimal::get),
-                    trust: profile.trust,
-                }),
+    /// `events` are those appended since the command began.
+    pub fn of(state: &State<'_>, team: &Team, run: &RunId, events: &[Event]) -> EvolutionView {
+        let (mut personas, mut snapshots, mut few_shots) = (Vec::<EvolvedPersona>::new(), Vec::new(), Vec::new());
+        for fact in of_evolutions(events, run) {
+            match fact {
+                Fact::PersonaEvolved { persona, tasks, profile, .. } => {
+                    personas.retain(|earlier| earlier.persona != *persona);
+                    personas.push(EvolvedPersona {
+                        persona: persona.clone(),
+                        results: *tasks,
+                        fitness: profile.fitness.map(Decimal::get),
+                        trust: profile.trust,
+                    });
+                }
                 Fact::SnapshotTaken { persona, generation } => {
                     snapshots.push(File::Snapshot(persona.clone(), *generation).to_string())
                 }
@@ -100,7 +108,9 @@ impl EvolutionView {
             format!("{}; nothing changed", why_unchanged(state, team, run))
         };
         let figures = FiguresView::of(&Figures::of(state, run));
-        let notes = latecomers(state, run, figures.open).into_iter().chain(file_warnings(state, run)).collect();
+        let awaited = (figures.open > 0 && evolution::of_run(state, run).is_some())
+            .then(|| format!("{} still open will count when reported", count(figures.open, "task")));
+        let notes = awaited.into_iter().chain(file_warnings(state, run)).collect();
         EvolutionView { run: run.clone(), evolved, message, personas, snapshots, few_shots, left_out, figures, notes }
     }
 }

@@ -10,6 +10,7 @@ pub mod outcome;
 pub mod question;
 pub mod review;
 pub mod run;
+pub mod scores;
 pub mod story;
 pub mod task;
 pub mod warning;

@@ -28,13 +28,13 @@ const TIME_LIMIT: Duration = Duration::from_secs(55);
 const STATE: &str = ".state";
 /// What is shown once the run is closed, each with its command.
 const CLOSING: [(&str, &str); 4] = [
-    ("The workers' personas learn from the run.", "run evolve cmd_001"),
-    ("Their fitness, recomputed from the events alone:", "replay"),
-    ("What if the reviewer's verdicts counted, in place of the workers' own grades?", "replay --quality reviewed"),
     (
         "worker1 said \"All tests pass\" over a typo, and the checks sent it back. Only checked, approved work is on the branch:",
         "code verify main..daicho/cmd_001",
     ),
+    ("The record of each worker, by checks and verdicts:", "scores"),
+    ("Closing the run evolved their personas. Their fitness, recomputed from the events alone:", "replay"),
+    ("What if the workers' own grades counted, in place of that evidence?", "replay --quality self"),
 ];
 const EXPLORE: &str = "\
   git log -p main..daicho/cmd_001    # the work, on its branch; main is as it was

@@ -56,10 +56,10 @@ impl<'a> ExplanationView<'a> {
         let results = fitness::window(&standing.results, standing.scoring).iter().map(|(graded, mark)| ScoredResult {
             task: &graded.task,
             domain: graded.domain.as_deref(),
-            status: mark.status,
+            status: mark.ending(standing.scoring.quality),
             quality: mark.own,
             reviewed: mark.reviewed,
-            duration: mark.duration,
+            duration: mark.pace(standing.scoring.quality),
         });
         ExplanationView {
             persona: standing.persona,

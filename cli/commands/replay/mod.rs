@@ -31,7 +31,7 @@ pub struct Args {
     /// How many of the latest results count; 0 is all [default: as recorded]
     #[arg(long, value_name = "N")]
     window: Option<u32>,
-    /// With `reviewed`, a verdict overrides the worker's own grade [default: as recorded]
+    /// With `reviewed`, a failed check, a verdict or a reopening overrides the worker's own grade; with `self` it does not [default: as recorded]
     #[arg(long, value_name = "self|reviewed", value_parser = str::parse::<Grader>)]
     quality: Option<Grader>,
 }
@@ -141,7 +141,7 @@ fn reassignments_text(moved: &[Reassignment<'_>]) -> String {
 impl View for ReplayView<'_> {
     fn text(&self) -> String {
         if self.personas.is_empty() {
-            return "no personas".into();
+            return "no personas yet; closing a run gives each of its workers a fitness".into();
         }
         let header = ["PERSONA", "RECORDED", "REPLAYED", "CHANGE", "RANK", "RESULTS"];
         let ranking = headed_table(header, self.personas.iter().map(ReplayedPersona::row));
@@ -158,8 +158,12 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     }
     args.weights.and_then(settings::imbalance).inspect(|cause| terminal::warn(cause));
     let names = Terms::<()>::NAMES.map(String::from);
-    let weights =
-        args.weights.into_iter().flat_map(|weights| names.clone().into_iter().zip(weights.to_array())).collect();
+    let weights = args
+        .weights
+        .map(settings::scaled)
+        .into_iter()
+        .flat_map(|weights| names.clone().into_iter().zip(weights.to_array()))
+        .collect();
     let changes = Evolution { weights, window: args.window, quality: args.quality, ..Evolution::default() };
     let replay = workspace.engine.fitness_replay(at)?;
     let (mut all, moved) = (replay.standings(&changes), replay.reassignments(&changes));

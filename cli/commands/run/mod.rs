@@ -64,10 +64,13 @@ pub enum Action {
         /// The run's id
         run: String,
     },
-    /// Let a run's results change its personas, once
+    /// Let a run's results change its personas; each counts once. In a team with workers, closing a run does this
     Evolve {
         /// The run's id
         run: String,
+        /// Count a run that `init` took as already counted
+        #[arg(long)]
+        force: bool,
     },
     /// End a run, and tell whoever asked for it
     Close {
@@ -95,7 +98,9 @@ pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {
         Action::Show { run } => show::run(context, &run),
         Action::Ready { run, assign } => ready::run(context, &run, assign),
         Action::Aggregate { run } => aggregate::run(context, &run),
-        Action::Evolve { run } => context.confirm(&evolve(context, &context.caller(Anonymous::Operator)?, &run)?),
+        Action::Evolve { run, force } => {
+            context.confirm(&evolve(context, &context.caller(Anonymous::Operator)?, &run, force)?)
+        }
         Action::Close { run, summary, cancel } => {
             let note = context.note(summary)?;
             context.act(|ctx| work::close_run(ctx, &runs::find(&ctx.state, &run)?, cancel, note))

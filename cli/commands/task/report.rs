@@ -36,7 +36,7 @@ pub struct Args {
     /// A file that was written; may be repeated
     #[arg(long, value_name = "PATH")]
     output: Vec<String>,
-    /// Your own grade, which counts for your persona
+    /// Your own grade, which counts only until a check or a reviewer has judged the result
     #[arg(long, value_name = "GREEN|YELLOW|RED", value_parser = |word: &str| tanebi::quality(word).ok_or("say GREEN, YELLOW or RED"))]
     quality: Option<Quality>,
     /// How long it took [default: by the journal's times]

@@ -19,7 +19,7 @@ pub use claims::Claim;
 use claims::ClaimState;
 pub use judging::{CHECKS, ReviewClaim, VerdictClaim};
 pub use messages::{MessageClaim, MessageIds};
-pub use persona_files::{PersonaClaim, Subtask, replace_persona};
+pub use persona_files::{PersonaClaim, Subtask, remove_settings, replace_persona};
 pub use placeholders::vacate;
 pub use requests::RunClaim;
 pub use results::ResultClaim;

@@ -115,6 +115,15 @@ pub fn replace_persona(ctx: &mut DecisionContext<'_>, definition: Definition, fi
     Ok(())
 }
 
+/// Records that the dialect's settings file is gone, which returns to the defaults.
+pub fn remove_settings(ctx: &mut DecisionContext<'_>, file: &str) {
+    if captures::get(&ctx.state, file).is_some() {
+        ctx.emit_as_system(Fact::FileRemoved { path: file.into() });
+        work::report_on_file(ctx, file, &AgentId::operator(), &[]);
+    }
+    ctx.as_system(|ctx| personas::record_settings(ctx, Evolution::default()));
+}
+
 fn take_plan(ctx: &mut DecisionContext<'_>, run: &RunId, plan: Plan, subtasks: Vec<Subtask>) -> Decided<()> {
     work::imply_run(ctx, run);
     if Rule::PlanApproval.is_on(&ctx.team) && ctx.origin() != Origin::Import {

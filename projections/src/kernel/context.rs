@@ -8,7 +8,7 @@ use super::state::State;
 use super::transition::{Circumstance, Phase, Ruling, Transition};
 use super::violation::Violation;
 use super::zone::Zone;
-use daicho_journal::{Actor, AgentId, Content, Event, Fact, Key, Kind, Seq, TaskId, Team, Timestamp, Via};
+use daicho_journal::{Actor, Agent, AgentId, Content, Event, Fact, Key, Kind, Seq, TaskId, Team, Timestamp, Via};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -18,10 +18,14 @@ pub(crate) type FollowUp = Box<dyn FnOnce(&mut DecisionContext<'_>)>;
 /// Follow-ups by phase, event and position, each with the actor and capture of its event.
 type Agenda = BTreeMap<(Phase, Seq, usize), (Actor, Option<Seq>, FollowUp)>;
 
+/// A CLI, and its model if one was chosen.
+type Program = (String, Option<String>);
+
 /// The parts that know every concept. They are handed in, so that decisions import none of them.
 #[derive(Clone, Copy)]
 pub(crate) struct Pipeline {
     pub team: fn(&State<'_>) -> Team,
+    pub running: fn(&State<'_>, &Agent) -> Option<Program>,
     pub judge: fn(&Transition<'_>) -> Ruling,
     pub fold: fn(&mut State<'_>, &Event),
     pub react: fn(&Transition<'_>) -> Vec<(Phase, FollowUp)>,
@@ -82,6 +86,11 @@ impl<'a> DecisionContext<'a> {
 
     pub(crate) fn origin(&self) -> Origin {
         Origin::of(self.actor.via, self.source)
+    }
+
+    /// What runs now in the pane of the agent that speaks for `name`.
+    pub(crate) fn running(&self, name: &AgentId) -> Option<Program> {
+        (self.pipeline.running)(&self.state, self.team.host_of(name)?)
     }
 
     pub(crate) fn zone(&self) -> Zone {

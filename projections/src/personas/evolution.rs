@@ -44,6 +44,10 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
                 state.put("", &Highest(run.clone()));
             }
         }
+        Fact::RunRecounted { run, .. } => {
+            let figures = Figures::of(state, run);
+            state.change(run, |evolved: &mut Evolved| evolved.figures = figures);
+        }
         Fact::SnapshotTaken { persona, generation } => {
             let id = format!("{persona}/{generation}");
             Counter::note(state, Snapshot::TABLE, &id);

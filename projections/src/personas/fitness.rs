@@ -9,9 +9,13 @@ pub struct Mark {
     pub status: Ending,
     /// The worker's own grade.
     pub own: Option<Quality>,
-    /// What its verdicts amount to.
+    /// What its verdicts, failed checks and reopenings amount to.
     pub reviewed: Option<Quality>,
     pub duration: Option<Pace>,
+    /// How long it took by the journal's times.
+    pub measured: Option<Pace>,
+    /// It comes from a `result.graded` event, in which a verdict changes the quality and nothing else counts.
+    pub verdicts_only: bool,
 }
 
 impl Mark {
@@ -21,6 +25,20 @@ impl Mark {
             Grader::Own => self.own.or(self.reviewed),
             Grader::Reviewed => self.reviewed.or(self.own),
         }
+    }
+
+    /// The judgement that overrides all that the worker said, if there is one.
+    fn evidence(self, grader: Grader) -> Option<Quality> {
+        self.reviewed.filter(|_| grader == Grader::Reviewed && !self.verdicts_only)
+    }
+
+    /// A result that stands rejected is a failure, so that a false "done" pays no better than an honest "failed".
+    pub fn ending(self, grader: Grader) -> Ending {
+        if self.evidence(grader) == Some(Quality::Red) { Ending::Failure } else { self.status }
+    }
+
+    pub fn pace(self, grader: Grader) -> Option<Pace> {
+        self.evidence(grader).and(self.measured).or(self.duration)
     }
 }
 
@@ -52,8 +70,8 @@ fn terms(marks: &[Mark], grader: Grader) -> Terms<f64> {
     let (older, newer) = marks.split_at(marks.len() / 2);
     Terms {
         quality: quality(marks),
-        completion: mean(marks.iter().map(|mark| f64::from(mark.status == Ending::Success))),
-        efficiency: mean(marks.iter().map(|mark| match mark.duration {
+        completion: mean(marks.iter().map(|mark| f64::from(mark.ending(grader) == Ending::Success))),
+        efficiency: mean(marks.iter().map(|mark| match mark.pace(grader) {
             Some(Pace::Short) => 1.0,
             Some(Pace::Medium) => 0.7,
             Some(Pace::Long) => 0.4,

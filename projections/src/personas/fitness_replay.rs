@@ -4,7 +4,7 @@ use super::choice::{self, Candidate, UNTRIED};
 use super::fitness::{self, Mark, Score};
 use super::grades::{self, Graded, run_order};
 use super::settings::rescored;
-use super::trust;
+use super::{registry, trust};
 use daicho_journal::{
     AgentId, Decimal, Event, Evolution, Fact, Grader, PersonaProfile, Risk, RunId, Scoring, Seq, TaskId,
 };
@@ -13,13 +13,19 @@ use std::collections::{BTreeMap, HashMap};
 /// The only kinds that [`FitnessReplay::note`] needs to be shown.
 pub const KINDS: &[&str] = &[
     "persona.defined",
+    "persona.implied",
+    "persona.attached",
     "persona.evolved",
     "persona.retired",
     "trust.changed",
     "task.placed",
     "result.graded",
+    "result.credited",
     "verdict.given",
+    "change.returned",
+    "task.reopened",
     "run.evolved",
+    "run.recounted",
 ];
 
 /// What a fitness was computed from: the journal as of `seq`, and the runs up to `through`.
@@ -42,6 +48,8 @@ pub struct FitnessReplay {
     lives: BTreeMap<AgentId, Life>,
     /// Each task's grade after each event that changed it.
     grades: HashMap<TaskId, Vec<(Seq, Graded)>>,
+    /// The same for the rejected results that another persona's has followed.
+    superseded: Vec<Vec<(Seq, Graded)>>,
     placed: HashMap<TaskId, (Seq, Option<String>, Risk)>,
     scorings: Vec<(Seq, Scoring)>,
     latest: Option<Basis>,
@@ -88,25 +96,47 @@ impl Standing<'_> {
 }
 
 impl FitnessReplay {
+    fn grade(&mut self, task: &TaskId, event: &Event) {
+        let mut before = self.grades.get(task).and_then(|versions| versions.last()).map(|(_, graded)| graded.clone());
+        if before.take_if(|before| before.is_superseded_by(&event.fact)).is_some() {
+            self.superseded.extend(self.grades.remove(task));
+        }
+        if let Some(graded) = grades::step(before, event) {
+            self.grades.entry(task.clone()).or_insert_with(|| Vec::with_capacity(2)).push((event.seq, graded));
+        }
+    }
+
+    fn hand_over(&mut self, seq: Seq, from: &AgentId, to: &AgentId) {
+        for versions in self.grades.values_mut().chain(&mut self.superseded) {
+            if let Some((_, mut graded)) = versions.last().filter(|(_, graded)| graded.persona == *from).cloned() {
+                graded.persona = to.clone();
+                versions.push((seq, graded));
+            }
+        }
+    }
+
     pub fn note(&mut self, event: &Event) {
         let seq = event.seq;
         if let Some(task) = grades::subject(&event.fact) {
-            let before = self.grades.get(task).and_then(|versions| versions.last()).map(|(_, graded)| graded.clone());
-            if let Some(graded) = grades::step(before, event) {
-                self.grades.entry(task.clone()).or_insert_with(|| Vec::with_capacity(2)).push((seq, graded));
-            }
+            return self.grade(task, event);
         }
         let (persona, profile) = match &event.fact {
             Fact::TaskPlaced { task, domain, risk, .. } => {
                 return drop(self.placed.insert(task.clone(), (seq, domain.clone(), *risk)));
             }
-            Fact::RunEvolved { run, scoring } => {
+            Fact::RunEvolved { run, scoring } | Fact::RunRecounted { run, scoring } => {
                 let higher = self.latest.take().map(|it| it.through).filter(|it| run_order(it) > run_order(run));
                 self.latest = Some(Basis { seq, through: higher.unwrap_or(run.clone()), scoring: *scoring });
                 return self.scorings.push((seq, *scoring));
             }
             Fact::PersonaDefined { persona, profile, .. } | Fact::PersonaEvolved { persona, profile, .. } => {
                 (persona, Some(profile.clone()))
+            }
+            Fact::PersonaImplied { persona } => (persona, Some(registry::untried())),
+            Fact::PersonaAttached { persona, agent, scoring } => {
+                self.hand_over(seq, agent, persona);
+                self.latest = self.latest.take().map(|basis| Basis { seq, scoring: *scoring, ..basis });
+                (agent, None)
             }
             Fact::TrustChanged { persona, trust } => {
                 let known = self.lives.get(persona).and_then(|life| as_of(&life.profiles, seq)?.clone());
@@ -124,13 +154,14 @@ impl FitnessReplay {
 
     /// The versions of each result, by run and then in journal order, with the key of that run.
     fn in_order(&self) -> Vec<(String, &[(Seq, Graded)])> {
-        let mut all: Vec<_> = self.grades.iter().map(|(task, it)| (run_order(&task.run()), it.as_slice())).collect();
+        let versions = self.grades.values().chain(&self.superseded);
+        let mut all: Vec<_> = versions.map(|it| (run_order(&it[0].1.task.run()), it.as_slice())).collect();
         all.sort_by(|a, b| (&a.0, a.1[0].0).cmp(&(&b.0, b.1[0].0)));
         all
     }
 
     /// Each active persona over the results that its latest evolution saw, with `changes` laid over the scoring of
-    /// that time. Asking for reviewed quality also brings in the verdicts given since.
+    /// that time. Asking for reviewed quality also brings in what has been judged since.
     pub fn standings(&self, changes: &Evolution) -> Vec<Standing<'_>> {
         let ordered = self.in_order();
         let active = self.lives.iter().filter_map(|(id, life)| Some((id, life, life.profiles.last()?.1.as_ref()?)));

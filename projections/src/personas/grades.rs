@@ -1,10 +1,11 @@
-//! Results as personas are credited with them: one for each task, in the order of runs and then of the journal.
+//! Results as personas are credited with them: one for each task and rejected attempt, in the order of runs and then of the journal.
 
+use super::evidence::{self, Evidence};
 use super::fitness::Mark;
 use crate::kernel::state::{State, Stored};
 use crate::kernel::text::shorten;
 use crate::work::tasks::{self, Status};
-use daicho_journal::{AgentId, Content, Event, Fact, Quality, RunId, Seq, TaskId, Verdict};
+use daicho_journal::{AgentId, Content, Ending, Event, Fact, Kind, Quality, RunId, Seq, TaskId};
 use serde::{Deserialize, Serialize};
 
 /// The names of the content fields of a result that evolution reads.
@@ -25,6 +26,8 @@ pub struct Graded {
     pub domain: Option<String>,
     pub mark: Mark,
     sent_back: bool,
+    /// It was rejected, and then another persona reported on the task.
+    superseded: bool,
 }
 
 impl Stored for Graded {
@@ -53,37 +56,87 @@ pub(super) fn run_order(run: &RunId) -> String {
 /// The task whose grade an event may change.
 pub(crate) fn subject(fact: &Fact) -> Option<&TaskId> {
     match fact {
-        Fact::ResultGraded { task, .. } | Fact::VerdictGiven { task: Some(task), .. } => Some(task),
-        _ => None,
+        Fact::ResultGraded { task, .. } | Fact::ResultCredited { task, persona: Some(_), .. } => Some(task),
+        _ => evidence::of(fact).map(|(task, _)| task),
     }
 }
 
-/// A task's grade after an event about it. `ok` is GREEN, or YELLOW after a `revise`; `revise` is RED.
-pub(super) fn step(before: Option<Graded>, event: &Event) -> Option<Graded> {
-    match &event.fact {
-        Fact::ResultGraded { task, persona, result, status, quality, duration, domain } => {
-            let (order, sent_back) = before.map_or((event.seq, false), |before| (before.order, before.sent_back));
-            let mark = Mark { status: *status, own: *quality, reviewed: None, duration: *duration };
-            let (task, persona, domain) = (task.clone(), persona.clone(), domain.clone());
-            Some(Graded { task, persona, order, result: *result, domain, mark, sent_back })
-        }
-        Fact::VerdictGiven { verdict, .. } => before.map(|mut graded| {
-            graded.sent_back |= *verdict == Verdict::Revise;
-            graded.mark.reviewed = Some(match (verdict, graded.sent_back) {
-                (Verdict::Revise, _) => Quality::Red,
-                (Verdict::Ok, true) => Quality::Yellow,
-                (Verdict::Ok, false) => Quality::Green,
-            });
-            graded
-        }),
-        _ => before,
+impl Graded {
+    /// Its key in the state. That of a task's latest result is the task's id.
+    pub(super) fn key(&self) -> String {
+        if self.superseded { format!("{} {}", self.task, self.order) } else { self.task.to_string() }
     }
+
+    /// Whether the event is another persona's report after this one was rejected. The rejection then stays with
+    /// whoever earned it.
+    pub(super) fn is_superseded_by(&self, fact: &Fact) -> bool {
+        matches!(fact, Fact::ResultCredited { persona: Some(other), .. } if *other != self.persona)
+            && self.mark.reviewed == Some(Quality::Red)
+    }
+
+    /// Approval is GREEN, or YELLOW after a contradiction, which itself is RED.
+    fn judged(mut self, evidence: Evidence, kind: Kind) -> Graded {
+        let counts = match self.mark.verdicts_only {
+            true => kind == Kind::VerdictGiven,
+            // Agreeing with a report of failure makes it no better.
+            false => evidence == Evidence::Contradicted || self.mark.status == Ending::Success,
+        };
+        if counts {
+            self.sent_back |= evidence == Evidence::Contradicted;
+            self.mark.reviewed = Some(match (evidence, self.sent_back) {
+                (Evidence::Contradicted, _) => Quality::Red,
+                (Evidence::Approved, true) => Quality::Yellow,
+                (Evidence::Approved, false) => Quality::Green,
+            });
+        }
+        self
+    }
+}
+
+/// A task's grade after an event about it.
+pub(super) fn step(before: Option<Graded>, event: &Event) -> Option<Graded> {
+    let (task, persona, result, domain, mark) = match event.fact.clone() {
+        Fact::ResultGraded { task, persona, result, status, quality: own, duration, domain } => {
+            let mark = Mark { status, own, reviewed: None, duration, measured: None, verdicts_only: true };
+            (task, persona, result, domain, mark)
+        }
+        Fact::ResultCredited { task, persona, result, status, quality: own, duration, measured, domain, .. } => {
+            // Reporting again lifts no judgement. It can only take a success back.
+            let judgement = before.as_ref().and_then(|before| before.mark.reviewed);
+            let reviewed = judgement.map(|quality| if status == Ending::Success { quality } else { Quality::Red });
+            (task, persona?, result, domain, Mark { status, own, reviewed, duration, measured, verdicts_only: false })
+        }
+        fact => return Some(before?.judged(evidence::of(&fact)?.1, fact.tag())),
+    };
+    let (order, sent_back) = before.map_or((event.seq, false), |before| (before.order, before.sent_back));
+    Some(Graded { task, persona, order, result, domain, mark, sent_back, superseded: false })
 }
 
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {
-    let Some(graded) = subject(&event.fact).and_then(|task| step(get(state, task), event)) else { return };
-    state.put(&graded.task, &graded);
-    link(state, &graded.persona, graded.task.run());
+    if let Fact::PersonaAttached { persona, agent, .. } = &event.fact {
+        return hand_over(state, agent, persona);
+    }
+    let Some(task) = subject(&event.fact) else { return };
+    let mut before = get(state, task);
+    if let Some(rejected) = before.take_if(|before| before.is_superseded_by(&event.fact)) {
+        let rejected = Graded { superseded: true, ..rejected };
+        state.put(rejected.key(), &rejected);
+    }
+    if let Some(graded) = step(before, event) {
+        state.put(task, &graded);
+        link(state, &graded.persona, task.run());
+    }
+}
+
+fn hand_over(state: &mut State<'_>, from: &AgentId, to: &AgentId) {
+    for run in Vec::from_iter(runs_of(state, from)).into_iter().rev() {
+        for graded in of_run(state, &run).into_iter().filter(|graded| graded.persona == *from) {
+            state.put(graded.key(), &Graded { persona: to.clone(), ..graded });
+        }
+        state.remove::<Earlier>(format_args!("{from} {run}"));
+        link(state, to, run);
+    }
+    state.remove::<Earlier>(from);
 }
 
 fn link(state: &mut State<'_>, persona: &AgentId, run: RunId) {
@@ -112,14 +165,20 @@ pub fn of_run(state: &State<'_>, run: &RunId) -> Vec<Graded> {
     results
 }
 
+/// The runs in which a persona has had a result, from the highest down.
+pub(super) fn runs_of<'a>(state: &'a State<'_>, persona: &'a AgentId) -> impl Iterator<Item = RunId> + 'a {
+    let earlier = move |run: &RunId| state.get::<Earlier>(format_args!("{persona} {run}"))?.0;
+    std::iter::successors(state.get(persona).and_then(|Earlier(highest)| highest), earlier)
+}
+
 /// A persona's results in the runs up to `through`, oldest first: at least `wanted` of them, or all for 0.
 pub(super) fn history(state: &State<'_>, persona: &AgentId, through: &RunId, wanted: u32) -> Vec<Mark> {
-    let (mut marks, mut next, limit) = (Vec::new(), state.get(persona), run_order(through));
-    while let Some(Earlier(Some(run))) = next.filter(|_| wanted == 0 || marks.len() < wanted as usize) {
-        if run_order(&run) <= limit {
-            marks.extend(of_run(state, &run).iter().rev().filter(|it| it.persona == *persona).map(|it| it.mark));
+    let (mut marks, limit) = (Vec::new(), run_order(through));
+    for run in runs_of(state, persona).filter(|run| run_order(run) <= limit) {
+        marks.extend(of_run(state, &run).iter().rev().filter(|it| it.persona == *persona).map(|it| it.mark));
+        if wanted > 0 && marks.len() >= wanted as usize {
+            break;
         }
-        next = state.get(format_args!("{persona} {run}"));
     }
     marks.reverse();
     marks
@@ -146,7 +205,8 @@ pub struct Figures {
 
 impl Figures {
     pub fn of(state: &State<'_>, run: &RunId) -> Figures {
-        let (tasks, results) = (tasks::of_run(state, run), of_run(state, run));
+        let (tasks, mut results) = (tasks::of_run(state, run), of_run(state, run));
+        results.retain(|graded| !graded.superseded);
         let with = |test: fn(Status) -> bool| tasks.iter().filter(|task| test(task.status)).count();
         let graded = |quality| results.iter().filter(|it| it.mark.own.or(it.mark.reviewed) == Some(quality)).count();
         Figures {

@@ -1,11 +1,11 @@
 //! The personas that there are, and who works as which.
 
-use super::settings;
+use super::{settings, trust};
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::state::{State, Stored};
 use crate::kernel::text::closest;
 use crate::team::roster;
-use daicho_journal::{AgentId, Event, Fact, PersonaProfile, Seq, Team};
+use daicho_journal::{AgentId, Decimal, Event, Fact, PersonaProfile, Seq, Team};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Persona {
     pub outgrown: bool,
     /// Whether its trust was set after the document was written.
     pub trust_set: bool,
+    /// It stands for a worker that was given no persona. It has figures, and no file, snapshot or few-shot.
+    pub implied: bool,
 }
 
 impl Stored for Persona {
@@ -51,21 +53,39 @@ impl Stored for Retired {
     const TABLE: &str = "retired";
 }
 
+/// The figures that a worker starts with under its own name.
+pub(super) fn untried() -> PersonaProfile {
+    PersonaProfile {
+        domains: Vec::new(),
+        risk_tolerance: Decimal::rounded(0.5, 1),
+        trust: trust::INITIAL,
+        total_tasks: 0,
+        successes: 0,
+        fitness: None,
+        last_run: None,
+    }
+}
+
+fn define(state: &mut State<'_>, event: &Event, id: &AgentId, profile: PersonaProfile) {
+    let persona = Persona {
+        id: id.clone(),
+        profile,
+        defined: event.seq,
+        evolved: get(state, id).and_then(|known| known.evolved),
+        lessons: Vec::new(),
+        outgrown: matches!(event.fact, Fact::PersonaDefined { outdated: true, .. }),
+        trust_set: false,
+        implied: matches!(event.fact, Fact::PersonaImplied { .. }),
+    };
+    state.put(id, &persona);
+    state.remove::<Retired>(id);
+}
+
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     match &event.fact {
-        Fact::PersonaDefined { persona: id, profile, outdated } => {
-            let persona = Persona {
-                id: id.clone(),
-                profile: profile.clone(),
-                defined: event.seq,
-                evolved: get(state, id).and_then(|known| known.evolved),
-                lessons: Vec::new(),
-                outgrown: *outdated,
-                trust_set: false,
-            };
-            state.put(id, &persona);
-            state.remove::<Retired>(id);
-        }
+        Fact::PersonaDefined { persona: id, profile, .. } => define(state, event, id, profile.clone()),
+        Fact::PersonaImplied { persona: id } => define(state, event, id, untried()),
+        Fact::PersonaAttached { agent, .. } => state.remove::<Persona>(agent),
         Fact::PersonaEvolved { persona: id, profile, anti_patterns, .. } => {
             // By the setting that was recorded at the time, so that changing it leaves earlier snapshots as they are.
             let kept = (*anti_patterns > 0)

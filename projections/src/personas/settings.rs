@@ -41,9 +41,19 @@ impl Default for EvolutionSettings {
 }
 
 impl EvolutionSettings {
-    pub fn of(state: &State<'_>, team: &Team) -> EvolutionSettings {
+    fn given(state: &State<'_>, team: &Team) -> EvolutionSettings {
         let own = team.settings.get(SECTION).and_then(|section| Evolution::deserialize(section).ok());
         state.get("").iter().chain(&own).fold(EvolutionSettings::default(), EvolutionSettings::with)
+    }
+
+    pub fn of(state: &State<'_>, team: &Team) -> EvolutionSettings {
+        let given = EvolutionSettings::given(state, team);
+        EvolutionSettings { scoring: Scoring { weights: scaled(given.scoring.weights), ..given.scoring }, ..given }
+    }
+
+    /// What to tell whoever gave this team weights that do not add up to 1.
+    pub fn imbalance(state: &State<'_>, team: &Team) -> Option<String> {
+        imbalance(EvolutionSettings::given(state, team).scoring.weights)
     }
 
     pub fn with(self, given: &Evolution) -> EvolutionSettings {
@@ -69,10 +79,26 @@ pub(super) fn rescored(scoring: Scoring, given: &Evolution) -> Scoring {
     }
 }
 
+/// Weights such as 35/30/20/15 or 1/1/1/1 are shares of a whole. As given, they would put every fitness at the top.
+pub fn scaled(weights: Terms<Decimal>) -> Terms<Decimal> {
+    let sizes = weights.to_array().map(|weight| weight.get().abs());
+    if sizes.iter().all(|size| *size <= 1.0) && sizes.iter().sum::<f64>() < 3.0 {
+        return weights;
+    }
+    // In quarters, so that the sum of the largest numbers stays finite.
+    let whole: f64 = sizes.iter().map(|size| size / 4.0).sum();
+    weights.to_array().map(|weight| Decimal::rounded(weight.get() / 4.0 / whole, 8)).into()
+}
+
 /// What to tell whoever gave weights that do not add up to 1.
 pub fn imbalance(weights: Terms<Decimal>) -> Option<String> {
     let sum: f64 = weights.to_array().iter().map(|weight| weight.get()).sum();
-    ((sum - 1.0).abs() > 1e-6).then(|| format!("the weights add up to {sum:.4}, not 1; they are used as given"))
+    let fate = match scaled(weights) {
+        used if used != weights => format!("scaled to {}", used.to_array().map(|it| it.to_string()).join(", ")),
+        _ if (sum - 1.0).abs() > 1e-6 => "used as given".into(),
+        _ => return None,
+    };
+    Some(format!("the weights add up to {sum:.4}, not 1; they are {fate}"))
 }
 
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {

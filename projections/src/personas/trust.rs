@@ -10,12 +10,16 @@ pub fn allows(trust: u8, risk: Risk) -> bool {
     risk != Risk::High || trust >= NEEDED_FOR_HIGH_RISK
 }
 
-pub fn after(trust: u8, status: Ending, quality: Option<Quality>) -> u8 {
-    let change = match (status, quality) {
+/// How far one result moves trust.
+pub(super) fn change(status: Ending, quality: Option<Quality>) -> i8 {
+    match (status, quality) {
         (Ending::Failure, _) => -10,
         (Ending::Success, Some(Quality::Green)) => 5,
         (Ending::Success, Some(Quality::Yellow)) => 2,
         _ => 0,
-    };
-    trust.saturating_add_signed(change).min(100)
+    }
+}
+
+pub(super) fn moved(trust: u8, change: i64) -> u8 {
+    (i64::from(trust) + change).clamp(0, 100) as u8
 }

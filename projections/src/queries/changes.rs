@@ -130,7 +130,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         | Fact::RunCancelled { .. } => {
             touched.extend([Slot::Runs, Slot::Board]);
         }
-        Fact::RunEvolved { run, .. } => touched.push(item(Shelf::Run, run)),
+        Fact::RunEvolved { run, .. } | Fact::RunRecounted { run, .. } => touched.push(item(Shelf::Run, run)),
         Fact::ResultReported { .. } => filled.push(Slot::Report(event.actor.name.clone())),
         Fact::ReviewRequested { review, .. }
         | Fact::ReviewStarted { review, .. }

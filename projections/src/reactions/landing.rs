@@ -11,6 +11,7 @@ use crate::kernel::violation::Rule;
 use crate::messaging;
 use crate::review::rounds::{self, Subject};
 use crate::review::{self, RoundRequest};
+use crate::work::results::Report;
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{handoffs, results, runs};
 use daicho_journal::{AgentId, Content, Fact, Mode, Outcome, ReturnCause, Verdict};
@@ -44,14 +45,9 @@ pub(super) fn report_submitted_work(t: &Transition<'_>) -> Option<FollowUp> {
             return;
         }
         let text = handoffs::of_task(&ctx.state, &task.id).pop().map(|handoff| handoff.memo);
-        let fact = Fact::ResultReported {
-            task: task.id,
-            outcome: Outcome::Done,
-            outputs: Vec::new(),
-            digest: None,
-            original_at: None,
-        };
-        ctx.as_system(|ctx| ctx.emit(fact, Content { text, ..Content::NONE }));
+        let (content, (outputs, grade)) = (Content { text, ..Content::NONE }, Default::default());
+        let report = Report { outcome: Outcome::Done, content, outputs, digest: None, original_at: None, grade };
+        ctx.as_system(|ctx| review::record_result(ctx, &task.id, report));
     })
 }
 

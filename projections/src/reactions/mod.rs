@@ -3,6 +3,7 @@
 
 mod answers;
 mod departures;
+mod evolution;
 mod landing;
 mod notifications;
 mod requests;
@@ -34,6 +35,7 @@ const CHANGES_LINE: &[Kind] = &[
 const CHANGES_READINESS: &[Kind] =
     &[TaskCompleted, TaskFailed, TaskBlocked, TaskReturned, WarningRaised, WarningTriaged, WarningResolved];
 const ENDS_WORK: &[Kind] = &[TaskCreated, TaskCompleted, TaskCancelled, RunClosed, RunCancelled];
+const CHANGES_GRADE: &[Kind] = &[ResultCredited, VerdictGiven, ChangeReturned, TaskReopened, TaskCompleted];
 const TAKES_AWAY: &[Kind] = &[TaskAssigned, TaskClaimed, TaskDeferred, TaskFailed, TaskCancelled];
 
 #[rustfmt::skip]
@@ -57,6 +59,9 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Advance,  &[VerdictGiven],                                 landing::ask_operator_about_protected_paths),
     (Phase::Advance,  &[ChangeLanded],                                 landing::complete_landed_task),
     (Phase::Advance,  &[TaskReopened],                                 landing::return_reopened_task),
+    (Phase::Advance,  &[RunClosed, RunCancelled],                      evolution::evolve_ended_run),
+    (Phase::Advance,  CHANGES_GRADE,                                   evolution::recount_run),
+    (Phase::Advance,  &[TeamConfigured, PersonaDefined],               evolution::attach_histories),
     (Phase::Notify,   &[ChecksRan],                                    landing::tell_of_red_base),
     (Phase::Notify,   &[CodeHeld],                                     landing::tell_of_hold),
     (Phase::Notify,   TAKES_AWAY,                                      notifications::tell_holder_to_stop),

@@ -33,7 +33,7 @@ fn permission(t: &Transition<'_>) -> Option<Permission> {
         Fact::RunAmended { run } if runs::get(state, run)?.opened.by != *me => {
             Some(Permission { deed: "amend another's request", roles: &[Role::Manager], through_host: true })
         }
-        Fact::RunEvolved { .. } => directors("evolve a run"),
+        Fact::RunEvolved { .. } | Fact::RunRecounted { .. } => directors("evolve a run"),
         Fact::PlanSubmitted { .. } => {
             Some(Permission { deed: "submit plans", roles: &[Role::Lead], through_host: true })
         }
@@ -88,7 +88,8 @@ pub(super) fn role_is_needed(t: &Transition<'_>) -> Vec<Violation> {
             Fact::RunClosed { run }
             | Fact::RunCancelled { run }
             | Fact::RunAmended { run }
-            | Fact::RunEvolved { run, .. },
+            | Fact::RunEvolved { run, .. }
+            | Fact::RunRecounted { run, .. },
             _,
         ) => violation.on_run(run),
         (Fact::PlanSubmitted { runs, .. }, _) => Violation { run: runs.first().cloned(), ..violation },

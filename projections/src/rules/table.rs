@@ -84,6 +84,7 @@ const DIRECTING: &[Kind] = &[
     RunCancelled,
     RunAmended,
     RunEvolved,
+    RunRecounted,
     PlanSubmitted,
     TaskCreated,
     TaskEdited,

@@ -97,7 +97,9 @@ impl Topic {
         match (self, fact) {
             (_, Fact::TeamConfigured { .. }) => false,
             (Topic::Run(_), _) => true,
-            (Topic::Task(_), Fact::RunEvolved { .. } | Fact::PersonaEvolved { .. }) => false,
+            (Topic::Task(_), Fact::RunEvolved { .. } | Fact::RunRecounted { .. } | Fact::PersonaEvolved { .. }) => {
+                false
+            }
             (Topic::Task(_), Fact::RuleRefused { task: None, command, .. }) => !command.starts_with("task "),
             (Topic::Task(attempts), _) => task.is_none_or(|task| attempts.iter().any(|it| it.as_str() == task)),
             (Topic::Plan { id, .. }, Fact::PlanSubmitted { plan, .. }) => plan == id,

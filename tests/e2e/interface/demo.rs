@@ -16,7 +16,8 @@ fn the_demo_plays_a_whole_run_that_can_be_audited_and_rebuilt() {
         .says("gave cmd_001/T1 back, as its checks failed")
         .says("verified 2 commits in main..daicho/cmd_001")
         .says("daicho verify")
-        .says("tester_v1   0.7500    0.9250    +0.1750");
+        .says("worker2 cannot be told apart yet from worker1")
+        .says("tester_v1   0.9250    0.7500    -0.1750");
     assert_eq!((bystander.bytes("worker1").as_str(), bystander.tmux("list-panes -a").lines().count()), ("", 1));
 
     let steps =

@@ -27,6 +27,9 @@ const USAGE_LIMIT: &str = include_str!("../../format-1/usage-limit.sql");
 
 const CONVERSATION: &str = include_str!("../../format-1/conversation.sql");
 
+/// A worker that was scored under its own name and then got a persona, a call of the trust script, and a reopening.
+const EVIDENCE: &str = include_str!("../../format-1/evidence.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -52,6 +55,15 @@ fn a_format_1_run_keeps_its_tasks_verdicts_and_fitness() {
     team.run("log").ok().says("gave plan_001.r1 the verdict revise");
     team.run("replay").ok().says("tester_v1   0.7500");
     team.run("run new again").ok().says("cmd_002");
+    // The new default comes by an event, and the past evolution keeps the worker's own grade.
+    let configured = team.events("--kind team.configured").pop().unwrap();
+    assert_eq!(configured["data"]["team"]["settings"]["evolution"]["quality"], "reviewed");
+    team.run("replay").ok().says("tester_v1   0.7500    0.7500");
+    let scores = team.json("scores --by model --domain testing");
+    assert_eq!(
+        serde_json::json!([scores[0]["key"], scores[0]["first_time"]]),
+        serde_json::json!(["stand-in (default)", 1])
+    );
 }
 
 #[test]
@@ -89,6 +101,13 @@ fn a_format_1_change_keeps_its_checks_its_landing_and_its_reopening() {
     assert_eq!(team.status("T1"), "assigned");
     team.run("why T1").ok().says("One case is missing").says("daicho/cmd_001");
     assert_eq!(team.json("replay --rules"), serde_json::json!([]));
+}
+
+#[test]
+fn a_format_1_persona_keeps_the_history_of_its_worker_and_what_was_taken_back() {
+    let team = open(EVIDENCE);
+    assert_eq!(team.figures("smith"), serde_json::json!([0.275, 40, 1]));
+    team.run("scores --by model").ok().says("large");
 }
 
 #[test]
@@ -133,8 +152,17 @@ fn a_format_1_conversation_keeps_its_id() {
 #[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
-    let dumps =
-        [EVERY_KIND, REPLACED_EVIDENCE, VERIFIED_WORK, ACCEPTED_LOSS, ALERTS, QUESTIONS, USAGE_LIMIT, CONVERSATION];
+    let dumps = [
+        EVERY_KIND,
+        EVIDENCE,
+        REPLACED_EVIDENCE,
+        VERIFIED_WORK,
+        ACCEPTED_LOSS,
+        ALERTS,
+        QUESTIONS,
+        USAGE_LIMIT,
+        CONVERSATION,
+    ];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();
     assert_eq!(absent, [""; 0]);

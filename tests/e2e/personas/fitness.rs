@@ -139,13 +139,15 @@ fn a_what_if_shows_ranks_and_the_assignments_that_would_have_moved() {
 #[test]
 fn verdicts_override_own_grades_and_history_keeps_the_settings_it_had() {
     let team = Scratch::with_personas();
+    team.configure("evolution: {quality: self}");
     team.evolve("cmd_001", &["ann success GREEN api short"]);
     team.run("verdict cmd_001/s000 revise --comment Wrong").ok();
-    team.run("replay --quality reviewed").ok().says("ann overrates itself: in 1 of 1").says("0.5750");
-    team.configure("evolution: {quality: reviewed, weights: {quality: 0.5, growth: 0}}");
+    team.run("replay --quality reviewed").ok().says("ann overrates itself: in 1 of 1").says("0.2750");
+    team.edit("daicho.yaml", "quality: self", "weights: {quality: 0.5, growth: 0}");
+    team.run("config apply").ok();
     assert_eq!(fitness(&team, "", "ann")["fitness"], 0.925);
-    assert_eq!(team.evolve("cmd_002", &["ann success GREEN api short"])["personas"][0]["fitness"], 0.75);
-    assert_eq!(fitness(&team, "", "ann")["fitness"], 0.75);
+    assert_eq!(team.evolve("cmd_002", &["ann success GREEN api short"])["personas"][0]["fitness"], 0.6);
+    assert_eq!(fitness(&team, "", "ann")["fitness"], 0.6);
 }
 
 #[test]

@@ -281,7 +281,7 @@ fn the_host_gets_no_risky_task_that_no_persona_is_trusted_with() {
 }
 
 #[test]
-fn evolving_says_what_it_does_not_count() {
+fn evolving_says_what_it_does_not_count_yet() {
     let team = Scratch::with_personas();
     team.run("run new x").ok();
     team.write("work/cmd_001/plan.md", PLAN);
@@ -289,7 +289,8 @@ fn evolving_says_what_it_does_not_count() {
     team.run("run evolve cmd_001").ok().says("3 tasks still open");
     team.write("work/cmd_001/results/b.md", result(BAD, ""));
     team.run("sync").ok();
-    team.run("run evolve cmd_001").ok().says("1 result since then").says("2 tasks still open");
+    team.run("run evolve cmd_001").ok().says("already evolved").says("2 tasks still open");
+    assert_eq!(team.persona("ann")["total_tasks"], 2);
 }
 
 #[test]
@@ -419,7 +420,7 @@ fn a_team_in_panes_is_woken_wave_by_wave_and_evolves() {
     stage.by("lead", "run ready cmd_001 --assign").ok();
     assert!(stage.await_lines("worker1", 1)[0].contains("cmd_001/a") && stage.bytes("worker2").is_empty());
     stage.write("work/cmd_001/results/a.md", result(GOOD, ""));
-    crate::support::harness::wait_until("the notifier has taken the result in", || stage.count("result.graded") == 1);
+    crate::support::harness::wait_until("the notifier has taken the result in", || stage.count("result.credited") == 1);
     stage.by("lead", "run ready cmd_001 --assign").ok();
     assert!(stage.await_lines("worker2", 1)[0].contains("cmd_001/b"));
     stage.by("worker2", "task report b Done --quality yellow").ok();
@@ -462,7 +463,7 @@ fn a_report_lasted_as_long_as_the_journal_shows() {
 }
 
 #[test]
-fn every_anti_pattern_is_kept_until_a_limit_is_set_which_leaves_the_past_as_it_was() {
+fn a_lower_limit_on_anti_patterns_leaves_the_past_as_it_was() {
     let team = Scratch::with_personas();
     let fail_in = |run: u32| {
         team.write(&format!("work/cmd_{run:03}/results/a.md"), result(BAD, &format!("failure_reason: slip {run}\n")));
@@ -470,7 +471,7 @@ fn every_anti_pattern_is_kept_until_a_limit_is_set_which_leaves_the_past_as_it_w
     };
     let slips = |runs: std::ops::RangeInclusive<u32>| Value::from_iter(runs.map(|run| format!("slip {run}")));
     (1..=22).for_each(fail_in);
-    assert_eq!(team.persona("ann")["anti_patterns"], slips(1..=22));
+    assert_eq!(team.persona("ann")["anti_patterns"], slips(3..=22));
     let snapshot = team.read("personas/history/ann_gen4.yaml");
 
     team.write("daicho.yaml", team.read("daicho.yaml") + "evolution: {anti_pattern_runs: 3}\n");
@@ -486,5 +487,8 @@ fn the_team_preset_limits_anti_patterns_beside_a_teams_own_settings() {
     let team = Scratch::empty();
     team.write("daicho.yaml", "evolution: {window: 5}\n");
     team.run("init").ok();
-    assert_eq!(team.json("config show")["settings"]["evolution"], json!({"window": 5, "anti_pattern_runs": 20}));
+    assert_eq!(
+        team.json("config show")["settings"]["evolution"],
+        json!({"window": 5, "quality": "reviewed", "anti_pattern_runs": 20})
+    );
 }

@@ -115,6 +115,10 @@ impl FileFamily for Tanebi {
         render::is_withdrawn(state, path)
     }
 
+    fn settings_file(&self) -> Option<&'static str> {
+        self.keeps_runs.then_some(CONFIG)
+    }
+
     fn history_folder(&self) -> Option<&'static str> {
         Some(HISTORY)
     }

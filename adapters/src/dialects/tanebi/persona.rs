@@ -172,10 +172,16 @@ fn patch_figures(root: &mut Node, state: &State<'_>, team: &Team, persona: &Pers
     set_in(root, "evolution", [("last_evolution_event", Node::list([latest]))]);
 }
 
+fn bare_document(id: &AgentId) -> String {
+    let entries = [("id", id.as_str().into()), ("identity", Node::map([("name", id.as_str().into())]))];
+    yaml::emit(&Node::map([("persona", Node::map(entries))]), Lists::Indented)
+}
+
 /// A persona's file: as it was written, with whatever has happened to the persona since.
 pub fn document(state: &State<'_>, team: &Team, persona: &Persona) -> Vec<u8> {
     let defined = state.event(persona.defined);
     let written = defined.and_then(|event| match event.content.document {
+        None if persona.implied => Some(bare_document(&persona.id).into_bytes()),
         Some(text) => Some(text.into_bytes()),
         None => Some(captured_bytes(state, event.source?)),
     });

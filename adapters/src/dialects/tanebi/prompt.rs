@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+/// A prompt lists the latest anti-patterns and few-shots up to this many of each, whatever the settings keep.
+const MOST_LISTED: usize = 50;
+
 #[derive(
     Clone,
     Copy,
@@ -99,6 +102,7 @@ impl<'a> Values<'a> {
         let shots =
             examples::in_bank(state, &bank).into_iter().rev().map(|name| self.path(File::Example(bank.clone(), name)));
         let or_none = |lines: Vec<String>| if lines.is_empty() { "なし".into() } else { lines.join("\n") };
+        let mut patterns = persona.anti_patterns(state);
         let described = state.content(task.described);
         let accepted: String = criteria::of(&described).iter().map(|text| format!("\n- [ ] {text}")).collect();
         let pairs = [
@@ -111,8 +115,8 @@ impl<'a> Values<'a> {
             ("BEHAVIOR_RISK_TOLERANCE", persona.profile.risk_tolerance.to_string()),
             ("BEHAVIOR_DETAIL_ORIENTATION", word("behavior", "detail_orientation", "0.5")),
             ("BEHAVIOR_SPEED_VS_QUALITY", word("behavior", "speed_vs_quality", "0.3")),
-            ("ANTI_PATTERNS", or_none(persona.anti_patterns(state))),
-            ("FEW_SHOT_PATHS", or_none(shots.collect())),
+            ("ANTI_PATTERNS", or_none(patterns.split_off(patterns.len().saturating_sub(MOST_LISTED)))),
+            ("FEW_SHOT_PATHS", or_none(shots.take(MOST_LISTED).collect())),
             ("SUBTASK_ID", task.id.name().into()),
             ("TASK_DESCRIPTION", described.text.unwrap_or_default() + &accepted),
             ("OUTPUT_PATH", self.path(result_path(self.team, task))),

@@ -98,7 +98,9 @@ pub(super) fn project(state: &State<'_>, team: &Team, file: &File, path: &str) -
     match file {
         File::Config => written(),
         File::Persona(_) if captured.broken.is_some() => written(),
-        File::Persona(id) => personas::get(state, id).map(|persona| persona::document(state, team, &persona)),
+        File::Persona(id) => {
+            personas::get(state, id).filter(|it| !it.implied).map(|persona| persona::document(state, team, &persona))
+        }
         File::Snapshot(id, generation) => written()
             .or_else(|| Some(persona::document(state, team, &evolution::snapshot(state, id, *generation)?.persona))),
         File::Example(domain, name) => example(state, team, &state.event(examples::get(state, domain, name)?.added?)?),

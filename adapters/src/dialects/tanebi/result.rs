@@ -9,11 +9,16 @@ use daicho_projections::intake::PersonaClaim;
 use daicho_projections::personas::examples::bank_of;
 use daicho_projections::personas::grades::{FAILURE_REASON, TAGS, TASK_TYPE};
 use daicho_projections::work::results::{Grade, Report};
+use daicho_projections::work::tasks::Status;
 
 const LONGEST_DOMAIN: usize = 120;
 
 pub fn ending(word: &str) -> Option<Ending> {
-    word.to_lowercase().parse().ok().filter(|status| *status != Ending::Unknown)
+    match words::task_status(word)? {
+        Status::Done => Some(Ending::Success),
+        Status::Failed => Some(Ending::Failure),
+        _ => None,
+    }
 }
 
 pub fn quality(word: &str) -> Option<Quality> {

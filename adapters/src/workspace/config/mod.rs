@@ -36,7 +36,7 @@ pub struct Catalog {
     pub presets: &'static [(&'static str, &'static str)],
     /// Each agent CLI's name and profile.
     pub clis: &'static [(&'static str, &'static str)],
-    /// The gates and conventions that every preset starts from, in the form of `daicho.yaml`.
+    /// The gates, conventions and settings of evolution that every preset starts from, in the form of `daicho.yaml`.
     pub common: &'static str,
     /// Each starter persona's id and file.
     pub personas: &'static [(&'static str, &'static str)],
@@ -378,14 +378,15 @@ impl Catalog {
         let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
         team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
         own.code.map(|section| code::add(&mut team, section, sets_review)).transpose()?;
-        let usual_runs = preset.evolution.as_ref().and_then(|usual| usual.anti_pattern_runs);
-        if let Some(mut evolution) = own.evolution.or(preset.evolution) {
-            evolution.anti_pattern_runs = evolution.anti_pattern_runs.or(usual_runs);
-            if let Some(name) = evolution.weights.keys().find(|name| !Terms::<()>::NAMES.contains(&name.as_str())) {
-                return Err(unknown("weight", name, &Terms::<()>::NAMES));
-            }
-            team.settings.insert(settings::SECTION.into(), serde_json::json!(evolution));
+        let (mut evolution, usual) = (own.evolution.unwrap_or_default(), common.evolution.unwrap_or_default());
+        if let Some(name) = evolution.weights.keys().find(|name| !Terms::<()>::NAMES.contains(&name.as_str())) {
+            return Err(unknown("weight", name, &Terms::<()>::NAMES));
         }
+        // Recorded here, a default would override what the dialect's own file says.
+        let has_own_file = Dialect::named(&team.dialect).is_some_and(|dialect| dialect.settings_file().is_some());
+        evolution.quality = evolution.quality.or(usual.quality.filter(|_| !has_own_file));
+        evolution.anti_pattern_runs = evolution.anti_pattern_runs.or(usual.anti_pattern_runs);
+        team.settings.insert(settings::SECTION.into(), serde_json::json!(evolution));
         check(&team, self)?;
         Ok(team)
     }

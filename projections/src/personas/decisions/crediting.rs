@@ -1,12 +1,13 @@
-//! Crediting a reported result to a persona.
+//! Crediting a reported result to an agent, its model and its persona.
 
 use crate::kernel::context::DecisionContext;
 use crate::kernel::stamp::Origin;
 use crate::personas::{choice, grades, registry};
+use crate::team::roster;
 use crate::work::placement;
-use crate::work::results::{Grade, Report};
+use crate::work::results::{self, Grade, Report};
 use crate::work::tasks::{self, Task};
-use daicho_journal::{Ending, Fact, Outcome, Pace, Seq, TaskId};
+use daicho_journal::{AgentId, Ending, Fact, Outcome, Pace, Role, Seq, TaskId};
 
 /// How long the assignee has had the task, by the journal's times. Rework is never quicker than the first try.
 fn measured(ctx: &DecisionContext<'_>, task: &Task, report: &Report) -> Option<Pace> {
@@ -26,30 +27,50 @@ fn measured(ctx: &DecisionContext<'_>, task: &Task, report: &Report) -> Option<P
 pub(crate) fn needs_no_assignment(ctx: &DecisionContext<'_>, task: &Task) -> bool {
     let me = &ctx.actor.name;
     let hosts = ctx.team.host.as_ref() == Some(me) && placement::get(&ctx.state, &task.id).is_some();
-    task.assignee.is_none() && (hosts || registry::get(&ctx.state, me).is_some())
+    task.assignee.is_none() && (hosts || registry::get(&ctx.state, me).is_some_and(|persona| !persona.implied))
 }
 
-/// Credits the report that is the event `result` to a persona, if it has one.
+/// Who did the work. Whoever directs it may report in the assignee's place.
+fn worker(ctx: &DecisionContext<'_>, task: &Task) -> AgentId {
+    match &task.assignee {
+        Some(assignee) if roster::directs(&ctx.team, &ctx.actor.name) => assignee.clone(),
+        _ => results::author(&ctx.state, &ctx.team, task),
+    }
+}
+
+/// The persona that a report names, else the one that its worker has. A worker with none is its own.
+fn persona(ctx: &DecisionContext<'_>, task: &Task, worker: &AgentId, grade: &Grade) -> Option<AgentId> {
+    let (state, team) = (&ctx.state, &*ctx.team);
+    let is_worker = team.agent(worker).is_some_and(|agent| agent.role == Role::Worker);
+    let own = || is_worker.then(|| registry::worn_by(state, team, worker).unwrap_or(worker.clone()));
+    let worn = || [&ctx.actor.name].into_iter().chain(&task.assignee).find_map(|it| registry::worn_by(state, team, it));
+    let hosted = || placement::get(state, &task.id).filter(|_| team.host.as_ref() == Some(&ctx.actor.name));
+    let planned = || choice::for_task(state, &hosted()?).persona;
+    grade.persona.clone().or_else(own).or_else(|| grade.status.is_none().then(|| worn().or_else(planned))?)
+}
+
+/// Credits the report that is the event `result`.
 pub(crate) fn credit(ctx: &mut DecisionContext<'_>, id: &TaskId, report: &Report, result: Seq) {
     let Some(task) = tasks::get(&ctx.state, id).filter(|_| report.outcome != Outcome::Blocked) else { return };
-    let Grade { persona, status, quality, duration, domain } = report.grade.clone();
-    let placed = placement::get(&ctx.state, id);
-    let worn = || {
-        [&ctx.actor.name].into_iter().chain(&task.assignee).find_map(|it| registry::worn_by(&ctx.state, &ctx.team, it))
-    };
-    let hosted = || placed.as_ref().filter(|_| ctx.team.host.as_ref() == Some(&ctx.actor.name));
-    let planned = || choice::for_task(&ctx.state, hosted()?).persona;
-    let Some(persona) = persona.or_else(|| status.is_none().then(|| worn().or_else(planned))?) else { return };
-    let timed =
-        || measured(ctx, &task, report).max(grades::get(&ctx.state, id).and_then(|before| before.mark.duration));
-    let fact = Fact::ResultGraded {
+    let Grade { status, quality, duration, domain, .. } = report.grade.clone();
+    let worker = worker(ctx, &task);
+    let persona = persona(ctx, &task, &worker, &report.grade);
+    let before = grades::get(&ctx.state, id).filter(|before| Some(&before.persona) == persona.as_ref());
+    let measured = measured(ctx, &task, report).max(before.and_then(|before| before.mark.measured));
+    // Adopted files do not say what ran then.
+    let (cli, model) = ctx.running(&worker).filter(|_| ctx.origin() != Origin::Import).unzip();
+    let fact = Fact::ResultCredited {
         task: id.clone(),
-        persona,
         result,
+        agent: persona.clone().filter(|_| ctx.team.host.as_ref() == Some(&worker)).unwrap_or(worker),
+        persona,
+        cli,
+        model: model.flatten(),
         status: status.unwrap_or(if report.outcome == Outcome::Done { Ending::Success } else { Ending::Failure }),
         quality,
-        duration: duration.or_else(|| status.is_none().then(timed)?),
-        domain: domain.or(placed.and_then(|placed| placed.domain)),
+        duration: duration.or(measured.filter(|_| status.is_none())),
+        measured,
+        domain: domain.or_else(|| placement::get(&ctx.state, id)?.domain),
     };
     ctx.emit_as_system(fact);
 }

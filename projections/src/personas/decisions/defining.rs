@@ -47,7 +47,7 @@ pub fn define(ctx: &mut DecisionContext<'_>, definition: Definition) -> Decided<
 
 /// Adds a persona that does not exist yet. `file` is where one that does can be edited.
 pub fn add(ctx: &mut DecisionContext<'_>, definition: Definition, file: &str) -> Decided<()> {
-    if registry::get(&ctx.state, &definition.id).is_some() {
+    if registry::get(&ctx.state, &definition.id).is_some_and(|persona| !persona.implied) {
         let hint = format!("give another `--id` or `--replace`, or edit {file}");
         return Err(Rejection::invalid(ErrorCode::PersonaExists, format!("persona {} exists", definition.id), hint));
     }
