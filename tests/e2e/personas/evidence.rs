@@ -69,7 +69,7 @@ fn a_reopening_takes_trust_and_the_few_shot_back_and_the_task_still_counts_once(
     team.by("lead", "run close cmd_001").ok();
     assert_eq!((team.figures("smith"), team.shots()), (json!([0.925, 55, 1]), 1));
     let before = team.json("status")["seq"].clone();
-    team.run("task reopen T1 'It is wrong'").ok();
+    team.by("lead", "task reopen T1 'It is wrong'").ok();
     assert_eq!((team.figures("smith"), team.shots()), (json!([0.275, 40, 1]), 0));
     team.by("worker1", "task report T1 Fixed --quality GREEN").ok();
     team.judge(&task, "ok");
@@ -128,7 +128,7 @@ fn a_worker_is_scored_under_its_own_name_until_a_persona_gets_its_history() {
         (team.json("replay").as_array().unwrap().len(), &team.persona("jones")["anti_patterns"]),
         (2, &json!(["Stuck"]))
     );
-    team.run("task reopen cmd_001/T2 Wrong").ok();
+    team.by("lead", "task reopen cmd_001/T2 Wrong").ok();
     assert_eq!(team.figures("smith"), json!([0.6, 40, 2]));
     team.assert_sound();
 }

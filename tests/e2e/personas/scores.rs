@@ -22,7 +22,7 @@ fn agents_models_and_reviewers_are_scored_by_what_became_of_results() {
     team.run("config apply").ok();
     accept("worker1");
     accept("worker1");
-    team.run("task reopen T3 Wrong").ok();
+    team.by("lead", "task reopen T3 Wrong").ok();
     team.judge(&team.reported("worker2", ""), "revise");
     team.by("worker2", "task report T4 Again --domain ui").ok();
     team.judge("T4", "ok");
@@ -71,7 +71,7 @@ proptest! {
             team.run(&match step.as_str() {
                 "report" => format!("task report T{number} Again --as {holder}"),
                 "fail" => format!("task report T{number} No --status failed --as {holder}"),
-                "reopen" => format!("task reopen T{number} Wrong"),
+                "reopen" => format!("task reopen T{number} Wrong --as lead"),
                 "move" => format!("task assign T{number} worker3 --as lead"),
                 verdict => format!("verdict {round} {verdict} --comment Because --as reviewer"),
             });
