@@ -315,6 +315,6 @@ fn a_report_comes_before_the_redo_that_was_saved_in_the_same_instant() {
     }
     team.run("sync").ok();
     let kinds: Vec<Value> =
-        team.events("--kind result,task.created").iter().map(|event| event["kind"].clone()).collect();
+        team.events("--kind result.reported,task.created").iter().map(|event| event["kind"].clone()).collect();
     assert_eq!(kinds, ["task.created", "result.reported", "task.created"]);
 }

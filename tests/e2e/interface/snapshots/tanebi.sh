@@ -31,6 +31,7 @@ bash scripts/evolve.sh work/cmd_009
 bash modules/trust/trust_module.sh on_init personas/active/tester_v1.yaml
 bash modules/trust/trust_module.sh on_task_complete tester_v1 failure RED
 bash modules/trust/trust_module.sh on_task_complete tester_v1 failure RED
+bash modules/trust/trust_module.sh on_task_complete tester_v1 failure RED
 bash modules/trust/trust_module.sh on_task_assign tester_v1 high
 bash modules/trust/trust_module.sh on_task_assign tester_v1 critical
 bash modules/trust/trust_module.sh on_task_assign tester_v1
