@@ -58,7 +58,7 @@ fn play(preset: &str, steps: &[(&str, &str)], opening: &str) -> TmuxFixture {
 }
 
 fn story(stage: &TmuxFixture) -> Vec<String> {
-    let events = stage.events("--kind run.opened,run.closed,plan,verdict,result,task.assigned");
+    let events = stage.events("--kind run.opened,run.closed,plan,verdict,result.reported,task.assigned");
     let line = |event: &serde_json::Value| {
         let details = ["task", "verdict", "outcome"]
             .map(|key| event["data"][key].as_str().map(|text| text.rsplit('/').next().unwrap()));
