@@ -95,7 +95,8 @@ fn the_log_is_filtered_by_each_option() {
     assert_eq!(kinds("--grep 解析"), ["run.opened"]);
     assert_eq!(kinds("--grep PANICS"), ["verdict.given"]);
     let at = team.events("--kind run.closed")[0]["at"].as_str().unwrap().to_owned();
-    assert_eq!(kinds(&format!("--since {at} --until {at}")), ["run.closed", "message.sent"]);
+    let closing = ["run.closed", "persona.implied", "run.evolved", "persona.evolved", "message.sent"];
+    assert_eq!(kinds(&format!("--since {at} --until {at}")), closing);
     assert_eq!(kinds("--since 2h").len(), kinds("").len());
     assert!(kinds("--until 2020-01-01").is_empty());
     for slip in ["--actor wroker1", "--kind verdict.gven", "--task T9", "--run cmd_9", "--since soon"] {
