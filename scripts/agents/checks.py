@@ -195,7 +195,9 @@ class OneCli(Bench):
         self.take_wake_up()
         follow_up = " ".join(f"step{number}" for number in range(70))
         run("daicho", "agent", "reset", AGENT, "--prompt", follow_up)
-        self.request_with(follow_up)
+        # The composer cannot show that whole, so it waits in the inbox.
+        self.request_with("Run `daicho next` now")
+        expect(follow_up in run("daicho", "inbox", "--as", AGENT), "the follow-up in the inbox")
         run("tmux", "resize-window", "-t", self.panes()[AGENT], "-x", "200", "-y", "60")
 
     def check_daicho_runs_without_a_prompt(self) -> None:
@@ -397,7 +399,7 @@ class Team(Bench):
             (r"(\S+) needs your verdict", r"mock:run daicho verdict \1 ok"),
             (r"(\S+) is ready to be assigned", f"mock:run {assign}"),
             (r"task (\S+) is yours", r"mock:run daicho task report \1 finished"),
-            (r"(\S+) is finished and needs closing", r"mock:run daicho run close \1"),
+            (r"(\S+) needs closing", r"mock:run daicho run close \1"),
         ]
         self.let_kimi_run_commands()
         run("daicho", "up")

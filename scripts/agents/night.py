@@ -101,7 +101,7 @@ class Night(Bench):
             (r"(\S+) needs your plan", r"mock:run daicho plan submit plan.md --run \1"),
             (r"(\S+) needs your verdict", r"mock:run daicho verdict \1 ok"),
             (r"(\S+) is ready to be assigned", f"mock:run {create} --depends-on T1"),
-            (r"(\S+) is finished and needs closing", r"mock:run daicho run close \1"),
+            (r"(\S+) needs closing", r"mock:run daicho run close \1"),
         ]
         self.model.reflexes = [*others, (work[0], "mock:slow 60") if "pane" in self.mishaps else work]
         run("daicho", "up", "--unattended")
