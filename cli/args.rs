@@ -4,7 +4,7 @@ use crate::app::error::Result;
 use crate::commands::{
     accept_loss, agent, answer, ask, check, checkpoint, code, completions, config, declare, demo, evidence, handoff,
     hook, inbox, init, install, log, next, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact,
-    replay, report, restore, run, scores, send, serve, shim, status, task, up, verdict, verify, warning, why,
+    replay, report, restore, run, scores, send, serve, shim, status, task, up, usage, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
@@ -99,6 +99,8 @@ pub enum Command {
     Replay(replay::Args),
     /// Show how often each agent or model was accepted at the first try, or a reviewer's ok was taken back
     Scores(scores::Args),
+    /// Show the tokens that the agents have spent, and their cost
+    Usage(usage::Args),
     /// Print the audit trail
     Log(log::Args),
     /// Tell the story of a run, task, plan, warning, commit or line of code, and what holds it up now

@@ -5,6 +5,7 @@
 #[path = "../cli/app/data.rs"]
 mod data;
 
+use daicho_adapters::agents::usage::{RecordFormat, RecordReader, Replies};
 use daicho_adapters::agents::{Profiles, Screen};
 use daicho_adapters::dialects::playbook::{Playbook, read_verdict};
 use daicho_adapters::dialects::{self, Finding, FindingKind, ReadMode, Reading, check, tanebi};
@@ -13,6 +14,7 @@ use daicho_adapters::workspace::store;
 use daicho_journal::{Address, Record, Seq, Team};
 use daicho_projections::delivery;
 use daicho_projections::intake::Claim;
+use daicho_projections::usage::decisions::Outstanding;
 use daicho_projections::work::handoffs::Declaration;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -27,6 +29,7 @@ pub fn of(reader: &str) -> fn(&[u8]) {
         "playbook" => playbook,
         "declaration" => declaration,
         "screen" => screen,
+        "usage" => usage,
         "export" => export,
         "address" => address,
         "secret" => secret,
@@ -147,6 +150,26 @@ fn declaration(input: &[u8]) {
 }
 
 /// The notifier types where a screen reads as idle, so that takes a composer with nothing in it.
+/// A record gives the same in two pieces as in one, under each CLI's reader.
+fn usage(input: &[u8]) {
+    for format in [RecordFormat::Claude, RecordFormat::Codex, RecordFormat::Copilot, RecordFormat::Kimi] {
+        let read = |ends: &[usize]| {
+            let (mut reader, mut replies) = (RecordReader::new(format), Replies::default());
+            let mut found = Outstanding::default();
+            for end in ends {
+                reader.read(&input[reader.offset as usize..*end], &mut replies, &mut found).unwrap();
+            }
+            (reader.offset as usize, found)
+        };
+        let (offset, whole) = read(&[input.len()]);
+        assert_eq!(offset, input.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        assert!(
+            whole.replies.iter().all(|reply| !reply.tokens.is_zero() && !reply.model.contains(char::is_whitespace))
+        );
+        assert_eq!(read(&[input.len() / 2, input.len()]), (offset, whole));
+    }
+}
+
 fn screen(input: &[u8]) {
     static PROFILES: LazyLock<Profiles> = LazyLock::new(|| Profiles::of(data::CATALOG, &TEAMS["team"]).unwrap());
     let capture = &String::from_utf8_lossy(input);

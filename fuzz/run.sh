@@ -5,7 +5,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 work=target/fuzz
-[ $# -gt 0 ] || set -- queue recovery task-file front-matter playbook declaration screen export address secret
+[ $# -gt 0 ] || set -- queue recovery task-file front-matter playbook declaration screen usage export address secret
 
 # The product's versions of every dependency.
 cp Cargo.lock fuzz/
@@ -21,7 +21,7 @@ for reader; do
     case $reader in
     queue | recovery | task-file | front-matter | playbook) longest=3000 shipped=data real=${DAICHO_CORPUS:-} ;;
     screen) longest=6000 shipped='' real=${DAICHO_CORPUS:+$DAICHO_CORPUS/screens} ;;
-    export) longest=2000 shipped='' real='' ;;
+    usage | export) longest=2000 shipped='' real='' ;;
     *) longest=200 shipped='' real='' ;;
     esac
     READER=$reader nice "$fuzzer" -max_total_time="${FUZZ_SECONDS:-60}" -max_len=$longest -timeout=5 \

@@ -1,8 +1,11 @@
 //! A workspace with whoever is acting in it, and the file sync that surrounds each command.
 
+use super::data;
 use super::error::{Result, remedy};
 use crate::output::{sentences, terminal};
 use daicho_adapters::Workspace;
+use daicho_adapters::agents::Profiles;
+use daicho_adapters::agents::usage::{Collector, Pace};
 use daicho_adapters::sync::{Files, Pass, Scope};
 use daicho_journal::{Actor, Fact, Team, Trouble};
 use daicho_projections::State;
@@ -32,6 +35,11 @@ impl Caller {
         self.with_synced_files(Scope::Work, || ());
     }
 
+    /// The same, and books the tokens that are outstanding.
+    pub fn sync_files_and_tokens(&self) {
+        self.with_synced_files(Scope::Work, || book_tokens(&self.workspace));
+    }
+
     pub fn read<T>(&self, query: impl FnOnce(&State<'_>) -> T) -> Result<T> {
         Ok(self.workspace.engine.read(|state, _| query(state))?)
     }
@@ -40,7 +48,17 @@ impl Caller {
 /// Does what has fallen due, in case no notifier runs. The command goes on regardless.
 pub fn meet_deadlines(workspace: &Workspace) {
     if let Err(failure) = workspace.meet_deadlines() {
-        terminal::warn(format!("the default of an overdue question is not recorded yet: {failure}"));
+        terminal::warn(format!(
+            "what has fallen due, such as the default of a question, is not recorded yet: {failure}"
+        ));
+    }
+}
+
+/// The command goes on regardless, with what is booked already.
+pub fn book_tokens(workspace: &Workspace) {
+    let profiles = workspace.team().and_then(|team| Profiles::of(data::CATALOG, &team));
+    if let Err(failure) = profiles.and_then(|profiles| Collector::default().collect(workspace, &profiles, Pace::Now)) {
+        terminal::warn(format!("the latest tokens are not booked yet: {failure}"));
     }
 }
 

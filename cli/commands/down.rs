@@ -1,5 +1,6 @@
 //! `down`: ends what `up` started.
 
+use crate::app::caller::book_tokens;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
@@ -31,5 +32,6 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
     context.require_operator(&root, "end the team")?;
     let workspace = Workspace::open(&root, data::CATALOG).ok();
     let (notifier_stopped, closed) = session::down(&Tmux::of_team(&root), &root, workspace.as_ref())?;
+    workspace.iter().filter(|_| !closed.is_empty()).for_each(book_tokens);
     context.print(&DownView { closed, notifier_stopped })
 }

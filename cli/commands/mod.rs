@@ -44,6 +44,7 @@ pub mod status;
 pub mod sync;
 pub mod task;
 pub mod up;
+pub mod usage;
 pub mod verdict;
 pub mod verify;
 pub mod warning;
@@ -79,6 +80,7 @@ pub fn run(context: &mut Context<'_>, command: Command) -> Result<()> {
         Command::Prompt(args) => prompt::run(context, args),
         Command::Replay(args) => replay::run(context, args),
         Command::Scores(args) => scores::run(context, args),
+        Command::Usage(args) => usage::run(context, args),
         Command::Log(args) => log::run(context, args),
         Command::Why(args) => why::run(context, args),
         Command::Serve(args) => serve::run(context, args),

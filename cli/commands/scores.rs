@@ -22,5 +22,6 @@ pub struct Args {
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
     let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
-    context.print(&ScoresView::of(&workspace.engine.scores(at)?, args.by, args.domain.as_deref().map(str::trim)))
+    let (scores, ledger) = (workspace.engine.scores(at)?, workspace.engine.ledger(at)?);
+    context.print(&ScoresView::of(&scores, &ledger, args.by, args.domain.as_deref().map(str::trim)))
 }

@@ -51,6 +51,8 @@ pub fn is_bookkeeping(event: &Event) -> bool {
         // These explain why nothing happened for a while.
         DeliveryEscalated { .. } | DeliveryAbandoned { .. } | DeliveryPaused { .. } | DeliveryResumed { .. } => false,
         LimitReached { .. } | LimitEnded { .. } => false,
+        BudgetReached { .. } | BudgetLifted { .. } => false,
+        UsageBooked { .. } | UsageUnreadable { .. } => true,
         AlertEnded { ok, .. } => *ok,
         ResetRequested { .. } => is_automatic,
         NoticePosted { .. } | ResetCancelled { .. } | AgentLaunched { .. } | ConversationIdentified { .. } => true,

@@ -3,6 +3,7 @@
 use super::terminal::{brief, count, list};
 use crate::app::views::fitness::fitness_text;
 use daicho_journal::{Decimal, Event, Fact, Purpose, ResetMethod, ReturnCause, Verdict};
+use daicho_projections::usage::totals::Scope;
 
 const QUOTE_WIDTH: usize = 100;
 
@@ -250,6 +251,14 @@ pub fn deed(event: &Event) -> String {
         Fact::DeliveryAbandoned { agent, .. } => format!("stopped reminding {agent}, and told the operator"),
         Fact::LimitReached { agent, .. } => format!("found {agent} at a usage limit"),
         Fact::LimitEnded { agent } => format!("stopped holding {agent} for its usage limit"),
+        Fact::UsageBooked { agent, model: Some(model), tokens, .. } => {
+            format!("booked {} input and {} output tokens of {model} for {agent}", tokens.input, tokens.output)
+        }
+        Fact::UsageBooked { agent, skipped: 0, .. } => format!("found no new tokens in {agent}'s record"),
+        Fact::UsageBooked { agent, .. } => format!("could not understand some tokens in {agent}'s record"),
+        Fact::UsageUnreadable { agent, .. } => format!("could not read {agent}'s tokens"),
+        fact @ Fact::BudgetReached { .. } => format!("held the work of {} at its budget", list(Scope::all_of(fact))),
+        fact @ Fact::BudgetLifted { .. } => format!("ended the budget's hold on {}", list(Scope::all_of(fact))),
         Fact::DeliveryHooked { .. } => "was kept going by its stop hook".into(),
     }
 }

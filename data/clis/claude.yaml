@@ -25,6 +25,8 @@ conversations:
   home: .claude
   home_variable: CLAUDE_CONFIG_DIR
   record: projects/*/{id}.jsonl
+  subagent_records: projects/*/{id}/subagents/**/agent-*.jsonl
+  usage: claude
   process_file: sessions/{pid}.json
 instructions: CLAUDE.md
 instruction_lookup: {fallback: AGENTS.md, import: "@{file}"}

@@ -28,6 +28,7 @@ conversations:
   home: .copilot
   home_variable: COPILOT_HOME
   record: session-state/{id}/events.jsonl
+  usage: copilot
   open_file: session-state/{id}/inuse.*.hold
 instructions: .github/copilot-instructions.md
 # Releases without `/clear` need `reset: relaunch`.

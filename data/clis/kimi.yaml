@@ -14,6 +14,8 @@ conversations:
   home: .kimi-code
   home_variable: KIMI_CODE_HOME
   record: sessions/*/{id}/agents/main/wire.jsonl
+  subagent_records: sessions/*/{id}/agents/*/wire.jsonl
+  usage: kimi
 instructions: AGENTS.md
 reset: /clear
 switch_model: relaunch

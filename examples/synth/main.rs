@@ -23,9 +23,12 @@ agents:
   worker1: {role: worker, persona: generalist_v1}
   worker2: {role: worker, persona: builder_v1}
   worker3: {role: worker, persona: tester_v1}
+prices:
+  small: {input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
+  large: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
 ";
 /// About as many events as the open work at the end takes.
-const FINALE: u64 = 250;
+const FINALE: u64 = 280;
 const EVENTS_PER_COMMIT: u64 = 50_000;
 
 fn make(root: &Path, events: u64, seed: u64) -> Result<u64, Box<dyn Error>> {
@@ -39,6 +42,7 @@ fn make(root: &Path, events: u64, seed: u64) -> Result<u64, Box<dyn Error>> {
     let (engine, history) = (&workspace.engine, events.saturating_sub(FINALE));
     let mut dice = fastrand::Rng::with_seed(seed);
     let mut clock = Timestamp::now().utc() - play::PACE * u32::try_from(events + FINALE * 2)?;
+    engine.batch(|batch| script::launch(&mut Play { batch, dice: &mut dice, clock: &mut clock }))?;
     while engine.head()?.0 < history {
         engine.batch(|batch| {
             let until = history.min(batch.head().0 + EVENTS_PER_COMMIT);

@@ -1,8 +1,10 @@
 //! The means of the script: a clock, dice, filler text, and commands by name.
 
 use chrono::{DateTime, Utc};
-use daicho_journal::{Actor, AgentId, Content, Fact, Purpose, Seq, Via};
+use daicho_journal::{Actor, AgentId, Content, Fact, Purpose, Seq, Tokens, Via};
+use daicho_projections::delivery::{self, RunningCli, relaunch};
 use daicho_projections::messaging::{self, inbox};
+use daicho_projections::usage::decisions::{Outstanding, Spent, bookings};
 use daicho_projections::{Decided, DecisionContext, ErrorCode, Rejection};
 use daicho_replay::{Batch, Result};
 use std::{ops::Range, time::Duration};
@@ -61,6 +63,29 @@ impl Play<'_, '_> {
         let delivery: Seq = self.append(Actor::system(), |ctx| ctx.emit(started, line))?;
         let submitted = Fact::DeliverySubmitted { agent, purpose, delivery };
         self.append(Actor::system(), |ctx| ctx.emit(submitted, Content::NONE)).map(drop)
+    }
+
+    /// What `up` records. The agent's conversation has its name.
+    pub fn launch(&mut self, name: &str) -> Result<()> {
+        let agent = agent(name)?;
+        self.append(Actor::system(), |ctx| {
+            delivery::launched(ctx, &agent, RunningCli { cli: "claude".into(), model: None }, None, Some("Start"));
+            relaunch::identify(ctx, &agent, "claude", name, "/project", false);
+        })
+    }
+
+    /// What a notifier books when an agent has been at work.
+    pub fn spend(&mut self, name: &str) -> Result<()> {
+        let (agent, model) = (agent(name)?, if name.starts_with("worker") { "small" } else { "large" });
+        let [input, output, cache_read, cache_write] = [900, 9000, 900_000, 40_000].map(|most| self.dice.u64(1..most));
+        let tokens = Tokens { input, output, cache_read, cache_write, cache_write_1h: 0 };
+        let replies = vec![Spent { at: None, model: model.into(), tokens }];
+        let found = Outstanding { replies, skipped: 0, read: [("main".into(), self.batch.head().0 * 500)].into() };
+        self.append(Actor::system(), |ctx| {
+            for fact in bookings(&ctx.state, &ctx.team, (&agent, name), &found, ctx.now) {
+                ctx.emit(fact, Content::NONE);
+            }
+        })
     }
 
     pub fn send(&mut self, from: &str, to: &str) -> Result<()> {

@@ -36,6 +36,7 @@ fn judge(play: &mut Play, subject: &str, may_send_back: bool) -> Result<bool> {
     let verdict = if may_send_back && play.chance(20) { Verdict::Revise } else { Verdict::Ok };
     let answer = answer(verdict, play.text(8..40));
     play.act("reviewer", |ctx| review::give_verdict(ctx, subject, answer))?;
+    play.spend("reviewer")?;
     Ok(verdict == Verdict::Ok)
 }
 
@@ -49,6 +50,7 @@ fn planned_run(play: &mut Play) -> Result<RunId> {
         play.wake("lead")?;
         let plan = Plan { text: play.text(100..400), ..Default::default() };
         play.act("lead", |ctx| review::submit_plan(ctx, plan, &[run.to_string()], None))?;
+        play.spend("lead")?;
         if judge(play, run.as_str(), round < 2)? {
             break;
         }
@@ -77,6 +79,7 @@ fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
             play.send(from, to)?;
             play.read_inbox(to)?;
         }
+        play.spend(worker)?;
     }
     Ok(())
 }
@@ -84,7 +87,8 @@ fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
 fn report(play: &mut Play, task: &TaskId, worker: &str, outcome: Outcome) -> Result<()> {
     let (content, grade) = (Content::text(play.text(20..120)), Grade::default());
     let report = results::Report { outcome, content, outputs: Vec::new(), digest: None, original_at: None, grade };
-    on_task(play, worker, task, |ctx, task| review::report(ctx, task, report))
+    on_task(play, worker, task, |ctx, task| review::report(ctx, task, report))?;
+    play.spend(worker)
 }
 
 fn warn(play: &mut Play, task: &TaskId, worker: &str) -> Result<warnings::Warning> {
@@ -159,6 +163,10 @@ fn closed_run(play: &mut Play, task_count: usize) -> Result<()> {
     let note = Content::text(play.text(5..25));
     play.act("lead", |ctx| work::close_run(ctx, &runs::find(&ctx.state, run.as_str())?, false, note))?;
     ["operator", "lead", "reviewer"].iter().chain(&WORKERS).try_for_each(|name| play.read_inbox(name))
+}
+
+pub fn launch(play: &mut Play) -> Result<()> {
+    ["lead", "reviewer"].iter().chain(&WORKERS).try_for_each(|name| play.launch(name))
 }
 
 pub fn whole_run(play: &mut Play) -> Result<()> {

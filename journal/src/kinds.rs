@@ -7,6 +7,7 @@ use crate::unknown_word;
 use crate::{AgentId, PlanId, QuestionId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
 use crate::{CheckResult, GitId, Head, ReturnCause};
 use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
+use crate::{ReadPositions, Tokens};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -194,6 +195,14 @@ kinds! {
     "delivery.hooked" => DeliveryHooked { agent: AgentId, cause: Seq }
     "limit.reached" => LimitReached { agent: AgentId, until: Option<Timestamp>, retry: Timestamp }
     "limit.ended" => LimitEnded { agent: AgentId }
+
+    "usage.booked" => UsageBooked {
+        agent: AgentId, conversation: String, read: ReadPositions, model: Option<String>, task: Option<TaskId>,
+        run: Option<RunId>, day: String, spent_at: Timestamp, tokens: Tokens, skipped: u32,
+    }
+    "usage.unreadable" => UsageUnreadable { agent: AgentId, conversation: String }
+    "budget.reached" => BudgetReached { task: Option<TaskId>, run: Option<RunId>, day: Option<String> }
+    "budget.lifted" => BudgetLifted { task: Option<TaskId>, run: Option<RunId>, day: Option<String> }
 
     "delivery.paused" => DeliveryPaused { agents: Vec<AgentId> }
     "delivery.resumed" => DeliveryResumed { agents: Vec<AgentId> }

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `code`, `personas`,
-//! `review`, `questions`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `pipeline`.
+//! `review`, `questions`, `usage`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `pipeline`.
 
 pub mod attention;
 pub mod code;
@@ -23,6 +23,7 @@ pub mod rules;
 pub mod team;
 #[cfg(test)]
 mod tests;
+pub mod usage;
 pub mod work;
 
 pub use kernel::action::{Action, Argument, Call};

@@ -44,6 +44,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     checks::fold(state, event);
     questions::fold(state, event);
     personas::fold(state, event);
+    crate::usage::fold(state, event);
     delivery::conversation::fold(state, event);
     delivery::fold(state, event);
     delivery::pauses::fold(state, event);

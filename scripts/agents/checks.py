@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import Bench, Failed, expect, run, until
 from mock_model import Request
 from night import Night, Resuming
+from tokens import Counting
 from usage_limit import AtLimit
 
 AGENT = "worker1"
@@ -424,7 +425,14 @@ def main(name: str, state: Path) -> int:
     if cli in ("team", "night"):
         bench = Team(state) if cli == "team" else Night(state, kinds)
     else:
-        benches = {"": OneCli, "worktree": InWorktree, "subfolder": InSubfolder, "limit": AtLimit, "resume": Resuming}
+        benches = {
+            "": OneCli,
+            "worktree": InWorktree,
+            "subfolder": InSubfolder,
+            "limit": AtLimit,
+            "resume": Resuming,
+            "usage": Counting,
+        }
         bench = benches["-".join(kinds)](state, cli)
     print(f"== {name}", "" if cli in ("team", "night") else run(cli, "--version").splitlines()[0])
     # Each check starts from where the one before it left the CLI.

@@ -6,6 +6,7 @@ It speaks Anthropic Messages, OpenAI Responses and Chat Completions. The newest 
     mock:run COMMAND    call the CLI's shell tool
     mock:ask COMMAND    the same, asking to leave the sandbox where the tool allows it
     mock:mcp TOOL JSON  call one of daicho's MCP tools
+    mock:agent TEXT     start a subagent with that prompt
     anything else       the order of the first reflex that matches, or "Done."
 """
 
@@ -21,6 +22,9 @@ from typing import Any
 
 Json = dict[str, Any]
 SHELL_TOOLS = ("Bash", "bash", "exec_command", "shell_command")
+# How many of each reply's writes go to Anthropic's one-hour cache.
+HOUR_WRITES = 100
+AGENT_TOOLS = ("Agent", "Task", "task", "spawn_agent")
 
 
 @dataclass
@@ -32,6 +36,17 @@ class Request:
     results: str
     whole: str
     aborted: bool = False
+
+
+@dataclass
+class Tokens:
+    """What one reply is said to have taken. `input` leaves out cached tokens."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    is_side_request: bool = False
 
 
 @dataclass
@@ -90,6 +105,14 @@ def shell_call(name: str, schema: Json, command: str, escalate: bool) -> Call:
     return Call(name, json.dumps(arguments))
 
 
+def agent_call(key: tuple[str | None, str], schema: Json, prompt: str) -> Call:
+    known = {"prompt": prompt, "message": prompt, "agent_type": "general-purpose", "run_in_background": False}
+    fields, required = schema.get("properties", {}), schema.get("required", [])
+    wanted = [name for name in fields if name in (*required, "prompt", "message", "run_in_background")]
+    arguments = {name: known.get(name, "helper") for name in wanted}
+    return Call(key[1], json.dumps(arguments), key[0])
+
+
 def slow_text(seconds: int) -> Iterator[str]:
     for line in range(seconds * 2):
         yield f"Line {line + 1} of a long answer.\n\n"
@@ -102,6 +125,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.ids = itertools.count(1)
         self.requests: list[Request] = []
+        self.served: list[Tokens] = []
         self.reflexes: list[tuple[str, str]] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -143,11 +167,15 @@ class Handler(BaseHTTPRequestHandler):
         if endpoint not in streams:
             return self.do_GET()
         body, self.number = json.loads(raw), next(self.server.ids)
+        tools = tools_of(body)
+        shell = next((key for key in tools if key[1] in SHELL_TOOLS), None)
+        # No two replies take the same, so that one that is counted twice cannot make up for one that is missed.
+        written = 300 + self.number if endpoint == "messages" else 0
+        self.tokens = Tokens(100 + 7 * self.number, 5 + self.number, 2000 + 3 * self.number, written, not shell)
+        self.server.served.append(self.tokens)
         if endpoint == "messages" and not body.get("stream"):
             reply = {"content": [{"type": "text", "text": "Done."}], "stop_reason": "end_turn"}
             return self.send_json(200, self.message(body["model"]) | reply)
-        tools = tools_of(body)
-        shell = next((key for key in tools if key[1] in SHELL_TOOLS), None)
         request = Request(body["model"], *since_last_reply(body), whole=raw.decode())
         verb, argument = self.server.order_for(request.fresh) if shell and not request.results else ("", "")
         call = None
@@ -155,6 +183,8 @@ class Handler(BaseHTTPRequestHandler):
             self.server.requests.append(request)
         if shell and verb in ("run", "ask"):
             call = shell_call(shell[1], tools[shell], argument, verb == "ask")
+        elif verb == "agent":
+            call = next((agent_call(key, tools[key], argument) for key in tools if key[1] in AGENT_TOOLS), None)
         elif verb == "mcp":
             wanted, arguments = argument.split(" ", 1)
             ours = (key for key in tools if "daicho" in f"{key[0]}{key[1]}" and key[1].endswith(wanted))
@@ -171,7 +201,16 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
 
     def message(self, model: str) -> Json:
-        usage = {"input_tokens": 10, "output_tokens": 1}
+        usage = {
+            "input_tokens": self.tokens.input,
+            "output_tokens": 1,
+            "cache_read_input_tokens": self.tokens.cache_read,
+            "cache_creation_input_tokens": self.tokens.cache_write,
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": self.tokens.cache_write - HOUR_WRITES,
+                "ephemeral_1h_input_tokens": HOUR_WRITES,
+            },
+        }
         return {"id": f"msg_{self.number}", "type": "message", "role": "assistant", "model": model, "usage": usage}
 
     def stream_messages(self, model: str, chunks: Iterable[str], call: Call | None) -> None:
@@ -185,10 +224,15 @@ class Handler(BaseHTTPRequestHandler):
         for delta in deltas:
             self.event("content_block_delta", index=0, delta=delta)
         self.event("content_block_stop", index=0)
-        self.event(
-            "message_delta", delta={"stop_reason": "tool_use" if call else "end_turn"}, usage={"output_tokens": 5}
-        )
+        stop = {"stop_reason": "tool_use" if call else "end_turn"}
+        self.event("message_delta", delta=stop, usage={"output_tokens": self.tokens.output})
         self.event("message_stop")
+
+    def openai_usage(self, input_key: str, output_key: str) -> Json:
+        """Its input includes the cached tokens."""
+        whole, output = self.tokens.input + self.tokens.cache_read, self.tokens.output
+        details = {"cached_tokens": self.tokens.cache_read}
+        return {input_key: whole, f"{input_key}_details": details, output_key: output, "total_tokens": whole + output}
 
     def stream_responses(self, model: str, chunks: Iterable[str], call: Call | None) -> None:
         self.event("response.created", response={"id": f"resp_{self.number}", "model": model})
@@ -206,7 +250,7 @@ class Handler(BaseHTTPRequestHandler):
                 )
             item["content"] = [{"type": "output_text", "text": text}]
         self.event("response.output_item.done", output_index=0, item=item)
-        usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+        usage = self.openai_usage("input_tokens", "output_tokens")
         self.event("response.completed", response={"id": f"resp_{self.number}", "usage": usage})
 
     def stream_chat(self, model: str, chunks: Iterable[str], call: Call | None) -> None:
@@ -222,9 +266,5 @@ class Handler(BaseHTTPRequestHandler):
         else:
             for chunk in chunks:
                 send({"role": "assistant", "content": chunk})
-        send(
-            {},
-            "tool_calls" if call else "stop",
-            usage={"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
-        )
+        send({}, "tool_calls" if call else "stop", usage=self.openai_usage("prompt_tokens", "completion_tokens"))
         self.wfile.write(b"data: [DONE]\n\n")

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks daicho against the real agent CLIs, with a scripted model in place of a real one. Linux, as root.
 #
-#   run.sh DAICHO [CLI|CLI-worktree|CLI-subfolder|CLI-limit|CLI-resume|team|night]...    where CLI is claude, codex, copilot or kimi
+#   run.sh DAICHO [CLI|CLI-worktree|CLI-subfolder|CLI-limit|CLI-resume|CLI-usage|team|night]...    where CLI is claude, codex, copilot or kimi
 #
 # Each bench runs as `nobody`, with an empty environment, a new HOME and no network but loopback.
 # AGENTS_DIR holds the CLIs and the benches. Codex refuses a HOME under /tmp.
@@ -10,7 +10,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 daicho=${1:?usage: run.sh DAICHO [BENCH]...}
 shift
 benches=("$@")
-[[ $# -gt 0 ]] || benches=({claude,codex,copilot,kimi}{,-worktree,-subfolder,-limit,-resume} team night)
+[[ $# -gt 0 ]] || benches=({claude,codex,copilot,kimi}{,-worktree,-subfolder,-limit,-resume,-usage} team night)
 dir=${AGENTS_DIR:-/var/tmp/daicho-agents}
 nobody=65534
 

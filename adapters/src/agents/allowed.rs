@@ -28,6 +28,7 @@ pub const COMMANDS: &[(&str, Access)] = &[
     ("replay", Allowed),
     ("scores", Allowed),
     ("log", Allowed),
+    ("usage", Allowed),
     ("why", Allowed),
     ("sync", Allowed),
     ("export", Allowed),

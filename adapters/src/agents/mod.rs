@@ -23,6 +23,7 @@ mod records;
 mod screen;
 mod settings;
 mod turns;
+pub mod usage;
 pub mod wiring;
 
 pub use conversation::Opening;

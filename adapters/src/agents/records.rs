@@ -1,6 +1,7 @@
 //! A CLI's own records of its conversations: where they are, and which one a running CLI is writing.
 
 use super::foreground::Foreground;
+use super::usage::RecordFormat;
 use crate::sys::limits;
 use regex_lite::Regex;
 use serde::Deserialize;
@@ -30,6 +31,10 @@ pub(super) struct Conversations {
     open_file: Option<String>,
     /// Text at the start of such a file that marks a subagent's.
     subagent: Option<String>,
+    /// The reader of the tokens in `record`.
+    pub usage: Option<RecordFormat>,
+    /// The records of the subagents of conversation `{id}`, or that of one `{subagent}` that a record names.
+    subagent_records: Option<String>,
 }
 
 /// An id becomes an argument and part of a pattern, so it must not pass for an option or a path.
@@ -65,10 +70,24 @@ impl Conversations {
         moved.map_or_else(|| env::home_dir().unwrap_or_default().join(&self.home), PathBuf::from)
     }
 
-    fn records(&self, id: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    fn matching(&self, pattern: Option<String>) -> impl Iterator<Item = PathBuf> + use<> {
         let home = glob::Pattern::escape(&self.home().to_string_lossy());
-        let pattern = self.record.as_ref().map(|record| format!("{home}/{}", record.replace("{id}", id)));
-        pattern.and_then(|pattern| glob::glob(&pattern).ok()).into_iter().flatten().flatten()
+        pattern.and_then(|pattern| glob::glob(&format!("{home}/{pattern}")).ok()).into_iter().flatten().flatten()
+    }
+
+    pub fn records(&self, id: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        self.matching(self.record.as_ref().map(|record| record.replace("{id}", id)))
+    }
+
+    /// The records that a pattern finds by the conversation's id alone.
+    pub fn records_of_subagents(&self, id: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        let pattern = self.subagent_records.as_ref().filter(|pattern| !pattern.contains("{subagent}"));
+        self.matching(pattern.map(|pattern| pattern.replace("{id}", id)))
+    }
+
+    pub fn record_of_subagent(&self, id: &str, subagent: &str) -> Option<PathBuf> {
+        let pattern = self.subagent_records.as_ref().filter(|it| it.contains("{subagent}") && is_id(subagent));
+        self.matching(pattern.map(|pattern| pattern.replace("{id}", id).replace("{subagent}", subagent))).next()
     }
 
     /// `None` if the folder of records is not there, as the CLI may then keep them elsewhere.

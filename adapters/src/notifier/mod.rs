@@ -13,6 +13,7 @@ mod hosts;
 mod keeper;
 mod process;
 mod successor;
+mod usage_task;
 mod watchdog;
 
 pub use health::{Health, health};
@@ -29,7 +30,6 @@ use crate::{Result, Workspace};
 use daicho_journal::{AgentId, Fact, Seq, Team, Timestamp};
 use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
-use daicho_projections::questions;
 use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
 use health::Heartbeat;
@@ -107,7 +107,7 @@ struct Dispatcher {
     catalog: Catalog,
     head: Seq,
     team: Team,
-    /// When the next default of a question is due.
+    /// When the next default of a question is due, or a day over its budget ends.
     deadline: Option<Timestamp>,
     tasks: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
     hints: Hints,
@@ -130,7 +130,7 @@ impl Dispatcher {
         }
         let (head, all_inputs, team) = workspace.engine.read(|state, head| {
             let team = roster::team(state);
-            self.deadline = questions::next_deadline(state);
+            self.deadline = crate::workspace::next_deadline(state);
             (head, DeliveryInputs::all(state, &team), team)
         })?;
         drop(workspace);
@@ -287,6 +287,8 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
     alert_task::start(Arc::downgrade(&shared));
     let (weak, own) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?);
     std::thread::spawn(move || keeper::serve(weak, own, listings));
+    let (weak, own) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?);
+    std::thread::spawn(move || usage_task::serve(weak, own));
     if files.machine().is_some() {
         let (shared, own, hints) = (Arc::downgrade(&shared), Workspace::open(&shared.root, catalog)?, hints.clone());
         std::thread::spawn(move || hosts::listen(shared, own, hints));

@@ -12,6 +12,7 @@ pub mod starters;
 pub mod store;
 
 pub(crate) use creation::Made;
+pub(crate) use deadlines::next_deadline;
 pub(crate) use disk::Disk;
 pub use disk::outlive_size_limit;
 

@@ -13,4 +13,5 @@ pub mod run;
 pub mod scores;
 pub mod story;
 pub mod task;
+pub mod usage;
 pub mod warning;

@@ -3,8 +3,10 @@
 use crate::app::view::View;
 use crate::output::terminal::{brief, headed_table, lines, list};
 use daicho_projections::personas::scores::{ReviewScore, ScoreKey, Scores, WorkScore};
+use daicho_projections::usage::figures::dollars;
+use daicho_projections::usage::ledger::Ledger;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -32,6 +34,8 @@ pub struct WorkRow {
     pub rate: f64,
     pub low: f64,
     pub high: f64,
+    /// In US dollars, with the attempts that were not accepted.
+    pub cost_per_accepted: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -43,7 +47,10 @@ pub struct ReviewerRow {
 }
 
 impl ScoresView {
-    pub fn of(scores: &Scores, by: ScoreKey, domain: Option<&str>) -> ScoresView {
+    pub fn of(scores: &Scores, ledger: &Ledger, by: ScoreKey, domain: Option<&str>) -> ScoresView {
+        // Tokens are not booked by domain.
+        let of_agent = |agent: &str| ledger.cost_of_agent(&agent.parse().ok()?).filter(|_| domain.is_none());
+        let of_model = |model: &str| cost_of_model(scores, ledger, model).filter(|_| domain.is_none());
         let reviewer = |(key, ReviewScore { verdicts, approved, reopened }): (&str, ReviewScore)| ReviewerRow {
             key: key.into(),
             verdicts,
@@ -51,11 +58,21 @@ impl ScoresView {
             reopened,
         };
         match by {
-            ScoreKey::Agent => ScoresView::Work(WorkTable::of("AGENT", scores.of_agents(domain))),
-            ScoreKey::Model => ScoresView::Work(WorkTable::of("MODEL", scores.of_models(domain))),
+            ScoreKey::Agent => ScoresView::Work(WorkTable::of("AGENT", scores.of_agents(domain), of_agent)),
+            ScoreKey::Model => ScoresView::Work(WorkTable::of("MODEL", scores.of_models(domain), of_model)),
             ScoreKey::Reviewer => ScoresView::Reviews(scores.of_reviewers(domain).into_iter().map(reviewer).collect()),
         }
     }
+}
+
+/// A CLI's record may have another name for the model, so an agent that has run no other counts with all that it spent.
+fn cost_of_model(scores: &Scores, ledger: &Ledger, model: &str) -> Option<f64> {
+    let users = scores.models_of_agents().into_iter().filter(|(_, models)| models.contains(model));
+    let cost = |(agent, models): (&str, BTreeSet<&str>)| {
+        let agent = agent.parse().ok()?;
+        if models.len() == 1 { ledger.cost_of_agent(&agent) } else { ledger.cost_on_model(&agent, model) }
+    };
+    users.map(cost).sum()
 }
 
 fn percent(share: f64) -> String {
@@ -63,10 +80,21 @@ fn percent(share: f64) -> String {
 }
 
 impl WorkTable {
-    fn of(heading: &'static str, scores: BTreeMap<&str, WorkScore>) -> WorkTable {
+    fn of(heading: &'static str, scores: BTreeMap<&str, WorkScore>, cost: impl Fn(&str) -> Option<f64>) -> WorkTable {
         let row = |(key, score): (&str, WorkScore)| {
             let (WorkScore { tasks, first_time, accepted, contradicted }, (low, high)) = (score, score.interval());
-            WorkRow { key: key.into(), tasks, first_time, accepted, contradicted, rate: score.rate(), low, high }
+            let cost_per_accepted = cost(key).filter(|_| accepted > 0).map(|cost| cost / f64::from(accepted));
+            WorkRow {
+                key: key.into(),
+                tasks,
+                first_time,
+                accepted,
+                contradicted,
+                rate: score.rate(),
+                low,
+                high,
+                cost_per_accepted,
+            }
         };
         let mut rows: Vec<WorkRow> = scores.into_iter().map(row).collect();
         rows.sort_by(|a, b| b.rate.total_cmp(&a.rate).then(b.tasks.cmp(&a.tasks)));
@@ -88,9 +116,11 @@ impl WorkTable {
             let [tasks, first_time, accepted, contradicted] =
                 [it.tasks, it.first_time, it.accepted, it.contradicted].map(|number| number.to_string());
             let interval = format!("{} to {}", percent(it.low), percent(it.high));
-            [brief(&it.key, 60), tasks, first_time, accepted, contradicted, percent(it.rate), interval]
+            let cost = it.cost_per_accepted.map_or("-".into(), dollars);
+            [brief(&it.key, 60), tasks, first_time, accepted, contradicted, percent(it.rate), interval, cost]
         };
-        let header = [self.heading, "TASKS", "FIRST TRY", "ACCEPTED", "CONTRADICTED", "RATE", "95% INTERVAL"];
+        let header =
+            [self.heading, "TASKS", "FIRST TRY", "ACCEPTED", "CONTRADICTED", "RATE", "95% INTERVAL", "COST EACH"];
         lines([headed_table(header, self.rows.iter().map(row))].into_iter().chain(self.overlaps()))
     }
 }

@@ -1,6 +1,7 @@
 //! The story of a run, task, plan or warning, and what holds it up now. `why` and the page both tell it.
 
 use super::obligation::ObligationView;
+use super::usage::UsageView;
 use super::{review, task};
 use crate::app::error::Result;
 use daicho_journal::{AgentId, Record, Team, Timestamp, Verdict};
@@ -10,6 +11,7 @@ use daicho_projections::queries::obstacles::{self, Obstacle};
 use daicho_projections::queries::waits::Wait;
 use daicho_projections::questions;
 use daicho_projections::review::rounds::{self, Subject};
+use daicho_projections::usage::totals::Scope;
 use daicho_projections::work::tasks::{self, Status};
 use daicho_projections::work::{runs, warnings};
 use daicho_replay::{Engine, Topic};
@@ -23,6 +25,9 @@ pub struct StoryView {
     pub waits: Vec<WaitView>,
     pub obstacles: Vec<String>,
     pub owed: Vec<ObligationView>,
+    /// Of a run, or of each attempt at a task.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub usage: Vec<UsageView>,
     #[serde(skip)]
     pub records: Vec<Record>,
 }
@@ -54,7 +59,13 @@ impl StoryView {
             .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
         let waits = story.waits.into_iter().map(WaitView::of).collect();
         let owed = owed.iter().map(ObligationView::of).collect();
-        Ok(StoryView { id, status, waits, obstacles, owed, records: story.records })
+        let scopes = match &topic {
+            Topic::Run(run) => vec![Scope::Run(run.clone())],
+            Topic::Task(attempts) => attempts.iter().rev().cloned().map(Scope::Task).collect(),
+            _ => Vec::new(),
+        };
+        let usage = engine.read(|state, _| scopes.iter().filter_map(|it| UsageView::of(state, team, it)).collect())?;
+        Ok(StoryView { id, status, waits, obstacles, owed, usage, records: story.records })
     }
 }
 
@@ -124,6 +135,13 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
     tasks.retain(|task| task.status.is_live());
     found.extend(tasks.iter().flat_map(|task| obstacles::of_task(state, team, task)));
     found.extend(runs.iter().filter_map(|run| obstacles::of_run(&runs::get(state, run)?)));
+    let open = Vec::from_iter(
+        runs.iter().filter(|id| runs::get(state, id).is_some_and(|run| !run.status.has_ended())).cloned(),
+    );
+    let mut budgets = Vec::from_iter(tasks.iter().filter_map(|task| obstacles::of_budget(state, Some(&task.id), &[])));
+    budgets.extend(open.chunks(1).filter_map(|run| obstacles::of_budget(state, None, run)));
+    budgets.dedup();
+    found.extend(budgets);
     let asked = match topic {
         Topic::Run(run) => questions::of_run(state, run),
         Topic::Task(attempts) => questions::of_task(state, attempts.first()?),

@@ -31,6 +31,6 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     }
     let caller = context.read_only()?;
     let since = args.since.map(|text| times::time(&text, &Zone::of(&caller.team), false)).transpose()?;
-    caller.sync_files();
+    caller.sync_files_and_tokens();
     context.print(&DigestView::of(&caller.workspace.engine, &caller.team, args.run.as_deref(), since)?)
 }

@@ -57,6 +57,7 @@ impl AgentView {
                 held: match pause {
                     Some(Pause::ByOperator) => None,
                     Some(Pause::MessageLoop(_)) => Some("message_loop".into()),
+                    Some(Pause::OverBudget) => Some("budget".into()),
                     None => delivery.and_then(DeliveryInputs::held).map(String::from),
                 },
                 paused: pause == Some(Pause::ByOperator),

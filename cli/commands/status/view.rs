@@ -9,14 +9,16 @@ use crate::app::views::obligation::{ObligationView, Reader};
 use crate::app::views::question::QuestionView;
 use crate::app::views::run::RunView;
 use crate::app::views::task::TaskView;
+use crate::app::views::usage::UsageView;
 use crate::app::views::warning::WarningView;
 use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{count, lines, table};
 use crate::output::times;
-use daicho_journal::{AgentId, Seq, Timestamp};
+use daicho_journal::{AgentId, Seq, Team, Timestamp};
 use daicho_projections::attention;
 use daicho_projections::queries::obligations;
 use daicho_projections::team::roster;
+use daicho_projections::usage::totals::{Scope, day_of};
 use daicho_projections::work::{runs, tasks, warnings};
 use daicho_projections::{State, Zone, personas, questions};
 use daicho_replay::Machines;
@@ -40,6 +42,9 @@ pub struct StatusView {
     questions: Vec<QuestionView>,
     warnings: Vec<WarningView>,
     code_steps: Vec<StepView>,
+    /// Of the day, and of the open runs and tasks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    usage: Vec<UsageView>,
     #[serde(skip)]
     pub lacks_notifier: bool,
     /// `needs_human` as this reader is shown it.
@@ -50,6 +55,13 @@ pub struct StatusView {
     /// Set for a moment in the past.
     #[serde(skip)]
     heading: Option<String>,
+}
+
+fn usage(state: &State<'_>, team: &Team, now: Timestamp) -> Vec<UsageView> {
+    let runs = runs::open(state).into_iter().map(|run| Scope::Run(run.id));
+    let tasks = tasks::open(state).into_iter().map(|task| Scope::Task(task.id));
+    let scopes = [Scope::Day(day_of(&Zone::of(team), now))].into_iter().chain(runs).chain(tasks);
+    scopes.filter_map(|scope| UsageView::of(state, team, &scope)).collect()
 }
 
 impl StatusView {
@@ -80,6 +92,7 @@ impl StatusView {
             run_count: runs::count(state),
             agents: AgentView::list(state, &team, &owed),
             code_steps: StepView::list(state, &team),
+            usage: usage(state, &team, Timestamp::now()),
             lacks_notifier: false,
             preset: team.preset,
             hosts,
@@ -97,7 +110,8 @@ impl StatusView {
     pub fn past(state: &State<'_>, seq: Seq, reader: Reader) -> StatusView {
         let now = state.event(seq).map(|event| event.at).unwrap_or_default();
         let heading = Some(format!("As of event {seq}, {}", times::local(now, &Zone::of(&roster::team(state)))));
-        StatusView { now, heading, ..StatusView::current(state, seq, reader, None, &Machines::default()) }
+        let usage = usage(state, &roster::team(state), now);
+        StatusView { now, heading, usage, ..StatusView::current(state, seq, reader, None, &Machines::default()) }
     }
 }
 
@@ -134,6 +148,9 @@ impl View for StatusView {
                 "Open questions",
                 table(&Vec::from_iter(self.questions.iter().map(QuestionView::row))),
             ),
+            (!self.usage.is_empty())
+                .then(|| section(Tone::Strong, "Tokens", UsageView::table("FOR", &self.usage)))
+                .flatten(),
         ];
         sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
     }

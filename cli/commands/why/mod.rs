@@ -7,6 +7,7 @@ use crate::app::error::Result;
 use crate::app::view::View;
 use crate::app::views::obligation::Reader;
 use crate::app::views::story::{StoryView, WaitView};
+use crate::app::views::usage::UsageView;
 use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{indent, lines, table};
 use crate::output::times;
@@ -49,7 +50,7 @@ impl View for WhyView<'_> {
     }
 
     fn styled(&self, styler: Styler) -> String {
-        let StoryView { id, status, waits, obstacles, owed, records } = &self.story;
+        let StoryView { id, status, waits, obstacles, owed, usage, records } = &self.story;
         let mut trail = Trail::new(self.team, records.last().map(|record| record.seq).unwrap_or_default(), styler);
         let mut parts = Vec::from_iter(self.origin.as_ref().map(|origin| styler.paint(Tone::Plain, &origin.text())));
         parts.extend([styler.paint(Tone::Strong, &format!("{id} is {status}")), String::new()]);
@@ -64,6 +65,7 @@ impl View for WhyView<'_> {
         let owed = owed.iter().map(|owed| format!("{} is to {}", owed.agent, owed.line(self.reader)));
         let sections = [
             ("waited on", table(&Vec::from_iter(waits.iter().map(row)))),
+            ("tokens", if usage.is_empty() { String::new() } else { UsageView::table("FOR", usage) }),
             ("now", lines(obstacles.iter().cloned().chain(owed))),
         ];
         for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
@@ -96,7 +98,7 @@ fn envelope(record: &Record) -> Result<Value> {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let caller = context.read_only()?;
-    caller.sync_files();
+    caller.sync_files_and_tokens();
     let origin = origin::find(context, &caller, &args.id, args.rev.as_deref())?;
     let id = origin.as_ref().map_or(args.id.as_str(), |origin| origin.task.as_str());
     let story = StoryView::of(&caller.workspace.engine, &caller.team, id)?;

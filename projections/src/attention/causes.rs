@@ -22,6 +22,7 @@ pub(super) enum Topic<'a> {
     Code(&'a dyn Display),
     RedBase(&'a RunId),
     RunEnd(&'a RunId),
+    Budget,
 }
 
 impl Display for Topic<'_> {
@@ -34,6 +35,7 @@ impl Display for Topic<'_> {
             Topic::Code(subject) => write!(f, "code {subject}"),
             Topic::RedBase(run) => write!(f, "base {run}"),
             Topic::RunEnd(run) => write!(f, "end {run}"),
+            Topic::Budget => f.write_str("budget"),
         }
     }
 }
@@ -87,6 +89,7 @@ fn expected(event: &Event) -> Option<Expected> {
         Fact::ChecksRan { run, task: None, .. } if !Checked::of(event)?.passed() => {
             (Topic::RedBase(run), "alert", &None)
         }
+        Fact::BudgetReached { .. } => (Topic::Budget, "alert", &None),
         Fact::RunClosed { run } | Fact::RunCancelled { run } => (Topic::RunEnd(run), "run_closed", &None),
         _ => return None,
     };
@@ -110,6 +113,8 @@ fn changes_board(state: &State<'_>, event: &Event) -> bool {
         | Fact::DeliveryAbandoned { .. }
         | Fact::DeliveryPaused { .. }
         | Fact::DeliveryResumed { .. }
+        | Fact::BudgetReached { .. }
+        | Fact::BudgetLifted { .. }
         | Fact::AlertStarted { .. }
         | Fact::AlertEnded { .. } => true,
         Fact::DeliveryHeld { agent, .. }

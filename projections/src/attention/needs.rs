@@ -12,6 +12,9 @@ use crate::messaging::inbox;
 use crate::queries::obligations::{self, Duty, Matter, Obligation};
 use crate::questions;
 use crate::review::{playbooks, rounds};
+use crate::usage::budgets;
+use crate::usage::holds::Holds;
+use crate::usage::totals::Scope;
 use crate::work::warnings::{self, Warning};
 use crate::work::{runs, tasks};
 use daicho_journal::{AgentId, EVENTS_LOST, Fact, RunId, Seq, Team};
@@ -33,6 +36,7 @@ pub enum What {
     MessageLoop(AgentId),
     ResetCancelled(AgentId),
     RedBase(RunId),
+    OverBudget(Scope),
     /// A playbook at the round limit. Unlike a plan or a task, it gives the operator no round to answer.
     PlaybookAtLimit,
     /// It is an item only while its message is unread.
@@ -68,6 +72,7 @@ impl Need {
             What::MessageLoop(_) => "message_loop",
             What::ResetCancelled(_) => "reset",
             What::RedBase(_) => "red_base",
+            What::OverBudget(_) => "budget",
             What::PlaybookAtLimit => Duty::Decide.into_str(),
             What::RunEnded(_) => "run_ended",
             What::Warning(warning) if warning.code == EVENTS_LOST => "events_lost",
@@ -121,6 +126,7 @@ impl Need {
             What::MessageLoop(agent) => say("needs-message-loop", &[("agent", agent)]),
             What::RunEnded(run) => say("needs-run-ended", &[("run", run), ("by", &self.since.by)]),
             What::RedBase(run) => say("needs-red-base", &[("run", run)]),
+            What::OverBudget(scope) => budgets::describe(state, team, phrases, scope),
             What::AlertFailed => say("needs-alert-failed", &[("cause", &detail())]),
             What::Warning(warning) => {
                 let place = warning.path.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
@@ -162,7 +168,7 @@ fn of_agent(state: &State<'_>, team: &Team, inputs: &DeliveryInputs, owed: &[Obl
     let agent = &inputs.agent;
     let caused = |what: What, topic: Topic<'_>| Some(Need::caused(what, causes::latest(state, topic)?));
     match inputs.pause {
-        Some(Pause::ByOperator) => Vec::new(),
+        Some(Pause::ByOperator | Pause::OverBudget) => Vec::new(),
         Some(Pause::MessageLoop(first)) => {
             let first = state.event(first).filter(|_| owed.iter().any(|owed| owed.falls_to(team, agent)));
             let what = What::MessageLoop(agent.clone());
@@ -203,6 +209,8 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Need> {
     let mut lasting: Vec<Need> = own.map(|owed| of_obligation(state, owed)).chain(red_bases(state)).collect();
     lasting.extend(DeliveryInputs::all(state, team).iter().flat_map(|inputs| of_agent(state, team, inputs, &owed)));
     lasting.extend(playbooks_at_limit(state, team));
+    let holds = Holds::of(state).open.into_iter();
+    lasting.extend(holds.map(|(scope, since)| Need { what: What::OverBudget(scope), since, message: None }));
     lasting.extend(attempts::failure(state).map(|since| Need { what: What::AlertFailed, since, message: None }));
     lasting.sort_by_key(|need| need.since.seq);
     // Several steps of code work can wait for one cause.

@@ -2,6 +2,7 @@
 
 use super::config::NotifierConfig;
 use super::orders;
+use super::over_budget;
 use super::owed::Owed;
 use super::pane_size::PaneSize;
 use super::pauses::{self, Pause};
@@ -84,6 +85,7 @@ impl DeliveryInputs {
             Owed { obligation: obligation.clone(), began, wakes: obligation.wakes(team) }.renewed_at(resumed)
         });
         let mut owed: Vec<Owed> = owed.collect();
+        let pause = pause.or(over_budget::hold_back(state, &agent.name, &mut owed).then_some(Pause::OverBudget));
         let waiting = Waiting::of(state, team, &agent.name, &mut owed, delivery.covered, config);
         let line =
             delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));

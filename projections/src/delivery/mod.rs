@@ -13,6 +13,7 @@ pub mod lines;
 pub mod notices;
 mod observation;
 mod orders;
+mod over_budget;
 mod owed;
 mod pane_size;
 pub mod pauses;

@@ -18,6 +18,8 @@ pub enum Pause {
     ByOperator,
     /// It has reached `reply_limit`, counting from this message.
     MessageLoop(Seq),
+    /// A budget holds back all of its work.
+    OverBudget,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -103,6 +105,11 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 state.put(agent, &Switch { paused: false, resumed: event.seq });
                 // The time of the pause must not count as a stall or a hold.
                 state.change(agent, |delivery: &mut DeliveryState| (delivery.escalation, delivery.held) = (None, None));
+            }
+        }
+        Fact::BudgetLifted { .. } => {
+            for agent in roster::team(state).agents {
+                state.change(agent.name, |delivery: &mut DeliveryState| delivery.escalation = None);
             }
         }
         _ => {}

@@ -4,8 +4,9 @@ use super::config::NotifierConfig;
 use super::notices;
 use super::pauses::{self, Pause};
 use crate::kernel::context::DecisionContext;
-use crate::kernel::rejection::Decided;
+use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::team::{actors, roster};
+use crate::usage::holds::Holds;
 use daicho_journal::{AgentId, Content, Fact};
 
 /// The agents in whose panes `names` are reached, or all that have a pane, as far as their state is `wanted`.
@@ -31,6 +32,9 @@ pub fn resume(ctx: &mut DecisionContext<'_>, names: &[String]) -> Decided<()> {
     let agents = select(ctx, names, |pause| pause.is_some())?;
     if !agents.is_empty() {
         ctx.emit(Fact::DeliveryResumed { agents }, Content::NONE);
+    } else if !Holds::of(&ctx.state).is_empty() {
+        let message = "nobody is paused, and `resume` does not lift a budget";
+        return Err(Rejection::invalid(ErrorCode::NoChange, message, "`daicho status` says how to go on"));
     }
     Ok(())
 }

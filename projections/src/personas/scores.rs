@@ -4,7 +4,7 @@
 use super::evidence::{self, Evidence};
 use super::models::{self, Models};
 use daicho_journal::{AgentId, Ending, Event, Fact, Outcome, Seq, TaskId, Via, unknown_word};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// The only kinds that [`Scores::note`] needs from the first `result.credited` on.
@@ -219,6 +219,18 @@ impl Scores {
 
     pub fn of_models(&self, domain: Option<&str>) -> BTreeMap<&str, WorkScore> {
         self.work(domain, |report| report.model)
+    }
+
+    /// The models that each agent has reported results with.
+    pub fn models_of_agents(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+        let names: HashMap<Name, &str> = self.names.iter().map(|(text, name)| (*name, text.as_str())).collect();
+        let pairs: HashSet<(Name, Name)> =
+            self.tasks.values().flat_map(|task| &task.reports).map(|it| (it.agent, it.model)).collect();
+        let mut models: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for (agent, model) in pairs.iter().filter_map(|(agent, model)| names.get(agent).zip(names.get(model))) {
+            models.entry(agent).or_default().insert(model);
+        }
+        models
     }
 
     pub fn of_reviewers(&self, domain: Option<&str>) -> BTreeMap<&str, ReviewScore> {

@@ -6,10 +6,11 @@ use crate::code::branches;
 use crate::kernel::state::State;
 use crate::questions::Question;
 use crate::review::rounds::{self, Progress, Round, Subject};
+use crate::usage::holds::Holds;
 use crate::work::runs::Run;
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{dependencies, placement, queues};
-use daicho_journal::Team;
+use daicho_journal::{RunId, TaskId, Team};
 
 /// What holds something up, and the task or round that has to move first.
 pub type Obstacle = (String, Option<Matter>);
@@ -17,6 +18,10 @@ pub type Obstacle = (String, Option<Matter>);
 pub fn of_run(run: &Run) -> Option<Obstacle> {
     run.waits_for()
         .map(|earlier| (format!("{} is queued behind {earlier}", run.id), Some(Matter::Run(earlier.clone()))))
+}
+
+pub fn of_budget(state: &State<'_>, task: Option<&TaskId>, runs: &[RunId]) -> Option<Obstacle> {
+    Holds::of(state).on(task, runs).map(|scope| (format!("{scope} has reached its budget"), None))
 }
 
 pub fn of_question(question: &Question) -> Option<Obstacle> {

@@ -9,6 +9,7 @@ mod notifications;
 mod requests;
 mod reviews;
 mod scheduling;
+mod spending;
 
 use crate::kernel::context::{DecisionContext, FollowUp};
 use crate::kernel::stamp::Origin;
@@ -36,6 +37,19 @@ const CHANGES_READINESS: &[Kind] =
     &[TaskCompleted, TaskFailed, TaskBlocked, TaskReturned, WarningRaised, WarningTriaged, WarningResolved];
 const ENDS_WORK: &[Kind] = &[TaskCreated, TaskCompleted, TaskCancelled, RunClosed, RunCancelled];
 const CHANGES_GRADE: &[Kind] = &[ResultCredited, VerdictGiven, ChangeReturned, TaskReopened, TaskCompleted];
+const BEARS_ON_BUDGETS: &[Kind] = &[
+    UsageBooked,
+    TeamConfigured,
+    TaskCreated,
+    TaskAssigned,
+    TaskReturned,
+    TaskCompleted,
+    TaskFailed,
+    TaskCancelled,
+    RunOpened,
+    RunClosed,
+    RunCancelled,
+];
 const TAKES_AWAY: &[Kind] = &[TaskAssigned, TaskClaimed, TaskDeferred, TaskFailed, TaskCancelled];
 
 #[rustfmt::skip]
@@ -62,6 +76,7 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Advance,  &[RunClosed, RunCancelled],                      evolution::evolve_ended_run),
     (Phase::Advance,  CHANGES_GRADE,                                   evolution::recount_run),
     (Phase::Advance,  &[TeamConfigured, PersonaDefined],               evolution::attach_histories),
+    (Phase::Advance,  BEARS_ON_BUDGETS,                                spending::apply_budgets),
     (Phase::Notify,   &[ChecksRan],                                    landing::tell_of_red_base),
     (Phase::Notify,   &[CodeHeld],                                     landing::tell_of_hold),
     (Phase::Notify,   TAKES_AWAY,                                      notifications::tell_holder_to_stop),
@@ -78,6 +93,8 @@ const TABLE: &[(Phase, &[Kind], Plan)] = &[
     (Phase::Notify,   &[PlaybookJudged],                               notifications::tell_of_playbook_verdict),
     (Phase::Dispatch, CHANGES_LINE,                                    scheduling::release_next_task),
     (Phase::Dispatch, &[ReviewRequested, ReviewWithdrawn, VerdictGiven], reviews::start_next_rounds),
+    (Phase::Dispatch, &[BudgetLifted],                                 spending::release_held_tasks),
+    (Phase::Dispatch, &[BudgetLifted],                                 reviews::start_next_rounds),
 ];
 
 pub(crate) fn plan(transition: &Transition<'_>) -> Vec<(Phase, FollowUp)> {

@@ -7,6 +7,7 @@ use crate::kernel::transition::Transition;
 use crate::kernel::violation::Rule;
 use crate::review;
 use crate::review::rounds::{self, Progress, Subject};
+use crate::usage::holds::Holds;
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{self, events, metadata, results, runs};
 use daicho_journal::{AgentId, Content, Fact, Outcome, Verdict};
@@ -125,8 +126,11 @@ pub(super) fn escalate(t: &Transition<'_>) -> Option<FollowUp> {
 /// Hands each free reviewer the next request of each lane.
 pub(super) fn start_next_rounds(_: &Transition<'_>) -> Option<FollowUp> {
     then(|ctx| {
+        let holds = Holds::of(&ctx.state);
         for round in rounds::pending(&ctx.state).iter().filter(|round| round.progress == Progress::Waiting) {
-            ctx.emit_if_permitted(review::start_round(round));
+            if round.reviewer.is_operator() || holds.on(round.subject.task().as_ref(), &round.runs).is_none() {
+                ctx.emit_if_permitted(review::start_round(round));
+            }
         }
     })
 }

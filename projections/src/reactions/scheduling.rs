@@ -6,6 +6,7 @@ use crate::kernel::slot::Slot;
 use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::review::{self, rounds};
+use crate::usage::holds::Holds;
 use crate::work::runs::{self, RunStatus};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{dependencies, events, queues, results};
@@ -94,16 +95,19 @@ pub(super) fn release_next_task(t: &Transition<'_>) -> Option<FollowUp> {
     let mut agents: Vec<AgentId> =
         events::new_holder(t.event).cloned().into_iter().chain(tasks::before(t)?.assignee).collect();
     agents.dedup();
-    then(move |ctx| {
-        for agent in agents {
-            for task in queues::line(&ctx.state, &agent).into_iter().filter(Task::is_queued) {
-                if !ctx.emit_if_permitted(Fact::TaskReleased { task: task.id.clone() }) {
-                    break;
-                }
-                clear_judged_report(ctx, &agent, &task.id);
-            }
+    then(move |ctx| agents.iter().for_each(|agent| release_tasks_of(ctx, agent)))
+}
+
+/// A task that a budget holds back keeps its place, and lets those behind it pass.
+pub(super) fn release_tasks_of(ctx: &mut DecisionContext<'_>, agent: &AgentId) {
+    let holds = Holds::of(&ctx.state);
+    let is_due = |task: &Task| task.is_queued() && holds.on(Some(&task.id), &[]).is_none();
+    for task in queues::line(&ctx.state, agent).into_iter().filter(is_due) {
+        if !ctx.emit_if_permitted(Fact::TaskReleased { task: task.id.clone() }) {
+            break;
         }
-    })
+        clear_judged_report(ctx, agent, &task.id);
+    }
 }
 
 /// Clears the previous report when a new task arrives, unless it is still unreviewed.

@@ -9,6 +9,7 @@ mod landing;
 mod playbook_review;
 mod protocol;
 mod reviewing;
+mod spending;
 mod table;
 
 use crate::kernel::context::DecisionContext;

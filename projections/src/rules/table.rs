@@ -1,6 +1,6 @@
 //! The one table of rules: which events each one judges, on which entry paths, and with what force.
 
-use super::{authority, configuration, gates, handing_out, landing, playbook_review, protocol, reviewing};
+use super::{authority, configuration, gates, handing_out, landing, playbook_review, protocol, reviewing, spending};
 use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::{Rule, Violation};
@@ -20,7 +20,7 @@ pub(super) enum Force {
 }
 
 pub(super) struct Row {
-    /// `None` for the gates that a team configures, which go by their own names.
+    /// `None` for the gates and budgets that a team configures, which go by their own names.
     pub rule: Option<Rule>,
     pub on: &'static [Kind],
     pub paths: &'static [Origin],
@@ -151,6 +151,8 @@ pub(super) const TABLE: &[Row] = &[
     gate(                          ALL,      STAGES,                           gates::configured_gates_are_met),
     gate(                          LIVE,     &[TaskProfiled],                  gates::gate_can_be_met),
     gate(                          FILES,    &[TaskProfiled],                  gates::edit_lifts_no_gate),
+    gate(                          COMMANDS, &[TaskClaimed],                   spending::claim_is_within_budget).with(Force::Always),
+    gate(                          COMMANDS, &[TeamConfigured, ResetRequested], spending::dollars_can_be_counted).with(Force::Always),
     row(Rule::ConfigApproval,      COMMANDS, &[ConfigProposed, TeamConfigured], configuration::change_is_proposed),
     row(Rule::InstructionUpdates,  COMMANDS, &[InstructionsUpdated],           configuration::instructor_updates),
 ];

@@ -50,6 +50,8 @@ const RESERVED: &[(&str, Option<&str>)] = &[
     ("clis", None),
     ("code", None),
     ("playbooks", None),
+    ("prices", None),
+    ("budgets", None),
     ("notifier", Some("alert_command")),
     ("notifier", Some("unattended")),
 ];

@@ -1,5 +1,6 @@
 //! The rule book in memory.
 
+mod budgets;
 mod delivery;
 mod landing_rules;
 mod playbook_rules;
@@ -35,6 +36,7 @@ fn taking_any_row_out_of_the_table_fails_a_test() {
         playbook_rules::SPECS,
         team_rules::SPECS,
         questions::SPECS,
+        budgets::SPECS,
     ]
     .concat();
     let all_pass_without = |row: &usize| {

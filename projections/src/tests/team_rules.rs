@@ -63,6 +63,8 @@ fn what_runs_a_program_or_lifts_a_check_is_the_operators() {
         ("/settings/clis", json!({"claude": {"launch": ["sh"]}})),
         ("/settings/code", json!({"checks": {"test": "true"}})),
         ("/settings/playbooks", json!({"ignore": ["**"]})),
+        ("/settings/prices", json!({"large": {"input": "0", "output": "0"}})),
+        ("/settings/budgets", json!({"day": {"tokens": 1}})),
     ];
     for (section, value) in settings {
         let changes = || json!({"/rules/authority": "off", section: value});

@@ -226,7 +226,9 @@ impl Engine {
         let mut events = BTreeMap::new();
         self.search(&Query { run: Some(run.id.clone()), ..Query::default() }, |record| {
             let task = record.header()?.columns().task.and_then(|task| task.parse().ok());
-            events.insert(record.seq, (record.event()?, task));
+            // Tokens are booked late, also after the run's last change.
+            let event = Some(record.event()?).filter(|event| !matches!(event.fact, Fact::UsageBooked { .. }));
+            events.extend(event.map(|event| (record.seq, (event, task))));
             Ok(())
         })?;
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;

@@ -8,4 +8,5 @@ pub(crate) mod landings;
 pub(crate) mod playbooks;
 pub(crate) mod rules;
 pub(crate) mod story;
+mod usage;
 mod verification;

@@ -95,7 +95,7 @@ impl Topic {
     /// `task` is the one that the event names.
     fn includes(&self, state: &State<'_>, fact: &Fact, task: Option<&str>) -> bool {
         match (self, fact) {
-            (_, Fact::TeamConfigured { .. }) => false,
+            (_, Fact::TeamConfigured { .. } | Fact::UsageBooked { .. }) => false,
             (Topic::Run(_), _) => true,
             (Topic::Task(_), Fact::RunEvolved { .. } | Fact::RunRecounted { .. } | Fact::PersonaEvolved { .. }) => {
                 false

@@ -30,6 +30,9 @@ const CONVERSATION: &str = include_str!("../../format-1/conversation.sql");
 /// A worker that was scored under its own name and then got a persona, a call of the trust script, and a reopening.
 const EVIDENCE: &str = include_str!("../../format-1/evidence.sql");
 
+/// A record that could not be read at first, and then reached a budget that was raised.
+const TOKENS: &str = include_str!("../../format-1/tokens.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -145,6 +148,13 @@ fn a_format_1_usage_limit_keeps_its_words_and_stays_ended() {
 }
 
 #[test]
+fn format_1_tokens_keep_their_task_and_cost_and_a_lifted_budget_stays_lifted() {
+    let team = open(TOKENS);
+    team.run("usage --by task").ok().says("cmd_001/T1  1,000  100     10,000      600          $0.0102");
+    assert_eq!(team.json("status")["needs_human"], serde_json::json!([]));
+}
+
+#[test]
 fn a_format_1_conversation_keeps_its_id() {
     open(CONVERSATION).run("log --kind conversation").ok().says("resumed worker1's conversation ");
 }
@@ -161,6 +171,7 @@ fn every_kind_is_in_a_frozen_journal() {
         ALERTS,
         QUESTIONS,
         USAGE_LIMIT,
+        TOKENS,
         CONVERSATION,
     ];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));

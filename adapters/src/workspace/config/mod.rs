@@ -3,6 +3,7 @@
 mod change;
 mod code;
 pub(crate) mod reader;
+mod spending;
 
 pub(crate) use change::require_distinct_names;
 
@@ -17,6 +18,7 @@ use daicho_projections::delivery::NotifierConfig;
 use daicho_projections::personas::settings;
 use daicho_projections::team::conventions::Conventions;
 use daicho_projections::team::roster::may_be_named;
+use daicho_projections::usage::settings::{Budgets, Prices};
 use daicho_projections::{ErrorCode, Phrases, Rule, Zone, closest, rules};
 use reader::fixed_word;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
@@ -64,6 +66,8 @@ struct ConfigFile {
     evolution: Option<Evolution>,
     playbooks: Option<Map<String, Value>>,
     code: Option<Map<String, Value>>,
+    prices: Option<Prices>,
+    budgets: Option<Budgets>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -378,6 +382,7 @@ impl Catalog {
         let given = sections.into_iter().filter(|(_, section)| !section.is_empty());
         team.settings.extend(given.map(|(name, section)| (name.to_owned(), section.into())));
         own.code.map(|section| code::add(&mut team, section, sets_review)).transpose()?;
+        spending::add(&mut team, own.prices.unwrap_or_default(), own.budgets.unwrap_or_default())?;
         let (mut evolution, usual) = (own.evolution.unwrap_or_default(), common.evolution.unwrap_or_default());
         if let Some(name) = evolution.weights.keys().find(|name| !Terms::<()>::NAMES.contains(&name.as_str())) {
             return Err(unknown("weight", name, &Terms::<()>::NAMES));

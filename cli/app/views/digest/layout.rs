@@ -2,6 +2,7 @@
 
 use super::{Assumption, DigestView, NeedView, RunDigest, Statement};
 use crate::app::data::PHRASES;
+use crate::app::views::usage::UsageView;
 use crate::output::terminal::{lines, list};
 use crate::output::{markdown, times};
 use daicho_adapters::sys::shell;
@@ -200,6 +201,7 @@ impl Layout<'_> {
             self.bullets("digest-suggestions", &run.account.suggestions, |it| self.suggestion(it)),
             self.section("digest-closing", run.closing.iter().flat_map(|it| self.closing(it))),
             self.section("digest-time", self.spent(run)),
+            self.section("digest-usage", self.table("digest-usage-columns", &run.usage, |it| self.usage(it))),
             self.section("digest-branch", self.branch(run)),
         ]
         .concat()
@@ -316,6 +318,13 @@ impl Layout<'_> {
         let parts = parts.chain([("digest-time-total".into(), run.time.total)]);
         let parts = parts.map(|(phrase, seconds)| format!("- {}: {}", self.word(&phrase), duration(seconds)));
         Vec::from_iter((!run.time.activities.is_empty()).then(|| lines(parts)))
+    }
+
+    fn usage(&self, usage: &UsageView) -> Vec<String> {
+        // GitHub takes what stands between two dollar signs for a formula.
+        let cells =
+            usage.cells(&self.word("digest-usage-unknown")).map(|cell| cell.replace('$', "").replace('<', "&lt;"));
+        [self.name(&usage.key)].into_iter().chain(cells).collect()
     }
 
     fn branch(&self, run: &RunDigest) -> Blocks {

@@ -8,6 +8,7 @@ use crate::app::error::Result;
 use crate::app::view::View;
 use crate::app::views::question::QuestionView;
 use crate::app::views::run::fields_text;
+use crate::app::views::usage::UsageView;
 use crate::output::terminal;
 use daicho_adapters::dialects;
 use daicho_adapters::sys::shell;
@@ -17,6 +18,7 @@ use daicho_projections::code::branches;
 use daicho_projections::questions::{self, Question, QuestionStatus, Wording};
 use daicho_projections::review::account::Account;
 use daicho_projections::review::{rounds, verdicts};
+use daicho_projections::usage::totals::Scope;
 use daicho_projections::work::runs::{Run, RunStatus};
 use daicho_projections::{State, shorten};
 use daicho_replay::{Activity, Course, Engine, Moment, PlaybookRound};
@@ -67,6 +69,9 @@ struct RunDigest {
     /// How often daicho gave each task's report back.
     returns: BTreeMap<TaskId, u32>,
     time: TimeDigest,
+    /// Of the whole run, and then of its tasks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    usage: Vec<UsageView>,
     branch: Option<BranchDigest>,
 }
 
@@ -152,7 +157,10 @@ impl RunDigest {
         let mut withdrawn = questions::of_run(state, &run.id);
         withdrawn.retain(|question| question.status() == QuestionStatus::Withdrawn);
         let follows = branches::preceding(state, &run.id).map(|(_, earlier)| earlier.name);
+        let scopes =
+            [Scope::Run(run.id.clone())].into_iter().chain(account.tasks.iter().map(|it| Scope::Task(it.id.clone())));
         RunDigest {
+            usage: scopes.filter_map(|scope| UsageView::of(state, team, &scope)).collect(),
             id: run.id.clone(),
             status: run.status,
             request_fields: request

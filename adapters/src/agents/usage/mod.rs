@@ -1,0 +1,10 @@
+//! Reading tokens from the CLIs' own records of their conversations. No text of a conversation is kept.
+
+mod collector;
+mod formats;
+mod reader;
+mod record_files;
+
+pub use collector::{Collector, Pace};
+pub use formats::RecordFormat;
+pub use reader::{RecordReader, Replies};
