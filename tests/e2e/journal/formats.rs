@@ -151,7 +151,7 @@ fn a_format_1_usage_limit_keeps_its_words_and_stays_ended() {
 fn format_1_tokens_keep_their_task_and_cost_and_a_lifted_budget_stays_lifted() {
     let team = open(TOKENS);
     team.run("usage --by task").ok().says("cmd_001/T1  1,000  100     10,000      600          $0.0102");
-    assert_eq!(team.json("status")["needs_human"], serde_json::json!([]));
+    assert!(!team.run("status").ok().out.contains("budget"));
 }
 
 #[test]
