@@ -90,6 +90,10 @@ impl Briefing<'_> {
                 let close = Action::CloseRun(task.run()).call_by(self.team, &self.owed.agent);
                 self.wording.say("how-redo", &[("task", task), ("close", &close)])
             }
+            (Action::HandOff { task, .. }, Duty::HandOn) => {
+                let report = Action::Report(task.clone()).call_by(self.team, &self.owed.agent);
+                self.wording.say("how-hand-on", &[("report", &report)])
+            }
             (Action::Decompose(_), _) => say("how-decompose"),
             (Action::SubmitPlan(_), _) => say("how-plan"),
             (Action::CreateTask(_), _) => say("how-create"),

@@ -98,7 +98,9 @@ pub fn imbalance(weights: Terms<Decimal>) -> Option<String> {
         _ if (sum - 1.0).abs() > 1e-6 => "used as given".into(),
         _ => return None,
     };
-    Some(format!("the weights add up to {sum:.4}, not 1; they are {fate}"))
+    let is_one = (sum - 1.0).abs() <= 1e-6;
+    let flaw = if is_one { "are too large".into() } else { format!("add up to {sum:.4}, not 1") };
+    Some(format!("the weights {flaw}; they are {fate}"))
 }
 
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {

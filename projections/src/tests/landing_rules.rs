@@ -105,7 +105,12 @@ fn checked(changes: Value, protected: &'static [&'static str]) -> Scenario {
 
 fn no_review_and_no_ok_before_the_checks_have_passed() {
     let mut team = assigned(with_code(json!({"/other_rules": "warn"})));
-    team.when("worker1", report_tree(1, &[])).then(&["result.reported", "change.reported", "task.submitted"]);
+    team.when("worker1", report_tree(1, &[])).then(&[
+        "result.reported",
+        "result.credited",
+        "change.reported",
+        "task.submitted",
+    ]);
     team.when("lead", ask_review("T1", "reviewer")).then_refused(REFUSED);
     team.when("reviewer", ok("T1")).then_refused(REFUSED);
     team.when("daicho", check(1, 2)).then(&["checks.ran", "change.returned", "task.returned"]);
@@ -185,7 +190,14 @@ fn only_an_approver_or_a_lead_takes_an_approval_back() {
         .given("daicho", finish_landing(101))
         .given("lead", close_run(false));
     team.when("worker2", reopen()).then_refused(&["authority"]);
-    team.when("reviewer", reopen()).then(&["task.reopened", "run.started", "task.returned", "task.released"]);
+    team.when("reviewer", reopen()).then(&[
+        "task.reopened",
+        "run.started",
+        "task.returned",
+        "run.recounted",
+        "persona.evolved",
+        "task.released",
+    ]);
     team.when("lead", close("T1")).then_refused(REFUSED);
     assert_eq!(
         (task(&team.ctx, "T1").status, owed(&team, "worker1")),

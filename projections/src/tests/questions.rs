@@ -150,7 +150,8 @@ fn a_question_ends_with_its_task_or_its_run_and_assumes_nothing_then() {
     let mut team = assigned(json!({}));
     team.given("worker1", ask("operator", Some(HOUR))).given("lead", ask("operator", Some(HOUR)));
     team.given("worker1", end_with(Outcome::Failed));
-    assert_eq!(owed(&team, "operator"), ["answer Q2"]);
+    // Another attempt may need the answer.
+    assert_eq!(owed(&team, "operator"), ["answer Q1", "answer Q2"]);
     team.given("operator", end_run("cmd_001", true)).when("daicho", wait(HOUR)).then(&[]);
     let asked = questions::of_run(&team.ctx.state, &"cmd_001".parse().unwrap());
     assert_eq!(Vec::from_iter(asked.iter().map(|it| it.status())), [QuestionStatus::Withdrawn; 2]);
@@ -165,7 +166,7 @@ fn a_chain_of_runs_closes_up_over_one_that_is_cancelled_while_it_waits() {
     assert_eq!(owed(&team, "lead"), ["plan cmd_001"]);
     team.given("operator", end_run("cmd_001", true));
     assert_eq!(owed(&team, "lead"), ["plan cmd_003", "read 1"]);
-    assert_eq!(mail(&team, "operator"), ["run-released-after-cancel"]);
+    assert_eq!(mail(&team, "operator"), ["run-released-after-cancel run-released-outcome"]);
     assert_eq!(runs::find(&team.ctx.state, "cmd_004").unwrap().status, RunStatus::Queued);
     team.when("operator", queue_behind("cmd_002")).then_accepted();
     assert_eq!(runs::find(&team.ctx.state, "cmd_005").unwrap().status, RunStatus::Pending);

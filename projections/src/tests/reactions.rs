@@ -33,7 +33,13 @@ fn whoever_loses_a_task_in_hand_is_told_to_stop() {
 fn work_stops_when_its_prerequisite_fails_after_all() {
     let mut team = assigned(json!({"/rules/result-review": "off"}));
     team.given("lead", create(&["T1"], &[])).given("lead", assign("T2", "worker2"));
-    team.when("worker1", report("T1")).then(&["result.reported", "task.completed", "task.unblocked", "task.released"]);
+    team.when("worker1", report("T1")).then(&[
+        "result.reported",
+        "result.credited",
+        "task.completed",
+        "task.unblocked",
+        "task.released",
+    ]);
     team.given("worker2", claim("T2"));
     assert!(is_told_to_stop(&team.when("reviewer", revise("T1")).then_accepted().events, "worker2"));
     assert_eq!(owed(&team, "worker2"), ["read 1"]);

@@ -127,7 +127,12 @@ fn the_count_of_rounds_follows_the_work() {
 fn a_reviewer_gets_one_result_at_a_time() {
     let mut team = reported(json!({}));
     team.given("lead", create(&[], &[])).given("lead", assign("T2", "worker2"));
-    team.when("worker2", report("T2")).then(&["result.reported", "task.submitted", "review.requested"]);
+    team.when("worker2", report("T2")).then(&[
+        "result.reported",
+        "result.credited",
+        "task.submitted",
+        "review.requested",
+    ]);
     team.when("reviewer", ok("T1")).then(&["verdict.given", "task.completed", "review.started"]);
 }
 

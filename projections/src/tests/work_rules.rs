@@ -53,6 +53,7 @@ fn only_the_assignee_reports() {
     team.when("worker1", report_that("T1", "SUMMARY")).then_invalid(ErrorCode::EmptyText);
     team.when("worker1", report("T1")).then(&[
         "result.reported",
+        "result.credited",
         "task.submitted",
         "review.requested",
         "review.started",
@@ -153,7 +154,7 @@ fn warnings_hold_a_task_and_errors_its_dependents() {
     team.when("worker1", resolve("W-001")).then_refused(&["authority"]);
     team.given("reviewer", raise("T1", Level::Error));
     team.when("lead", close("T1")).then_refused(&["gate-open-warning", "gate-error-warning"]);
-    team.when("worker1", report("T1")).then(&["result.reported", "task.submitted"]);
+    team.when("worker1", report("T1")).then(&["result.reported", "result.credited", "task.submitted"]);
     team.given("lead", resolve("W-001")).given("lead", resolve("W-002")).given("lead", close("T1"));
     team.given("lead", create(&["T1"], &[])).given("lead", assign("T2", "worker2")).given("worker2", claim("T2"));
     team.given("reviewer", raise("T1", Level::Error));

@@ -114,6 +114,19 @@ fn a_record_that_cannot_be_read_is_unknown_until_it_can() {
 }
 
 #[test]
+fn a_record_that_is_deleted_or_written_anew_is_not_taken_for_whole() {
+    for replacement in [None, Some(reply("b", "large", 200) + &reply("c", "large", 300))] {
+        let stage = team("");
+        stage.run("notify --stop").ok();
+        append(&record(&stage), &reply("a", "large", 100));
+        assert_eq!(usage(&stage, ""), json!([["worker1", 100, 0.0102]]));
+        fs::remove_file(record(&stage)).unwrap();
+        replacement.inspect(|text| append(&record(&stage), text));
+        assert_eq!(usage(&stage, ""), json!([["worker1", 100, null]]));
+    }
+}
+
+#[test]
 fn at_a_budget_nothing_goes_out_until_the_operator_raises_it() {
     let stage = team("budgets: {run: {tokens: 2000}}");
     append(&record(&stage), &reply("a", "large", 100));

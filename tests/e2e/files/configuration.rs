@@ -56,7 +56,7 @@ fn case_quotes_and_wide_spaces_read_like_the_clean_file() {
 fn a_value_of_the_wrong_type_is_named_by_its_key() {
     let team = Scratch::team();
     for (text, cause) in [
-        ("notifier: {poll_ms: fast}", "`notifier.poll_ms` must be a whole number from 0, but is \"fast\""),
+        ("notifier: {poll_ms: fast}", "`notifier.poll_ms` must be a whole number in plain digits, but is \"fast\""),
         ("evolution: {window: 1.5}", "`evolution.window` must be a whole number"),
         ("edits_wake: maybe", "`edits_wake` must be true or false"),
         ("agents: [lead]", "`agents` must be a mapping"),

@@ -111,7 +111,10 @@ impl Reading {
             is_current && self.booked.is_empty() && now.since(conversation.identified) > FIRST_REPLY_WITHIN;
         let is_missed = meter.awaits_reading(&self.id) || is_overdue;
         match &self.problem {
-            Some(problem) if problem.kind() == io::ErrorKind::NotFound => is_missed.then(|| "it is not found".into()),
+            Some(problem) if problem.kind() == io::ErrorKind::NotFound => {
+                let was_there = is_current && (!self.booked.is_empty() || self.has_news());
+                (is_missed || was_there).then(|| "it is not found".into())
+            }
             Some(problem) => (is_current || is_missed).then(|| problem.to_string()),
             None => (is_missed && self.is_blank()).then(|| "it holds no tokens".into()),
         }
@@ -173,6 +176,10 @@ impl Readings {
                     is_urgent |= is_awaited || has_ended;
                 }
             } else if let Some(cause) = reading.cause(it, meter, now).filter(|_| is_ours && it.unreadable.is_none()) {
+                // What was read before the failure was spent all the same.
+                if reading.has_news() {
+                    bookings.extend(decisions::bookings(state, team, (agent, &it.id), &reading.outstanding, now));
+                }
                 let text = format!("the record of its conversation {} cannot be read: {cause}", it.id);
                 failures.push((
                     Fact::UsageUnreadable { agent: agent.clone(), conversation: it.id.clone() },

@@ -8,6 +8,7 @@ use daicho_projections::usage::decisions::Outstanding;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 const MAIN: &str = "main";
@@ -28,6 +29,20 @@ fn name_of(path: &Path) -> String {
 fn length_of(path: &Path) -> io::Result<u64> {
     let file = path.metadata()?;
     if file.is_file() { Ok(file.len()) } else { Err(io::Error::other("it is not a file")) }
+}
+
+/// The name under which the journal has the [`checksum`] at a file's position.
+fn checksum_name(name: &str) -> String {
+    format!("{name} check")
+}
+
+/// Of the bytes just before `end`. It is too short to confirm a guess at them.
+fn checksum(path: &Path, end: u64) -> io::Result<u64> {
+    let mut bytes = vec![0; end.min(256) as usize];
+    let start = end - bytes.len() as u64;
+    File::open(path)?.read_exact_at(&mut bytes, start)?;
+    let [high, low, ..] = *blake3::hash(&bytes).as_bytes();
+    Ok(u16::from_be_bytes([high, low]).into())
 }
 
 fn read_to(
@@ -88,6 +103,9 @@ impl RecordFiles {
             if length_of(path)? < end.max(reader.offset) {
                 return Err(io::Error::other("it is shorter than what was read of it"));
             }
+            if booked.get(&checksum_name(name)).is_some_and(|sum| checksum(path, end).is_ok_and(|now| now != *sum)) {
+                return Err(io::Error::other("it has been rewritten"));
+            }
             read_to(end, path, reader, replies, &mut Outstanding::default())?;
         }
         Ok(())
@@ -108,6 +126,7 @@ impl RecordFiles {
                 read_to(length_of(path)?, path, reader, replies, found)?;
                 if booked.get(name).is_none_or(|end| reader.offset > *end) {
                     found.read.insert(name.clone(), reader.offset);
+                    found.read.insert(checksum_name(name), checksum(path, reader.offset)?);
                 }
             }
             if named(self) == before {

@@ -64,7 +64,7 @@ impl<'a> Setting<'a> {
         match unquoted.or_else(|| self.text()?.trim().parse().ok()) {
             Some(number) if number <= most => Ok(number),
             Some(_) => Err(self.must_be(&format!("at most {most}"))),
-            None => Err(self.must_be("a whole number from 0")),
+            None => Err(self.must_be("a whole number in plain digits")),
         }
     }
 
