@@ -92,7 +92,7 @@ fn a_limit_is_read_from_the_record_of_each_cli() {
         let limit = await_limit(&stage);
         assert_eq!(time(&limit["data"]["until"]).since(now).as_secs_f64().round(), 9.0 * 3600.0);
         assert_eq!(limit["content"]["text"], words);
-        stage.await_alert("no end in sight");
+        stage.await_alert("is woken then");
         assert_eq!(stage.bytes("worker1"), "");
     }
 }
