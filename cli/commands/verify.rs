@@ -4,11 +4,10 @@ use super::checkpoint::load;
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::soundness;
-use crate::app::view::View;
+use crate::app::views::verified::{MatchedCheckpoint, VerifiedView};
 use crate::output::terminal;
-use daicho_adapters::anchors::{Anchored, Loss};
-use daicho_journal::{Checkpoint, PublicKey, Seq};
-use serde::Serialize;
+use daicho_adapters::anchors::Loss;
+use daicho_journal::{Checkpoint, PublicKey};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -22,48 +21,6 @@ pub struct Args {
     /// Also check the checkpoint's signature: the key in hex, or a file that holds it
     #[arg(long, value_name = "K", requires = "checkpoint")]
     public_key: Option<String>,
-}
-
-#[derive(Serialize)]
-struct VerifiedView {
-    ok: bool,
-    events: Seq,
-    head: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    anchored: Option<Anchored>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    checkpoint: Option<MatchedCheckpoint>,
-}
-
-#[derive(Serialize)]
-struct MatchedCheckpoint {
-    length: Seq,
-    signature_checked: bool,
-    #[serde(skip)]
-    is_signed: bool,
-}
-
-fn reach(anchored: &Anchored) -> String {
-    let anchors = [(anchored.state_folder, "your state folder"), (anchored.commits, "landed commits")];
-    let parts = Vec::from_iter(anchors.iter().filter_map(|(seq, by)| Some(format!("to event {} by {by}", (*seq)?))));
-    if parts.is_empty() {
-        return "not anchored: no checkpoint of this journal was found outside the workspace".into();
-    }
-    format!("anchored {}", parts.join(", and "))
-}
-
-impl View for VerifiedView {
-    fn text(&self) -> String {
-        let mut verified = format!("verified {}; head {}", terminal::count(self.events.0 as usize, "event"), self.head);
-        verified.extend(self.anchored.iter().map(|anchored| format!("\n{}", reach(anchored))));
-        let Some(checkpoint) = &self.checkpoint else { return verified };
-        let signature = match (checkpoint.signature_checked, checkpoint.is_signed) {
-            (true, _) => ", whose signature is good",
-            (false, true) => ", whose signature was not checked; give `--public-key`",
-            (false, false) => "",
-        };
-        format!("{verified}\nup to event {} it matches the checkpoint{signature}", checkpoint.length)
-    }
 }
 
 fn public_key(context: &mut Context<'_>, typed: &str) -> Result<PublicKey> {

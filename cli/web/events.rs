@@ -1,10 +1,11 @@
-//! Events as rows of the timeline: by the page, or as the story of a task.
+//! Events as rows: a page of the timeline, or those of a story.
 
 use crate::app::error::Result;
-use crate::app::views::story::StoryView;
+use crate::app::view::to_json;
+use crate::output::bookkeeping::is_bookkeeping;
 use crate::output::colour::Tone;
 use crate::output::{sentences, times, trail};
-use daicho_journal::{AgentId, Event, Fact, Record, Seq};
+use daicho_journal::{AgentId, CheckResult, Event, Fact, Record, Seq, Team};
 use daicho_projections::Zone;
 use daicho_projections::review::rounds;
 use daicho_projections::team::roster;
@@ -13,11 +14,9 @@ use daicho_replay::{Engine, Error, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const PAGE: usize = 150;
+const PAGE: usize = 100;
 /// How many events one request looks through, so that a rare text holds up neither the page nor a redaction.
 const REACH: u64 = 20_000;
-/// How many of a story's latest events are told.
-const TOLD: usize = 300;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -26,28 +25,37 @@ pub struct PageRequest {
     pub from: u64,
     pub back: bool,
     pub limit: Option<usize>,
+    /// What it did, under any name, or what was addressed to it.
     pub agent: Option<String>,
     pub kind: Option<String>,
     /// A task or a run.
     pub subject: Option<String>,
     pub text: Option<String>,
+    /// Whether to leave out the bookkeeping, as `log --brief` does.
+    pub brief: bool,
 }
 
 /// An event on the timeline.
 #[derive(Default, Serialize)]
 pub struct Row {
-    seq: Seq,
+    pub seq: Seq,
+    /// The last event of its command.
+    pub end: Seq,
     time: String,
     actor: String,
+    host: Option<String>,
     kind: String,
     deed: String,
     quote: Option<String>,
     tone: Option<&'static str>,
     to: Option<AgentId>,
+    bookkeeping: bool,
+    data: Value,
+    /// Only in a story, for the events whose whole text it shows.
+    content: Option<Value>,
     envelope: Option<Value>,
-    /// The id of the run, plan, task or warning whose story begins here.
     #[serde(skip)]
-    pub begins: Option<String>,
+    pub fact: Option<Fact>,
 }
 
 #[derive(Serialize)]
@@ -55,16 +63,6 @@ pub struct Page {
     events: Vec<Row>,
     /// The `from` of the next page in the same direction.
     edge: u64,
-}
-
-/// What `why` says, with rows in place of envelopes.
-#[derive(Serialize)]
-pub struct Story {
-    #[serde(flatten)]
-    story: StoryView,
-    events: Vec<Row>,
-    /// How many earlier events are left out.
-    untold: usize,
 }
 
 /// A record, or the place and the fault of one that is no envelope.
@@ -75,8 +73,10 @@ fn tone(event: &Event) -> Option<&'static str> {
         Tone::Good => Some("good"),
         Tone::Urgent => Some("urgent"),
         Tone::Bad => Some("bad"),
-        Tone::Faint => Some("routine"),
-        Tone::Plain | Tone::Strong => event.actor.name.is_system().then_some("routine"),
+        _ if matches!(&event.fact, Fact::ChecksRan { checks, .. } if !checks.iter().all(CheckResult::passed)) => {
+            Some("bad")
+        }
+        Tone::Faint | Tone::Plain | Tone::Strong => None,
     }
 }
 
@@ -85,22 +85,13 @@ fn recipient(engine: &Engine, fact: Fact) -> Option<AgentId> {
     match fact {
         Fact::MessageSent { to, .. }
         | Fact::HandoffMade { to, .. }
+        | Fact::QuestionAsked { to, .. }
         | Fact::NoticePosted { to }
         | Fact::TaskAssigned { assignee: to, .. }
         | Fact::ReviewRequested { reviewer: to, .. }
         | Fact::PlaybookSubmitted { reviewer: to, .. }
         | Fact::DeliverySubmitted { agent: to, .. } => Some(to),
         Fact::VerdictGiven { review, .. } => Some(engine.read(|state, _| rounds::get(state, &review)).ok()??.author),
-        _ => None,
-    }
-}
-
-fn begins(fact: &Fact) -> Option<String> {
-    match fact {
-        Fact::RunOpened { run, .. } | Fact::RunImplied { run } => Some(run.to_string()),
-        Fact::PlanSubmitted { plan, .. } => Some(plan.to_string()),
-        Fact::TaskCreated { task, .. } => Some(task.to_string()),
-        Fact::WarningRaised { warning, .. } => Some(warning.to_string()),
         _ => None,
     }
 }
@@ -120,10 +111,12 @@ fn row(engine: &Engine, record: &Record, zone: &Zone) -> daicho_journal::Result<
     let header = record.header()?;
     let row = Row {
         seq: record.seq,
+        end: header.end,
         time: header.at.parse().map_or(header.at.to_string(), |at| times::local(at, zone)),
         actor: header.actor.to_string(),
         kind: header.kind.to_string(),
-        envelope: Some(envelope(record)),
+        host: header.host.as_ref().map(ToString::to_string),
+        data: serde_json::from_str(header.data.get()).unwrap_or_default(),
         ..Row::default()
     };
     let Ok(event) = record.event() else { return Ok(Row { deed: format!("{} {}", header.kind, header.data), ..row }) };
@@ -135,8 +128,9 @@ fn row(engine: &Engine, record: &Record, zone: &Zone) -> daicho_journal::Result<
         },
         quote: sentences::quote(&event),
         tone: tone(&event),
-        begins: begins(&event.fact),
-        to: recipient(engine, event.fact),
+        bookkeeping: is_bookkeeping(&event),
+        to: recipient(engine, event.fact.clone()),
+        fact: Some(event.fact),
         ..row
     })
 }
@@ -144,6 +138,7 @@ fn row(engine: &Engine, record: &Record, zone: &Zone) -> daicho_journal::Result<
 fn unreadable_row(seq: Seq, cause: &str) -> Row {
     Row {
         seq,
+        end: seq,
         actor: "?".into(),
         kind: "unreadable".into(),
         deed: "cannot be read".into(),
@@ -154,18 +149,14 @@ fn unreadable_row(seq: Seq, cause: &str) -> Row {
     }
 }
 
-fn rows(engine: &Engine, found: &[Found]) -> Result<Vec<Row>> {
+/// An envelope may hold a whole captured file, so a list has none.
+fn rows(engine: &Engine, found: &[Found], with_envelopes: bool) -> Result<Vec<Row>> {
     let zone = Zone::of(&engine.read(|state, _| roster::team(state)).unwrap_or_default());
     let row = |found: &Found| match found {
-        Ok(record) => Ok(row(engine, record, &zone)?),
+        Ok(record) => Ok(Row { envelope: with_envelopes.then(|| envelope(record)), ..row(engine, record, &zone)? }),
         Err((seq, cause)) => Ok(unreadable_row(*seq, cause)),
     };
     found.iter().map(row).collect()
-}
-
-/// A list shows no envelope, and one may hold a whole captured file.
-fn without_envelopes(rows: Vec<Row>) -> Vec<Row> {
-    rows.into_iter().map(|row| Row { envelope: None, ..row }).collect()
 }
 
 /// A search that goes on past records that cannot be read: a damaged journal is when the page is needed most.
@@ -187,51 +178,76 @@ fn search(engine: &Engine, mut query: Query, limit: usize) -> Result<Vec<Found>>
     Ok(found)
 }
 
-/// The record at `seq`, if it can be read.
-pub fn record(engine: &Engine, seq: Seq) -> Result<Option<Record>> {
-    let query = Query { after: Some(Seq(seq.0.saturating_sub(1))), before: Some(seq.next()), ..Query::default() };
-    Ok(search(engine, query, 1)?.pop().and_then(Found::ok))
-}
-
-fn query(engine: &Engine, request: PageRequest) -> Result<Query> {
-    let PageRequest { back, agent, kind, subject, text, .. } = request;
-    let mut query = Query { newest_first: back, actor: agent, kinds: Vec::from_iter(kind), text, ..Query::default() };
-    if let Some(typed) = subject {
-        (query.run, query.task) = engine.read(|state, _| match runs::find(state, &typed) {
+fn query(engine: &Engine, request: &PageRequest) -> Result<Query> {
+    let (kinds, text) = (Vec::from_iter(request.kind.clone()), request.text.clone());
+    let mut query = Query { newest_first: request.back, kinds, text, ..Query::default() };
+    if let Some(typed) = &request.subject {
+        (query.run, query.task) = engine.read(|state, _| match runs::find(state, typed) {
             Ok(run) => Ok((Some(run.id), None)),
-            Err(_) => tasks::find(state, &typed, None).map(|task| (None, Some(task.id))),
+            Err(_) => tasks::find(state, typed, None).map(|task| (None, Some(task.id))),
         })??;
     }
     Ok(query)
 }
 
-/// Matching events, oldest first. An event that is asked for alone comes with its envelope.
+impl PageRequest {
+    /// The filters that a query does not have.
+    fn keeps(&self, row: &Row) -> bool {
+        let names = [Some(row.actor.as_str()), row.host.as_deref(), row.to.as_ref().map(AgentId::as_str)];
+        !(self.brief && row.bookkeeping) && self.agent.as_deref().is_none_or(|agent| names.contains(&Some(agent)))
+    }
+}
+
+/// Matching events, from the nearest to `from`. An event that is asked for alone comes with its envelope.
 pub fn page(engine: &Engine, request: PageRequest) -> Result<Page> {
     let (head, back, limit) = (engine.head()?.0, request.back, request.limit.unwrap_or(PAGE).clamp(1, PAGE));
     // Tasks and runs are indexed.
     let (from, reach) = (request.from.min(head), if request.subject.is_some() { head } else { REACH });
     let (low, high) =
         if back { (from.saturating_sub(reach), from) } else { (from, head.min(from.saturating_add(reach))) };
-    let query = Query { after: Some(Seq(low)), before: Some(Seq(high).next()), ..query(engine, request)? };
-    let mut found = search(engine, query, limit)?;
-    let last = found.get(limit - 1).map(|found| found.as_ref().map_or_else(|(seq, _)| seq.0, |record| record.seq.0));
-    let edge = if back { last.map_or(low, |seq| seq - 1) } else { last.unwrap_or(high) };
-    if back {
-        found.reverse();
+    let mut query = Query { after: Some(Seq(low)), before: Some(Seq(high).next()), ..query(engine, &request)? };
+    let mut events = Vec::new();
+    loop {
+        let found = rows(engine, &search(engine, query.clone(), limit)?, limit == 1)?;
+        let last = found.get(limit - 1).map(|row| row.seq);
+        events.extend(found.into_iter().filter(|row| request.keeps(row)));
+        events.truncate(limit);
+        if let Some(Row { seq: Seq(seq), .. }) = events.get(limit - 1) {
+            return Ok(Page { edge: if back { seq - 1 } else { *seq }, events });
+        }
+        if last.is_none() {
+            return Ok(Page { edge: if back { low } else { high }, events });
+        }
+        *(if back { &mut query.before } else { &mut query.after }) = last;
     }
-    let events = rows(engine, &found)?;
-    Ok(Page { events: if limit == 1 { events } else { without_envelopes(events) }, edge })
 }
 
 /// Every event after `low`, up to and including `high`.
 pub fn between(engine: &Engine, low: Seq, high: Seq) -> Result<Vec<Row>> {
     let query = Query { after: Some(low), before: Some(high.next()), ..Query::default() };
-    rows(engine, &search(engine, query, usize::MAX)?)
+    rows(engine, &search(engine, query, usize::MAX)?, true)
 }
 
-pub fn story(engine: &Engine, id: &str) -> Result<Story> {
-    let mut story = StoryView::of(engine, &engine.read(|state, _| roster::team(state))?, id)?;
-    let untold = story.records.len().saturating_sub(TOLD);
-    let told: Vec<Found> = story.records.drain(untold..).map(Ok).collect();
-    Ok(Story { story, events: without_envelopes(rows(engine, &told)?), untold })
+pub fn of_story(engine: &Engine, team: &Team, records: impl Iterator<Item = Record>) -> Result<Vec<Row>> {
+    let zone = Zone::of(team);
+    let told = |record: Record| {
+        let row = row(engine, &record, &zone)?;
+        let is_quoted = matches!(
+            row.fact,
+            Some(
+                Fact::ResultReported { .. }
+                    | Fact::ChecksRan { .. }
+                    | Fact::ChangeReturned { .. }
+                    | Fact::VerdictGiven { .. }
+                    | Fact::TaskReopened { .. }
+                    | Fact::PlanSubmitted { .. }
+                    | Fact::QuestionAsked { .. }
+                    | Fact::QuestionAnswered { .. }
+                    | Fact::WarningRaised { .. }
+            )
+        );
+        let content = is_quoted.then(|| record.event().map(|event| to_json(&event.content))).transpose()?;
+        Ok(Row { content, ..row })
+    };
+    records.map(told).collect()
 }

@@ -1,11 +1,14 @@
 //! The audit page: one document, and the answers that it draws from, served live or embedded in it.
 
-mod board;
+mod answers;
 mod cache;
+mod connections;
 mod events;
-mod overview;
+mod past;
+mod pulse;
 pub mod server;
 pub mod snapshot;
+mod team;
 
 use crate::app::view::to_json;
 use snapshot::Snapshot;
@@ -13,13 +16,22 @@ use snapshot::Snapshot;
 const MARKUP: &str = include_str!("../../data/page/page.html");
 const STYLE: &str = include_str!("../../data/page/page.css");
 /// One script, in an order in which each file needs only those before it.
-const SCRIPT: [&str; 7] = [
+const SCRIPT: &[&str] = &[
     include_str!("../../data/page/elements.js"),
+    include_str!("../../data/page/words.js"),
+    include_str!("../../data/page/sentences.js"),
+    include_str!("../../data/page/address.js"),
     include_str!("../../data/page/sources.js"),
+    include_str!("../../data/page/parts.js"),
+    include_str!("../../data/page/graph.js"),
+    include_str!("../../data/page/overview.js"),
+    include_str!("../../data/page/subject.js"),
+    include_str!("../../data/page/rounds.js"),
     include_str!("../../data/page/timeline.js"),
-    include_str!("../../data/page/inspector.js"),
-    include_str!("../../data/page/board.js"),
-    include_str!("../../data/page/fitness.js"),
+    include_str!("../../data/page/curves.js"),
+    include_str!("../../data/page/team.js"),
+    include_str!("../../data/page/find.js"),
+    include_str!("../../data/page/chrome.js"),
     include_str!("../../data/page/main.js"),
 ];
 

@@ -1,18 +1,20 @@
 //! The audit page over HTTP, for whoever on this machine has its address with the token.
 
-use super::board::Excerpt;
+use super::answers::{self, Diff, Overview, Subject, dated};
 use super::cache::ServerCache;
-use super::events;
+use super::team::WhatIf;
+use super::{connections, events};
 use crate::app::error::{ErrorKind, Result};
 use crate::app::view::to_json;
+use crate::app::views::story::Stories;
+use crate::output::times;
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Response};
 use axum::{Router, routing::get};
 use daicho_adapters::Workspace;
-use daicho_journal::{Seq, digest};
-use daicho_replay::History;
+use daicho_journal::{Head, Seq, digest};
 use serde::{Deserialize, Serialize};
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -32,15 +34,35 @@ struct Credentials {
     token: String,
 }
 
+/// With no event, the present.
 #[derive(Deserialize)]
-struct Moment {
-    at: Seq,
+struct At {
+    at: Option<Seq>,
 }
 
 #[derive(Deserialize)]
 struct Topic {
     id: String,
 }
+
+#[derive(Deserialize)]
+struct Report {
+    task: String,
+    result: Seq,
+}
+
+#[derive(Deserialize)]
+struct Seen {
+    seq: Option<Seq>,
+    hash: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Clock {
+    time: String,
+}
+
+type Cache = State<Arc<ServerCache>>;
 
 /// Checks the name, against DNS rebinding. The port may differ, as it does when forwarded.
 fn is_loopback(host: &str) -> bool {
@@ -80,10 +102,11 @@ fn respond(answer: Result<impl Serialize>) -> Response {
 
 /// A store blocks, so it is never called on the runtime's thread.
 async fn answer<T: Serialize + Send + 'static>(
-    cache: Arc<ServerCache>,
+    State(cache): Cache,
+    at: Option<Seq>,
     work: impl FnOnce(&ServerCache, &Workspace) -> Result<T> + Send + 'static,
 ) -> Response {
-    let answered = tokio::task::spawn_blocking(move || cache.with_reader(|workspace| work(&cache, workspace))).await;
+    let answered = tokio::task::spawn_blocking(move || cache.at(at, |workspace| work(&cache, workspace))).await;
     respond(answered.unwrap_or_else(|error| Err(std::io::Error::from(error).into())))
 }
 
@@ -94,28 +117,41 @@ async fn document() -> Response {
     }
 }
 
-async fn overview(State(cache): State<Arc<ServerCache>>, Query(Moment { at }): Query<Moment>) -> Response {
-    answer(cache, move |cache, workspace| cache.overview(workspace, at)).await
+async fn pulse(cache: Cache, Query(Seen { seq, hash }): Query<Seen>) -> Response {
+    let seen = seq.zip(hash).map(|(seq, hash)| Head { seq, hash });
+    answer(cache, None, move |cache, workspace| cache.pulse(workspace, seen)).await
 }
 
-async fn board(State(cache): State<Arc<ServerCache>>, Query(Moment { at }): Query<Moment>) -> Response {
-    answer(cache, move |cache, workspace| cache.excerpt(at).with_titles(&workspace.engine)).await
+async fn overview(cache: Cache, Query(At { at }): Query<At>) -> Response {
+    answer(cache, at, |_, workspace| dated(&workspace.engine, Overview::of(workspace)?)).await
 }
 
-/// The latest board, for as long as the replay has not got there.
-async fn present(State(cache): State<Arc<ServerCache>>, Query(Moment { at }): Query<Moment>) -> Response {
-    answer(cache, move |_, Workspace { engine, .. }| {
-        Excerpt::of(&History::present(engine, at)?, at, at).with_titles(engine)
+async fn subject(cache: Cache, Query(At { at }): Query<At>, Query(Topic { id }): Query<Topic>) -> Response {
+    answer(cache, at, move |_, workspace| {
+        let (engine, team) = (&workspace.engine, workspace.team()?);
+        dated(engine, Subject::of(&mut Stories::new(engine, &team)?, &id)?)
     })
     .await
 }
 
-async fn timeline(State(cache): State<Arc<ServerCache>>, Query(request): Query<events::PageRequest>) -> Response {
-    answer(cache, move |_, workspace| events::page(&workspace.engine, request)).await
+async fn team(cache: Cache, Query(At { at }): Query<At>, Query(what_if): Query<WhatIf>) -> Response {
+    answer(cache, at, move |cache, workspace| Ok(to_json(&cache.team_record(workspace)?.answer(&what_if)?))).await
 }
 
-async fn story(State(cache): State<Arc<ServerCache>>, Query(Topic { id }): Query<Topic>) -> Response {
-    answer(cache, move |_, workspace| events::story(&workspace.engine, &id)).await
+async fn timeline(cache: Cache, Query(request): Query<events::PageRequest>) -> Response {
+    answer(cache, None, move |_, workspace| events::page(&workspace.engine, request)).await
+}
+
+async fn diff(cache: Cache, Query(Report { task, result }): Query<Report>) -> Response {
+    answer(cache, None, move |_, workspace| Diff::of(workspace, &task, result)).await
+}
+
+async fn find(cache: Cache, Query(At { at }): Query<At>, Query(Topic { id }): Query<Topic>) -> Response {
+    answer(cache, at, move |_, workspace| Ok(workspace.engine.read(|state, _| answers::choices(state, &id))?)).await
+}
+
+async fn locate(cache: Cache, Query(Clock { time }): Query<Clock>) -> Response {
+    answer(cache, None, move |_, workspace| times::locate(workspace, &time)).await
 }
 
 pub struct Server {
@@ -139,15 +175,18 @@ impl Server {
         let Server { listener, cache, token } = self;
         let routes = Router::new()
             .route("/", get(document))
+            .route("/pulse", get(pulse))
             .route("/overview", get(overview))
+            .route("/subject", get(subject))
+            .route("/team", get(team))
             .route("/events", get(timeline))
-            .route("/story", get(story))
-            .route("/board", get(board))
-            .route("/present", get(present))
+            .route("/diff", get(diff))
+            .route("/find", get(find))
+            .route("/locate", get(locate))
             .with_state(cache)
             .layer(middleware::from_fn_with_state(token, guard));
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(READERS).build()?;
-        Ok(runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })?)
+        Ok(runtime.block_on(connections::serve(listener, routes))?)
     }
 }

@@ -1,178 +1,165 @@
-// Ties the parts together: what is selected, which moment is shown, the controls, and keeping up with the journal.
+// Draws what the address names, turns the controls into addresses, and keeps up with the journal.
 
 const POLL_MS = 500;
-const TYPING_MS = 200;
-const FILTERS = ["agent", "kind", "subject", "text"];
+/** Ages and the notifier's health change with no event. */
+const REDRAW_MS = 15_000;
+const TYPING_MS = 250;
+/** A view that takes longer says so. */
+const PATIENCE_MS = 600;
+const VIEWS = { overview: overviewView, story: storyView, timeline: timelineView, team: teamView, find: findView };
 
-class Page {
-  overview = { head: 0, agents: [] };
-  /** `{seq}`, `{story}`, `{proof}` or `{}`. */
-  selection = {};
-  /** The event that the board is shown at, or null for the latest. */
-  moment = null;
-  timeline = new Timeline(this);
-  inspector = new Inspector(this);
-  boardTurn = turns();
+const drawing = { turn: 0, isBusy: false, isDue: false, at: 0, place: null, event: null, then: null };
 
-  inspect(selection) {
-    this.selection = selection;
-    this.timeline.mark();
-    return this.inspector.draw();
+/** The event that the state is as of: a moment inside a command is rounded down. */
+const lastEventOf = async (at) => eventAt(at === undefined ? journal.head.seq : source.live ? await source.locate(at) : at);
+
+/** A later call takes over from an earlier one. */
+async function draw() {
+  const [own, chosen, began] = [++drawing.turn, address(), Date.now()];
+  const isCurrent = () => own === drawing.turn;
+  const tell = (progress) => isCurrent() && drawing.isBusy && Date.now() - began >= PATIENCE_MS && drawNotices(drawing.then, progress);
+  const slow = setTimeout(() => tell(say(chosen.at === undefined ? "Reading the journal…" : "Replaying the journal up to that moment…")), PATIENCE_MS + 10);
+  const [view, at, shown] = [byId("view"), shownMoment(), location.hash];
+  Object.assign(drawing, { isBusy: true, isDue: false });
+  view.ariaBusy = true;
+  drawTop();
+  const make = Object.hasOwn(VIEWS, chosen.view) ? VIEWS[chosen.view] : overviewView;
+  const [made, row] = await Promise.all([make({ ...chosen, at }, { isCurrent, tell }).catch(failurePanel), lastEventOf(at).catch(() => null)]);
+  clearTimeout(slow);
+  if (!isCurrent()) return;
+  const place = JSON.stringify([chosen.view, chosen.id, chosen.from]);
+  const hasMoved = drawing.place !== null && place !== drawing.place;
+  if (hasMoved && !view.querySelector(".filters")?.contains(document.activeElement)) {
+    const hadFocus = view.contains(document.activeElement) || document.activeElement.id === "find";
+    view.replaceChildren();
+    scrollTo(0, 0);
+    if (hadFocus) view.focus({ preventScroll: true });
   }
+  update(view, made);
+  if (chosen.event !== drawing.event) byId("detail")?.scrollIntoView({ block: "nearest" });
+  Object.assign(drawing, { isBusy: false, at: Date.now(), place, event: chosen.event, then: at !== undefined && row });
+  drawNotices(drawing.then);
+  drawTravel(row);
+  Object.assign(view, { ariaBusy: false }).dataset.shows = shown;
+  if (drawing.isDue) draw();
+}
 
-  visit(seq) {
-    this.inspect({ seq });
-    if (source.floor < seq && seq <= this.overview.head) this.timeline.show(seq);
-  }
+/** For what comes in bursts: only one request is under way, and only the latest wish is met after it. */
+function drawSoon() {
+  if (drawing.isBusy) drawing.isDue = true;
+  else draw();
+}
 
-  travel(seq) {
-    this.moment = seq < this.overview.head ? seq : null;
-    this.timeline.mark();
-    this.timeline.show(seq);
-    this.drawMoment();
-  }
+/** The control whose changes are one step of the browser's history. */
+let adjusting = null;
 
-  /** Goes to the last event at or before a local time, by bisection. */
-  async travelToTime(time) {
-    let [low, high] = [source.floor + 1, this.overview.head];
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      if ((await eventAt(middle))?.time > time) high = middle - 1;
-      else low = middle;
-    }
-    this.travel(low);
-  }
+function adjust(control, chosen) {
+  const href = changed(chosen);
+  if (href === location.hash) return;
+  history[adjusting === control ? "replaceState" : "pushState"](null, "", href);
+  adjusting = control.matches("select, [type=checkbox]") ? null : control;
+  if (control.type === "range") drawSoon();
+  else draw();
+}
 
-  async drawMoment() {
-    const { head, replayed, replay_failure } = this.overview;
-    const [isCurrent, at, isPast] = [this.boardTurn(), this.moment ?? head, this.moment !== null];
-    Object.assign(byId("moment"), { min: source.floor + 1, max: head, value: at });
-    fill(byId("moment-label"), isPast ? "As it was at " : "Latest, at ", element("b", `event ${number(at)}`));
-    byId("then").classList.toggle("past", isPast);
-    byId("now").disabled = !isPast;
-    // The replay is always a moment behind a new event, which is not worth a notice.
-    const isBehind = replayed < at && (Boolean(replay_failure) || replayed === 0 || at - replayed > PAGE);
-    const isStored = isBehind && !isPast && !replay_failure;
-    const progress = `Replaying the journal for its past: ${Math.floor((100 * replayed) / head)}%`;
-    fill(byId("replaying"), replay_failure ? `The replay stops after event ${replayed}: ${replay_failure}` : progress);
-    [byId("replaying").hidden, byId("state").hidden] = [!isBehind, isBehind && !isStored];
-    try {
-      const [row, board] = await Promise.all([eventAt(at), isStored ? source.present(at) : source.board(at)]);
-      if (!isCurrent()) return;
-      if (document.activeElement !== byId("clock")) byId("clock").value = row?.time.replace(" ", "T") ?? "";
-      drawBoard(this, board, at);
-      drawFitness(board.curves, at, Math.max(at, replayed));
-      byId("state").dataset.at = isStored ? at : Math.min(at, replayed);
-    } catch (error) {
-      if (!isCurrent()) return;
-      fill(byId("replaying"), `The board could not be read: ${error.message}`);
-      [byId("replaying").hidden, byId("state").hidden] = [false, true];
-    }
-  }
+const momentAt = (seq) => ({ at: seq < journal.head.seq ? seq : null, from: null });
 
-  drawHeader() {
-    const { name, head, proof } = this.overview;
-    document.title = `${name} · daicho`;
-    fill(byId("name"), name);
-    const held = source.floor > 0 ? `the latest ${number(head - source.floor)} of ` : "";
-    fill(byId("mode"), source.live ? "Live · " : `Report of ${proof.time} · `, held, count(head, "event"));
-    byId("mode").className = source.live ? "live" : "";
-    if (!proof) return;
-    const verified = proof.events < head ? `✓ Verified to event ${number(proof.events)}` : "✓ Chain verified";
-    const failed = proof.seq ? `Chain broken at event ${proof.seq}` : "Not verified";
-    fill(byId("proof"), proof.ok ? verified : `✗ ${failed}`).className = `pill ${proof.ok ? "good" : "bad"}`;
-    const alarm = proof.ok ? "" : visible(`${failed}: ${proof.cause}`);
-    if (byId("alarm").textContent !== alarm) fill(byId("alarm"), alarm).hidden = proof.ok;
-  }
+function choose(control) {
+  const { choice } = control.dataset;
+  if (control.id === "moment") return adjust(control, momentAt(source.live ? control.valueAsNumber : source.stops[control.value]));
+  if (choice === "weights") return adjust(control, { weights: TERMS.map((term) => byId(`weight-${term}`).value).join(",") });
+  if (choice) adjust(control, { [choice]: control.type === "checkbox" ? control.checked && 1 : control.value.trim(), from: null });
+}
 
-  /** Offers the agents and kinds known so far. An open list is left alone unless there is more to offer. */
-  drawChoices() {
-    const option = (value, text) => Object.assign(element("option", text ?? value), { value });
-    const offer = (id, all, values, text) => {
-      const [select, chosen] = [byId(id), byId(id).value];
-      const known = new Set([...[...select.options].slice(1).map((it) => it.value), ...values]);
-      if (known.size + 1 === select.length) return;
-      fill(select, option("", all), [...known].map((value) => option(value, text?.(value)))).value = chosen;
-    };
-    offer("agent", "All agents", this.timeline.lanes);
-    const kinds = this.overview.kinds.toSorted().flatMap((kind) => [kind.split(".")[0], kind]);
-    offer("kind", "All kinds", kinds, (kind) => (kind.includes(".") ? `\u2003${kind}` : `${kind}.*`));
-  }
+const ACTIONS = {
+  skip: () => byId("view").focus(),
+  back: async () => (location.hash = changed(momentAt(await neighbouringMoment(true)))),
+  forward: async () => (location.hash = changed(momentAt(await neighbouringMoment(false)))),
+  async copy(button) {
+    const code = button.previousSibling;
+    // Where the browser gives no clipboard, the selection is left for the reader to copy.
+    getSelection().selectAllChildren(code);
+    await navigator.clipboard.writeText(code.textContent);
+    update(button, say("Copied"));
+    setTimeout(() => update(button, say("Copy")), 1500);
+  },
+  theme() {
+    const { dataset } = document.documentElement;
+    const theme = dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+    dataset.theme = theme === "dark" ? "light" : "dark";
+    sessionStorage.setItem("theme", dataset.theme);
+  },
+};
 
-  filter() {
-    this.timeline.filters = Object.fromEntries(FILTERS.map((id) => [id, byId(id).value.trim()]));
-    byId("clear").hidden = FILTERS.every((id) => !byId(id).value);
-    return this.timeline.open(this.moment ?? this.overview.head);
-  }
+/** A stopped server has its notice, and a browser that denies storage or the clipboard loses only that. */
+const attempt = async (action) => Promise.resolve().then(action).catch(() => {});
 
-  /** Redraws only what has changed, so that a text being selected stays selected. */
-  async refresh() {
-    const before = this.overview;
-    const now = (this.overview = await source.overview(before.head));
-    const verdict = ({ proof }) => JSON.stringify({ ...proof, time: null });
-    const [hasGrown, isReproven] = [now.head !== before.head, verdict(now) !== verdict(before)];
-    // After a redaction, every text on the page is read again.
-    const isStale = before.head === 0 || now.masked || now.head < before.head;
-    now.agents.forEach((agent) => who(agent.name));
-    this.drawHeader();
-    if (String(now.needs_human) !== String(before.needs_human)) {
-      const lines = now.needs_human.map((line) => element("div", line));
-      fill(byId("needs"), element("strong", "Needs you"), lines).hidden = lines.length === 0;
-    }
-    if (isStale) this.filter().then(() => this.drawChoices());
-    else this.timeline.follow();
-    this.drawChoices();
-    if (isReproven) this.timeline.mark();
-    const { seq, story } = this.selection;
-    if (isStale || (story ? hasGrown : isReproven && (!seq || !now.proof?.ok))) this.inspector.draw();
-    const hasReplayed = now.replayed !== before.replayed || now.replay_failure !== before.replay_failure;
-    if (isStale || hasGrown || hasReplayed) this.drawMoment();
-  }
-
-  async keepUp() {
-    try {
-      await this.refresh();
-    } catch (error) {
-      fill(byId("mode"), error instanceof TypeError ? "The server has stopped" : error.message).className = "lost";
-    }
-    if (source.live) setTimeout(() => this.keepUp(), POLL_MS);
-  }
-
-  listen() {
-    const on = (id, type, action) => byId(id).addEventListener(type, action);
-    let typing;
-    for (const id of FILTERS) {
-      on(id, "input", () => {
-        clearTimeout(typing);
-        typing = setTimeout(() => this.filter(), byId(id).matches("select") ? 0 : TYPING_MS);
-      });
-    }
-    on("clear", "click", () => {
-      for (const id of FILTERS) byId(id).value = "";
-      this.filter();
-    });
-    // While the slider is dragged, only where it has got to by now is asked for.
-    let dragging;
-    on("moment", "input", ({ target }) => {
-      const seq = target.valueAsNumber;
-      this.moment = seq < this.overview.head ? seq : null;
-      dragging ??= setTimeout(() => {
-        dragging = null;
-        this.travel(this.moment ?? this.overview.head);
-      }, source.live ? 120 : 0);
-    });
-    on("clock", "change", ({ target }) => target.value && this.travelToTime(`${target.value.replace("T", " ")}:00`.slice(0, 19)));
-    on("now", "click", () => this.travel(this.overview.head));
-    on("proof", "click", () => this.inspect({ proof: true }));
-    on("theme", "click", () => {
-      const { dataset } = document.documentElement;
-      const theme = dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-      dataset.theme = theme === "dark" ? "light" : "dark";
-    });
-    addEventListener("keydown", ({ key }) => key === "Escape" && this.inspect({}));
+async function onKey(event) {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (key === "Enter" && target.id === "find" && target.value.trim()) {
+    const typed = target.value.trim();
+    target.value = "";
+    location.hash = await destination(typed);
+  } else if (key === "/" && !target.matches("input:not([type=range], [type=checkbox]), select")) {
+    event.preventDefault();
+    byId("find").focus();
+  } else if (key === "Escape" && address().event !== undefined) {
+    location.hash = changed({ event: null });
+  } else if ((key === "ArrowDown" || key === "ArrowUp") && target.matches(".row")) {
+    const rows = [...document.querySelectorAll(".row")];
+    event.preventDefault();
+    rows[rows.indexOf(target) + (key === "ArrowDown" ? 1 : -1)]?.focus();
   }
 }
 
-const auditPage = new Page();
-auditPage.listen();
-auditPage.keepUp();
+function listen() {
+  let typing;
+  addEventListener("hashchange", () => {
+    adjusting = null;
+    for (const control of document.querySelectorAll("input:not(#find)")) editing.delete(control);
+    draw();
+  });
+  addEventListener("input", ({ target }) => {
+    if (target.matches("input:not([type=checkbox])")) editing.add(target);
+    clearTimeout(typing);
+    if (target.type === "search") typing = setTimeout(() => choose(target), TYPING_MS);
+    else choose(target);
+  });
+  addEventListener("change", async ({ target }) => {
+    if (target.type === "range") editing.delete(target);
+    if (target.id !== "clock" || !target.value) return;
+    const time = `${target.value.replace("T", " ")}:00`.slice(0, 19);
+    adjust(target, momentAt(await source.locate(time).catch(() => journal.first)));
+  });
+  addEventListener("focusout", ({ target }) => target.id !== "find" && editing.delete(target));
+  addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-action]");
+    if (button) attempt(() => ACTIONS[button.dataset.action](button));
+  });
+  addEventListener("keydown", onKey);
+  addEventListener("resize", () => address().view === "team" && drawSoon());
+}
+
+async function keepUp() {
+  const finding = ({ proof }) => JSON.stringify([proof?.broken_at, proof?.verify.error]);
+  const state = () => JSON.stringify([journal.head, journal.edition, journal.agents, journal.proof?.verify]);
+  const [before, hadFailed] = [state(), journal.failure];
+  try {
+    const pulse = await source.pulse(journal.head.hash && journal.head);
+    const isRewritten = pulse.rewritten || finding(pulse) !== finding(journal);
+    if (!journal.head.hash && source.live) journal.first = (await source.events({ from: 0, limit: 1 })).events[0]?.end ?? 1;
+    Object.assign(journal, pulse, { head: pulse.head ?? { seq: 0 }, edition: journal.edition + isRewritten, failure: null });
+    if (hadFailed || state() !== before || (Date.now() - drawing.at > REDRAW_MS && !document.hidden)) drawSoon();
+  } catch (failure) {
+    journal.failure = failure;
+    drawTop();
+    drawNotices(drawing.then);
+    drawTravel(drawing.then || null);
+  }
+  if (source.live) setTimeout(keepUp, POLL_MS);
+}
+
+attempt(() => sessionStorage.theme && (document.documentElement.dataset.theme = sessionStorage.theme));
+listen();
+keepUp();

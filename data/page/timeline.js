@@ -1,169 +1,120 @@
-// The timeline: a row per event, a lane per agent. It holds one stretch of the journal, which slides as one pages.
+// The timeline: a page of events, the newest first, as `log` gives them.
 
-const PAGE = 150;
-const MOST_ROWS = 600;
+const PAGE = 100;
+/** How many of the events after the chosen moment are shown above it. */
+const LATER = 3;
+/** With more agents or longer names, lanes would crowd out the words. */
+const LANES = { most: 10, longestName: 11 };
 
-class Timeline {
-  /** The matching events after `low`, up to and including `high`. */
-  rows = [];
-  low = 0;
-  high = 0;
-  filters = {};
-  lanes = [];
-  nodes = new Map();
-  busy = false;
-  turn = turns();
-  scroller = byId("scroller");
-  date = element("span.time");
+/** The last page that was found. While the journal only grows, just the new events have to be searched. */
+let lastPage = null;
 
-  constructor(page) {
-    this.page = page;
-    this.scroller.addEventListener("scroll", () => this.drawDate());
-    byId("rows").addEventListener("keydown", (event) => {
-      const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-      const next = step && this.rows[this.rows.findIndex((row) => this.nodes.get(row.seq) === event.target) + step];
-      if (!next) return;
-      event.preventDefault();
-      this.nodes.get(next.seq).focus();
-      page.inspect({ seq: next.seq });
-    });
+/** Up to `limit` matches, from the nearest to `from`. A request looks only so far, so rare ones take several. */
+async function gather(filters, { from, back, limit, end = back ? source.floor : journal.head.seq }, turn) {
+  const rows = [];
+  while (rows.length < limit && (back ? from > end : from < end) && (turn?.isCurrent() ?? true)) {
+    const { events, edge } = await source.events({ ...filters, from, back, limit: limit - rows.length });
+    rows.push(...events);
+    if (edge === from) break;
+    from = edge;
+    if (rows.length < limit) turn?.tell(say("Searching, at event {n}…", { n: number(from) }));
   }
-
-  /** Starts afresh around an event. */
-  async open(seq) {
-    this.rows = [];
-    this.low = this.high = seq;
-    this.nodes.clear();
-    if ((await this.extend(true)) && (await this.extend(false))) this.reveal(seq);
-  }
-
-  hasMore(back) {
-    return back ? this.low > source.floor : this.high < this.page.overview.head;
-  }
-
-  /** Adds a page at one end. A request looks only so far, so rare matches take several. False if it did not finish. */
-  async extend(back) {
-    const isCurrent = this.turn();
-    Object.assign(this, { busy: true, failure: null });
-    try {
-      for (let limit = PAGE; limit > 0 && this.hasMore(back); ) {
-        const from = back ? this.low : this.high;
-        const { events, edge } = await source.events({ ...this.filters, from, back, limit });
-        if (!isCurrent()) return false;
-        this.add(events, edge, back);
-        limit = (back ? edge < from : edge > from) ? limit - events.length : 0;
-        this.draw(back && limit > 0);
-      }
-    } catch (error) {
-      if (!isCurrent()) return false;
-      this.failure = error.message;
-    }
-    this.busy = false;
-    this.draw(false);
-    return !this.failure;
-  }
-
-  add(events, edge, back) {
-    const rows = back ? [...events, ...this.rows] : [...this.rows, ...events];
-    this.rows = back ? rows.slice(0, MOST_ROWS) : rows.slice(-MOST_ROWS);
-    this[back ? "low" : "high"] = edge;
-    if (rows.length > MOST_ROWS && back) this.high = this.rows.at(-1).seq;
-    if (rows.length > MOST_ROWS && !back) this.low = this.rows[0].seq - 1;
-  }
-
-  /** Takes in new events, unless the reader has gone back to look at something. */
-  async follow() {
-    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
-    const isAtEnd = scrollHeight - scrollTop - clientHeight < 40 && this.page.moment === null;
-    if (this.busy || !this.hasMore(false)) return;
-    if (!isAtEnd) return this.drawEdges(false);
-    if (this.page.overview.head - this.high > PAGE) return this.open(this.page.overview.head);
-    if (await this.extend(false)) this.scroller.scrollTop = this.scroller.scrollHeight;
-  }
-
-  /** Brings an event into view, from wherever in the journal. */
-  async show(seq) {
-    if (this.low < seq && seq <= this.high) this.reveal(seq);
-    else await this.open(seq);
-  }
-
-  reveal(seq) {
-    const node = this.nodes.get((this.rows.findLast((row) => row.seq <= seq) ?? this.rows[0])?.seq);
-    if (node) this.scroller.scrollTop = node.offsetTop - this.scroller.clientHeight * 0.6;
-  }
-
-  drawLanes() {
-    const roles = new Map(this.page.overview.agents.map((agent) => [agent.name, agent.role]));
-    const seen = this.rows.flatMap((row) => [row.actor, row.to]).filter((name) => name && name !== "daicho");
-    const lanes = [...new Set(["operator", ...roles.keys(), ...seen.sort(), "daicho"])];
-    if (String(lanes) === String(this.lanes)) return;
-    this.lanes = lanes;
-    this.nodes.clear();
-    const label = (name) => element("span.lane", Object.assign(who(name), { title: roles.get(name) ?? name }));
-    fill(byId("lanes"), element("span.seq", "#"), this.date, element("span.track", lanes.map(label)));
-    styled(this.scroller, { lanes: lanes.length });
-    this.scroller.classList.toggle("crowded", lanes.length > 7 || lanes.some((name) => name.length > 8));
-  }
-
-  node(row) {
-    const [from, to] = [this.lanes.indexOf(row.actor), this.lanes.indexOf(row.to)];
-    const arrow = to >= 0 && to !== from && element(`span.arrow.${to < from ? "left" : "right"}`);
-    if (arrow) styled(arrow, { start: Math.min(from, to), length: Math.abs(to - from) });
-    const node = button(
-      `row.${row.tone ?? ""}`,
-      () => this.page.inspect({ seq: row.seq }),
-      element("span.seq", row.seq),
-      element("span.time", row.time.slice(11)),
-      coloured(element("span.track", arrow, styled(element("span.dot"), { start: from })), row.actor),
-      element("span.words", sentence(row)),
-    );
-    Object.assign(node.dataset, { seq: row.seq, kind: row.kind });
-    return node;
-  }
-
-  draw(isSearching) {
-    const [focused, { scrollTop }] = [document.activeElement, this.scroller];
-    const anchor = [...this.nodes.values()].find((node) => node.offsetTop >= scrollTop);
-    const offset = anchor?.offsetTop - scrollTop;
-    this.drawLanes();
-    this.nodes = new Map(this.rows.map((row) => [row.seq, this.nodes.get(row.seq) ?? this.node(row)]));
-    const day = (row) => row?.time.slice(0, 10);
-    const heading = (row, index) => day(row) && day(row) !== day(this.rows[index - 1]) && element("div.day", day(row));
-    fill(byId("rows"), this.rows.map((row, index) => [heading(row, index), this.nodes.get(row.seq)]));
-    this.drawEdges(isSearching);
-    this.mark();
-    const kept = this.nodes.get(Number(anchor?.dataset.seq));
-    if (kept) this.scroller.scrollTop = kept.offsetTop - offset;
-    this.drawDate();
-    if (focused?.matches(".row")) focused.focus({ preventScroll: true });
-  }
-
-  /** Heads the times with the day of the topmost row. */
-  drawDate() {
-    const top = this.scroller.scrollTop + byId("lanes").offsetHeight;
-    fill(this.date, this.rows.find((row) => this.nodes.get(row.seq)?.offsetTop >= top)?.time.slice(0, 10));
-  }
-
-  drawEdges(isSearching) {
-    const more = (back, text) => this.hasMore(back) && button("", () => this.extend(back), text);
-    const start = source.floor > 0 && `This report starts at event ${number(source.floor + 1)}.`;
-    const searching = isSearching && this.hasMore(true) && `Searched back to event ${number(this.low)}…`;
-    fill(byId("earlier"), this.failure || searching || more(true, "Earlier events") || start);
-    fill(byId("later"), !this.failure && (more(false, "Later events") || (!this.busy && !this.rows.length && "No event matches.")));
-    this.scroller.ariaBusy = this.busy;
-  }
-
-  /** Shows which event is selected, which lie after the moment, and where the chain breaks. */
-  mark() {
-    const { selection, moment, overview } = this.page;
-    for (const [seq, node] of this.nodes) {
-      node.classList.toggle("selected", seq === selection.seq);
-      node.classList.toggle("future", moment !== null && seq > moment);
-      node.classList.toggle("unproven", seq >= overview.proof?.seq);
-    }
-  }
+  return rows.filter(({ seq }) => (back ? seq > end : seq <= end));
 }
 
-function sentence(row) {
-  return [who(row.actor), " ", element("span.deed", row.deed), row.quote && [" ", element("q.quote", row.quote)]];
+async function pageOfEvents(filters, top, turn) {
+  const key = JSON.stringify([filters, journal.edition]);
+  const known = lastPage?.key === key && lastPage.top <= top ? lastPage : { top: source.floor, rows: [] };
+  const fresh = await gather(filters, { from: top, back: true, limit: PAGE, end: known.top }, turn);
+  const rows = [...fresh, ...known.rows].slice(0, PAGE);
+  if (turn.isCurrent()) lastPage = { key, top, rows };
+  return rows;
+}
+
+function filterBar({ agent = "", kind = "", subject, text = "", all }) {
+  const select = (name, label, chosen, values, title) => {
+    const option = (value, words) => having({ value, selected: value === chosen }, element("option", words));
+    const options = [...new Set([...values, chosen])].filter(Boolean).map((value) => option(value, title(value)));
+    return having({ id: name, "data-choice": name, "aria-label": label.join("") }, element("select", option("", label), options));
+  };
+  const kinds = journal.kinds.toSorted().flatMap((it) => [it.split(".")[0], it]);
+  const search = { id: "text", type: "search", "data-choice": "text", value: text, placeholder: say("Filter by text").join(""), "aria-label": say("Filter by text").join("") };
+  const box = having({ id: "all", type: "checkbox", "data-choice": "all", checked: Boolean(all) }, element("input"));
+  return having(
+    { role: "search" },
+    element(
+      "div.filters",
+      select("agent", say("All agents"), agent, ["operator", ...journal.agents], (name) => name),
+      select("kind", say("All kinds"), kind, kinds, (it) => (it.includes(".") ? `\u2003${it}` : `${it}.*`)),
+      having(search, element("input")),
+      element("label", box, say("Bookkeeping")),
+      subject && link(changed({ subject: null, from: null }), "chip.active", subject, " ✕"),
+      (agent || kind || subject || text) && having({ id: "clear" }, link(to("timeline", { all }), "", say("Clear"))),
+    ),
+  );
+}
+
+function eventDetail(row) {
+  const { content, data, hash, prev, content_hash, via, host, at } = row.envelope;
+  const named = [data?.task, data?.run, data?.runs, data?.plan, data?.review, data?.warning, data?.question, data?.playbook].flat();
+  const ids = [...new Set(named.filter((id) => typeof id === "string"))];
+  const { title, text, document: saved, comments, suggestions, fields } = content ?? {};
+  const listed = [comments, suggestions, fields?.map?.((field) => [field].flat().join(": "))].flat();
+  const texts = [typeof content === "string" && content, title, text, saved, ...listed].filter((it) => typeof it === "string");
+  const hashes = Object.entries({ hash, prev, content_hash }).map(([name, value]) => [name, value && element("code.hash", value)]);
+  return having(
+    { id: "detail", "data-key": row.seq },
+    element(
+      "div.detail",
+      texts.map((it) => element("div.prose.written", it)),
+      element("p.line", ids.map((id) => storyLink(id)), link(spelled({ view: "overview", at: row.end }), "", say("The team at this moment"))),
+      facts([say("Kind"), element("code", row.kind)], [say("Recorded"), at], [say("Known by"), joined([via, host], ", ")], ...hashes),
+      fold("data", false, having({ tabindex: 0 }, element("pre.output", JSON.stringify(data ?? null, null, 2)))),
+    ),
+  );
+}
+
+/** A dot in the actor's lane, and an arrow to whom the event was addressed. */
+function laneMark(lanes, row) {
+  const [from, until] = [lanes.indexOf(row.actor), lanes.indexOf(row.to)];
+  const place = { "--start": Math.min(from, until), "--length": Math.abs(until - from) };
+  const arrow = until >= 0 && until !== from && having(place, element(`span.arrow.${until < from ? "left" : "right"}`));
+  return having({ ...colourOf(row.actor), "aria-hidden": "true" }, element("span.lanes", arrow, having({ "--start": from }, element("span.dot"))));
+}
+
+async function timelineView(chosen, turn) {
+  const { agent, kind, subject, text, all, at, from, event } = chosen;
+  // Whoever asks for a kind or a text wants it, whatever it is.
+  const filters = { agent, kind, subject, text, brief: !(all || kind || text) };
+  const head = journal.head.seq;
+  const top = Math.min(from ?? at ?? head, head);
+  let rows, newer;
+  try {
+    rows = await pageOfEvents(filters, top, turn);
+    newer = await gather(filters, { from: top, back: false, limit: PAGE }, turn);
+  } catch (failure) {
+    return [filterBar(chosen), failurePanel(failure)];
+  }
+  const shown = [...(at !== undefined && from === undefined ? newer.slice(0, LATER).reverse() : []), ...rows];
+  const selected = event !== undefined && (await eventAt(event));
+  const present = new Set(shown.flatMap((row) => [row.actor, row.to]));
+  const lanes = [...new Set(["operator", ...journal.agents.filter((name) => name !== "daicho"), ...present])].filter((name) => name && present.has(name));
+  const hasLanes = lanes.length <= LANES.most && lanes.every((name) => name.length <= LANES.longestName);
+  const isLater = (row) => row?.end > (at ?? Infinity);
+  const draw = (row) => {
+    const isOpen = row.seq === selected?.seq;
+    const made = eventRow(row, changed({ event: isOpen ? null : row.seq }), hasLanes && laneMark(lanes, row));
+    made.classList.toggle("later", isLater(row));
+    const marker = isLater(row) && !isLater(shown[shown.indexOf(row) + 1]) && element("div.moment", say("↑ after the chosen moment"));
+    return [having({ "data-key": row.seq, "aria-expanded": String(isOpen) }, made), isOpen && eventDetail(selected), marker];
+  };
+  const apart = selected && !shown.some(({ seq }) => seq === selected.seq) && element("div.rows.apart", eventRow(selected, changed({ event: null })), eventDetail(selected));
+  const labels = hasLanes && having({ "aria-hidden": "true" }, element("div.lane-names", lanes.map((name) => element("span", element("span", name)))));
+  const longest = Math.max(0, ...shown.map(({ actor }) => actor.length));
+  const list = having({ id: "rows", "--lanes": hasLanes ? lanes.length : 0, "--name": Math.min(longest, 42), "--digits": String(head).length }, element("div.rows", labels, byDay(shown, draw)));
+  const later = newer.length > 0 && having({ id: "newer" }, link(changed({ from: newer.length < PAGE && at === undefined ? null : newer.at(-1).seq, event: null }), "button", say("↑ Newer")));
+  const earlier = rows.length === PAGE && rows.at(-1).seq > source.floor + 1 && having({ id: "older" }, link(changed({ from: rows.at(-1).seq - 1, event: null }), "button", say("↓ Older")));
+  const start = !earlier && source.floor > 0 && note(say("This report starts at event {n}.", { n: number(source.floor + 1) }));
+  const body = shown.length > 0 ? list : note(say("No event matches."));
+  return [filterBar(chosen), having({ id: "timeline" }, element("section.panel", apart, later && element("p.pager", later), body, element("div.pager", earlier, start)))];
 }

@@ -9,14 +9,14 @@ pub use engine::defaults::Defaults;
 pub use engine::machines::{Machine, Machines};
 pub use engine::progress::{Progress, report_progress_to};
 pub use engine::redaction::Exposure;
+pub use engine::rewind::Rewinder;
 pub use engine::{Batch, Command, Engine, Receipt};
 pub use query::audit::{Moment, Query};
 pub use query::course::{Activity, Course};
-pub use query::history::{Card, Historian, History, Span};
 pub use query::landings::Landed;
 pub use query::playbooks::PlaybookRound;
 pub use query::rules::PastViolation;
-pub use query::story::{Story, Topic};
+pub use query::story::{Story, Storyteller, Topic};
 pub use transfer::export::{Exported, export_salvaged};
 pub use transfer::restore::{Restored, restore, verify_export};
 

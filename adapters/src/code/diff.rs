@@ -74,17 +74,23 @@ impl Code<'_> {
             round.verdict().is_some() && round.revision.tree.is_some() && round.revision.text != now.result
         };
         let Some(round) = rounds.into_iter().rfind(is_earlier) else { return Ok(None) };
+        let version = round.revision.text.map(|result| self.reported_with(task, result)).transpose()?;
+        Ok(version.flatten().map(|version| (round.id, version)))
+    }
+
+    /// The version that came with the result in event `wanted`.
+    fn reported_with(&self, task: &Task, wanted: Seq) -> Result<Option<Version>> {
         let query = Query { task: Some(task.id.clone()), kinds: vec!["change.reported".into()], ..Query::default() };
         let mut found = None;
         self.workspace.engine.search(&query, |record| {
             if let Fact::ChangeReported { result, base_tree, tree, .. } = record.event()?.fact
-                && Some(result) == round.revision.text
+                && result == wanted
             {
                 found = Some(Version { base_tree, tree, result: Some(result) });
             }
             Ok(())
         })?;
-        Ok(found.map(|version| (round.id, version)))
+        Ok(found)
     }
 
     /// git that sees every snapshot and writes new objects to `folder`, so it works in a sandbox too.
@@ -94,7 +100,17 @@ impl Code<'_> {
     }
 
     pub fn diff(&self, task: &Task, options: DiffOptions<'_>) -> Result<Diff> {
-        let now = self.version(task)?;
+        self.diff_of(task, self.version(task)?, options)
+    }
+
+    /// The change that came with the result in event `result`, if one did. It looks at no worktree.
+    pub fn reported_diff(&self, task: &Task, result: Seq) -> Result<Option<Diff>> {
+        self.require_own(&task.id.run())?;
+        let whole = DiffOptions { stat: false, since_review: false, path: None };
+        self.reported_with(task, result)?.map(|version| self.diff_of(task, version, whole)).transpose()
+    }
+
+    fn diff_of(&self, task: &Task, now: Version, options: DiffOptions<'_>) -> Result<Diff> {
         let earlier = if options.since_review { self.reviewed_before(task, &now)? } else { None };
         let landed = self.read(|state| changes::get(state, &task.id).landed)?.map(|landing| landing.result);
         // A version that has landed is part of the base already.

@@ -2,6 +2,7 @@
 
 use crate::app::wording::Wording;
 use crate::output::terminal::list;
+use daicho_adapters::git::ChangedFile;
 use daicho_journal::{CheckResult, GitId, Team};
 use daicho_projections::State;
 use daicho_projections::code::checked::Checked;
@@ -31,6 +32,22 @@ pub struct CheckView {
     exit: Option<i32>,
     #[serde(skip)]
     timed_out: bool,
+}
+
+#[derive(Serialize)]
+pub struct FileView {
+    path: String,
+    renamed_from: Option<String>,
+    /// `None` for a binary file.
+    added: Option<u64>,
+    removed: Option<u64>,
+}
+
+impl FileView {
+    pub fn of(ChangedFile { path, renamed_from, lines }: ChangedFile) -> FileView {
+        let (added, removed) = lines.unzip();
+        FileView { path, renamed_from, added, removed }
+    }
 }
 
 impl CheckView {

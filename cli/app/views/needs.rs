@@ -1,21 +1,68 @@
-//! "Needs you" as lines of text, for `status` and the page.
+//! "Needs you" as items, for the digest and the page, and as the lines that `status` prints.
 
 use super::obligation::{ObligationView, Reader};
 use super::warning::WarningView;
 use crate::app::data;
 use crate::app::view::View;
 use crate::output::terminal::brief;
-use daicho_journal::{AgentId, Team};
+use daicho_adapters::sys::shell;
+use daicho_journal::{AgentId, Seq, Team, Timestamp};
 use daicho_projections::attention::alerts;
 use daicho_projections::attention::needs::{Need, What};
 use daicho_projections::messaging::inbox;
+use daicho_projections::queries::obligations::Matter;
 use daicho_projections::{Action, State};
+use serde::Serialize;
 
 /// How many of the operator's unread messages are quoted.
 const QUOTED: usize = 5;
 const QUOTE_WIDTH: usize = 160;
 /// daicho's own texts end in the command to run, so they get more room.
 const TEXT_WIDTH: usize = 500;
+
+#[derive(Serialize)]
+pub struct NeedView {
+    pub reason: String,
+    /// Only a message from an agent has one.
+    pub from: Option<AgentId>,
+    pub text: String,
+    /// An id that `why` takes.
+    subject: Option<String>,
+    /// What the operator runs to deal with it, or to find out more.
+    command: String,
+    seq: Seq,
+    since: Timestamp,
+}
+
+impl NeedView {
+    pub fn of(state: &State<'_>, team: &Team, need: &Need) -> NeedView {
+        let is_message = matches!(need.what, What::Message) && !need.agent().is_system();
+        let subject = match &need.what {
+            What::Owed(owed) if owed.subject != Matter::Configuration => Some(owed.subject.to_string()),
+            What::RedBase(run) | What::RunEnded(run) => Some(run.to_string()),
+            What::Warning(warning) => Some(warning.id.to_string()),
+            _ => None,
+        };
+        let command = match (&need.what, &subject) {
+            (What::Owed(owed), _) => owed.call.to_string(),
+            _ if need.ends_when_read() => Action::ReadInbox.call_by(team, &AgentId::operator()).to_string(),
+            (What::MessageLoop(agent), _) => shell::join(["daicho", "resume", agent.as_str()]),
+            (What::Held(..) | What::Stalled(_), _) => "daicho pane list".into(),
+            (What::OverBudget(_), _) => "daicho usage".into(),
+            (_, Some(subject)) => shell::join(["daicho", "why", subject]),
+            (_, None) => "daicho status".into(),
+        };
+        NeedView {
+            reason: need.reason().into(),
+            from: is_message.then(|| need.agent().clone()),
+            text: need.text(state, team, data::PHRASES),
+            subject,
+            command,
+            seq: need.since.seq,
+            since: need.since.at,
+        }
+    }
+}
 
 pub fn lines(state: &State<'_>, team: &Team, needs: &[Need], reader: Reader) -> Vec<String> {
     let quote = |need: &Need| {

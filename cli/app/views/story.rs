@@ -14,7 +14,7 @@ use daicho_projections::review::rounds::{self, Subject};
 use daicho_projections::usage::totals::Scope;
 use daicho_projections::work::tasks::{self, Status};
 use daicho_projections::work::{runs, warnings};
-use daicho_replay::{Engine, Topic};
+use daicho_replay::{Engine, Storyteller, Topic};
 use serde::Serialize;
 
 /// Its events are left for the caller to serialise, as envelopes or as the page's rows.
@@ -43,21 +43,35 @@ pub struct WaitView {
 }
 
 impl WaitView {
-    fn of(wait: Wait) -> WaitView {
+    fn of(wait: Wait, now: Timestamp) -> WaitView {
         let (from, until) = (wait.from.1, wait.until.map(|(_, at)| at));
-        let seconds = until.unwrap_or_else(Timestamp::now).since(from).as_secs();
+        let seconds = until.unwrap_or(now).since(from).as_secs();
         WaitView { agent: wait.agent, subject: wait.subject.to_string(), from, until, seconds }
     }
 }
 
-impl StoryView {
-    pub fn of(engine: &Engine, team: &Team, id: &str) -> Result<StoryView> {
+/// Gives stories of one moment, and does once what they have in common.
+pub struct Stories<'a> {
+    pub engine: &'a Engine,
+    pub team: &'a Team,
+    teller: Storyteller<'a>,
+    owed: Vec<Obligation>,
+}
+
+impl<'a> Stories<'a> {
+    pub fn new(engine: &'a Engine, team: &'a Team) -> Result<Stories<'a>> {
+        let owed = engine.read(|state, _| obligations::all(state, team))?;
+        Ok(Stories { engine, team, teller: Storyteller::new(engine, team), owed })
+    }
+
+    pub fn of(&mut self, id: &str) -> Result<StoryView> {
+        let (engine, team) = (self.engine, self.team);
         let topic = engine.read(|state, _| Topic::find(state, id))??;
-        let story = engine.story(&topic, team)?;
+        let story = self.teller.tell(&topic)?;
         let Present { id, status, obstacles, owed } = engine
-            .read(|state, _| present(state, team, &topic))?
+            .read(|state, _| present(state, team, &topic, &self.owed))?
             .unwrap_or(Present { id: id.into(), status: "unknown".into(), obstacles: Vec::new(), owed: Vec::new() });
-        let waits = story.waits.into_iter().map(WaitView::of).collect();
+        let waits = story.waits.into_iter().map(|wait| WaitView::of(wait, engine.now())).collect();
         let owed = owed.iter().map(ObligationView::of).collect();
         let scopes = match &topic {
             Topic::Run(run) => vec![Scope::Run(run.clone())],
@@ -77,7 +91,7 @@ struct Present {
     owed: Vec<Obligation>,
 }
 
-fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
+fn present(state: &State<'_>, team: &Team, topic: &Topic, owed: &[Obligation]) -> Option<Present> {
     let (id, status, mut tasks, runs) = match topic {
         Topic::Run(id) => {
             (id.to_string(), runs::get(state, id)?.status.to_string(), tasks::of_run(state, id), vec![id.clone()])
@@ -155,7 +169,7 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic) -> Option<Present> {
         subjects.extend(matter.task().cloned().map(Subject::Task));
         matters.push(matter);
     }
-    let mut owed = obligations::all(state, team);
+    let mut owed = owed.to_vec();
     owed.retain(|it| {
         matters.contains(&it.subject) || matches!(&it.subject, Matter::Round(_, subject) if subjects.contains(subject))
     });

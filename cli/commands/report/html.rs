@@ -52,7 +52,7 @@ fn write(path: &Path, html: &str) -> io::Result<()> {
 pub fn run(context: &mut Context<'_>, file: &Path, last: u64) -> Result<()> {
     let snapshot = Snapshot::of(&context.workspace()?, last)?;
     let html = web::document(Some(&snapshot))?.html;
-    let verified = snapshot.overview.proof.as_ref().is_some_and(|proof| proof.ok);
+    let verified = snapshot.pulse.proof.as_ref().is_some_and(|proof| proof.head.is_some());
     if !verified {
         terminal::warn("the journal does not verify, and the page says so; see `daicho verify`");
     }
@@ -64,6 +64,7 @@ pub fn run(context: &mut Context<'_>, file: &Path, last: u64) -> Result<()> {
         let hint = "name a file in a folder that exists and can be written, or `-` for standard output";
         CommandError::failed("io", format!("{path} cannot be written: {error}"), hint)
     })?;
-    let (events, head, is_whole) = (snapshot.events.len(), snapshot.overview.head, snapshot.floor == Seq::default());
+    let head = snapshot.pulse.head.map(|head| head.seq).unwrap_or_default();
+    let (events, is_whole) = (snapshot.events.len(), snapshot.floor == Seq::default());
     context.print(&ReportView { path, events, head, verified, is_whole })
 }

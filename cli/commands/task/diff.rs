@@ -4,12 +4,12 @@ use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::paging::{self, Budget, Excerpt, LeftOut, More};
 use crate::app::view::View;
+use crate::app::views::change::FileView;
 use crate::app::wording::Wording;
 use crate::app::{data, identity};
 use crate::commands::code::not_configured;
 use crate::output::terminal;
 use daicho_adapters::code::{Code, DiffOptions};
-use daicho_adapters::git::ChangedFile;
 use daicho_journal::{GitId, ReviewId, TaskId};
 use daicho_projections::team::roster;
 use daicho_projections::work::tasks;
@@ -51,22 +51,6 @@ struct DiffView<'a> {
     excerpt: Excerpt<'a>,
     #[serde(skip)]
     wording: Wording<'a>,
-}
-
-#[derive(Serialize)]
-struct FileView {
-    path: String,
-    renamed_from: Option<String>,
-    /// `None` for a binary file.
-    added: Option<u64>,
-    removed: Option<u64>,
-}
-
-impl FileView {
-    fn of(ChangedFile { path, renamed_from, lines }: ChangedFile) -> FileView {
-        let (added, removed) = lines.unzip();
-        FileView { path, renamed_from, added, removed }
-    }
 }
 
 impl View for DiffView<'_> {

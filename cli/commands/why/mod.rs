@@ -6,7 +6,7 @@ use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::view::View;
 use crate::app::views::obligation::Reader;
-use crate::app::views::story::{StoryView, WaitView};
+use crate::app::views::story::{Stories, StoryView, WaitView};
 use crate::app::views::usage::UsageView;
 use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{indent, lines, table};
@@ -101,7 +101,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     caller.sync_files_and_tokens();
     let origin = origin::find(context, &caller, &args.id, args.rev.as_deref())?;
     let id = origin.as_ref().map_or(args.id.as_str(), |origin| origin.task.as_str());
-    let story = StoryView::of(&caller.workspace.engine, &caller.team, id)?;
+    let story = Stories::new(&caller.workspace.engine, &caller.team)?.of(id)?;
     let unchecked = unchecked(&story.records, caller.read(settings::versions)?.map(|versions| versions.since));
     let events = story.records.iter().map(envelope).collect::<Result<_>>()?;
     context.print(&WhyView { story, events, unchecked, origin, team: &caller.team, reader: Reader::of(&caller) })

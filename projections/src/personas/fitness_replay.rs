@@ -187,6 +187,12 @@ impl FitnessReplay {
         standings.collect()
     }
 
+    /// A persona's recorded fitness, after each event that changed its profile.
+    pub fn curve(&self, persona: &AgentId) -> Vec<(Seq, f64)> {
+        let profiles = self.lives.get(persona).into_iter().flat_map(|life| &life.profiles);
+        profiles.filter_map(|(seq, it)| Some((*seq, it.as_ref()?.fitness?.get()))).collect()
+    }
+
     /// Who is selected at `seq`, with each persona's fitness taken from `histories`.
     fn pick(&self, seq: Seq, work: (&str, Risk), histories: &Histories<'_>, scoring: Scoring) -> Option<&AgentId> {
         let candidates = self.lives.iter().filter_map(|(id, life)| {

@@ -271,7 +271,7 @@ pub fn lately_done(state: &State<'_>) -> Vec<Task> {
 }
 
 /// The tasks that a bare name can mean: the open ones if there are any.
-pub(crate) fn named(state: &State<'_>, name: &str) -> Vec<Task> {
+pub fn named(state: &State<'_>, name: &str) -> Vec<Task> {
     let open: Vec<Task> = open(state).into_iter().filter(|task| task.id.name() == name).collect();
     if !open.is_empty() {
         return open;

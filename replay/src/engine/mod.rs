@@ -5,10 +5,11 @@ pub(crate) mod defaults;
 pub(crate) mod machines;
 pub(crate) mod progress;
 pub(crate) mod redaction;
+pub(crate) mod rewind;
 pub(crate) mod sources;
 
 use crate::engine::sources::Backing;
-use crate::{Defaults, Error, Result};
+use crate::{Defaults, Error, Result, Rewinder};
 use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction, random_id};
 use daicho_projections::{Decided, DecisionContext, ErrorCode, Phrases, Rejection, Source, State, begin};
 use daicho_projections::{STATE_VERSION, UsedKey};
@@ -44,11 +45,12 @@ pub struct Engine {
     store: Box<dyn Store>,
     phrases: Phrases,
     defaults: Option<Box<dyn Defaults>>,
+    rewinder: Option<Rewinder>,
 }
 
 impl Engine {
     pub fn new(store: Box<dyn Store>, phrases: Phrases) -> Engine {
-        Engine { store, phrases, defaults: None }
+        Engine { store, phrases, defaults: None, rewinder: None }
     }
 
     pub fn phrases(&self) -> Phrases {

@@ -2,9 +2,10 @@
 
 use crate::engine::progress::Meter;
 use crate::{Engine, Result};
-use daicho_journal::{Access, Filter, Record, RunId, Seq, TaskId, Timestamp, Transaction};
+use daicho_journal::{Access, Filter, Head, Record, RunId, Seq, TaskId, Timestamp, Transaction};
 use daicho_projections::{ErrorCode, Rejection};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 /// A point in the journal.
@@ -88,6 +89,28 @@ impl Engine {
             if left > 0 && outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         outcome.map(|()| head)
+    }
+
+    /// Whether what was read when `head` was the last event may no longer be so: events were lost, or a text was masked.
+    pub fn is_rewritten_since(&self, head: &Head) -> Result<bool> {
+        let _snapshot = Transaction::begin(self.store(), Access::Read)?;
+        let mut is_rewritten = !self.holds(head)?;
+        let redactions = Filter { after: Some(head.seq), kinds: &["content.redacted"], ..Filter::default() };
+        self.store().scan(&redactions, &mut |_, _| {
+            is_rewritten = true;
+            ControlFlow::Break(())
+        })?;
+        Ok(is_rewritten)
+    }
+
+    /// Every name that an event after `after` is credited to.
+    pub fn actors(&self, after: Option<Seq>) -> Result<BTreeSet<String>> {
+        let (_snapshot, mut actors) = (Transaction::begin(self.store(), Access::Read)?, BTreeSet::new());
+        self.store().scan(&Filter { after, ..Filter::default() }, &mut |_, columns| {
+            actors.insert(columns.actor);
+            ControlFlow::Continue(())
+        })?;
+        Ok(actors)
     }
 
     /// The end of the last whole command at or before `moment`.

@@ -3,7 +3,6 @@
 pub(crate) mod audit;
 pub(crate) mod course;
 mod fitness;
-pub(crate) mod history;
 pub(crate) mod landings;
 pub(crate) mod playbooks;
 pub(crate) mod rules;

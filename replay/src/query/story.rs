@@ -2,7 +2,7 @@
 
 use crate::engine::sources::Backing;
 use crate::{Engine, Query, Result};
-use daicho_journal::{Fact, PlanId, QuestionId, Record, ReviewId, RunId, Seq, TaskId, Team, WarningId};
+use daicho_journal::{Event, Fact, PlanId, QuestionId, Record, ReviewId, RunId, Seq, TaskId, Team, WarningId};
 use daicho_projections::code::settings;
 use daicho_projections::fold;
 use daicho_projections::queries::obligations::{Duty, Matter};
@@ -92,6 +92,11 @@ impl Topic {
         }
     }
 
+    /// The runs whose events are all that the story needs, if there are such.
+    fn runs(&self) -> Option<Vec<RunId>> {
+        self.queries().into_iter().map(|query| query.run).collect()
+    }
+
     /// `task` is the one that the event names.
     fn includes(&self, state: &State<'_>, fact: &Fact, task: Option<&str>) -> bool {
         match (self, fact) {
@@ -173,71 +178,127 @@ impl Topic {
     }
 }
 
-impl Engine {
-    /// The events round the topic are folded by themselves, so that the waits are what `next` said at the time.
-    pub fn story(&self, topic: &Topic, team: &Team) -> Result<Story> {
-        let (mut topic, mut around) = (topic.clone(), BTreeMap::new());
+/// The events round a topic, folded by themselves, so that the waits are what `next` said at the time.
+struct Surroundings<'a> {
+    /// Each with the task that it names.
+    events: Vec<(Record, Event, Option<String>)>,
+    state: Backing<'a>,
+    waits: Vec<Wait>,
+}
+
+/// The deliveries between two events, or from one on.
+struct Deliveries {
+    after: Option<Seq>,
+    before: Option<Seq>,
+    found: Vec<(Record, Fact)>,
+}
+
+/// Tells stories. Those of one run, told one after another, cost one pass over its events.
+pub struct Storyteller<'a> {
+    engine: &'a Engine,
+    team: &'a Team,
+    last: Option<(Vec<RunId>, Surroundings<'a>)>,
+    deliveries: Option<Deliveries>,
+}
+
+impl<'a> Storyteller<'a> {
+    pub fn new(engine: &'a Engine, team: &'a Team) -> Storyteller<'a> {
+        Storyteller { engine, team, last: None, deliveries: None }
+    }
+
+    pub fn tell(&mut self, topic: &Topic) -> Result<Story> {
+        let (mut topic, runs) = (topic.clone(), topic.runs());
+        let around = match self.last.take() {
+            Some((last, around)) if runs.as_ref() == Some(&last) => around,
+            _ => self.surroundings(&mut topic)?,
+        };
+        let state = State::new(&around.state);
+        let own = around.events.iter().filter(|(_, event, task)| topic.includes(&state, &event.fact, task.as_deref()));
+        let mut records = own.map(|(record, ..)| (record.seq, record.clone())).collect();
+        let waits: Vec<Wait> = around.waits.iter().filter(|wait| topic.includes_wait(&state, wait)).cloned().collect();
+        around.state.check()?;
+        self.add_deliveries(&mut records, &waits)?;
+        self.last = runs.map(|runs| (runs, around));
+        Ok(Story { records: records.into_values().collect(), waits })
+    }
+
+    fn surroundings(&self, topic: &mut Topic) -> Result<Surroundings<'a>> {
+        let (engine, mut around) = (self.engine, BTreeMap::new());
         // Without the event that turned the checks on, daicho's own turns would count as the lead's.
-        let checks_on = self.read(|state, _| settings::versions(state))?.map(|versions| Query {
+        let checks_on = engine.read(|state, _| settings::versions(state))?.map(|versions| Query {
             after: Some(Seq(versions.since.0 - 1)),
             before: Some(versions.since.next()),
             ..Query::default()
         });
         for query in topic.queries().into_iter().chain(checks_on) {
-            self.search(&query, |record| {
+            engine.search(&query, |record| {
                 around.insert(record.seq, record);
                 Ok(())
             })?;
         }
         topic.follow_moves(&around)?;
-        let backing = Backing::scratch(self.store());
+        let backing = Backing::scratch(engine.store());
         let (mut state, mut timeline) = (State::new(&backing), Timeline::default());
-        let (mut records, mut command, mut end) = (BTreeMap::new(), Vec::new(), Seq::default());
+        let (mut events, mut command, mut end) = (Vec::new(), Vec::new(), Seq::default());
         for (seq, record) in around {
             if seq > end {
-                timeline.note(&state, team, &std::mem::take(&mut command));
+                timeline.note(&state, self.team, &std::mem::take(&mut command));
             }
             let (event, header) = (record.event()?, record.header()?);
             fold(&mut state, &event);
             end = header.end;
-            if topic.includes(&state, &event.fact, header.columns().task.as_deref()) {
-                records.insert(seq, record);
-            }
-            command.push(event);
+            let task = header.columns().task;
+            command.push(event.clone());
+            events.push((record, event, task));
         }
-        timeline.note(&state, team, &command);
-        backing.check()?;
-        let waits: Vec<Wait> = timeline.waits.into_iter().filter(|wait| topic.includes_wait(&state, wait)).collect();
-        self.add_deliveries(&mut records, &waits)?;
-        Ok(Story { records: records.into_values().collect(), waits })
+        timeline.note(&state, self.team, &command);
+        backing.save(&mut state)?;
+        Ok(Surroundings { events, state: backing, waits: timeline.waits })
+    }
+
+    /// It reads only those that the last story did not need.
+    fn deliveries(&mut self, after: Option<Seq>, before: Option<Seq>) -> Result<&[(Record, Fact)]> {
+        let known = self.deliveries.take().filter(|known| known.after == after);
+        let mut known =
+            known.unwrap_or(Deliveries { after, before: Some(after.unwrap_or_default().next()), found: vec![] });
+        if let Some(reached) = known.before.filter(|reached| before.is_none_or(|before| before > *reached)) {
+            let query =
+                Query { after: Some(Seq(reached.0 - 1)), before, kinds: vec!["delivery".into()], ..Query::default() };
+            self.engine.search(&query, |record| {
+                let fact = record.event()?.fact;
+                known.found.push((record, fact));
+                Ok(())
+            })?;
+            known.before = before;
+        }
+        let found = &self.deliveries.insert(known).found;
+        Ok(&found[..found.partition_point(|(record, _)| before.is_none_or(|before| record.seq < before))])
     }
 
     /// One wake-up can stand for several things, so all count that went to an agent during its turn.
-    fn add_deliveries(&self, records: &mut BTreeMap<Seq, Record>, waits: &[Wait]) -> Result<()> {
+    fn add_deliveries(&mut self, records: &mut BTreeMap<Seq, Record>, waits: &[Wait]) -> Result<()> {
         let own: BTreeSet<Seq> = records.keys().copied().collect();
         // With no turn left open, only the end of a delivery that was under way can follow the story's last event.
         let has_ended = waits.iter().all(|wait| wait.until.is_some());
         let before = own.last().filter(|_| has_ended).map(|last| Seq(last.0 + AFTERMATH));
-        let query = Query { after: own.first().copied(), before, kinds: vec!["delivery".into()], ..Query::default() };
-        self.search(&query, |record| {
+        for (record, fact) in self.deliveries(own.first().copied(), before)? {
             let is_during =
                 |wait: &Wait| wait.from.0 < record.seq && wait.until.is_none_or(|(end, _)| record.seq < end);
-            let belongs = match record.event()?.fact {
+            let belongs = match fact {
                 Fact::DeliverySubmitted { delivery, .. } | Fact::DeliveryFailed { delivery, .. } => {
-                    records.contains_key(&delivery)
+                    records.contains_key(delivery)
                 }
                 Fact::DeliveryStarted { agent, cause, .. }
                 | Fact::DeliveryHeld { agent, cause, .. }
                 | Fact::DeliveryEscalated { agent, cause, .. }
                 | Fact::DeliveryAbandoned { agent, cause }
                 | Fact::DeliveryHooked { agent, cause } => {
-                    own.contains(&cause) || waits.iter().any(|wait| wait.agent == agent && is_during(wait))
+                    own.contains(cause) || waits.iter().any(|wait| wait.agent == *agent && is_during(wait))
                 }
                 _ => false,
             };
-            records.extend(belongs.then_some((record.seq, record)));
-            Ok(())
-        })?;
+            records.extend(belongs.then(|| (record.seq, record.clone())));
+        }
         Ok(())
     }
 }

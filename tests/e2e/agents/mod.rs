@@ -17,7 +17,7 @@ pub mod rounds;
 pub mod screens;
 pub mod servers;
 pub mod session;
-mod usage;
+pub mod usage;
 pub mod waiting;
 pub mod watchdog;
 mod wiring;

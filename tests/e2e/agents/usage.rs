@@ -14,7 +14,7 @@ const PRICES: &str =
     "prices:\n  large: {input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, cache_write_1h: 6}\n";
 
 /// `worker1` is up, with `T1` in hand.
-fn team(more: &str) -> TmuxFixture {
+pub fn team(more: &str) -> TmuxFixture {
     let stage = TmuxFixture::new(
         &["lead", "worker1"],
         &format!("rules: {{plan-approval: off, result-review: off}}\n{PRICES}{more}"),
@@ -27,12 +27,12 @@ fn team(more: &str) -> TmuxFixture {
 }
 
 /// Of the worker's latest conversation.
-fn record(stage: &TmuxFixture) -> PathBuf {
+pub fn record(stage: &TmuxFixture) -> PathBuf {
     let id = stage.logged("worker1", "conversation").pop().unwrap();
     stage.path(&format!(".claude/projects/work/{}.jsonl", id.as_str().unwrap()))
 }
 
-fn reply(id: &str, model: &str, output: u64) -> String {
+pub fn reply(id: &str, model: &str, output: u64) -> String {
     let usage = json!({
         "input_tokens": 1000, "output_tokens": output, "cache_read_input_tokens": 10_000,
         "cache_creation_input_tokens": 600, "cache_creation": {"ephemeral_1h_input_tokens": 200},
@@ -41,7 +41,7 @@ fn reply(id: &str, model: &str, output: u64) -> String {
     format!("{}\n", json!({"type": "assistant", "timestamp": Timestamp::now(), "message": message}))
 }
 
-fn append(path: &Path, text: &str) {
+pub fn append(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     File::options().create(true).append(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
 }

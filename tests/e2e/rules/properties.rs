@@ -36,7 +36,7 @@ pub fn runner(cases: u32) -> TestRunner {
 
 /// A command, with numbers that pick its arguments from whatever exists by then.
 #[derive(Clone, Copy, Debug)]
-struct Step {
+pub struct Step {
     kind: u8,
     /// Mostly the agent whose job it is, so that sequences get somewhere; otherwise anyone.
     stranger: Option<usize>,
@@ -44,12 +44,12 @@ struct Step {
     b: usize,
 }
 
-fn steps() -> impl Strategy<Value = Vec<Step>> {
+pub fn steps() -> impl Strategy<Value = Vec<Step>> {
     let step = (0u8..22, prop::option::weighted(0.15, 0..AGENTS.len()), 0usize..60, 0usize..60);
     prop::collection::vec(step.prop_map(|(kind, stranger, a, b)| Step { kind, stranger, a, b }), 40..70)
 }
 
-fn decide(ctx: &mut DecisionContext<'_>, Step { kind, stranger, a, b }: Step) -> Decided<()> {
+pub fn decide(ctx: &mut DecisionContext<'_>, Step { kind, stranger, a, b }: Step) -> Decided<()> {
     fn pick<T: Clone>(items: &[T], index: usize) -> Option<T> {
         items.get(index % items.len().max(1)).cloned()
     }

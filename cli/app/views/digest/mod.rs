@@ -1,11 +1,11 @@
 //! The digest: what needs the operator, and an account of each run. `report` prints it.
 
 mod layout;
-mod selection;
+pub mod selection;
 
-use crate::app::data::PHRASES;
 use crate::app::error::Result;
 use crate::app::view::View;
+use crate::app::views::needs::NeedView;
 use crate::app::views::question::QuestionView;
 use crate::app::views::run::fields_text;
 use crate::app::views::usage::UsageView;
@@ -41,15 +41,7 @@ pub struct DigestView {
 }
 
 #[derive(Serialize)]
-struct NeedView {
-    reason: String,
-    /// Only a message from an agent has one.
-    from: Option<AgentId>,
-    text: String,
-}
-
-#[derive(Serialize)]
-struct RunDigest {
+pub struct RunDigest {
     id: RunId,
     status: RunStatus,
     title: String,
@@ -124,14 +116,6 @@ struct BranchDigest {
     pull_request: Option<String>,
 }
 
-impl NeedView {
-    fn of(state: &State<'_>, team: &Team, need: &Need) -> NeedView {
-        let is_message = matches!(need.what, What::Message) && !need.agent().is_system();
-        let from = is_message.then(|| need.agent().clone());
-        NeedView { reason: need.reason().into(), from, text: need.text(state, team, PHRASES) }
-    }
-}
-
 /// A title cannot be marked as code, and a squash makes it a commit's subject, where `fixes #12` closes an issue. So a
 /// title that could refer to an issue or a person gives way to the run's id.
 fn pull_request(run: &RunId, title: &str, branch: &str) -> String {
@@ -197,10 +181,19 @@ impl RunDigest {
     }
 }
 
+/// The part of a digest that is on each of these runs.
+pub fn of_runs(engine: &Engine, team: &Team, ids: &[RunId]) -> Result<Vec<RunDigest>> {
+    let digest = |it: &selection::Selected| {
+        let course = engine.course(&it.run, it.is_under_way, engine.now())?;
+        Ok(engine.read(|state, _| RunDigest::of(state, team, &it.run, course))?)
+    };
+    engine.read(|state, _| selection::these(state, ids))?.iter().map(digest).collect()
+}
+
 impl DigestView {
     /// Of the run that is named, of those that were open at `since` or later, or else of the latest.
     pub fn of(engine: &Engine, team: &Team, run: Option<&str>, since: Option<Timestamp>) -> Result<DigestView> {
-        let (now, selected) = (Timestamp::now(), engine.read(|state, _| selection::runs(state, run, since))??);
+        let (now, selected) = (engine.now(), engine.read(|state, _| selection::runs(state, run, since))??);
         let courses = selected.iter().map(|it| engine.course(&it.run, it.is_under_way, now));
         let courses = courses.collect::<daicho_replay::Result<Vec<Course>>>()?;
         let playbooks = match since {

@@ -26,9 +26,19 @@ fn order(run: &Run) -> (Timestamp, Seq) {
     (run.requested_at, run.opened.seq)
 }
 
-pub fn runs(state: &State<'_>, named: Option<&str>, since: Option<Timestamp>) -> Decided<Vec<Selected>> {
+/// The runs that are open, or have open tasks.
+pub fn under_way(state: &State<'_>) -> BTreeSet<RunId> {
     let with_open_tasks = tasks::open(state).into_iter().map(|task| task.id.run());
-    let under_way: BTreeSet<RunId> = runs::open(state).into_iter().map(|run| run.id).chain(with_open_tasks).collect();
+    runs::open(state).into_iter().map(|run| run.id).chain(with_open_tasks).collect()
+}
+
+pub fn these(state: &State<'_>, ids: &[RunId]) -> Vec<Selected> {
+    let (under_way, found) = (under_way(state), ids.iter().filter_map(|id| runs::get(state, id)));
+    found.map(|run| Selected { is_under_way: under_way.contains(&run.id), run }).collect()
+}
+
+pub fn runs(state: &State<'_>, named: Option<&str>, since: Option<Timestamp>) -> Decided<Vec<Selected>> {
+    let under_way = under_way(state);
     let mut found = match (named, since) {
         (Some(typed), _) => vec![runs::find(state, typed)?],
         (None, Some(_)) => runs::all(state),

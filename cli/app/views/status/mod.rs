@@ -1,8 +1,10 @@
 //! The whole team at one moment.
 
-use super::agents::{self, AgentView, unread_count};
-use super::hosts::HostView;
-use super::steps::StepView;
+mod agents;
+mod hosts;
+mod limit;
+mod steps;
+
 use crate::app::view::View;
 use crate::app::views::needs;
 use crate::app::views::obligation::{ObligationView, Reader};
@@ -14,6 +16,8 @@ use crate::app::views::warning::WarningView;
 use crate::output::colour::{Styler, Tone};
 use crate::output::terminal::{count, lines, table};
 use crate::output::times;
+use agents::{AgentView, unread_count};
+use daicho_adapters::{Workspace, notifier};
 use daicho_journal::{AgentId, Seq, Team, Timestamp};
 use daicho_projections::attention;
 use daicho_projections::queries::obligations;
@@ -22,7 +26,9 @@ use daicho_projections::usage::totals::{Scope, day_of};
 use daicho_projections::work::{runs, tasks, warnings};
 use daicho_projections::{State, Zone, personas, questions};
 use daicho_replay::Machines;
+use hosts::HostView;
 use serde::Serialize;
+use steps::StepView;
 
 #[derive(Serialize)]
 pub struct StatusView {
@@ -35,7 +41,7 @@ pub struct StatusView {
     run_count: usize,
     agents: Vec<AgentView>,
     hosts: Vec<HostView>,
-    pub obligations: Vec<ObligationView>,
+    obligations: Vec<ObligationView>,
     runs: Vec<RunView>,
     tasks: Vec<TaskView>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -45,6 +51,9 @@ pub struct StatusView {
     /// Of the day, and of the open runs and tasks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     usage: Vec<UsageView>,
+    /// The lines of `needs_human` that are not from the journal.
+    #[serde(skip)]
+    pub alarms: Vec<Alarm>,
     #[serde(skip)]
     pub lacks_notifier: bool,
     /// `needs_human` as this reader is shown it.
@@ -62,6 +71,13 @@ fn usage(state: &State<'_>, team: &Team, now: Timestamp) -> Vec<UsageView> {
     let tasks = tasks::open(state).into_iter().map(|task| Scope::Task(task.id));
     let scopes = [Scope::Day(day_of(&Zone::of(team), now))].into_iter().chain(runs).chain(tasks);
     scopes.filter_map(|scope| UsageView::of(state, team, &scope)).collect()
+}
+
+/// Something that is wrong outside the journal.
+#[derive(Clone, Serialize)]
+pub struct Alarm {
+    pub text: String,
+    command: Option<&'static str>,
 }
 
 impl StatusView {
@@ -82,9 +98,14 @@ impl StatusView {
             let alarms = hosts.iter().filter_map(HostView::alarm).chain(needs::lines(state, &team, &needs, reader));
             alarms.chain(drift.clone()).collect()
         };
+        let quiet_hosts =
+            hosts.iter().filter_map(HostView::alarm).map(|text| Alarm { text, command: Some("daicho up") });
         StatusView {
             seq,
             config_differs: drift.is_some(),
+            alarms: quiet_hosts
+                .chain(drift.clone().map(|text| Alarm { text, command: Some("daicho config apply") }))
+                .collect(),
             needs_human: needs_human(Reader::Operator),
             needs_human_text: needs_human(reader),
             operator_unread: unread_count(state, &AgentId::operator()),
@@ -103,6 +124,23 @@ impl StatusView {
             warnings,
             now: Timestamp::now(),
             heading: None,
+        }
+    }
+
+    /// What is wrong with this host's notifier, if that keeps anybody waiting.
+    pub fn notifier_problem(&self, workspace: &Workspace) -> Option<Alarm> {
+        const START: &str = "daicho notify --detach";
+        let health = notifier::health(workspace);
+        if let Some(problem) = health.problem().filter(|_| notifier::is_watched(workspace)) {
+            let text = format!("the notifier {problem}; it is being replaced, see .daicho/notifier.log");
+            Some(Alarm { text, command: None })
+        } else if let Some(problem) = health.problem().filter(|_| health != notifier::Health::Stopped) {
+            Some(Alarm { text: format!("the notifier {problem}; replace it: {START}"), command: Some(START) })
+        } else {
+            let text =
+                format!("no notifier runs, so nobody is woken; run `daicho up`, or beside your own panes `{START}`");
+            (notifier::has_stopped(workspace) && !self.obligations.is_empty())
+                .then_some(Alarm { text, command: Some("daicho up") })
         }
     }
 

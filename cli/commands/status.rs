@@ -1,11 +1,5 @@
 //! `status`: who is doing what and waiting on whom, with what needs the human first.
 
-mod agents;
-mod hosts;
-mod limit;
-mod steps;
-mod view;
-
 use crate::app::caller::{Caller, meet_deadlines, warn_about};
 use crate::app::config;
 use crate::app::context::Context;
@@ -13,11 +7,11 @@ use crate::app::error::Result;
 use crate::app::follow::follow;
 use crate::app::view::View;
 use crate::app::views::obligation::Reader;
+use crate::app::views::status::StatusView;
 use crate::output::colour::Styler;
 use crate::output::{terminal, times};
 use daicho_adapters::sync::{Files, Scope};
 use daicho_adapters::{Workspace, notifier};
-use view::StatusView;
 
 const WATCH_PAUSE: std::time::Duration = std::time::Duration::from_millis(400);
 
@@ -78,15 +72,6 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         return watch(context, &caller, reader);
     }
     let view = current(workspace, reader)?;
-    let health = notifier::health(workspace);
-    if let Some(problem) = health.problem().filter(|_| notifier::is_watched(workspace)) {
-        terminal::warn(format!("the notifier {problem}; it is being replaced, see .daicho/notifier.log"));
-    } else if let Some(problem) = health.problem().filter(|_| health != notifier::Health::Stopped) {
-        terminal::warn(format!("the notifier {problem}; replace it: daicho notify --detach"));
-    } else if notifier::has_stopped(workspace) && !view.obligations.is_empty() {
-        terminal::warn(
-            "no notifier runs, so nobody is woken; run `daicho up`, or beside your own panes `daicho notify --detach`",
-        );
-    }
+    view.notifier_problem(workspace).inspect(|alarm| terminal::warn(&alarm.text));
     context.print(&view)
 }
