@@ -25,6 +25,12 @@ function spread(wishes, top, bottom) {
   return places;
 }
 
+/** A persona that is also an agent has that agent's colour, and the others take the next ones. */
+function personaColour(persona, curves) {
+  const others = Object.keys(curves).filter((name) => !journal.agents.includes(name));
+  return others.includes(persona) ? colourAt(colouredAgents().length + others.indexOf(persona)) : colourOf(persona);
+}
+
 const pickedPersonas = () => new Set(address().pick?.split(","));
 
 function togglePick(persona) {
@@ -45,7 +51,7 @@ function curvesChart(curves, until, width) {
   const isNarrow = width < 560;
   const gap = isNarrow ? 14 : 44;
   const room = Math.min(width * 0.42, Math.max(...all.map(({ persona }) => persona.length)) * 7.4 + (isNarrow ? 16 : 72) + gap);
-  const height = Math.max(isNarrow ? 320 : 400, all.length * LABEL_HEIGHT + 50);
+  const height = Math.max(Math.min(isNarrow ? 320 : 400, 160 + 40 * all.length), all.length * LABEL_HEIGHT + 50);
   const [left, right, top, bottom] = [38, width - room, 12, height - 30];
   const x = (seq) => left + ((seq - first) / (until - first)) * (right - left);
   const y = (value) => bottom - ((value - low) / (high - low)) * (bottom - top);
@@ -59,7 +65,7 @@ function curvesChart(curves, until, width) {
   const places = spread(ends.map(({ last }) => Math.min(bottom, Math.max(top, y(last)))), top, bottom);
   const drawn = ends.map(({ persona, points, index, last }, rank) => {
     const isPicked = picked.some((curve) => curve.persona === persona);
-    const look = { ...colourAt(index), "data-key": persona };
+    const look = { ...personaColour(persona, curves), "data-key": persona };
     const state = picked.length === 0 ? "" : isPicked ? "picked" : "faded";
     const d = `M${[...points, [until, last]].map(([seq, value]) => `${x(seq).toFixed(1)} ${y(value).toFixed(1)}`).join("L")}`;
     const line = having({ d, "stroke-dasharray": DASHES[Math.floor(index / 4) % DASHES.length] }, element("path"));

@@ -6,8 +6,10 @@ const HUES = [262, 150, 45, 325, 200, 95, 20, 295, 175, 70, 235, 355];
 const colourAt = (index) => ({ "--hue": HUES[index % HUES.length], "--chroma": 0.15, "--shade": Math.floor(index / HUES.length) % 2 });
 
 /** The human and daicho itself have none. */
+const colouredAgents = () => journal.agents.filter((agent) => agent !== "operator" && agent !== "daicho");
+
 function colourOf(name) {
-  const index = journal.agents.filter((agent) => agent !== "operator" && agent !== "daicho").indexOf(name);
+  const index = colouredAgents().indexOf(name);
   return index < 0 ? { "--hue": 260, "--chroma": 0.01, "--shade": 0 } : colourAt(index);
 }
 

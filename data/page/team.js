@@ -85,7 +85,7 @@ function whatIfControls(chosen, { weights: recorded, quality }) {
 
 function ranksPanel(replay, curves) {
   const move = ({ rank, recorded_rank: before }) => rank !== before && element(`span.${rank < before ? "good" : "bad"}`, ` ${rank < before ? "▲" : "▼"}${Math.abs(rank - before)}`);
-  const name = ({ persona }) => link(togglePick(persona), "plain", having(colourAt(Object.keys(curves).indexOf(persona)), element("span.who", persona)));
+  const name = ({ persona }) => link(togglePick(persona), "plain", having(personaColour(persona, curves), element("span.who", persona)));
   const moved = replay.reduce((total, { reassigned }) => total + reassigned.length, 0);
   const listing = table(
     replay,
@@ -110,5 +110,5 @@ async function teamView(chosen) {
     panel("curves", [say("Fitness"), hint], curvesChart(curves, chosen.at ?? journal.head.seq, width)),
     element("div.columns", element("div.wide", ranksPanel(replay, curves)), element("div.side", whatIfControls(chosen, replay[0].scoring))),
   ];
-  return element("div.stack", scoresPanel(scores), fitness || panel("curves", say("Fitness"), note(say("No fitness has been recorded yet."))), costPanel(usage));
+  return element("div.stack", scoresPanel(scores), costPanel(usage), fitness || panel("curves", say("Fitness"), note(say("No fitness has been recorded yet."))));
 }
