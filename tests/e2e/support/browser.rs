@@ -186,7 +186,7 @@ impl Browser {
                 "{selector} should have {wish}, but has {found:?} in {:?}",
                 self.all("body", "innerText")
             );
-            std::thread::sleep(Duration::from_millis(20));
+            std::thread::sleep(Duration::from_millis(40));
         }
     }
 

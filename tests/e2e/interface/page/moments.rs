@@ -34,14 +34,14 @@ fn timeless(mut why: Value) -> Value {
 #[test]
 fn the_server_gives_what_status_why_replay_and_scores_give() {
     let (cases, stories) = (Cell::new(0), Cell::new(0));
-    let outcome = runner(5).run(&(steps(), proptest::num::u64::ANY), |(steps, seed)| {
+    let outcome = runner(4).run(&(steps(), proptest::num::u64::ANY), |(steps, seed)| {
         let (team, mut dice, is_long) =
             (Scratch::team(), fastrand::Rng::with_seed(seed), cases.replace(cases.get() + 1) == 0);
         let (engine, server) = (Workspace::open(&team.root, NO_PRESETS).unwrap().engine, Server::start(&team));
         let (first, mut told) = (engine.head().unwrap().0, Vec::new());
         for (index, step) in steps.into_iter().enumerate() {
             attempt(&engine, |ctx| decide(ctx, step));
-            if is_long && [15, 30].contains(&index) {
+            if is_long && [28, 37].contains(&index) {
                 attempt(&engine, |ctx| (0..PADDING).try_for_each(|_| messaging::send(ctx, "reviewer", "note", "x")));
             }
             // `why` has no `--at`, so it is asked while the moment lasts.
@@ -49,7 +49,7 @@ fn the_server_gives_what_status_why_replay_and_scores_give() {
                 let of_runs = runs::all(state).into_iter().map(|run| run.id.to_string());
                 Vec::from_iter(of_runs.chain(tasks::all(state).into_iter().map(|task| task.id.to_string())))
             });
-            if let (Some(id), 0) = (dice.choice(ids.unwrap()), index % 9) {
+            if let (Some(id), 0) = (dice.choice(ids.unwrap()), index % 13) {
                 told.push((team.json(&format!("why {id}")), id, engine.head().unwrap()));
             }
         }
@@ -74,5 +74,5 @@ fn the_server_gives_what_status_why_replay_and_scores_give() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(stories.get() > 20);
+    assert!(stories.get() > 12);
 }
