@@ -14,6 +14,7 @@ use daicho_projections::queries::obligations::{self, Matter};
 use daicho_projections::review::rounds::{self, Subject as Reviewed};
 use daicho_projections::work::{runs, tasks, warnings};
 use daicho_projections::{State, questions};
+use daicho_replay::Query;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -139,8 +140,22 @@ fn past_moments(events: &[Row], head: Seq) -> Vec<Seq> {
     ends.iter().copied().step_by(ends.len().div_ceil(most).max(1)).collect()
 }
 
+/// `redact` does not reach git, so a diff could show a secret that the journal no longer has.
+fn may_have_redacted(workspace: &Workspace) -> bool {
+    let (query, mut found) =
+        (Query { kinds: vec!["content.redacted".into()], limit: Some(1), ..Query::default() }, false);
+    let searched = workspace.engine.search(&query, |_| {
+        found = true;
+        Ok(())
+    });
+    found || searched.is_err()
+}
+
 fn diffs(workspace: &Workspace, events: &[Row]) -> BTreeMap<u64, Value> {
     let (mut diffs, mut bytes) = (BTreeMap::new(), 0);
+    if may_have_redacted(workspace) {
+        return diffs;
+    }
     for fact in events.iter().rev().filter_map(|row| row.fact.as_ref()) {
         if let (Fact::ChangeReported { task, result, .. }, true) = (fact, bytes < DIFF_BYTES) {
             let diff = Diff::of(workspace, task.as_str(), *result).inspect(|diff| bytes += diff.diff.len());

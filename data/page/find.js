@@ -11,6 +11,7 @@ async function destination(typed) {
 }
 
 async function findView({ q = "", at }) {
+  if (q === "") return overviewView({ at });
   const choices = (await source.find(q, at)).map((choice) => taskItem({ ...choice, name: choice.id }));
   const asText = element("p", link(to("timeline", { text: q }), "", say("Search the texts for it")));
   return panel("choices", say("Which {name}?", { name: q }), choices, asText);

@@ -20,6 +20,8 @@ async function draw() {
   const tell = (progress) => isCurrent() && drawing.isBusy && Date.now() - began >= PATIENCE_MS && drawNotices(drawing.then, progress);
   const slow = setTimeout(() => tell(say(chosen.at === undefined ? "Reading the journal…" : "Replaying the journal up to that moment…")), PATIENCE_MS + 10);
   const [view, at, shown] = [byId("view"), shownMoment(), location.hash];
+  // Set if Back or a reload has led here.
+  const scrolled = history.state?.scrolled;
   Object.assign(drawing, { isBusy: true, isDue: false });
   view.ariaBusy = true;
   drawTop();
@@ -36,6 +38,7 @@ async function draw() {
     if (hadFocus) view.focus({ preventScroll: true });
   }
   update(view, made);
+  if ((hasMoved || drawing.place === null) && scrolled) scrollTo(0, scrolled);
   if (chosen.event !== drawing.event) byId("detail")?.scrollIntoView({ block: "nearest" });
   Object.assign(drawing, { isBusy: false, at: Date.now(), place, event: chosen.event, then: at !== undefined && row });
   drawNotices(drawing.then);
@@ -101,6 +104,7 @@ async function onKey(event) {
     const typed = target.value.trim();
     target.value = "";
     location.hash = await destination(typed);
+    byId("view").focus({ preventScroll: true });
   } else if (key === "/" && !target.matches("input:not([type=range], [type=checkbox]), select")) {
     event.preventDefault();
     byId("find").focus();
@@ -115,6 +119,10 @@ async function onKey(event) {
 
 function listen() {
   let typing;
+  // A view is drawn too late for the browser to restore its scroll position.
+  history.scrollRestoration = "manual";
+  const keepScroll = () => drawing.isBusy || history.replaceState({ scrolled: scrollY }, "");
+  for (const kind of ["scrollend", "click", "pagehide"]) addEventListener(kind, keepScroll, true);
   addEventListener("hashchange", () => {
     adjusting = null;
     for (const control of document.querySelectorAll("input:not(#find)")) editing.delete(control);

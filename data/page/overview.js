@@ -29,6 +29,8 @@ function needItem(need, { now, status }) {
 function needsPanel(answer) {
   const { needs, alarms } = answer;
   const total = needs.length + alarms.length;
+  const isPaused = answer.status.agents.some(({ paused, owes }) => paused && owes.length > 0);
+  if (total === 0 && isPaused) return panel("needs", say("Work is paused"), command("daicho resume"));
   if (total === 0) return having({ id: "needs" }, element("section.panel.clear", element("h2", "✓ ", say("Nothing needs you"))));
   // What holds the team up comes before what is only to be read.
   const isMail = (need) => Number(need.command.startsWith("daicho inbox"));

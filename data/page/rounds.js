@@ -67,7 +67,7 @@ function checksCell(answers) {
 
 function verdictCell(answers, isAwaited) {
   const said = {
-    "verdict.given": (row) => [element("div.line", chip(row.data.verdict), who(row.actor)), remarks(row.content)],
+    "verdict.given": (row) => [element("div.line", chip(row.data.verdict), who(row.actor), element("span.muted", row.data.review.split("/").at(-1))), remarks(row.content)],
     "task.reopened": (row) => [element("div.line", chip("revise", say("reopened")), who(row.actor)), remarks(row.content)],
     "change.returned": (row) => [element("div.line", chip("returned"), who(row.actor)), note(word("return", row.data.cause))],
     "change.landed": ({ data }) => data.commit && note(say("Landed as {commit}", { commit: element("code", data.commit.slice(0, 10)) })),

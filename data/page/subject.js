@@ -160,6 +160,7 @@ function otherParts({ why, events }) {
 }
 
 async function storyView({ id = "", at }) {
+  if (id === "") return overviewView({ at });
   const answer = await source.subject(id, at);
   const parts = answer.run ? runParts(answer) : answer.task ? await taskParts(answer, at) : otherParts(answer);
   const doubted = answer.events.find(({ seq }) => isUnproven(seq));

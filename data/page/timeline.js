@@ -96,7 +96,9 @@ async function timelineView(chosen, turn) {
     return [filterBar(chosen), failurePanel(failure)];
   }
   const shown = [...(at !== undefined && from === undefined ? newer.slice(0, LATER).reverse() : []), ...rows];
-  const selected = event !== undefined && (await eventAt(event));
+  const nearest = event !== undefined && (await eventAt(event));
+  const selected = nearest?.seq === Number(event) && nearest;
+  const missing = event !== undefined && !selected && note(say("There is no event {n} here.", { n: event }));
   const present = new Set(shown.flatMap((row) => [row.actor, row.to]));
   const lanes = [...new Set(["operator", ...journal.agents.filter((name) => name !== "daicho"), ...present])].filter((name) => name && present.has(name));
   const hasLanes = lanes.length <= LANES.most && lanes.every((name) => name.length <= LANES.longestName);
@@ -116,5 +118,5 @@ async function timelineView(chosen, turn) {
   const earlier = rows.length === PAGE && rows.at(-1).seq > source.floor + 1 && having({ id: "older" }, link(changed({ from: rows.at(-1).seq - 1, event: null }), "button", say("↓ Older")));
   const start = !earlier && source.floor > 0 && note(say("This report starts at event {n}.", { n: number(source.floor + 1) }));
   const body = shown.length > 0 ? list : note(say("No event matches."));
-  return [filterBar(chosen), having({ id: "timeline" }, element("section.panel", apart, later && element("p.pager", later), body, element("div.pager", earlier, start)))];
+  return [filterBar(chosen), having({ id: "timeline-panel" }, element("section.panel", missing, apart, later && element("p.pager", later), body, element("div.pager", earlier, start)))];
 }

@@ -55,6 +55,8 @@ const JAPANESE = {
 
   "Needs you": "あなたの対応が必要です",
   "Nothing needs you": "対応が必要なことはありません",
+  "Work is paused": "作業は一時停止中です",
+  "There is no event {n} here.": "イベント {n} はここにはありません。",
   "Options": "選択肢",
   "At {time} it goes on with: {default}": "{time} を過ぎると「{default}」として進めます",
   "says {outcome}": "{outcome}と申告",

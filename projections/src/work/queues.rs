@@ -61,7 +61,7 @@ pub fn get(state: &State<'_>, agent: &AgentId) -> TaskQueue {
 }
 
 /// The task that an agent was last handed, until that ends.
-pub(super) fn in_hand(state: &State<'_>, agent: &AgentId) -> Option<TaskId> {
+pub fn in_hand(state: &State<'_>, agent: &AgentId) -> Option<TaskId> {
     let TaskQueue { line, handed, .. } = get(state, agent);
     handed.filter(|id| line.contains(id))
 }

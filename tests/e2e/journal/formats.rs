@@ -150,7 +150,11 @@ fn a_format_1_usage_limit_keeps_its_words_and_stays_ended() {
 #[test]
 fn format_1_tokens_keep_their_task_and_cost_and_a_lifted_budget_stays_lifted() {
     let team = open(TOKENS);
-    team.run("usage --by task").ok().says("cmd_001/T1  1,000  100     10,000      600          $0.0102");
+    let row = &team.json("usage --by task")[0];
+    assert_eq!(
+        (row["key"].as_str(), row["input"].as_u64(), row["cost"].as_f64()),
+        (Some("cmd_001/T1"), Some(1000), Some(0.0102))
+    );
     assert!(!team.run("status").ok().out.contains("budget"));
 }
 

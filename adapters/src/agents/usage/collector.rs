@@ -12,6 +12,7 @@ use daicho_projections::team::roster;
 use daicho_projections::usage::budgets;
 use daicho_projections::usage::decisions::{self, Outstanding};
 use daicho_projections::usage::meters::{self, Meter, Metered};
+use daicho_projections::work::queues;
 use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
@@ -105,14 +106,15 @@ impl Reading {
     }
 
     /// Why its tokens are unknown, if that is worth recording.
-    fn cause(&self, conversation: &Metered, meter: &Meter, now: Timestamp) -> Option<String> {
+    fn cause(&self, conversation: &Metered, meter: &Meter, is_at_work: bool, now: Timestamp) -> Option<String> {
         let is_current = meter.current.as_ref() == Some(&self.id);
         let is_overdue =
             is_current && self.booked.is_empty() && now.since(conversation.identified) > FIRST_REPLY_WITHIN;
         let is_missed = meter.awaits_reading(&self.id) || is_overdue;
         match &self.problem {
             Some(problem) if problem.kind() == io::ErrorKind::NotFound => {
-                let was_there = is_current && (!self.booked.is_empty() || self.has_news());
+                // A CLI deletes old records, which loses nothing once the agent's work is booked.
+                let was_there = is_current && (self.has_news() || (is_at_work && !self.booked.is_empty()));
                 (is_missed || was_there).then(|| "it is not found".into())
             }
             Some(problem) => (is_current || is_missed).then(|| problem.to_string()),
@@ -166,6 +168,7 @@ impl Readings {
     /// The events that are due, and whether they should not wait for the next batch.
     fn events(&self, state: &State<'_>, team: &Team, booked: &Booked, is_ours: bool) -> (Vec<(Fact, Content)>, bool) {
         let (Booked { agent, meter, .. }, now) = (booked, Timestamp::now());
+        let is_at_work = queues::in_hand(state, agent).is_some();
         let (mut bookings, mut failures, mut is_urgent) = (Vec::new(), Vec::new(), false);
         for (reading, it) in self.all.iter().zip(&meter.conversations) {
             if reading.problem.is_none() && !reading.is_blank() {
@@ -175,7 +178,9 @@ impl Readings {
                     bookings.extend(decisions::bookings(state, team, (agent, &it.id), &reading.outstanding, now));
                     is_urgent |= is_awaited || has_ended;
                 }
-            } else if let Some(cause) = reading.cause(it, meter, now).filter(|_| is_ours && it.unreadable.is_none()) {
+            } else if let Some(cause) =
+                reading.cause(it, meter, is_at_work, now).filter(|_| is_ours && it.unreadable.is_none())
+            {
                 // What was read before the failure was spent all the same.
                 if reading.has_news() {
                     bookings.extend(decisions::bookings(state, team, (agent, &it.id), &reading.outstanding, now));

@@ -4,7 +4,7 @@ use super::{NOTHING, Server, column, head, report};
 use crate::support::backend::Backend;
 use crate::support::browser::Browser;
 use crate::support::cluster::Cluster;
-use crate::support::harness::Scratch;
+use crate::support::harness::{Scratch, wait_until};
 
 #[test]
 fn on_postgres_a_plan_at_its_limit_and_unread_messages_need_you() {
@@ -61,7 +61,7 @@ fn a_failed_task_stays_open_however_many_end_and_a_short_report_has_its_story() 
     }
     browser.go("timeline");
     browser.shows("#mode", &format!("the latest 5 of {last} events"));
-    browser.shows("#timeline", &format!("This report starts at event {}", last - 4));
+    browser.shows("#timeline-panel", &format!("This report starts at event {}", last - 4));
 }
 
 #[test]
@@ -88,4 +88,28 @@ fn a_task_that_is_reworded_or_in_line_is_shown_as_it_was_at_each_moment() {
     browser.shows("#failure", "It did not exist yet");
     browser.click("#failure a");
     browser.shows("h1", "New words");
+}
+
+#[test]
+fn a_paused_team_is_no_all_clear_and_a_stale_link_opens_no_other_event() {
+    let team = Scratch::approved();
+    team.run("pause").ok();
+    let (server, mut browser) = (Server::start(&team), Browser::take());
+    browser.open(&server.url);
+    browser.shows("#needs", "daicho resume");
+    browser.go("timeline?event=9999");
+    browser.shows("#timeline-panel", "There is no event 9999 here");
+    assert_eq!(browser.all("#detail", "id"), [""; 0]);
+}
+
+#[test]
+fn back_returns_to_where_the_reader_was() {
+    let team = Scratch::approved();
+    (0..30).for_each(|_| drop(team.by("lead", "send worker1 again").ok()));
+    let (server, mut browser) = (Server::start(&team), Browser::take());
+    browser.open(&format!("{}#timeline", server.url));
+    browser.evaluate("scrollTo(0, 200); document.querySelector('a[href^=\"#overview\"]').click()");
+    browser.wait_for("#needs");
+    browser.evaluate("history.back()");
+    wait_until("it is scrolled", || browser.evaluate("scrollY") == 200);
 }

@@ -40,6 +40,10 @@ fn each_round_has_its_claim_beside_the_checks_the_verdict_and_the_diff() {
     }
     assert_eq!(server.json("/subject?id=T1")["task"], project.json("task show T1"));
     assert_eq!(server.json("/subject?id=cmd_001")["run"], project.json("run show cmd_001"));
+
+    assert!(project.run("report --html -").ok().out.contains("+BROKEN"));
+    project.run("redact --matching BROKEN --yes").exits(1).says("git");
+    assert!(!project.run("report --html -").ok().out.contains("BROKEN"));
 }
 
 #[test]
