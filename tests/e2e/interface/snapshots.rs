@@ -87,12 +87,12 @@ fn digest() {
 
 #[test]
 fn briefs_in_english() {
-    check_as("briefs", "briefs.en", "--language en");
+    check_as("briefs", "briefs.en", "--language=en");
 }
 
 #[test]
 fn briefs_in_japanese() {
-    check_as("briefs", "briefs.ja", "--language ja");
+    check_as("briefs", "briefs.ja", "--language=ja");
 }
 
 #[test]

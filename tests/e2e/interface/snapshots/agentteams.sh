@@ -1,4 +1,5 @@
 # Declarations, handoffs, gates, warnings and changes of configuration.
+# shellcheck shell=sh
 daicho init --preset agentteams
 daicho task create 'Page the orders' --flag qa_review_required --stack rust,axum,on-prem --notes 'By cursor' --adr 0001-paging.md
 daicho task create 'Odd' --flag no_such_flag

@@ -1,4 +1,5 @@
 # BANK's scripts and file edits.
+# shellcheck shell=sh
 daicho init --preset bank
 daicho install shims
 printf 'queue:\n- {request_id: req_1, objective: Value it}\n' > queue/manager_to_senior.yaml; daicho sync

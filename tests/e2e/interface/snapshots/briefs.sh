@@ -1,6 +1,8 @@
 # The brief of each role, from the request to the close. Only what `next`, `inbox` and `task diff` print is kept.
+# Single quotes keep the `$` and backticks of the texts that it writes.
+# shellcheck shell=sh disable=SC2016
 git init -q -b main && git config user.name t && git config user.email t@example.invalid && echo 'echo hello' > greet.sh && git add -A && git commit -qm first
-daicho init --agents lead,reviewer,worker1,worker2 --check 'grep -rq hello .' $SETTINGS > /dev/null
+daicho init --agents lead,reviewer,worker1,worker2 --check 'grep -rq hello .' "$SETTINGS" > /dev/null
 daicho run new 'Let greet.sh take --name and --loud' > /dev/null
 daicho next --as lead
 echo 'Add the flags' | daicho plan submit - --as lead > /dev/null && daicho verdict cmd_001 revise --comment 'Split it' --as reviewer > /dev/null

@@ -1,4 +1,5 @@
 # shogun's inboxes, task files and hooks.
+# shellcheck shell=sh
 daicho init --preset shogun
 daicho install shims
 bash scripts/inbox_write.sh karo 'A new order' cmd_new shogun

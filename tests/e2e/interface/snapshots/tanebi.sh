@@ -1,4 +1,5 @@
 # Personas: a run in five steps, replay, and TANEBI's scripts.
+# shellcheck shell=sh
 daicho init --preset tanebi
 daicho install shims
 daicho persona list

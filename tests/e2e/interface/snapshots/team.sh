@@ -1,4 +1,5 @@
 # A run from request to close, by command, and then the journal's own commands.
+# shellcheck shell=sh
 daicho status
 daicho init
 daicho init
@@ -52,16 +53,16 @@ daicho log --kind verdikt
 daicho redact --matching hunter2-secret
 daicho redact --matching hunter2-secret --yes --as worker1
 daicho redact --matching hunter2-secret --yes
-daicho checkpoint --new-key $OUT/key
-command daicho checkpoint --sign $OUT/key > $OUT/checkpoint
+daicho checkpoint --new-key "$OUT"/key
+command daicho checkpoint --sign "$OUT"/key > "$OUT"/checkpoint
 daicho checkpoint
-daicho verify --checkpoint $OUT/checkpoint
-daicho export > $OUT/export; sed 's/Two steps/Ten steps/' $OUT/export | daicho verify --file -
-mkdir $OUT/copy; daicho -C $OUT/copy restore $OUT/export
+daicho verify --checkpoint "$OUT"/checkpoint
+daicho export > "$OUT"/export; sed 's/Two steps/Ten steps/' "$OUT"/export | daicho verify --file -
+mkdir "$OUT"/copy; daicho -C "$OUT"/copy restore "$OUT"/export
 daicho report
-daicho report --html $OUT/page.html
+daicho report --html "$OUT"/page.html
 rm queue/tasks/worker1.yaml; daicho rebuild --check
 daicho rebuild
 daicho rebuild --check
-daicho rebuild --out $OUT/then --at 3
+daicho rebuild --out "$OUT"/then --at 3
 daicho config show
