@@ -1,4 +1,4 @@
-"""Measures the notifier with 30 stand-ins on a private tmux server: measure_notifier.py DAICHO."""
+"""Measures the notifier with stand-ins on a private tmux server: measure_notifier.py DAICHO."""
 
 import json
 import os
@@ -8,17 +8,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 PANES, SENDS, IDLE_SECONDS = 30, 200, 60
+HELD_PANES, HELD_SECONDS = 48, 20
 CHECKOUT = Path(__file__).resolve().parent.parent
 
 
 class Team:
-    def __init__(self, daicho: Path, root: Path, sockets: str) -> None:
+    def __init__(self, daicho: Path, root: Path, sockets: str, workers: int) -> None:
         self.daicho, self.root = str(daicho), root
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(root), "TMUX_TMPDIR": sockets, "LANG": "C.UTF-8"}
-        self.workers = [f"worker{number}" for number in range(1, PANES)]
+        self.workers = [f"worker{number}" for number in range(1, workers + 1)]
 
     def run(self, *words: str) -> str:
         return subprocess.check_output(words, cwd=self.root, env=self.environment, text=True)
@@ -35,7 +37,7 @@ class Team:
             pane = self.run("tmux", "-u", "new-session", "-dP", "-F#{pane_id}", "env", f"DAICHO_AGENT={name}", *launch)
             self.run("tmux", "set-option", "-p", "-t", pane.strip(), "@agent_id", name)
         deadline = time.monotonic() + 30
-        while (panes := self.run(self.daicho, "pane", "list")).count(" idle ") < PANES:
+        while (panes := self.run(self.daicho, "pane", "list")).count(" idle ") < len(agents):
             if time.monotonic() > deadline:
                 sys.exit(f"the stand-ins did not start:\n{panes}")
             time.sleep(0.5)
@@ -60,8 +62,7 @@ class Team:
         return (pastes[earlier] - began) * 1000
 
 
-def measure(team: Team) -> None:
-    team.start()
+def measure_wake_ups(team: Team) -> None:
     chance = random.Random(1)
     with team.notifier() as notifier:
         try:
@@ -88,14 +89,47 @@ def measure(team: Team) -> None:
     )
 
 
-if __name__ == "__main__":
+def processor_seconds(pid: int) -> float:
+    """With those of the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure_holds(team: Team) -> None:
+    for worker in team.workers:
+        (team.root / f"{worker}.json").write_text(json.dumps({"mode": "busy", "serial": 1}))
+    while team.run(team.daicho, "pane", "list").count(" busy ") < len(team.workers):
+        time.sleep(0.5)
+    server = int(team.run("tmux", "display-message", "-p", "#{pid}"))
+    with team.notifier() as notifier:
+        try:
+            for worker in team.workers:
+                team.run(team.daicho, "send", worker, "hello", "--as", "lead")
+            # A new hold is looked at more often for its first 5 s.
+            time.sleep(10)
+            before = processor_seconds(notifier.pid) + processor_seconds(server)
+            time.sleep(HELD_SECONDS)
+            share = (processor_seconds(notifier.pid) + processor_seconds(server) - before) / HELD_SECONDS
+        finally:
+            notifier.terminate()
+    held = len(team.run(team.daicho, "log", "--kind", "delivery.held", "--json").splitlines())
+    print(f"{len(team.workers)} busy panes for {HELD_SECONDS} s, with tmux: {share:.2%} of a core, {held} holds recorded")
+
+
+def with_team(workers: int, measure: Callable[[Team], None]) -> None:
     # Beside the build, as the system's temporary folder may be in memory, where a sync costs nothing.
     with (
         tempfile.TemporaryDirectory(dir=CHECKOUT / "target") as root,
         tempfile.TemporaryDirectory(dir="/tmp") as sockets,
     ):
-        team = Team(Path(sys.argv[1]).resolve(), Path(root), sockets)
+        team = Team(Path(sys.argv[1]).resolve(), Path(root), sockets, workers)
         try:
+            team.start()
             measure(team)
         finally:
             team.run("tmux", "kill-server")
+
+
+if __name__ == "__main__":
+    with_team(PANES - 1, measure_wake_ups)
+    with_team(HELD_PANES, measure_holds)

@@ -43,7 +43,7 @@ impl Inspection {
         cli: &str,
     ) -> Result<Inspection, TmuxError> {
         let (pane, capture) = match panes.of(agent) {
-            Found::One(pane) => tmux.capture(&pane.id)?,
+            Found::One(pane) => tmux.capture(panes, pane)?,
             Found::None => return Ok(Inspection::without_screen(Reading::Missing, cli)),
             Found::Several => return Ok(Inspection::without_screen(Reading::Ambiguous, cli)),
         };

@@ -1,17 +1,16 @@
 //! Delivery to one agent: inspect its pane, ask the policy, and do what it says.
 
-use super::{Shared, keeper, locked};
+use super::{Shared, held_panes, keeper, locked};
 use crate::agents::{
     Inspection, Launch, Opening, Place, Profiles, Tracker, has_new_occupant, has_worktree, kept_flags,
 };
 use crate::sync::Files;
-use crate::tmux::{Keys, Panes, TmuxError};
+use crate::tmux::{Keys, Panes, TmuxError, bindings};
 use crate::{Result, Workspace, dialects};
 use daicho_journal::{Actor, AgentId, Event, Fact, Purpose, Seq, Timestamp};
 use daicho_projections::DecisionContext;
 use daicho_projections::delivery::policy::{self, DeliveryStep};
 use daicho_projections::delivery::{self, Alert, DeliveryInputs, Memory, Reading};
-use daicho_projections::team::roster;
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Notify, time::timeout};
 
@@ -26,10 +25,7 @@ pub(super) fn note_new_occupants(shared: &Shared, panes: &Panes) -> Result<()> {
     let profiles = locked(&shared.profiles).clone();
     let new = panes.iter().filter(|pane| has_new_occupant(pane, &profiles));
     for agent in new.filter_map(|pane| pane.agent.parse::<AgentId>().ok()) {
-        let inputs = locked(&shared.workspace)
-            .engine
-            .read(|state, _| DeliveryInputs::of(state, &roster::team(state), &agent))?;
-        if let Some(inputs) = inputs {
+        if let Some(inputs) = shared.inputs()?.of(&agent) {
             Inspection::of(&shared.tmux, panes, &shared.private, &profiles, &agent, &inputs.running.cli)?;
         }
     }
@@ -46,29 +42,51 @@ pub(super) struct DeliveryTask {
     opening: Option<Opening>,
     /// How many pastes in a row had to be erased.
     cut_pastes: u32,
+    /// The id of the pane in which the agent was last seen.
+    pane: Option<String>,
+}
+
+/// When a task does its next round, unless the journal changes first.
+enum Next {
+    Now,
+    After(Duration),
+    /// The pane has been held for a while, and is captured together with the others that are.
+    Held(Duration),
+    Never,
 }
 
 impl DeliveryTask {
     pub fn new(shared: Arc<Shared>, agent: AgentId) -> DeliveryTask {
-        DeliveryTask { shared, agent, memory: Memory::default(), place: None, opening: None, cut_pastes: 0 }
+        let saved = bindings::read(&shared.root).into_iter().find(|pane| pane.agent == agent.as_str());
+        let pane = saved.map(|pane| pane.id);
+        DeliveryTask { shared, agent, memory: Memory::default(), place: None, opening: None, cut_pastes: 0, pane }
     }
 
     /// A round blocks on tmux and the journal, so it runs on a thread, and a stuck pane delays no other.
     pub async fn serve(mut self, wake: Arc<Notify>) {
+        let mut captured: Option<Arc<Panes>> = None;
         loop {
+            let panes = captured.take();
             let round = tokio::task::spawn_blocking(move || {
-                let wait = self.round().unwrap_or_else(|problem| {
+                let next = self.round(panes.as_deref()).unwrap_or_else(|problem| {
                     self.shared.report_problem(format!("{}: {problem}", self.agent));
-                    Some(RETRY_DELAY)
+                    Next::After(RETRY_DELAY)
                 });
-                (self, wait)
+                (self, next)
             });
-            let Ok((task, wait)) = round.await else { return };
+            let Ok((task, next)) = round.await else { return };
             self = task;
-            match wait {
-                Some(Duration::ZERO) => {}
-                Some(wait) => drop(timeout(wait.min(LONGEST_WAIT), wake.notified()).await),
-                None => wake.notified().await,
+            let is_woken_within = async |wait: Duration| timeout(wait.min(LONGEST_WAIT), wake.notified()).await.is_ok();
+            match next {
+                Next::Now => {}
+                Next::After(wait) => drop(is_woken_within(wait).await),
+                Next::Held(wait) if is_woken_within(wait - held_panes::INTERVAL).await => {}
+                Next::Held(_) => {
+                    let mut answer = self.shared.capture_with_others(self.pane.clone(), wake.clone());
+                    is_woken_within(LONGEST_WAIT).await;
+                    captured = answer.try_recv().ok();
+                }
+                Next::Never => wake.notified().await,
             }
         }
     }
@@ -77,11 +95,12 @@ impl DeliveryTask {
         format!("j{}-{seq}", self.shared.journal_id)
     }
 
-    fn inspect(&self, inputs: &DeliveryInputs, profiles: &Profiles) -> Inspection {
+    /// Reads the pane from what was `captured` with the other held ones, or else asks tmux.
+    fn inspect(&mut self, inputs: &DeliveryInputs, profiles: &Profiles, captured: Option<&Panes>) -> Inspection {
         let Shared { tmux, root, private, .. } = &*self.shared;
-        let inspection = tmux
-            .panes(root)
-            .and_then(|panes| Inspection::of(tmux, &panes, private, profiles, &self.agent, &inputs.running.cli));
+        let read = |panes: &Panes| Inspection::of(tmux, panes, private, profiles, &self.agent, &inputs.running.cli);
+        let ask = || read(&tmux.panes_of_agent(root, &self.agent, self.pane.as_ref())?);
+        let inspection = captured.map_or_else(ask, read);
         let mut inspection = inspection.unwrap_or_else(|problem| {
             self.shared.report_problem(problem);
             Inspection::without_screen(Reading::Unreachable, &inputs.running.cli)
@@ -90,6 +109,7 @@ impl DeliveryTask {
             let seq = Seq(pane.mark.rsplit('-').next()?.parse().ok()?);
             (pane.mark == self.mark(seq)).then_some(seq)
         });
+        self.pane = inspection.pane.as_ref().map(|pane| pane.id.clone());
         inspection
     }
 
@@ -104,25 +124,26 @@ impl DeliveryTask {
         Ok(is_ours)
     }
 
-    /// Does one step, and says how long to wait for the next. `None` is until the journal changes.
-    fn round(&mut self) -> Result<Option<Duration>> {
-        let inputs = locked(&self.shared.workspace)
-            .engine
-            .read(|state, _| DeliveryInputs::of(state, &roster::team(state), &self.agent))?;
-        let Some(mut inputs) = inputs else { return Ok(None) };
+    /// Does one step, and says when the next is due.
+    fn round(&mut self, captured: Option<&Panes>) -> Result<Next> {
+        let Some(mut inputs) = self.shared.inputs()?.of(&self.agent).cloned() else { return Ok(Next::Never) };
         match policy::next_look(&inputs, Timestamp::now()) {
             Some(Duration::ZERO) => {}
-            later => return Ok(later),
+            later => return Ok(later.map_or(Next::Never, Next::After)),
         }
         if !self.prepare_if_ours()? {
-            return Ok(Some(HOST_CHECK_INTERVAL));
+            return Ok(Next::After(HOST_CHECK_INTERVAL));
         }
         let profiles = locked(&self.shared.profiles).clone();
-        let mut inspection = self.inspect(&inputs, &profiles);
+        let mut inspection = self.inspect(&inputs, &profiles, captured);
         let inspected_at = Timestamp::now();
         self.memory.see(&mut inspection.observation, inspected_at);
         let recorded = inspection.instead.clone().map(|running| std::mem::replace(&mut inputs.running, running));
         let mut step = policy::decide(&inputs, &inspection.observation, &self.memory, inspected_at);
+        // That capture is older than the inputs, so it can only be a reason to go on waiting.
+        if captured.is_some() && !matches!(step, DeliveryStep::Wait(_)) {
+            return Ok(Next::Now);
+        }
         // A restart that names the journal's CLI gets the journal's model too.
         if let DeliveryStep::Launch { running, .. } = &mut step
             && let Some(recorded) = recorded.filter(|recorded| recorded.cli == running.cli && running.model.is_none())
@@ -142,7 +163,7 @@ impl DeliveryTask {
                         self.track(&inputs, &inspection, &inspection.cli, &profiles, |tracker| tracker.note())?;
                     }
                     self.place = Some(place);
-                    return Ok(Some(Duration::ZERO));
+                    return Ok(Next::Now);
                 }
                 Err(problem) if is_exit => {
                     self.shared.report_problem(format!("{} was not restarted: {problem}", self.agent));
@@ -156,16 +177,17 @@ impl DeliveryTask {
                 let opening = self.track(&inputs, &inspection, &running.cli, &profiles, |tracker| tracker.opening())?;
                 // An id that an earlier notifier chose is not known here.
                 self.opening = Some(if *started && !opening.resumed { Opening::default() } else { opening });
-                return Ok(Some(Duration::ZERO));
+                return Ok(Next::Now);
             }
             DeliveryStep::Launch { .. } => {}
             DeliveryStep::Alert(Reading::Exited | Reading::Missing) if keeper::will_handle(&self.shared, &inputs)? => {
-                return Ok(Some(RETRY_DELAY));
+                return Ok(Next::After(RETRY_DELAY));
             }
             _ => self.opening = None,
         }
         if let DeliveryStep::Wait(wait) = step {
-            return Ok(Some(wait));
+            let is_held = inputs.held().is_some() && wait >= held_panes::INTERVAL;
+            return Ok(if is_held { Next::Held(wait) } else { Next::After(wait) });
         }
         if matches!(step, DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape)
             && !inputs.is_resetting()
@@ -187,7 +209,7 @@ impl DeliveryTask {
             }
             Some((acted, alert.flatten()))
         })?;
-        let Some((acted, alert)) = outcome.flatten() else { return Ok(Some(Duration::ZERO)) };
+        let Some((acted, alert)) = outcome.flatten() else { return Ok(Next::Now) };
         (self.place, self.opening) = (None, None);
         match step {
             DeliveryStep::Enter(_) | DeliveryStep::Erase(_) | DeliveryStep::Escape => {
@@ -204,7 +226,7 @@ impl DeliveryTask {
             self.memory.turn_over();
         }
         alert.iter().for_each(|alert| self.forward_alert(alert, &inspection));
-        Ok(Some(Duration::ZERO))
+        Ok(Next::Now)
     }
 
     /// Asks about the conversation of `cli`, in the folder where it is to start or else where it runs.
@@ -318,18 +340,14 @@ impl DeliveryTask {
     }
 
     /// A key that failed may have gone out all the same, so the line stays in flight and the next inspection decides.
-    fn after_keys(
-        &mut self,
-        pressed: std::result::Result<(), TmuxError>,
-        inputs: &DeliveryInputs,
-    ) -> Result<Option<Duration>> {
+    fn after_keys(&mut self, pressed: std::result::Result<(), TmuxError>, inputs: &DeliveryInputs) -> Result<Next> {
         self.memory.press(Timestamp::now());
         pressed.unwrap_or_else(|problem| self.shared.report_problem(format!("{}: {problem}", inputs.agent)));
-        Ok(Some(Duration::from_millis(5)))
+        Ok(Next::After(Duration::from_millis(5)))
     }
 
     fn paste(
-        &self,
+        &mut self,
         events: &[Event],
         inspection: &Inspection,
         inputs: &DeliveryInputs,
@@ -338,7 +356,8 @@ impl DeliveryTask {
     ) -> Result<()> {
         let started = events.iter().find(|event| matches!(event.fact, Fact::DeliveryStarted { .. }));
         // A slow disk can make the inspection too old to type on.
-        let again = (Timestamp::now().since(inspected_at) > policy::FRESH).then(|| self.inspect(inputs, profiles));
+        let again =
+            (Timestamp::now().since(inspected_at) > policy::FRESH).then(|| self.inspect(inputs, profiles, None));
         let inspection = again.as_ref().unwrap_or(inspection);
         let pasted = match (started.and_then(|event| event.content.text.as_deref()), &inspection.pane) {
             (Some(text), Some(pane)) if inspection.observation.reading == Reading::Idle => {

@@ -25,8 +25,9 @@ pub(super) fn serve(shared: Weak<Shared>, workspace: Workspace, listings: Receiv
         let Some(shared) = shared.upgrade() else { return };
         let profiles = locked(&shared.profiles).clone();
         let keeper = Keeper { shared: &shared, workspace: &workspace, profiles: &profiles };
-        match workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state))) {
+        match shared.inputs() {
             Ok(all) => all
+                .agents
                 .iter()
                 .filter_map(|inputs| keeper.keep(inputs, &panes).err())
                 .for_each(|problem| shared.report_problem(problem)),

@@ -8,8 +8,10 @@ mod alert_task;
 mod code_task;
 mod delivery_task;
 mod health;
+mod held_panes;
 mod hints;
 mod hosts;
+mod inputs;
 mod keeper;
 mod process;
 mod successor;
@@ -27,13 +29,13 @@ use crate::sync::Watcher;
 use crate::tmux::{Found, Tmux, TmuxError, bindings};
 use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
-use daicho_journal::{AgentId, Fact, Seq, Team, Timestamp};
+use daicho_journal::{AgentId, Fact, Seq, Timestamp};
 use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
-use daicho_projections::team::roster;
 use delivery_task::DeliveryTask;
 use health::Heartbeat;
 use hints::Hints;
+use inputs::TeamInputs;
 use std::sync::atomic::AtomicBool;
 use std::{
     collections::BTreeMap,
@@ -74,6 +76,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// What all delivery tasks share.
 struct Shared {
     workspace: Mutex<Workspace>,
+    inputs: Mutex<Arc<TeamInputs>>,
     root: PathBuf,
     private: PathBuf,
     catalog: Catalog,
@@ -88,6 +91,7 @@ struct Shared {
     last_problem: Mutex<String>,
     is_ending: AtomicBool,
     keeper: SyncSender<crate::tmux::Panes>,
+    held_panes: tokio::sync::mpsc::UnboundedSender<held_panes::Request>,
 }
 
 impl Shared {
@@ -105,10 +109,8 @@ impl Shared {
 struct Dispatcher {
     shared: Arc<Shared>,
     catalog: Catalog,
-    head: Seq,
-    team: Team,
-    /// When the next default of a question is due, or a day over its budget ends.
-    deadline: Option<Timestamp>,
+    /// What the tasks were last told of.
+    known: Arc<TeamInputs>,
     tasks: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
     hints: Hints,
     /// Empty while the team has no `code`.
@@ -118,24 +120,17 @@ struct Dispatcher {
 impl Dispatcher {
     fn catch_up(&mut self) -> Result<()> {
         // A task ends only by a panic, and is then started again.
-        if self.tasks.extract_if(.., |_, (_, _, task)| task.is_finished()).count() > 0 {
-            self.head = Seq::default();
+        let has_lost_task = self.tasks.extract_if(.., |_, (_, _, task)| task.is_finished()).count() > 0;
+        if self.known.deadline.is_some_and(|deadline| deadline <= Timestamp::now()) {
+            locked(&self.shared.workspace).meet_deadlines()?;
         }
-        let workspace = locked(&self.shared.workspace);
-        if self.deadline.is_some_and(|deadline| deadline <= Timestamp::now()) {
-            workspace.meet_deadlines()?;
-        }
-        if workspace.engine.head()? == self.head {
+        let current = self.shared.inputs()?;
+        let TeamInputs { head, team, agents, .. } = &*current;
+        if *head == self.known.head && !has_lost_task {
             return Ok(());
         }
-        let (head, all_inputs, team) = workspace.engine.read(|state, head| {
-            let team = roster::team(state);
-            self.deadline = crate::workspace::next_deadline(state);
-            (head, DeliveryInputs::all(state, &team), team)
-        })?;
-        drop(workspace);
-        if team != self.team {
-            *locked(&self.shared.profiles) = Arc::new(Profiles::of(self.catalog, &team)?);
+        if *team != self.known.team {
+            *locked(&self.shared.profiles) = Arc::new(Profiles::of(self.catalog, team)?);
         }
         if !team.settings.contains_key(CodeSettings::SECTION) {
             self.code_lanes.clear();
@@ -143,21 +138,21 @@ impl Dispatcher {
             self.code_lanes = code_task::start(Arc::downgrade(&self.shared), self.catalog, &self.hints);
         }
         // A lane that is busy has one such note waiting already.
-        self.code_lanes.iter().for_each(|lane| lane.try_send(head).unwrap_or_default());
-        (self.head, self.team) = (head, team);
-        let gone = self.tasks.extract_if(.., |agent, _| all_inputs.iter().all(|inputs| inputs.agent != *agent));
+        self.code_lanes.iter().for_each(|lane| lane.try_send(*head).unwrap_or_default());
+        self.known = current.clone();
+        let gone = self.tasks.extract_if(.., |agent, _| current.of(agent).is_none());
         gone.for_each(|(_, (_, _, task))| task.abort());
-        for inputs in all_inputs {
+        for inputs in agents {
             if let Some((known, wake, _)) = self.tasks.get_mut(&inputs.agent) {
-                if *known != inputs {
-                    *known = inputs;
+                if known != inputs {
+                    known.clone_from(inputs);
                     wake.notify_one();
                 }
             } else {
                 let wake = Arc::new(Notify::new());
                 let task =
                     tokio::spawn(DeliveryTask::new(self.shared.clone(), inputs.agent.clone()).serve(wake.clone()));
-                self.tasks.insert(inputs.agent.clone(), (inputs, wake, task.abort_handle()));
+                self.tasks.insert(inputs.agent.clone(), (inputs.clone(), wake, task.abort_handle()));
             }
         }
         Ok(())
@@ -268,8 +263,11 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at(&root)?;
     report(&format!("delivering for {} on the tmux server at {}", root.display(), server.display()));
     let (keeper, listings) = std::sync::mpsc::sync_channel(1);
+    let (held_panes, requests) = tokio::sync::mpsc::unbounded_channel();
     let shared = Shared {
         keeper,
+        held_panes,
+        inputs: Mutex::default(),
         catalog,
         workspace: Mutex::new(workspace),
         root,
@@ -296,13 +294,12 @@ fn deliver(workspace: Workspace, catalog: Catalog, server: &Path, watched: bool,
     let dispatcher = Dispatcher {
         shared: shared.clone(),
         catalog,
-        head: Seq::default(),
-        team: Team::default(),
-        deadline: None,
+        known: Arc::default(),
         tasks: BTreeMap::new(),
         hints: hints.clone(),
         code_lanes: Vec::new(),
     };
+    runtime.spawn(held_panes::serve(shared.clone(), requests));
     let ending = runtime.block_on(dispatcher.serve(hints, files));
     // The tasks finish their rounds before the lock is released.
     drop(runtime);

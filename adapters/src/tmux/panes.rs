@@ -2,11 +2,13 @@
 
 use super::{Tmux, TmuxError, team, unescaped};
 use crate::Workspace;
-use daicho_journal::AgentId;
+use daicho_journal::{AgentId, random_id};
 use daicho_projections::delivery::PaneSize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const SEPARATOR: &str = "|:|";
+const TAG: &str = "#{?@agent_id,#{@agent_id},#{@agent_role}}";
 
 /// The title is last, as it alone can hold anything.
 const FIELDS: [&str; 22] = [
@@ -14,7 +16,7 @@ const FIELDS: [&str; 22] = [
     "#{pane_pid}",
     "#{session_id}",
     "#{socket_path},#{pid}",
-    "#{?@agent_id,#{@agent_id},#{@agent_role}}",
+    TAG,
     "#{@agent_cli}",
     "#{@daicho_workspace}",
     "#{@daicho_up}",
@@ -121,6 +123,8 @@ pub struct Panes {
     ranked: Vec<(u8, Pane)>,
     /// The ids of those that still name the folder as it was before a rename.
     pub(super) moved: Vec<String>,
+    /// The screens that were captured with the listing, by pane id.
+    screens: BTreeMap<String, String>,
 }
 
 impl Panes {
@@ -148,7 +152,7 @@ impl Panes {
         let own: Vec<String> =
             ranked.iter().filter(|(rank, _)| *rank < 2).map(|(_, pane)| pane.session.clone()).collect();
         ranked.retain(|(_, pane)| own.is_empty() || own.contains(&pane.session));
-        Panes { ranked, moved }
+        Panes { ranked, moved, screens: BTreeMap::new() }
     }
 
     pub fn of(&self, agent: &AgentId) -> Found<'_> {
@@ -170,12 +174,51 @@ impl Panes {
 impl Tmux {
     /// The panes of the workspace at `root`, as they are now.
     pub fn panes(&self, root: &Path) -> Result<Panes, TmuxError> {
-        let listing = self.run(&[&["list-panes", "-a", "-F", &FIELDS.join(SEPARATOR)]])?;
-        Ok(Panes::of_workspace(listing.lines().filter_map(Pane::parse).collect(), root))
+        self.list(root, "1", &[])
     }
 
-    /// A pane's state and its screen, taken at the same instant.
-    pub(crate) fn capture(&self, id: &str) -> Result<(Pane, String), TmuxError> {
+    /// The same, with the screens of the panes `ids`. It fails if one of those is gone.
+    pub(crate) fn panes_with_screens(&self, root: &Path, ids: &[String]) -> Result<Panes, TmuxError> {
+        self.list(root, "1", ids)
+    }
+
+    /// Enough of them to find `agent`'s. Usually that is one short call, with the screen of its `likely` pane.
+    pub(crate) fn panes_of_agent(
+        &self,
+        root: &Path,
+        agent: &AgentId,
+        likely: Option<&String>,
+    ) -> Result<Panes, TmuxError> {
+        let filter = format!("#{{==:{TAG},{agent}}}");
+        match self.list(root, &filter, likely.map_or(&[], std::slice::from_ref)) {
+            // Whether a pane outside every workspace counts depends on the other agents' panes.
+            Ok(panes) if panes.ranked.iter().any(|(rank, _)| *rank < 2) => Ok(panes),
+            Ok(_) | Err(TmuxError::Refused(_)) => self.panes(root),
+            failure => failure,
+        }
+    }
+
+    fn list(&self, root: &Path, filter: &str, ids: &[String]) -> Result<Panes, TmuxError> {
+        // No screen can hold this line.
+        let divider = random_id().map_err(|cause| TmuxError::Refused(cause.to_string()))?;
+        let (fields, divide) = (FIELDS.join(SEPARATOR), ["display-message", "-p", &divider]);
+        let captures: Vec<_> = ids.iter().map(|id| ["capture-pane", "-p", "-e", "-t", id]).collect();
+        let list = ["list-panes", "-a", "-f", filter, "-F", &fields];
+        let mut commands: Vec<&[&str]> = vec![&list];
+        commands.extend(captures.iter().flat_map(|capture| [&divide[..], capture]));
+        let (output, divider) = (self.run(&commands)?, format!("{divider}\n"));
+        let mut parts = output.split(&divider);
+        let listed = parts.next().unwrap_or_default().lines().filter_map(Pane::parse).collect();
+        let screens = ids.iter().cloned().zip(parts.map(String::from)).collect();
+        Ok(Panes { screens, ..Panes::of_workspace(listed, root) })
+    }
+
+    /// The state and the screen of one of `panes`, taken at the same instant.
+    pub(crate) fn capture(&self, panes: &Panes, pane: &Pane) -> Result<(Pane, String), TmuxError> {
+        let id = pane.id.as_str();
+        if let Some(screen) = panes.screens.get(id) {
+            return Ok((pane.clone(), screen.clone()));
+        }
         let state = ["display-message", "-p", "-t", id, &FIELDS.join(SEPARATOR)];
         let output = self.run(&[&state, &["capture-pane", "-p", "-e", "-t", id]])?;
         let parsed = output.split_once('\n').and_then(|(state, screen)| Some((Pane::parse(state)?, screen.to_owned())));

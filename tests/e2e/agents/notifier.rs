@@ -179,6 +179,50 @@ fn the_tag_is_followed_through_splits_and_swaps_and_a_doubled_one_holds() {
     assert_eq!((stage.submitted("lead").len(), stage.tmux(&format!("capture-pane -p -t {other}")).as_str()), (1, ""));
 }
 
+/// Makes the wrapper write each call's arguments as a line of the file `calls`.
+const LOG_CALLS: &str = r#"printf '%s\n' "$*" >>calls"#;
+
+fn calls(stage: &TmuxFixture) -> Vec<String> {
+    fs::read_to_string(stage.path("calls")).unwrap_or_default().lines().map(String::from).collect()
+}
+
+#[test]
+fn a_known_pane_is_found_and_read_in_one_call() {
+    let (stage, _) = TmuxFixture::with_worker("");
+    let _notifier = stage.notifier_behind(LOG_CALLS);
+    stage.send("worker1");
+    stage.await_lines("worker1", 1);
+    stage.by("worker1", "inbox").ok();
+    let earlier = calls(&stage).len();
+    stage.send("worker1");
+    stage.await_lines("worker1", 2);
+    let looks =
+        Vec::from_iter(calls(&stage).split_off(earlier).into_iter().filter(|call| call.contains("capture-pane")));
+    assert!(!looks.is_empty() && looks.iter().all(|call| call.contains("list-panes")), "{looks:?}");
+}
+
+#[test]
+fn held_panes_are_captured_together_and_each_is_woken_when_it_is_free() {
+    let workers = ["worker1", "worker2", "worker3"];
+    let stage = TmuxFixture::new(&["lead", "worker1", "worker2", "worker3"], "");
+    let panes = workers.map(|worker| stage.open(worker));
+    for worker in workers {
+        stage.order(worker, json!({"mode": "busy"}));
+        stage.send(worker);
+    }
+    let _notifier = stage.notifier_behind(LOG_CALLS);
+    wait_until("one call captures all", || calls(&stage).iter().any(|call| call.matches("capture-pane").count() == 3));
+
+    stage.order("worker2", json!({}));
+    stage.await_lines("worker2", 1);
+    // A pane that is gone fails the whole call, which must hold up no other.
+    stage.tmux(&format!("kill-pane -t {}", panes[0]));
+    stage.await_hold("missing");
+    assert_eq!(stage.bytes("worker3"), "");
+    stage.order("worker3", json!({}));
+    stage.await_lines("worker3", 1);
+}
+
 #[test]
 fn the_notifier_ends_with_its_server_and_a_recurring_pane_id_gets_nothing() {
     let (stage, pane) = TmuxFixture::with_worker("");
