@@ -1,4 +1,4 @@
-.PHONY: demo test test-agents soak lint bench bench-notifier fuzz
+.PHONY: demo test test-agents soak lint bench bench-notifier link-order fuzz
 
 # Many tests wait on tmux or a server, so twice as many run as there are cores.
 export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
@@ -55,6 +55,12 @@ bench-notifier:
 	@scripts/setup.sh test
 	cargo build --locked --release
 	python3 scripts/measure_notifier.py target/release/daicho
+
+link-order:
+	@scripts/setup.sh link-order
+	CARGO_PROFILE_RELEASE_STRIP=false cargo build --locked --release
+	python3 scripts/link_order.py target/release/daicho >target/link_order.ld
+	mv target/link_order.ld cli/
 
 fuzz:
 	@scripts/setup.sh fuzz

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what a make target needs, or says exactly what to install.
-#   setup.sh demo|test|lint|bench|fuzz
+#   setup.sh demo|test|lint|bench|link-order|fuzz
 #   setup.sh python     prints a Python that has PyYAML and blake3
 #   setup.sh browser    prints the Chromium or Chrome that the tests drive
 #   setup.sh postgres   prints the folder of PostgreSQL's programs
@@ -96,7 +96,10 @@ fi
 
 case ${1:-} in
 build) ;;
-demo) need tmux tmux tmux ;;
+demo)
+    need tmux tmux tmux
+    need git git git
+    ;;
 test)
     need tmux tmux tmux
     need git git git
@@ -120,9 +123,13 @@ bench)
     postgres_programs >/dev/null
     python_packages 'hcom==0.7.*'
     ;;
+link-order)
+    need python3 python3 python
+    need valgrind valgrind valgrind
+    ;;
 fuzz)
     need c++ g++ gcc
     have cargo-fuzz || [ -x "$tools/bin/cargo-fuzz" ] || cargo install --locked --debug --root "$tools" cargo-fuzz
     ;;
-*) fail "usage: setup.sh demo|test|lint|bench|fuzz|python|postgres|browser" ;;
+*) fail "usage: setup.sh demo|test|lint|bench|link-order|fuzz|python|postgres|browser" ;;
 esac
