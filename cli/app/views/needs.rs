@@ -95,7 +95,7 @@ pub fn lines(state: &State<'_>, team: &Team, needs: &[Need], reader: Reader) -> 
 
 /// Why no alert would reach a person who is away, if none would.
 pub fn why_unreachable(state: &State<'_>, team: &Team) -> Option<&'static str> {
-    match alerts::command(state, team) {
+    match alerts::command(team) {
         None => Some(
             "no alert will reach you while you are away; set `notifier.alert_command` in daicho.yaml and run `daicho config apply`",
         ),

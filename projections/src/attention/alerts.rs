@@ -32,7 +32,7 @@ pub struct Claim {
 }
 
 /// The only reader of the setting.
-pub fn command(_state: &State<'_>, team: &Team) -> Option<String> {
+pub fn command(team: &Team) -> Option<String> {
     Some(NotifierConfig::of(team).alert_command).filter(|command| !command.trim().is_empty())
 }
 
@@ -51,7 +51,7 @@ fn news(state: &State<'_>) -> impl Iterator<Item = Need> {
 
 /// Empty if the team has no command.
 pub fn due(state: &State<'_>, team: &Team, now: Timestamp) -> Vec<Need> {
-    if command(state, team).is_none() {
+    if command(team).is_none() {
         return Vec::new();
     }
     let (mut due, mut seen) = (needs::all(state, team), BTreeSet::new());
@@ -69,7 +69,7 @@ pub fn due(state: &State<'_>, team: &Team, now: Timestamp) -> Vec<Need> {
 
 /// Claims up to `most` of the items that are due.
 pub fn claim(ctx: &mut DecisionContext<'_>, phrases: Phrases, most: usize) -> Vec<Claim> {
-    let Some(command) = command(&ctx.state, &ctx.team) else { return Vec::new() };
+    let Some(command) = command(&ctx.team) else { return Vec::new() };
     let due = due(&ctx.state, &ctx.team, ctx.now);
     let claim = |need: Need| {
         let mut text = need.text(&ctx.state, &ctx.team, phrases);

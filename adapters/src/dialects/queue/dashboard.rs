@@ -10,7 +10,7 @@ use daicho_projections::messaging::inbox;
 use daicho_projections::queries::changes::touched;
 use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::work::{queues, results, runs};
-use daicho_projections::{Slot, shorten};
+use daicho_projections::{Slot, abbreviate};
 
 /// A line that Markdown shows as it is, and that can end neither a table cell nor the block.
 /// An `_` inside a word, as in `cmd_001`, means nothing and stays.
@@ -56,9 +56,7 @@ fn brief_by(author: &AgentId, text: &str) -> String {
 fn short_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line = words.take(200).collect::<Vec<_>>().join(" ");
-    let cut = shorten(&line, 240);
-    let mark = if cut != line && cut != "…" { "…" } else { "" };
-    format!("{cut}{mark}")
+    abbreviate(&line, 240)
 }
 
 fn needs_human(view: &View<'_>) -> Vec<String> {
