@@ -21,6 +21,7 @@ pub const CATALOG: Catalog = Catalog {
         ("codex", include_str!("../../data/clis/codex.yaml")),
         ("copilot", include_str!("../../data/clis/copilot.yaml")),
         ("kimi", include_str!("../../data/clis/kimi.yaml")),
+        ("opencode", include_str!("../../data/clis/opencode.yaml")),
     ],
     common: include_str!("../../data/common.yaml"),
     personas: &[

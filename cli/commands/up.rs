@@ -148,7 +148,7 @@ fn note_conversations(members: &[Member], fresh: bool) {
     for Member { agent, cli, start, opening, .. } in members {
         if let Some(id) = opening.as_ref().and_then(|opening| opening.lost.as_ref()) {
             terminal::warn(format!(
-                "{agent} starts a new conversation: {cli} no longer has {id}, or that ran in another folder"
+                "{agent} starts a new conversation: {cli} no longer has {id}, or that ran in another folder, or cannot change its model"
             ));
         } else if fresh && *start == Start::Kept {
             terminal::remark(&format!("note: {agent} is running, and keeps its conversation; run `daicho down` first"));

@@ -1,6 +1,7 @@
 # Claude Code. docs/configuration.md explains each key.
 version: "2.1.358"
 launch: [claude]
+private_variables: [ANTHROPIC_, CLAUDE]
 model_args: [--model, "{model}"]
 allow_args: ["--allowedTools=Bash({command}:*)", --allowedTools=mcp__daicho]
 # An absolute path in a rule starts with two slashes.

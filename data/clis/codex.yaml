@@ -3,6 +3,7 @@ version: "0.177.3"
 # With its shared daemon, every pane's tools would get the first pane's environment, and so its identity.
 # A login shell would set PATH anew, and may lose daicho from it.
 launch: [codex, --no-daemon, -c, allow_login_shell=false]
+private_variables: [OPENAI_, CODEX_]
 model_args: [--model, "{model}"]
 # The default sandbox already lets daicho write to the workspace.
 allow_args: []

@@ -1,6 +1,7 @@
 # GitHub Copilot CLI. docs/configuration.md explains each key.
 version: "1.0.102"
 launch: [copilot]
+private_variables: [COPILOT_]
 model_args: [--model, "{model}"]
 # Its rules allow a program whole: `shell(daicho next:*)` matches nothing. It does ask about a program's full path.
 allows_by_name: true

@@ -1,6 +1,7 @@
 # Kimi Code. docs/configuration.md explains each key.
 version: "2.1.0"
 launch: [kimi]
+private_variables: [KIMI_, MOONSHOT_]
 model_args: [--model, "{model}"]
 # It has no flag that allows one command, and it reads `permission.rules` from its settings without applying them.
 allow_args: []

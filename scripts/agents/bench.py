@@ -1,4 +1,4 @@
-"""A workspace, a private tmux server and a new HOME in which all four CLIs talk to the scripted model."""
+"""A workspace, a private tmux server and a new HOME in which every CLI talks to the scripted model."""
 
 import json
 import os
@@ -15,6 +15,10 @@ KEY = "dummy-key-for-the-loopback-mock"
 
 
 class Failed(Exception):
+    pass
+
+
+class NotApplicable(Exception):
     pass
 
 
@@ -47,12 +51,19 @@ def point_at(url: str, work: Path) -> None:
         COPILOT_PROVIDER_API_KEY=KEY,
         KIMI_DISABLE_TELEMETRY="1",
         KIMI_CODE_NO_AUTO_UPDATE="1",
+        OPENCODE_DISABLE_AUTOUPDATE="1",
+        OPENCODE_DISABLE_MODELS_FETCH="1",
     )
     trusted = {str(work): {"hasTrustDialogAccepted": True}}
     kimi_models = "".join(
         f'[models.{name}]\nprovider = "mock"\nmodel = "{name}"\nmax_context_size = 200000\n'
         for name in ("mock-model", "other-model")
     )
+    opencode_provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
+        "models": {"mock-model": {}, "other-model": {}},
+    }
     files = {
         ".tmux.conf": "set -g default-terminal tmux-256color\n",
         ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": trusted}),
@@ -67,10 +78,18 @@ def point_at(url: str, work: Path) -> None:
             'default_model = "mock-model"\ntelemetry = false\n'
             f'[providers.mock]\ntype = "openai"\nbase_url = "{url}/v1"\napi_key = "{KEY}"\n{kimi_models}'
         ),
+        ".config/opencode/opencode.json": json.dumps(
+            {"model": "mock/mock-model", "enabled_providers": ["mock"], "provider": {"mock": opencode_provider}}
+        ),
     }
     for name, text in files.items():
-        (Path.home() / name).parent.mkdir(exist_ok=True)
+        (Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
         (Path.home() / name).write_text(text)
+
+
+def other_model(cli: str) -> str:
+    """The name under which `cli` knows the model that it does not start with."""
+    return "mock/other-model" if cli == "opencode" else "other-model"
 
 
 def run(*words: str, check: bool = True) -> str:

@@ -1,5 +1,6 @@
-"""What must hold with each real CLI, and with a team of all four. run.sh starts it: checks.py BENCH STATE."""
+"""What must hold with each real CLI, and with a team of four. run.sh starts it: checks.py BENCH STATE."""
 
+import contextlib
 import json
 import os
 import re
@@ -8,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench import Bench, Failed, expect, run, until
+from bench import Bench, Failed, NotApplicable, expect, other_model, run, until
 from mock_model import Request
 from night import Night, Resuming
 from tokens import Counting
@@ -23,7 +24,11 @@ HOMES = {
     "codex": ("CODEX_HOME", ".codex/config.toml"),
     "copilot": ("COPILOT_HOME", ".copilot/config.json"),
     "kimi": ("KIMI_CODE_HOME", ".kimi-code/config.toml"),
+    "opencode": ("XDG_DATA_HOME", None),
 }
+OWN_TEXT = "Never touch production.\n"
+# By default OpenCode runs any command.
+OWN_OPENCODE_SETTINGS = {"permission": {"bash": "ask"}}
 # As daicho prints them. Most fail for want of a run, but only once the CLI has let them start.
 EVERYDAY = (
     "next",
@@ -60,14 +65,12 @@ done_when:
 """
 
 
-class NotApplicable(Exception):
-    pass
-
-
 class OneCli(Bench):
     def __init__(self, state: Path, cli: str) -> None:
         super().__init__(state, {"lead": "none", AGENT: cli})
         self.cli, self.seen = cli, 0
+        if cli == "opencode":
+            Path("opencode.json").write_text(json.dumps(OWN_OPENCODE_SETTINGS))
 
     def request_with(self, text: str) -> Request:
         """The next request that brings `text`."""
@@ -129,6 +132,19 @@ class OneCli(Bench):
             time.sleep(2)
             if self.reading(AGENT) == "dialog":
                 self.press(AGENT, "Enter")
+
+    def restart(self) -> None:
+        launches = len(self.events("agent.launched"))
+        run("daicho", "agent", "restart", AGENT)
+        until("the restart", lambda: len(self.events("agent.launched")) > launches)
+        self.accept_dialogs(AGENT)
+        self.request_with(f"You are {AGENT}")
+
+    def try_hooks_and_mcp(self) -> None:
+        self.check_it_restarts_with_hooks_and_mcp_installed()
+        with contextlib.suppress(NotApplicable):
+            self.check_start_hook_tells_the_role()
+        self.check_mcp_call()
 
     def decline(self) -> None:
         self.await_reading(AGENT, "dialog", steady=1)
@@ -228,22 +244,24 @@ class OneCli(Bench):
             return sum(path.read_text().count("other-model") for path in files)
 
         before = mentions()
-        run("daicho", "agent", "model", AGENT, "other-model")
+        run("daicho", "agent", "model", AGENT, other_model(self.cli))
         expect(self.request_with(f"You are {AGENT}").model == "other-model", "the new model")
         expect(mentions() == before, "the user's settings as they were")
 
-    def check_start_hook_tells_the_role(self) -> None:
+    def check_it_restarts_with_hooks_and_mcp_installed(self) -> None:
         run("daicho", "install", "hooks")
         run("daicho", "install", "mcp")
-        launches = len(self.events("agent.launched"))
-        run("daicho", "agent", "restart", AGENT)
-        until("the restart", lambda: len(self.events("agent.launched")) > launches)
-        self.accept_dialogs(AGENT)
-        self.request_with(f"You are {AGENT}")
+        self.restart()
+
+    def check_start_hook_tells_the_role(self) -> None:
+        if self.cli == "opencode":
+            raise NotApplicable
         run("daicho", "agent", "reset", AGENT, "--prompt", "carry on")
         expect("You owe nothing now" in self.request_with("carry on").whole, "the hook's text in the new context")
 
     def check_stop_hook_keeps_the_agent_going(self) -> None:
+        if self.cli == "opencode":
+            raise NotApplicable
         self.say(AGENT, "mock:slow 4")
         self.request_with("mock:slow")
         typed = len(self.events("delivery.started"))
@@ -268,6 +286,13 @@ class OneCli(Bench):
     def check_other_commands_ask_or_stay_in_the_sandbox(self) -> None:
         if self.cli == "kimi":
             raise NotApplicable
+        if self.cli == "opencode":
+            settings = json.loads(Path("opencode.json").read_text())
+            expect(settings.pop("permission") == OWN_OPENCODE_SETTINGS["permission"], "the user's own rules kept")
+            # From here on only daicho's rules can make it ask.
+            Path("opencode.json").write_text(json.dumps(settings))
+            self.restart()
+            expect(self.run_command("touch unasked.txt") is not None, "no question about another program")
         kept, key, page = (Path.home() / name for name in ("kept.txt", "new.key", "page.html"))
         kept.touch()
         Path("pb.md").write_text(PLAYBOOK)
@@ -306,6 +331,10 @@ class InWorktree(OneCli):
         run("git", "config", "--global", "user.name", "Bench")
         run("git", "config", "--global", "user.email", "bench@example.invalid")
         Path("parser.txt").write_text("old\n")
+        if cli == "opencode":
+            Path("AGENTS.md").write_text(OWN_TEXT)
+            Path("opencode.json").write_text(json.dumps(OWN_OPENCODE_SETTINGS))
+            run("git", "add", "AGENTS.md", "opencode.json")
         run("git", "add", "parser.txt")
         run("git", "commit", "-qm", "First")
         if cli == "kimi":
@@ -329,8 +358,7 @@ class InWorktree(OneCli):
         expect("Work only in this folder" in self.request_with(f"You are {AGENT}").whole, "the instructions")
 
     def check_hooks_and_mcp_tools_reach_it(self) -> None:
-        self.check_start_hook_tells_the_role()
-        self.check_mcp_call()
+        self.try_hooks_and_mcp()
 
     def check_relative_paths_change_the_worktree_and_the_report_lands(self) -> None:
         before = run("git", "status", "--porcelain", "--untracked-files=all")
@@ -344,6 +372,10 @@ class InWorktree(OneCli):
         if self.cli in ("claude", "codex"):
             task = self.run_command(f"cat {self.work}/queue/tasks/{AGENT}.yaml")
             expect("Write it" in (task or ""), f"its task file to be read unasked: {task}")
+        if self.cli == "opencode":
+            self.say(AGENT, f"mock:read {self.work}/queue/tasks/{AGENT}.yaml")
+            until("its task file to be read unasked", lambda: "Write it" in self.model.requests[-1].results)
+            expect(OWN_TEXT.strip() in self.model.requests[-1].whole, "the team's own instructions")
         self.run_with_permission("echo new | tee parser.txt added.txt")
         # So that `code sync` is what brings the snapshot in from a sandbox.
         run("daicho", "notify", "--stop")
@@ -372,20 +404,22 @@ class InSubfolder(OneCli):
         variable, settings = HOMES[cli]
         moved = Path.home() / "moved"
         moved.mkdir()
-        (Path.home() / settings).rename(moved / Path(settings).name)
+        if settings:
+            (Path.home() / settings).rename(moved / Path(settings).name)
         os.environ[variable] = str(moved)
         # Longer than Codex reads.
-        Path("AGENTS.md").write_text("Never touch production.\n" * 1500)
+        Path("AGENTS.md").write_text(OWN_TEXT * 1500)
 
     def check_it_reads_the_teams_instructions_and_daichos(self) -> None:
         run("daicho", "up")
         self.accept_dialogs(AGENT)
         whole = self.request_with(f"You are {AGENT}").whole
         expect("Never touch production" in whole and "daicho: the worker" in whole, "both in the first request")
+        if self.cli == "opencode":
+            until("its conversation to be found in the moved database", lambda: self.events("conversation.identified"))
 
     def check_hooks_and_mcp_tools_reach_it(self) -> None:
-        self.check_start_hook_tells_the_role()
-        self.check_mcp_call()
+        self.try_hooks_and_mcp()
 
 
 class Team(Bench):

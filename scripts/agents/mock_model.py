@@ -5,6 +5,7 @@ It speaks Anthropic Messages, OpenAI Responses and Chat Completions. The newest 
     mock:slow N         stream text for N seconds
     mock:run COMMAND    call the CLI's shell tool
     mock:ask COMMAND    the same, asking to leave the sandbox where the tool allows it
+    mock:read FILE      call OpenCode's tool that reads a file
     mock:mcp TOOL JSON  call one of daicho's MCP tools
     mock:agent TEXT     start a subagent with that prompt
     anything else       the order of the first reflex that matches, or "Done."
@@ -107,6 +108,7 @@ def shell_call(name: str, schema: Json, command: str, escalate: bool) -> Call:
 
 def agent_call(key: tuple[str | None, str], schema: Json, prompt: str) -> Call:
     known = {"prompt": prompt, "message": prompt, "agent_type": "general-purpose", "run_in_background": False}
+    known["subagent_type"] = "general"
     fields, required = schema.get("properties", {}), schema.get("required", [])
     wanted = [name for name in fields if name in (*required, "prompt", "message", "run_in_background")]
     arguments = {name: known.get(name, "helper") for name in wanted}
@@ -126,6 +128,8 @@ class Model(ThreadingHTTPServer):
         self.ids = itertools.count(1)
         self.requests: list[Request] = []
         self.served: list[Tokens] = []
+        # How many of each reply's output tokens are said to be reasoning, in OpenAI's formats.
+        self.reasoning = 0
         self.reflexes: list[tuple[str, str]] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -183,6 +187,8 @@ class Handler(BaseHTTPRequestHandler):
             self.server.requests.append(request)
         if shell and verb in ("run", "ask"):
             call = shell_call(shell[1], tools[shell], argument, verb == "ask")
+        elif verb == "read":
+            call = Call("read", json.dumps({"filePath": argument}))
         elif verb == "agent":
             call = next((agent_call(key, tools[key], argument) for key in tools if key[1] in AGENT_TOOLS), None)
         elif verb == "mcp":
@@ -232,7 +238,9 @@ class Handler(BaseHTTPRequestHandler):
         """Its input includes the cached tokens."""
         whole, output = self.tokens.input + self.tokens.cache_read, self.tokens.output
         details = {"cached_tokens": self.tokens.cache_read}
-        return {input_key: whole, f"{input_key}_details": details, output_key: output, "total_tokens": whole + output}
+        usage = {input_key: whole, f"{input_key}_details": details, output_key: output, "total_tokens": whole + output}
+        reasoning = self.server.reasoning
+        return usage | ({f"{output_key}_details": {"reasoning_tokens": reasoning}} if reasoning else {})
 
     def stream_responses(self, model: str, chunks: Iterable[str], call: Call | None) -> None:
         self.event("response.created", response={"id": f"resp_{self.number}", "model": model})

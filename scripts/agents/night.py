@@ -6,7 +6,7 @@ import signal
 import time
 from pathlib import Path
 
-from bench import Bench, expect, run, until
+from bench import Bench, expect, other_model, run, until
 from mock_model import Request
 from usage_limit import refuse_until
 
@@ -30,7 +30,7 @@ class Resuming(Bench):
 
     def __init__(self, state: Path, cli: str) -> None:
         super().__init__(state, {"lead": "none", "reviewer": "none", AGENT: cli})
-        self.seen = 0
+        self.cli, self.seen = cli, 0
         turn_code_on()
         run("tmux", "new-session", "-d", "-s", "other", "cat")
 
@@ -59,8 +59,17 @@ class Resuming(Bench):
     def check_a_model_switch_keeps_the_conversation_that_a_reset_began(self) -> None:
         run("daicho", "agent", "reset", AGENT, "--prompt", "remember medlar")
         self.request_with("medlar")
-        run("daicho", "agent", "model", AGENT, "other-model")
+        if self.cli == "opencode":
+            print("     (a restart, as it cannot change a conversation's model)")
+            run("daicho", "agent", "restart", AGENT)
+            request = self.greeting()
+            expect("medlar" in request.whole and "quince" not in request.whole, "only the context since the reset")
+        run("daicho", "agent", "model", AGENT, other_model(self.cli))
         request = self.greeting()
+        if self.cli == "opencode":
+            expect("could not resume" in run("daicho", "inbox", "--as", "operator"), "the operator to be told")
+            self.say(AGENT, "remember medlar")
+            request = self.request_with("medlar")
         expect("medlar" in request.whole and "quince" not in request.whole, "only the context since the reset")
         expect(request.model == "other-model", f"the new model, not {request.model}")
 

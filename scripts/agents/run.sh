@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Checks daicho against the real agent CLIs, with a scripted model in place of a real one. Linux, as root.
 #
-#   run.sh DAICHO [CLI|CLI-worktree|CLI-subfolder|CLI-limit|CLI-resume|CLI-usage|team|night]...    where CLI is claude, codex, copilot or kimi
+#   run.sh DAICHO [CLI|CLI-worktree|CLI-subfolder|CLI-limit|CLI-resume|CLI-usage|team|night]...
 #
+# CLI is claude, codex, copilot, kimi or opencode. Those that the benches need are installed from npm.
 # Each bench runs as `nobody`, with an empty environment, a new HOME and no network but loopback.
 # AGENTS_DIR holds the CLIs and the benches. Codex refuses a HOME under /tmp.
 set -euo pipefail
@@ -10,7 +11,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 daicho=${1:?usage: run.sh DAICHO [BENCH]...}
 shift
 benches=("$@")
-[[ $# -gt 0 ]] || benches=({claude,codex,copilot,kimi}{,-worktree,-subfolder,-limit,-resume,-usage} team night)
+[[ $# -gt 0 ]] || benches=({claude,codex,copilot,kimi,opencode}{,-worktree,-subfolder,-limit,-resume,-usage} team night)
 dir=${AGENTS_DIR:-/var/tmp/daicho-agents}
 nobody=65534
 
@@ -23,12 +24,17 @@ done
 mkdir -p "$dir"
 [[ -O $dir && ! -L $dir ]] || { echo "$dir belongs to another user; set AGENTS_DIR." >&2; exit 2; }
 clis=$dir/npm/node_modules/.bin
-if [[ ! -x $clis/kimi ]]; then
-  mkdir -p "$dir/npm"
-  npm install --prefix "$dir/npm" node@22
-  PATH=$clis:$PATH npm install --prefix "$dir/npm" \
-    @anthropic-ai/claude-code @openai/codex @github/copilot @moonshot-ai/kimi-code
-fi
+declare -A packages=(
+  [claude]=@anthropic-ai/claude-code [codex]=@openai/codex [copilot]=@github/copilot
+  [kimi]=@moonshot-ai/kimi-code [opencode]=opencode-ai
+)
+mkdir -p "$dir/npm"
+[[ -x $clis/node ]] || npm install --prefix "$dir/npm" node@22
+for cli in "${!packages[@]}"; do
+  if [[ ! -x $clis/$cli && " ${benches[*]} " =~ \ ($cli|team|night)[\ -] ]]; then
+    PATH=$clis:$PATH npm install --prefix "$dir/npm" "${packages[$cli]}"
+  fi
+done
 
 status=0
 for bench in "${benches[@]}"; do

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bench import Bench, expect, run, until
+from bench import Bench, NotApplicable, expect, run, until
 from mock_model import HOUR_WRITES, Request
 
 AGENT = "worker1"
@@ -16,6 +16,9 @@ class Counting(Bench):
         self.cli = cli
         if cli == "kimi":
             self.let_kimi_run_commands()
+        if cli == "opencode":
+            # It takes these out of its count of output.
+            self.model.reasoning = 2
 
     def requests_with(self, text: str) -> list[Request]:
         return [request for request in self.model.requests if text in request.fresh]
@@ -45,6 +48,15 @@ class Counting(Bench):
     def check_a_subagents_tokens_count(self) -> None:
         self.talk("mock:agent look around")
         until("the subagent's request", lambda: self.requests_with("look around")[1:])
+        self.await_reading(AGENT, "idle", steady=3)
+        self.expect_booked()
+
+    def check_a_compaction_counts(self) -> None:
+        if self.cli != "opencode":
+            raise NotApplicable
+        before = len(self.model.served)
+        self.say(AGENT, "/compact")
+        until("the request for a summary", lambda: self.model.served[before:])[0].is_side_request = False
         self.await_reading(AGENT, "idle", steady=3)
         self.expect_booked()
 

@@ -3,14 +3,14 @@
 import time
 from pathlib import Path
 
-from bench import Bench, expect, run, until
+from bench import Bench, NotApplicable, expect, run, until
 from mock_model import Handler, Model
 
 AGENT = "worker1"
 LIMIT_SECONDS = 25
 
 
-def refuse_until(model: Model, end: int, status: int = 429) -> None:
+def refuse_until(model: Model, end: int, status: int = 429, retry_after: int = 0) -> None:
     """Has the model refuse every request until the Unix time `end`."""
 
     class Limited(Handler):
@@ -24,6 +24,8 @@ def refuse_until(model: Model, end: int, status: int = 429) -> None:
 
         def end_headers(self) -> None:
             self.send_header("x-should-retry", "false")
+            if retry_after:
+                self.send_header("Retry-After", str(retry_after))
             super().end_headers()
 
     model.RequestHandlerClass = Limited
@@ -41,7 +43,7 @@ class AtLimit(Bench):
         run("daicho", "config", "apply")
         self.model.reflexes = [(r"task (\S+) is yours", r"mock:run daicho task report \1 finished")]
 
-    def work_through_a_limit(self, word: str) -> str:
+    def work_through_a_limit(self, word: str, retry_after: int = 0) -> str:
         """Gives the words in which the limit was recorded."""
         self.accept_dialogs(AGENT)
         self.say(AGENT, f"remember {word}")
@@ -50,7 +52,7 @@ class AtLimit(Bench):
         kinds = ("limit.reached", "result.reported", "reset.requested")
         limits, reports, resets = (len(self.events(kind)) for kind in kinds)
         # Kimi retries a 429 for minutes, and its subscription's limit is a 403.
-        refuse_until(self.model, int(time.time()) + LIMIT_SECONDS, 403 if self.cli == "kimi" else 429)
+        refuse_until(self.model, int(time.time()) + LIMIT_SECONDS, 403 if self.cli == "kimi" else 429, retry_after)
         run("daicho", "task", "create", word[:3], "--to", AGENT, "--as", "lead")
         limit = until("the limit to be recorded", lambda: self.events("limit.reached")[limits:], LIMIT_SECONDS)[0]
         until("status to show it", lambda: "[limited" in run("daicho", "status"))
@@ -64,9 +66,18 @@ class AtLimit(Bench):
 
     def check_a_limit_on_the_screen_is_waited_out(self) -> None:
         run("daicho", "up")
-        self.work_through_a_limit("quince")
+        # OpenCode retries five times before it shows the error.
+        self.work_through_a_limit("quince", retry_after=1 if self.cli == "opencode" else 0)
+
+    def check_a_countdown_to_its_own_retry_is_waited_out(self) -> None:
+        if self.cli != "opencode":
+            raise NotApplicable
+        self.work_through_a_limit("rowan", retry_after=90)
+        expect(self.events("limit.reached")[-1]["data"]["until"], "the end of the countdown")
 
     def check_a_limit_is_waited_out_with_hooks(self) -> None:
+        if self.cli == "opencode":
+            raise NotApplicable
         run("daicho", "down")
         until("the pane to be gone", lambda: not self.panes())
         run("daicho", "install", "hooks")

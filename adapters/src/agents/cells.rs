@@ -1,6 +1,7 @@
 //! The output of `tmux capture-pane -e` as rows of characters, with the two attributes that tell a placeholder.
 
 use anstyle_parse::{DefaultCharAccumulator, Params, Parser, Perform};
+use unicode_width::UnicodeWidthChar;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cell {
@@ -15,6 +16,24 @@ pub(super) struct Row {
     pub cells: Vec<Cell>,
 }
 
+impl Row {
+    fn trim_end(&mut self) {
+        self.text.truncate(self.text.trim_end().len());
+        self.cells.truncate(self.text.chars().count());
+    }
+
+    /// Drops whatever stands to the right of the first `columns`.
+    pub fn crop(&mut self, columns: usize) {
+        let mut used = 0;
+        let beyond = self.text.char_indices().find(|(_, glyph)| {
+            used += glyph.width().unwrap_or_default();
+            used > columns
+        });
+        self.text.truncate(beyond.map_or(self.text.len(), |(at, _)| at));
+        self.trim_end();
+    }
+}
+
 #[derive(Default)]
 struct Grid {
     rows: Vec<Row>,
@@ -25,8 +44,7 @@ struct Grid {
 impl Grid {
     fn end_row(&mut self) {
         let mut row = std::mem::take(&mut self.row);
-        row.text.truncate(row.text.trim_end().len());
-        row.cells.truncate(row.text.chars().count());
+        row.trim_end();
         self.rows.push(row);
     }
 }

@@ -120,8 +120,8 @@ impl Tracker<'_> {
         Opening { id, folder: self.folder(), ..Opening::default() }
     }
 
-    /// The agent's own conversation on this CLI if it can be resumed, and else a new one.
-    pub fn opening(&self) -> Result<Opening> {
+    /// The agent's own conversation on this CLI if it can be resumed with `model`, and else a new one.
+    pub fn opening(&self, model: Option<&str>) -> Result<Opening> {
         let conversations = &self.profile.conversations;
         if self.cli == self.inputs.running.cli && self.pane.is_none_or(|pane| pane.dead) {
             self.note()?;
@@ -133,7 +133,8 @@ impl Tracker<'_> {
         let folder = self.workspace.engine.read(|state, _| state.content(last.seq).text)?;
         let has_moved = folder.is_some_and(|folder| !Path::new(&folder).starts_with(self.folder()));
         let was_refused = self.pane.is_some() && relaunch::is_resuming(self.inputs, &known);
-        if has_moved || !conversations.has_record(&last.id).unwrap_or(!was_refused) {
+        let ignores_model = model.is_some_and(|model| conversations.ignores_model(&last.id, model));
+        if has_moved || ignores_model || !conversations.has_record(&last.id).unwrap_or(!was_refused) {
             return Ok(Opening { lost: Some(last.id.clone()), ..self.fresh() });
         }
         Ok(Opening { id: Some(last.id.clone()), resumed: true, lost: None, folder: self.folder() })

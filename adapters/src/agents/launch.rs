@@ -59,6 +59,10 @@ impl Launch<'_> {
         self.place.folder != self.root
     }
 
+    fn skips_checks(&self) -> bool {
+        self.unattended || self.profile.is_unattended_with(self.kept)
+    }
+
     fn words(&self, variables: Vec<String>) -> Vec<String> {
         let own =
             [format!("{}={}", identity::AGENT, self.agent), format!("{}={}", identity::WORKSPACE, self.root.display())];
@@ -82,8 +86,7 @@ impl Launch<'_> {
         super::turns::forget(&self.root.join(crate::workspace::PRIVATE), self.agent);
         let model = self.running.model.as_deref().unwrap_or_default();
         let cli = ["set-option", "-p", "-t", id, "@agent_cli", &self.running.cli];
-        let unattended = self.unattended || self.profile.is_unattended_with(self.kept);
-        let by_name = if self.profile.allows_by_name && !unattended { "1" } else { "0" };
+        let by_name = if self.profile.allows_by_name && !self.skips_checks() { "1" } else { "0" };
         let by_name = ["set-option", "-p", "-t", id, "@daicho_by_name", by_name];
         let occupant = Occupant::relaunched(&self.running.cli, self.kept).spell();
         let occupant = ["set-option", "-p", "-t", id, occupant::OPTION, &occupant];
@@ -95,7 +98,10 @@ impl Launch<'_> {
     pub fn respawn(&self, tmux: &Tmux, id: &str, mark: &str) -> Result<(), TmuxError> {
         self.label(tmux, id)?;
         // A tmux server that was running before may not have the variable by which `install` found the CLI's settings.
-        let variables = self.profile.conversations.moved_home().into_iter().chain([format!("PATH={}", search_path())]);
+        let home = self.profile.conversations.moved_home();
+        let rules = self.profile.allow_variable.as_ref().filter(|_| !self.skips_checks());
+        let rules = rules.map(|variable| variable.assignment(self.place));
+        let variables = home.into_iter().chain(rules).chain([format!("PATH={}", search_path())]);
         let (folder, words) = (literal(&self.place.folder.to_string_lossy()), self.words(variables.collect()));
         let respawn: Vec<&str> = ["respawn-pane", "-k", "-t", id, "-c", &folder]
             .into_iter()

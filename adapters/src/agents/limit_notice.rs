@@ -10,6 +10,7 @@ use daicho_projections::delivery::{LimitNotice, StatedEnd};
 use daicho_projections::shorten;
 use regex_lite::Regex;
 use serde::Deserialize;
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 /// A narrow pane wraps a notice over this many rows at most.
@@ -25,6 +26,8 @@ pub(super) struct LimitMarkers {
     turn: Option<Marker>,
     /// In a notice, says that the CLI will go on by itself.
     resumes: Option<Marker>,
+    /// The bar before each row of a boxed text. A paragraph in a box counts as one row.
+    edge: Option<Marker>,
 }
 
 impl LimitMarkers {
@@ -35,19 +38,35 @@ impl LimitMarkers {
         (!texts.is_empty()).then(|| self.read(&texts.join(" "), None))
     }
 
+    /// The texts of `rows`, with each boxed paragraph joined, and a box's blank rows empty.
+    fn unboxed<'a>(&self, rows: &'a [Row]) -> Vec<Cow<'a, str>> {
+        let (mut texts, mut is_in_paragraph) = (Vec::<Cow<'_, str>>::new(), false);
+        for Row { text, .. } in rows {
+            let boxed = self.edge.as_ref().and_then(|edge| edge.0.find(text)).map(|edge| text[edge.end()..].trim());
+            match (boxed, texts.last_mut().filter(|_| is_in_paragraph)) {
+                (Some(""), _) => texts.push("".into()),
+                (Some(words), Some(paragraph)) => paragraph.to_mut().extend([" ", words]),
+                _ => texts.push(text.into()),
+            }
+            is_in_paragraph = boxed.is_some_and(|words| !words.is_empty());
+        }
+        texts
+    }
+
     fn last_notices(&self, rows: &[Row]) -> Vec<String> {
+        let rows = self.unboxed(rows);
         let (mut found, mut end) = (Vec::new(), rows.len());
         for (first, row) in rows.iter().enumerate().rev() {
-            if row.text.is_empty() {
+            if row.is_empty() {
                 end = first;
                 continue;
             }
             let wrapped = rows[first + 1..end].iter().take(NOTICE_ROWS - 1);
-            let text = wrapped.fold(row.text.clone(), |text, row| format!("{text} {}", row.text.trim()));
+            let text = wrapped.fold(row.to_string(), |text, row| format!("{text} {}", row.trim()));
             if matches(&self.notice, &text) {
                 found.insert(0, text.trim().to_owned());
                 end = first;
-            } else if matches(&self.turn, &row.text) {
+            } else if matches(&self.turn, row) {
                 break;
             }
         }
@@ -61,7 +80,7 @@ impl LimitMarkers {
     }
 }
 
-const LEAD_IN: &str = r"(?i)\b(?:resets?|again|retry|automatically)";
+const LEAD_IN: &str = r"(?i)\b(?:resets?|again|retry(?:ing)?|automatically)";
 const SPAN_PART: &str = r"(\d{1,6}) ?(d|h|m|s)(?:ays?|ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)?\b";
 
 fn pattern(text: &str) -> Option<Regex> {
@@ -71,7 +90,7 @@ fn pattern(text: &str) -> Option<Regex> {
 /// Such as "try again in 2 days 3 hours".
 fn span(text: &str) -> Option<StatedEnd> {
     static WHOLE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| pattern(&format!("{LEAD_IN} (?:in|after)(?: about)?(?:,? (?:and )?{SPAN_PART})+")));
+        LazyLock::new(|| pattern(&format!("{LEAD_IN} (?:in|after)(?: about)?(?:,? (?:and |~)?{SPAN_PART})+")));
     static PART: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(SPAN_PART));
     let whole = WHOLE.as_ref()?.find(text)?.as_str().to_lowercase();
     let seconds = PART.as_ref()?.captures_iter(&whole).map(|part| {
@@ -121,6 +140,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_boxed_notice_counts_only_as_the_last_turn() {
+        let profile = crate::workspace::config::reader::parse_shipped(include_str!("../../../data/clis/opencode.yaml"));
+        let markers = LimitMarkers::deserialize(&profile.unwrap()["limit"]).unwrap();
+        let find = |above: &str, below: &str| {
+            let [above, below] = [above, below].map(crate::agents::cells::rows);
+            markers.find(&above, &below).map(|notice| (notice.text, notice.resumes))
+        };
+        let boxed = |text: &str| format!("  ┃\n  ┃  {text}\n  ┃\n\n");
+        let refusal = |text: &str| boxed("Go on") + &boxed(text) + "     ▣  Build\n\n";
+        let twice = refusal("Rate limit") + &refusal("Your usage\n  ┃  limit is\n  ┃  reached");
+        assert_eq!(find(&twice, ""), Some(("┃ Your usage limit is reached".into(), false)));
+        assert_eq!(find(&(twice + &refusal("Server error")), ""), None);
+        assert_eq!(find(&(boxed("Add a rate limit") + "     Done.\n"), ""), None);
+        let countdown = |time: &str| format!("⬝⬝■■ Slow down [retrying in {time} attempt #1]");
+        assert_eq!(find("", &countdown("2h")), Some((countdown("2h"), true)));
+        assert_eq!(find("", &countdown("8s")), None);
+    }
+
+    #[test]
     fn a_stated_end_is_read_in_its_own_zone() {
         // 21:00 in Tokyo, and 13:00 in Berlin.
         let written = "2026-12-30T12:00:00Z".parse().unwrap();
@@ -136,6 +174,9 @@ mod tests {
             ("it will reset on 2027-01-01.", Some("2026-12-31T23:00:00Z")),
             ("Try again in 2 days 3 hours 5 minutes.", Some("2027-01-01T15:05:00Z")),
             ("resets in 1h 30m", Some("2026-12-30T13:30:00Z")),
+            ("[retrying in 2h 3m attempt #1]", Some("2026-12-30T14:03:00Z")),
+            ("[retrying in ~2 days attempt #1]", Some("2027-01-01T12:00:00Z")),
+            ("It will reset in 1 hour 5 minutes.", Some("2026-12-30T13:05:00Z")),
             ("Try again later · done 6:01 PM", None),
             ("resets 5pm (Mars/Olympus)", None),
             ("resets 9am (UTC+9)", Some("2026-12-31T00:00:00Z")),

@@ -1,21 +1,25 @@
 //! The agent CLIs: their profiles, how their screens are read, and how they are launched and wired up.
 
+mod allow_variable;
 pub mod allowed;
 pub(crate) mod ancestry;
 mod cells;
 mod conversation;
+mod database;
 pub mod doctor;
 mod foreground;
 mod hook;
 pub mod identity;
 mod inspection;
 pub mod install;
+mod json_entry;
 mod last_turn;
 mod launch;
 mod limit_notice;
 mod locations;
 mod nesting;
 mod occupant;
+mod padded_frame;
 mod permissions;
 mod place;
 mod profile;

@@ -1,6 +1,8 @@
 //! What daicho knows of each agent CLI. It is data: the shipped profiles, overridden by `clis:` in `daicho.yaml`.
 
+use super::allow_variable::AllowVariable;
 use super::install::lookup::Lookup;
+use super::json_entry::JsonEntry;
 use super::limit_notice::LimitMarkers;
 use super::permissions::PermissionFlag;
 use super::records::Conversations;
@@ -13,6 +15,7 @@ use daicho_projections::{ErrorCode, closest};
 use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeMap, time::Duration};
 
@@ -52,9 +55,17 @@ pub(super) struct Composer {
     pub top: Option<Marker>,
     pub bottom: Option<Marker>,
     pub prompt: Marker,
+    /// In place of `top`: the blank rows over and under the text, in a composer whose every row starts with `prompt`.
+    pub padding: Option<Marker>,
+    /// Whatever stands to the right of `bottom`'s match is not read, on any row.
+    #[serde(default)]
+    pub sidebar: bool,
     /// The sides of a box, which are not text.
     pub edge: Option<Marker>,
     pub placeholder: Option<Marker>,
+    /// The placeholder shows only before a conversation's first prompt, so even a cut composer with it is idle.
+    #[serde(default)]
+    pub placeholder_means_idle: bool,
     /// What it shows after a slash command, in ordinary letters, to say which arguments may follow.
     pub hint: Option<Marker>,
     #[serde(default)]
@@ -90,6 +101,8 @@ pub struct Wiring<Format> {
     file: String,
     /// In place of `file`, for a CLI that starts below the top of its repository.
     subfolder_file: Option<String>,
+    /// What an MCP file of format `json` gets in place of `mcpServers.daicho`, with `{program}` filled in.
+    pub(super) entries: Option<Vec<JsonEntry>>,
 }
 
 impl<Format> Wiring<Format> {
@@ -109,6 +122,8 @@ pub struct CliProfile {
     /// One that holds `{command}` is repeated for each command that needs no asking.
     #[serde(default)]
     allow_args: Vec<String>,
+    /// The same for a CLI that takes its rules from a variable.
+    pub(super) allow_variable: Option<AllowVariable>,
     /// `allow_args` allow every `daicho` command, as the CLI goes by a program's name alone.
     #[serde(default)]
     pub(super) allows_by_name: bool,
@@ -126,6 +141,9 @@ pub struct CliProfile {
     /// The files that it writes for itself, from the folder in which it starts. They are in no snapshot.
     #[serde(default)]
     pub(super) local_files: Vec<String>,
+    /// How the names of its environment variables start. Checks and `setup` do not get those.
+    #[serde(default)]
+    private_variables: Vec<String>,
     /// The flags of another launcher that a relaunch keeps.
     #[serde(default)]
     pub(super) permission_flags: Vec<PermissionFlag>,
@@ -155,6 +173,8 @@ pub struct CliProfile {
     escape: bool,
     #[serde(default = "one_second")]
     settle_ms: u32,
+    /// It shows a longer paste only as a summary, so a longer line is pasted in pieces. It counts in UTF-16.
+    longest_paste: Option<NonZeroUsize>,
     pub(super) composer: Composer,
     #[serde(default)]
     pub(super) busy: Markers,
@@ -205,6 +225,22 @@ impl CliProfile {
 
     pub fn takes_prompt(&self) -> bool {
         !self.prompt_args.is_empty()
+    }
+
+    /// The pieces in which `line` is pasted. None is blank, as a CLI may take a blank paste for the clipboard's picture.
+    pub(crate) fn pastes<'a>(&self, line: &'a str) -> Vec<&'a str> {
+        let Some(longest) = self.longest_paste else { return vec![line] };
+        let (mut pieces, mut start, mut length) = (Vec::new(), 0, 0);
+        for (at, letter) in line.char_indices() {
+            length += letter.len_utf16();
+            if length > longest.get() {
+                pieces.push(&line[start..at]);
+                (start, length) = (at, letter.len_utf16());
+            }
+        }
+        pieces.push(&line[start..]);
+        pieces.retain(|piece| !piece.trim().is_empty());
+        pieces
     }
 
     /// The arguments that let it run `daicho` without asking.
@@ -261,8 +297,17 @@ impl CliProfile {
             Err("`launch` names no program".into())
         } else if commands.into_iter().flatten().any(|text| text.trim().is_empty() || text.contains(char::is_control)) {
             Err("`reset`, `switch_model` and `exit` must each be one line of text".into())
-        } else if self.composer.top.is_some() != self.composer.bottom.is_some() {
-            Err("`composer` needs both `top` and `bottom`, or neither".into())
+        } else if self.composer.top.iter().chain(&self.composer.padding).count() != self.composer.bottom.iter().count()
+        {
+            Err("`composer` needs both `top` and `bottom`, or neither; `padding` may take the place of `top`".into())
+        } else if self.allow_variable.as_ref().is_some_and(|variable| !variable.has_valid_name()) {
+            Err("`allow_variable.name` must consist of letters, digits and `_`".into())
+        } else if self.private_variables.iter().any(String::is_empty) {
+            Err("an empty name in `private_variables` would match every variable".into())
+        } else if self.hooks.as_ref().is_some_and(|hooks| hooks.entries.is_some())
+            || self.mcp.as_ref().is_some_and(|mcp| mcp.entries.is_some() && mcp.format != McpFormat::Json)
+        {
+            Err("`entries` is only for `mcp` with `format: json`".into())
         } else {
             Ok(self)
         }
@@ -320,6 +365,11 @@ impl Profiles {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &CliProfile)> {
         self.0.iter().map(|(name, profile)| (name.as_str(), profile))
+    }
+
+    /// How the names of all the CLIs' environment variables start.
+    pub(crate) fn private_variables(&self) -> impl Iterator<Item = &str> {
+        self.0.values().flat_map(|profile| &profile.private_variables).map(String::as_str)
     }
 
     pub fn names(&self) -> Vec<&str> {

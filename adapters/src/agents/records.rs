@@ -1,11 +1,13 @@
 //! A CLI's own records of its conversations: where they are, and which one a running CLI is writing.
 
+use super::database::{Database, Queries};
 use super::foreground::Foreground;
 use super::usage::RecordFormat;
 use crate::sys::limits;
+use chrono::{DateTime, Utc};
 use regex_lite::Regex;
 use serde::Deserialize;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
@@ -35,6 +37,8 @@ pub(super) struct Conversations {
     pub usage: Option<RecordFormat>,
     /// The records of the subagents of conversation `{id}`, or that of one `{subagent}` that a record names.
     subagent_records: Option<String>,
+    /// In place of `record` and `usage`, for a CLI that has no file for each conversation.
+    database: Option<Database>,
 }
 
 /// An id becomes an argument and part of a pattern, so it must not pass for an option or a path.
@@ -90,10 +94,27 @@ impl Conversations {
         self.matching(pattern.map(|pattern| pattern.replace("{id}", id).replace("{subagent}", subagent))).next()
     }
 
-    /// `None` if the folder of records is not there, as the CLI may then keep them elsewhere.
+    pub fn has_database(&self) -> bool {
+        self.database.is_some()
+    }
+
+    pub fn open_database(&self) -> io::Result<Queries<'_>> {
+        self.database.as_ref().ok_or(io::ErrorKind::NotFound)?.open(&self.home())
+    }
+
+    /// `None` if the folder of records is not there or the database cannot be read, as the CLI may then keep them elsewhere.
     pub fn has_record(&self, id: &str) -> Option<bool> {
+        if self.has_database() {
+            return self.open_database().and_then(|database| database.has(id)).ok();
+        }
         let folder = self.home().join(self.record.as_ref()?.split('/').next()?);
         folder.is_dir().then(|| self.records(id).next().is_some())
+    }
+
+    /// Whether the CLI would resume conversation `id` with another model than `model`, though it is told to use that.
+    pub fn ignores_model(&self, id: &str, model: &str) -> bool {
+        let fixed = self.open_database().and_then(|database| database.fixed_model(id));
+        fixed.is_ok_and(|fixed| fixed.is_some_and(|fixed| fixed != model))
     }
 
     fn named_by_process_file(&self, pid: u32) -> Option<String> {
@@ -125,6 +146,11 @@ impl Conversations {
 
     /// The only conversation that was begun in `folder` after `since` and holds `prompt`.
     pub fn begun_with(&self, prompt: &str, folder: &str, since: SystemTime) -> Option<String> {
+        if self.has_database() {
+            let since = DateTime::<Utc>::from(since).timestamp_millis();
+            let mut found = self.open_database().and_then(|it| it.begun_with(prompt, folder, since)).ok()?;
+            return found.pop().filter(|_| found.is_empty());
+        }
         let id_of = id_reader(self.record.as_ref()?);
         let texts = [prompt, folder].map(|text| serde_json::json!(text).to_string());
         let is_new = |path: &PathBuf| {

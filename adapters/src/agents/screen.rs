@@ -5,6 +5,7 @@ use super::profile::{CliProfile, Composer, Marker, Markers};
 use daicho_projections::delivery::{LimitNotice, Reading};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use unicode_width::UnicodeWidthStr;
 
 /// A capture, and what tmux says beside it. What is not known is left out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,15 +49,30 @@ fn any(marker: &Option<Marker>, rows: &[Row]) -> bool {
 }
 
 /// The rows of text in a composer, and the same with its frame.
-struct Frame {
-    inside: Range<usize>,
-    whole: Range<usize>,
+pub(super) struct Frame {
+    pub inside: Range<usize>,
+    pub whole: Range<usize>,
 }
 
 impl Composer {
+    /// The rows of a capture, without any sidebar.
+    fn rows(&self, capture: &str) -> Vec<Row> {
+        let mut rows = cells::rows(capture);
+        let right_end = |bottom: &Marker| {
+            rows.iter().rev().find_map(|row| Some(row.text[..bottom.0.find(&row.text)?.end()].width()))
+        };
+        if let Some(columns) = self.bottom.as_ref().filter(|_| self.sidebar).and_then(right_end) {
+            rows.iter_mut().for_each(|row| row.crop(columns));
+        }
+        rows
+    }
+
     /// The lowest composer on the screen. The prompt glyph alone proves nothing: menus and old prompts have it too.
     fn find(&self, rows: &[Row], cursor: Option<usize>) -> Option<Frame> {
         let last_bottom = || rows.iter().rposition(|row| matches(&self.bottom, &row.text));
+        if self.padding.is_some() {
+            return self.find_padded(rows, last_bottom()?);
+        }
         let end = if self.top.is_some() { last_bottom()? } else { rows.len() };
         let prompts = (0..end).rev().filter(|row| self.prompt.0.is_match(&rows[*row].text));
         let mut frames = prompts.filter_map(|first| {
@@ -73,6 +89,9 @@ impl Composer {
 
     /// A composer around the cursor that a small pane has cut: its first rows have scrolled away, or its bottom has.
     fn find_cut(&self, rows: &[Row], cursor: usize) -> Option<Frame> {
+        if self.padding.is_some() {
+            return self.find_padded_cut(rows, cursor);
+        }
         let top = (0..cursor.min(rows.len() - 1)).rev().find(|row| matches(&self.top, &rows[*row].text))?;
         let bottom = (top + 1..rows.len()).find(|row| matches(&self.bottom, &rows[*row].text));
         match bottom {
@@ -93,8 +112,8 @@ impl Composer {
         cells.filter(|((at, _), _)| !trim.iter().any(|range| range.contains(at))).map(|(_, cell)| *cell).collect()
     }
 
-    /// What has been typed. A suggestion is dim, but for its first letter where the cursor is drawn over it.
-    fn text(&self, rows: &[Row]) -> String {
+    /// Its text without a suggestion, which is dim but for its first letter where the cursor is drawn over it.
+    fn plain_text(&self, rows: &[Row]) -> String {
         let bodies: Vec<Vec<Cell>> = rows.iter().enumerate().map(|(n, row)| self.body(row, n == 0)).collect();
         let lines = bodies.iter().filter_map(|cells| {
             let suggested =
@@ -103,7 +122,12 @@ impl Composer {
             let only_suggestion = typed.trim().is_empty() && cells.iter().any(|cell| !cell.glyph.is_whitespace());
             (!only_suggestion).then(|| typed.trim().to_owned())
         });
-        let text = lines.collect::<Vec<_>>().join("\n");
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// What has been typed.
+    fn text(&self, rows: &[Row]) -> String {
+        let text = self.plain_text(rows);
         match self.hint.as_ref().filter(|_| text.starts_with('/')) {
             Some(hint) => hint.0.replace(&text, "").into_owned(),
             None if matches(&self.placeholder, &text) => String::new(),
@@ -122,11 +146,11 @@ impl CliProfile {
     /// Whether a running program shows this CLI's whole composer. A cut one has no prompt, and could be any CLI's.
     pub(super) fn recognises(&self, screen: Screen<'_>) -> bool {
         !screen.command.is_some_and(is_shell)
-            && self.composer.find(&cells::rows(screen.capture), screen.cursor_row).is_some()
+            && self.composer.find(&self.composer.rows(screen.capture), screen.cursor_row).is_some()
     }
 
     pub fn classify(&self, screen: Screen<'_>) -> Classification {
-        let rows = cells::rows(screen.capture);
+        let rows = self.composer.rows(screen.capture);
         let blind = |reading| Classification {
             reading,
             composer: None,
@@ -154,6 +178,11 @@ impl CliProfile {
             (&rows[whole.start.saturating_sub(self.composer.rows_above)..whole.start], &rows[whole.end..]);
         let shows = |markers: &Markers| titled(markers) || any(&markers.above, above) || any(&markers.below, below);
         let text = self.composer.text(&rows[inside.clone()]);
+        // A cut may hide the busy marker, but not on a screen that comes before the first prompt.
+        let is_start_screen = || {
+            self.composer.placeholder_means_idle
+                && matches(&self.composer.placeholder, &self.composer.plain_text(&rows[inside.clone()]))
+        };
         let unfocused = screen.cursor_row.is_some_and(|row| !inside.contains(&row))
             || (screen.cursor_hidden && self.composer.shows_cursor);
         let buried =
@@ -161,7 +190,7 @@ impl CliProfile {
         let reading = match () {
             () if unfocused || shows(&self.dialog) => Reading::Dialog,
             () if shows(&self.busy) => Reading::Busy,
-            () if is_cut && text.trim().is_empty() => Reading::Unknown,
+            () if is_cut && text.trim().is_empty() && !is_start_screen() => Reading::Unknown,
             () if !text.is_empty() => Reading::Draft,
             () if buried || shows(&self.unknown) => Reading::Unknown,
             () => Reading::Idle,

@@ -26,7 +26,7 @@ impl PartialEq for Json {
 }
 
 impl Json {
-    fn parse(text: &str) -> serde_json::Result<Json> {
+    pub fn parse(text: &str) -> serde_json::Result<Json> {
         Ok(match text.trim_start().chars().next() {
             Some('{') => {
                 let entries = serde_json::from_str::<IndexMap<String, &RawValue>>(text)?.into_iter();

@@ -1,7 +1,8 @@
 //! Registering daicho in the CLIs' settings: its hooks and its MCP server.
 
+use super::json_entry::JsonEntry;
 use super::settings::{CliSettingsFile, Json};
-use super::{CliProfile, HookEvent, HookFormat, McpFormat, locate, locations};
+use super::{CliProfile, HookEvent, HookFormat, McpFormat, Wiring, locate, locations};
 use crate::Result;
 use crate::sys::shell;
 use serde_json::json;
@@ -74,11 +75,12 @@ fn add_hooks(settings: &mut CliSettingsFile, cli: &str, format: HookFormat, wrap
     Ok(())
 }
 
-fn add_server(settings: &mut CliSettingsFile, format: McpFormat) -> Result<()> {
-    match format {
+fn add_server(settings: &mut CliSettingsFile, mcp: &Wiring<McpFormat>) -> Result<()> {
+    match mcp.format {
         McpFormat::Json => settings.edit_json(|json| {
-            let server = json!({"command": program(), "args": ["mcp"]});
-            json.entry("mcpServers", json!({}))?.entry("daicho", server).map(drop)
+            let usual = [JsonEntry::new(&["mcpServers", "daicho"], json!({"command": "{program}", "args": ["mcp"]}))];
+            let entries = mcp.entries.as_deref().unwrap_or(&usual).iter();
+            entries.flat_map(|entry| entry.for_each("{program}", &[program()])).try_for_each(|it| it.add_to(json))
         }),
         McpFormat::Toml => {
             // Codex gives a server only the variables that are listed, and these say who the agent is.
@@ -111,7 +113,7 @@ fn add(settings: &mut CliSettingsFile, local: &str, cli: &str, profile: &CliProf
             let wrapped = settings.text().contains(WRAPPED_STOP) || local.contains(WRAPPED_STOP);
             add_hooks(settings, cli, hooks.format, wrapped)
         }
-        (Part::Mcp, _, Some(mcp)) => add_server(settings, mcp.format),
+        (Part::Mcp, _, Some(mcp)) => add_server(settings, mcp),
         _ => Ok(()),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Code;
 use crate::Result;
+use crate::agents::Profiles;
 use crate::agents::ancestry::Ancestry;
 use crate::error::At;
 use crate::sys::process::{self, Shell};
@@ -19,20 +20,13 @@ const PROJECT: &str = "DAICHO_PROJECT";
 const RUNNING: &str = "running";
 /// How much of the end of the output is kept.
 const KEPT: usize = 4000;
-/// Variables that start so are an agent's, an agent CLI's, the store's, or those of whoever started daicho.
-const WITHHELD: [&str; 21] = [
+/// Variables that start so are an agent's, the store's, or those of whoever started daicho. The CLIs' profiles name more.
+const WITHHELD: [&str; 14] = [
     "DAICHO_",
     "AGENT_ROLE",
     "TMUX",
-    "ANTHROPIC_",
-    "CLAUDE",
-    "OPENAI_",
-    "CODEX_",
-    "COPILOT_",
     "GH_TOKEN",
     "GITHUB_TOKEN",
-    "KIMI_",
-    "MOONSHOT_",
     "PG",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
@@ -90,9 +84,11 @@ impl Code<'_> {
         let marker =
             fs::create_dir_all(&running).and_then(|()| tempfile::NamedTempFile::new_in(&running)).at(&running)?;
         marker.as_file().lock().at(&running)?;
+        let profiles = Profiles::of(self.catalog, &self.team)?;
+        let withheld = Vec::from_iter(WITHHELD.into_iter().chain(profiles.private_variables()));
         let prepare = |command: &mut Command| {
             for (name, _) in env::vars_os()
-                .filter(|(name, _)| WITHHELD.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())))
+                .filter(|(name, _)| withheld.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())))
             {
                 command.env_remove(name);
             }

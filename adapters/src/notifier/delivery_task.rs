@@ -153,7 +153,9 @@ impl DeliveryTask {
         }
         match &step {
             DeliveryStep::Launch { running, started, .. } if self.opening.is_none() => {
-                let opening = self.track(&inputs, &inspection, &running.cli, &profiles, |tracker| tracker.opening())?;
+                let opening = self.track(&inputs, &inspection, &running.cli, &profiles, |tracker| {
+                    tracker.opening(running.model.as_deref())
+                })?;
                 // An id that an earlier notifier chose is not known here.
                 self.opening = Some(if *started && !opening.resumed { Opening::default() } else { opening });
                 return Ok(Some(Duration::ZERO));
@@ -342,7 +344,8 @@ impl DeliveryTask {
         let inspection = again.as_ref().unwrap_or(inspection);
         let pasted = match (started.and_then(|event| event.content.text.as_deref()), &inspection.pane) {
             (Some(text), Some(pane)) if inspection.observation.reading == Reading::Idle => {
-                Keys { tmux: &self.shared.tmux, pane }.paste(text)
+                let pieces = profiles.get(&inspection.cli)?.pastes(text);
+                pieces.into_iter().try_for_each(|piece| Keys { tmux: &self.shared.tmux, pane }.paste(piece))
             }
             _ => Err(TmuxError::Refused("the pane changed just before the paste".into())),
         };

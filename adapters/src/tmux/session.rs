@@ -222,7 +222,7 @@ impl Session<'_> {
         let (workspace, pane, folder) = (self.workspace, inspection.pane.as_ref(), &place.folder);
         let tracker = Tracker { workspace, inputs, cli: &running.cli, profile, pane, folder };
         let is_fresh = options.fresh || relaunch::is_reset_due(inputs);
-        let opening = if is_fresh { tracker.fresh() } else { tracker.opening()? };
+        let opening = if is_fresh { tracker.fresh() } else { tracker.opening(running.model.as_deref())? };
         // The notifier's prompt has to wait for whatever holds deliveries. A typed one also shows that a resume worked.
         let by_notifier = actor.name.is_system();
         let passes_prompt = profile.takes_prompt() && !by_notifier && !opening.resumed;

@@ -23,7 +23,8 @@ fn a_check_cannot_append_and_sees_nothing_of_an_agents() {
     );
     std::fs::write(project.folder("worker1").join("check.sh"), format!("({check}) > ~/exits")).unwrap();
     project.by("worker1", "task report T1 Done").ok();
-    project.sh("VIRTUAL_ENV=~/venv PATH=~/venv/bin:$PATH DAICHO_AGENT=lead ANTHROPIC_API_KEY=made-up daicho code sync");
+    let keys = "ANTHROPIC_API_KEY=made-up OPENCODE_CONFIG_CONTENT=made-up";
+    project.sh(&format!("VIRTUAL_ENV=~/venv PATH=~/venv/bin:$PATH DAICHO_AGENT=lead {keys} daicho code sync"));
     assert_eq!(project.home.read("exits"), "3\n3\n3\n");
     assert!(!project.run("log --json").out.contains("forged"));
     let seen = project.home.read("seen");

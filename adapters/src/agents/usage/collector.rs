@@ -2,7 +2,7 @@
 //! moved since the reading began, so any number of processes may collect at once.
 
 use super::reader::Replies;
-use super::record_files::RecordFiles;
+use super::record::{self, Record};
 use crate::agents::Profiles;
 use crate::agents::records::Conversations;
 use crate::{Result, Workspace};
@@ -45,7 +45,7 @@ fn positions(state: &State<'_>, meter: &Meter) -> Vec<ReadPositions> {
 struct Reading {
     id: String,
     /// `None` for a CLI whose profile names no reader.
-    files: Option<RecordFiles>,
+    record: Option<Box<dyn Record>>,
     /// The positions that `outstanding` starts from.
     booked: ReadPositions,
     outstanding: Outstanding,
@@ -76,10 +76,9 @@ fn is_older_than_batch(moment: Option<Instant>) -> bool {
 
 impl Reading {
     fn new(conversation: &Metered, booked: &ReadPositions, profiles: &Profiles) -> Reading {
-        let format = profile(profiles, conversation).and_then(|profile| profile.usage);
         Reading {
             id: conversation.id.clone(),
-            files: format.map(|format| RecordFiles::new(&conversation.id, format)),
+            record: profile(profiles, conversation).and_then(|profile| record::open(profile, &conversation.id)),
             booked: booked.clone(),
             outstanding: Outstanding::default(),
             problem: None,
@@ -91,11 +90,11 @@ impl Reading {
     fn attempt<T: Default>(
         &mut self,
         profile: Option<&Conversations>,
-        step: impl FnOnce(&mut RecordFiles, &Conversations, &ReadPositions, &mut Outstanding) -> io::Result<T>,
+        step: impl FnOnce(&mut dyn Record, &Conversations, &ReadPositions, &mut Outstanding) -> io::Result<T>,
     ) -> T {
-        let outcome = match self.files.as_mut().zip(profile) {
+        let outcome = match self.record.as_mut().zip(profile) {
             _ if self.problem.is_some() => return T::default(),
-            Some((files, profile)) => step(files, profile, &self.booked, &mut self.outstanding),
+            Some((record, profile)) => step(record.as_mut(), profile, &self.booked, &mut self.outstanding),
             None => Err(io::Error::other("its CLI's profile has no `conversations.usage`")),
         };
         outcome.map_err(|problem| self.problem = Some(problem)).unwrap_or_default()
@@ -123,7 +122,7 @@ impl Reading {
     }
 
     fn is_blank(&self) -> bool {
-        self.booked.is_empty() && !self.has_news() && !self.files.as_ref().is_some_and(RecordFiles::has_tokens)
+        self.booked.is_empty() && !self.has_news() && !self.record.as_ref().is_some_and(|record| record.has_tokens())
     }
 }
 
@@ -145,22 +144,22 @@ impl Readings {
             let is_due = is_full || !reading.is_resting || meter.awaits_reading(&it.id);
             reading.problem.take_if(|_| is_due);
             let profile = profile(profiles, it);
-            let has_grown = is_due && reading.attempt(profile, |files, it, booked, _| files.has_grown(it, booked));
+            let has_grown = is_due && reading.attempt(profile, |record, it, booked, _| record.has_grown(it, booked));
             reading.is_resting = !has_grown && meter.current.as_ref() != Some(&it.id);
             grown.push(has_grown);
         }
         // A fork repeats the conversation before it.
         for (index, (reading, it)) in self.all.iter_mut().zip(&meter.conversations).enumerate() {
             if grown[index..].iter().take(2).any(|has_grown| *has_grown) {
-                reading.attempt(profile(profiles, it), |files, it, booked, _| {
-                    files.catch_up(it, booked, &mut self.replies)
+                reading.attempt(profile(profiles, it), |record, it, booked, _| {
+                    record.catch_up(it, booked, &mut self.replies)
                 });
             }
         }
         for ((reading, it), _) in self.all.iter_mut().zip(&meter.conversations).zip(grown).filter(|(_, grown)| *grown) {
             let replies = &mut self.replies;
             reading
-                .attempt(profile(profiles, it), |files, it, booked, found| files.read_on(it, booked, replies, found));
+                .attempt(profile(profiles, it), |record, it, booked, found| record.read_on(it, booked, replies, found));
             reading.outstanding.replies.retain(|reply| reply.at.is_none() || reply.at >= it.counts_from);
         }
     }

@@ -3,7 +3,9 @@
 mod collector;
 mod formats;
 mod reader;
+mod record;
 mod record_files;
+mod record_rows;
 
 pub use collector::{Collector, Pace};
 pub use formats::RecordFormat;

@@ -29,14 +29,14 @@ pub struct RecordReader {
 }
 
 /// The name goes into the journal, so nothing but a name may pass for one.
-fn model_name(given: Option<String>) -> String {
+pub(super) fn model_name(given: Option<String>) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/@[]+".contains(c);
     given
         .filter(|name| (1..=LONGEST_MODEL).contains(&name.len()) && name.chars().all(is_plain))
         .unwrap_or(UNKNOWN_MODEL.into())
 }
 
-fn is_plausible(tokens: Tokens) -> bool {
+pub(super) fn is_plausible(tokens: Tokens) -> bool {
     let Tokens { input, output, cache_read, cache_write, cache_write_1h } = tokens;
     [input, output, cache_read, cache_write, cache_write_1h].iter().all(|count| *count < MOST_TOKENS)
 }

@@ -2,6 +2,7 @@
 
 use super::formats::RecordFormat;
 use super::reader::{RecordReader, Replies};
+use super::record::{MAIN, Record};
 use crate::agents::records::{Conversations, is_id};
 use daicho_journal::{ReadPositions, digest};
 use daicho_projections::usage::decisions::Outstanding;
@@ -10,8 +11,6 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-
-const MAIN: &str = "main";
 
 pub(super) struct RecordFiles {
     id: String,
@@ -82,21 +81,16 @@ impl RecordFiles {
         }
         Ok(())
     }
+}
 
-    /// Whether any file has more than is booked.
-    pub fn has_grown(&mut self, profile: &Conversations, booked: &ReadPositions) -> io::Result<bool> {
+impl Record for RecordFiles {
+    fn has_grown(&mut self, profile: &Conversations, booked: &ReadPositions) -> io::Result<bool> {
         self.discover(profile, booked)?;
         let is_booked = |name: &String, path| length_of(path).is_ok_and(|length| booked.get(name) == Some(&length));
         Ok(self.files.iter().any(|(name, (path, _))| !is_booked(name, path)))
     }
 
-    /// Goes over what is booked already, to know which replies those were.
-    pub fn catch_up(
-        &mut self,
-        profile: &Conversations,
-        booked: &ReadPositions,
-        replies: &mut Replies,
-    ) -> io::Result<()> {
+    fn catch_up(&mut self, profile: &Conversations, booked: &ReadPositions, replies: &mut Replies) -> io::Result<()> {
         self.discover(profile, booked)?;
         for (name, (path, reader)) in &mut self.files {
             let end = booked.get(name).copied().unwrap_or_default();
@@ -111,8 +105,7 @@ impl RecordFiles {
         Ok(())
     }
 
-    /// Adds what has been written since the last reading to `found`.
-    pub fn read_on(
+    fn read_on(
         &mut self,
         profile: &Conversations,
         booked: &ReadPositions,
@@ -136,7 +129,7 @@ impl RecordFiles {
         }
     }
 
-    pub fn has_tokens(&self) -> bool {
+    fn has_tokens(&self) -> bool {
         self.files.values().any(|(_, reader)| reader.has_tokens)
     }
 }

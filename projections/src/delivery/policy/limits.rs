@@ -60,7 +60,11 @@ impl Moment<'_> {
             return None;
         }
         let is_pending = inputs.is_urgent() || inputs.oldest().is_some();
-        let notice = self.notice().filter(|_| matches!(reading, Reading::Idle | Reading::Draft | Reading::Dialog));
+        // A CLI that counts down to its own retry may look busy all that time.
+        let notice = self.notice().filter(|notice| match reading {
+            Reading::Busy => notice.resumes,
+            _ => matches!(reading, Reading::Idle | Reading::Draft | Reading::Dialog),
+        });
         if let Some(notice) = notice.filter(|_| is_pending && inputs.limit().is_none()) {
             return Some(self.once_calm(self.reach(notice)));
         }

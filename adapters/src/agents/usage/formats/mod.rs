@@ -1,4 +1,4 @@
-//! What one row of each CLI's record says about tokens. Another CLI needs a module here and a line in its profile.
+//! What one row of each CLI's record says about tokens. Another format of JSON lines needs a module here.
 
 mod claude;
 mod codex;
