@@ -423,8 +423,12 @@ class InSubfolder(OneCli):
 
 
 class Team(Bench):
-    def __init__(self, state: Path) -> None:
-        super().__init__(state, {"lead": "claude", "reviewer": "codex", "worker1": "copilot", "worker2": "kimi"})
+    """Four CLIs, or four of one, which then share its home and start at the same time."""
+
+    def __init__(self, state: Path, cli: str | None = None) -> None:
+        mixed = {"lead": "claude", "reviewer": "codex", "worker1": "copilot", "worker2": "kimi"}
+        super().__init__(state, {agent: cli or own for agent, own in mixed.items()})
+        self.shares_a_home = cli is not None
 
     def check_a_request_goes_from_up_to_close(self) -> None:
         Path("plan.md").write_text("worker1 writes the parser, then worker2 tests it.\n")
@@ -448,6 +452,8 @@ class Team(Bench):
             actors == ["lead", "reviewer", "worker1", "reviewer", "worker2", "reviewer", "lead"],
             f"other actors: {actors}",
         )
+        found = {event["data"]["agent"]: event["data"]["id"] for event in self.events("conversation.identified")}
+        expect(not self.shares_a_home or len(set(found.values())) == 4, f"a conversation for each agent: {found}")
         run("daicho", "verify")
         run("daicho", "down")
         until("the panes to be gone", lambda: not self.panes())
@@ -466,6 +472,7 @@ def main(name: str, state: Path) -> int:
             "limit": AtLimit,
             "resume": Resuming,
             "usage": Counting,
+            "team": Team,
         }
         bench = benches["-".join(kinds)](state, cli)
     print(f"== {name}", "" if cli in ("team", "night") else run(cli, "--version").splitlines()[0])

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks daicho against the real agent CLIs, with a scripted model in place of a real one. Linux, as root.
 #
-#   run.sh DAICHO [CLI|CLI-worktree|CLI-subfolder|CLI-limit|CLI-resume|CLI-usage|team|night]...
+#   run.sh DAICHO [CLI|CLI-worktree|CLI-subfolder|CLI-limit|CLI-resume|CLI-usage|CLI-team|team|night]...
 #
 # CLI is claude, codex, copilot, kimi or opencode. Those that the benches need are installed from npm.
 # Each bench runs as `nobody`, with an empty environment, a new HOME and no network but loopback.
@@ -11,7 +11,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 daicho=${1:?usage: run.sh DAICHO [BENCH]...}
 shift
 benches=("$@")
-[[ $# -gt 0 ]] || benches=({claude,codex,copilot,kimi,opencode}{,-worktree,-subfolder,-limit,-resume,-usage} team night)
+[[ $# -gt 0 ]] || benches=({claude,codex,copilot,kimi,opencode}{,-worktree,-subfolder,-limit,-resume,-usage} opencode-team team night)
 dir=${AGENTS_DIR:-/var/tmp/daicho-agents}
 nobody=65534
 

@@ -61,10 +61,9 @@ impl Moment<'_> {
         }
         let is_pending = inputs.is_urgent() || inputs.oldest().is_some();
         // A CLI that counts down to its own retry may look busy all that time.
-        let notice = self.notice().filter(|notice| match reading {
-            Reading::Busy => notice.resumes,
-            _ => matches!(reading, Reading::Idle | Reading::Draft | Reading::Dialog),
-        });
+        let counts_down = reading == Reading::Busy && self.notice().is_some_and(|notice| notice.resumes);
+        let is_at_rest = counts_down || matches!(reading, Reading::Idle | Reading::Draft | Reading::Dialog);
+        let notice = self.notice().filter(|_| is_at_rest);
         if let Some(notice) = notice.filter(|_| is_pending && inputs.limit().is_none()) {
             return Some(self.once_calm(self.reach(notice)));
         }
@@ -81,7 +80,7 @@ impl Moment<'_> {
         if !is_pending {
             return Some(if limit.retried || rest.is_zero() { DeliveryStep::EndLimit } else { wait });
         }
-        if reading != Reading::Idle || rest.is_zero() {
+        if !(reading == Reading::Idle || counts_down) || rest.is_zero() {
             return None;
         }
         let has_no_end = limit.refusals >= REFUSALS_TOLD || rest > IN_SIGHT;

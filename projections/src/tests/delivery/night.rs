@@ -13,6 +13,8 @@ pub(super) struct Night {
     limited_until: Option<Timestamp>,
     states_end: bool,
     resumes: bool,
+    /// It looks busy while it waits to go on by itself.
+    counts_down: bool,
     /// The notice that ended the last turn.
     notice: Option<LimitNotice>,
     job_until: Option<Timestamp>,
@@ -57,7 +59,11 @@ impl World {
             may_hide_work: self.night.hides_busy,
             has_background_job: self.lasts(self.night.job_until),
             limits: self.night.notice.iter().cloned().collect(),
-            ..PaneObservation::of(reading)
+            ..PaneObservation::of(if self.night.counts_down && self.night.notice.is_some() {
+                Reading::Busy
+            } else {
+                reading
+            })
         }
     }
 
@@ -206,6 +212,17 @@ fn a_stated_end_is_waited_for_and_only_a_distant_one_is_reported() {
         world.pass(hours * 3_600_000 + 2_000);
         assert_eq!((world.lines(), world.count(is_alert)), (vec!["wake", "go-on"], alerts));
     }
+}
+
+#[test]
+fn a_countdown_on_a_busy_screen_is_a_limit_and_raises_no_alert() {
+    let mut world = World::new(0, Role::Worker);
+    world.limit(7_200, true);
+    (world.night.resumes, world.night.counts_down) = (true, true);
+    world.send("note");
+    world.pass(7_000_000);
+    assert_eq!((world.lines(), world.count(is_alert), world.inputs().held()), (vec!["wake"], 0, Some("limited")));
+    assert_eq!(world.count(|fact| matches!(fact, Fact::LimitReached { until: Some(_), .. })), 1);
 }
 
 #[test]
