@@ -8,7 +8,7 @@ use crate::output::terminal;
 use daicho_adapters::agents::Profiles;
 use daicho_adapters::notifier::{self, Presence};
 use daicho_adapters::sync::Scope;
-use daicho_projections::delivery::resets;
+use daicho_projections::delivery::{resets, running_cli};
 use daicho_projections::team::roster;
 
 #[derive(clap::Subcommand)]
@@ -22,7 +22,7 @@ pub enum Action {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         prompt: Option<String>,
     },
-    /// Switch an agent to another model in the same conversation, leaving your saved default alone
+    /// Switch an agent to another model, in the same conversation if its CLI can, leaving your saved default alone
     Model {
         /// An agent that runs in a pane
         agent: String,
@@ -59,6 +59,15 @@ pub fn run(context: &mut Context<'_>, mut action: Action) -> Result<()> {
             message,
             format!("install it, or set `clis.{cli}.launch` in daicho.yaml"),
         ));
+    }
+    let (cli, model) = match &action {
+        Action::Reset { .. } => (None, None),
+        Action::Model { model, .. } => (None, Some(model)),
+        Action::Restart { cli, model, .. } => (cli.clone(), model.as_ref()),
+    };
+    let running = caller.read(|state| running_cli(state, caller.team.agent(&agent)?))?;
+    if let (Some(cli), Some(model)) = (cli.or(running.map(|running| running.cli)), model) {
+        profiles.get(&cli)?.check_model(model)?;
     }
     context.perform(&caller, Scope::Work, |ctx| {
         let asked = match &action {

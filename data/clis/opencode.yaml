@@ -2,8 +2,8 @@
 version: "1.19.5"
 launch: [opencode]
 private_variables: [OPENCODE]
-# A model is named as PROVIDER/MODEL.
 model_args: [--model, "{model}"]
+model_needs_provider: true
 # By default it runs any command. These rules follow the user's, and the last match decides.
 # It merges rules by key, so a plain `bash` here would replace the user's `bash: ask`.
 allow_variable:

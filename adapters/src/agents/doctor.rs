@@ -86,7 +86,11 @@ pub fn advice(agent: &str, cli: &str, pane: &str, reading: Reading) -> Option<St
         Reading::CopyMode => format!("press q in pane {pane}"),
         Reading::Locked => format!("turn synchronize-panes off, or input on with `tmux select-pane -e -t {pane}`"),
         Reading::Missing => format!("run `daicho up`, or tag a pane: `tmux set -p -t PANE @agent_id {agent}`"),
-        Reading::Ambiguous => "untag all but one: `tmux set -p -u -t PANE @agent_id`".into(),
+        Reading::Ambiguous => {
+            "find them with `tmux list-panes -a -F '#{pane_id} #{@agent_id}'`, and untag all but one: \
+                               `tmux set -p -u -t PANE @agent_id`"
+                .into()
+        }
         Reading::Unreachable | Reading::Stuck => "see .daicho/notifier.log and `daicho log --kind delivery`".into(),
         Reading::Unknown => format!(
             "run `tmux capture-pane -e -p -t {pane} > screen.ansi`, fix `clis.{cli}` in daicho.yaml until \
@@ -160,7 +164,11 @@ fn cli(root: &Path, name: &str, profiles: &Profiles) -> Result<Vec<Finding>> {
             Err(problem) => Some(Finding::warning(&check, problem.to_string(), format!("then {fix}"))),
         }
     };
-    Ok([version].into_iter().chain([Part::Hooks, Part::Mcp].into_iter().filter_map(wired)).collect())
+    let damage = profile.conversations.damage().map(|cause| {
+        let fix = format!("restore it from a backup, or correct `clis.{name}.conversations.database` in daicho.yaml");
+        Finding::error(&format!("conversations {name}"), format!("its database cannot be read: {cause}"), fix)
+    });
+    Ok([version].into_iter().chain(damage).chain([Part::Hooks, Part::Mcp].into_iter().filter_map(wired)).collect())
 }
 
 fn standing_instructions(workspace: &Workspace, catalog: Catalog) -> Vec<Finding> {

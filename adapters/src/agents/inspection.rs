@@ -88,6 +88,7 @@ impl Inspection {
             watched: pane.watched,
             commands: profile.commands(),
             output: classification.output,
+            size: Some(pane.size),
             may_hide_work: classification.hides_busy || turns::is_open(private, agent),
             has_background_job: classification.has_background_job || last_turn.has_background_job,
             limits: recorded_limit.into_iter().chain(classification.limit).collect(),

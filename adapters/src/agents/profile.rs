@@ -10,7 +10,7 @@ use super::{Place, allowed, locations};
 use crate::workspace::config::{self, Catalog, reader};
 use crate::{Error, Result};
 use daicho_journal::Team;
-use daicho_projections::delivery::Commands;
+use daicho_projections::delivery::{Commands, RunningCli};
 use daicho_projections::{ErrorCode, closest};
 use regex_lite::Regex;
 use serde::Deserialize;
@@ -119,6 +119,9 @@ pub struct CliProfile {
     pub launch: Vec<String>,
     #[serde(default)]
     model_args: Vec<String>,
+    /// It names a model as `PROVIDER/MODEL`, and ignores any other name.
+    #[serde(default)]
+    model_needs_provider: bool,
     /// One that holds `{command}` is repeated for each command that needs no asking.
     #[serde(default)]
     allow_args: Vec<String>,
@@ -217,6 +220,15 @@ impl CliProfile {
             escape: self.escape,
             settle: Duration::from_millis(self.settle_ms.into()),
         }
+    }
+
+    /// Refuses a name that the CLI would ignore without a word.
+    pub fn check_model(&self, model: &str) -> Result<()> {
+        if self.model_needs_provider && !model.trim_matches('/').contains('/') {
+            let message = format!("the model {model:?} lacks its provider");
+            return Err(Error::invalid(ErrorCode::BadModel, message, "name it as PROVIDER/MODEL"));
+        }
+        Ok(())
     }
 
     pub fn asks_before_daicho(&self) -> bool {
@@ -360,7 +372,11 @@ impl Profiles {
             let profile = profile.map_err(|cause| config::bad(format!("`clis.{name}`: {cause}")))?;
             Ok((name, profile))
         });
-        profiles.collect::<Result<_>>().map(Profiles)
+        let profiles: BTreeMap<String, CliProfile> = profiles.collect::<Result<_>>()?;
+        for running in team.agents.iter().filter_map(RunningCli::configured) {
+            profiles.get(&running.cli).zip(running.model).map_or(Ok(()), |(it, model)| it.check_model(&model))?;
+        }
+        Ok(Profiles(profiles))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &CliProfile)> {

@@ -102,10 +102,20 @@ impl Conversations {
         self.database.as_ref().ok_or(io::ErrorKind::NotFound)?.open(&self.home())
     }
 
-    /// `None` if the folder of records is not there or the database cannot be read, as the CLI may then keep them elsewhere.
+    /// Why the database cannot be read, if it is there.
+    pub fn damage(&self) -> Option<io::Error> {
+        self.open_database()
+            .and_then(|database| database.has(""))
+            .err()
+            .filter(|it| it.kind() != io::ErrorKind::NotFound)
+    }
+
+    /// `None` if the folder of records is not there, as the CLI may then keep them elsewhere.
     pub fn has_record(&self, id: &str) -> Option<bool> {
         if self.has_database() {
-            return self.open_database().and_then(|database| database.has(id)).ok();
+            // A conversation is not given up while its database is damaged, as a backup may bring it back.
+            let found = self.open_database().and_then(|database| database.has(id));
+            return Some(found.unwrap_or_else(|cause| cause.kind() != io::ErrorKind::NotFound));
         }
         let folder = self.home().join(self.record.as_ref()?.split('/').next()?);
         folder.is_dir().then(|| self.records(id).next().is_some())

@@ -2,12 +2,15 @@
 //!
 //! The list is an option of the server. It ends with the server, and a sandboxed agent cannot change its permissions there.
 
-use super::{Found, Panes, Tmux, TmuxError};
+use super::{Found, Panes, Tmux, TmuxError, unescaped};
 use daicho_journal::AgentId;
 use daicho_projections::delivery::Reading;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+/// The pane option that names the agent for which `up` made a pane. Unlike the tag, a person does not change it.
+pub(super) const MADE_FOR: &str = "@daicho_made_for";
 
 /// It names the folder itself and not its path, so it follows a rename but not a copy.
 fn option(root: &Path) -> String {
@@ -38,6 +41,17 @@ pub(super) fn forget(tmux: &Tmux, root: &Path) -> Result<(), TmuxError> {
     }
 }
 
+/// The id and the present tag of a pane that was made for `agent`, and whose program still runs.
+pub(super) fn living_pane(tmux: &Tmux, root: &Path, agent: &AgentId) -> Result<Option<(String, String)>, TmuxError> {
+    let filter = format!("#{{==:#{{{MADE_FOR}}} #{{pane_dead}},{agent} 0}}");
+    let listing =
+        tmux.run(&[&["list-panes", "-a", "-f", &filter, "-F", "#{pane_id} #{@agent_id} #{@daicho_workspace}"]])?;
+    Ok(listing.lines().find_map(|line| match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        [id, tag, workspace] if Path::new(&unescaped(workspace)) == root => Some((id.into(), tag.into())),
+        _ => None,
+    }))
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Crash {
     /// `Exited`, or `Missing` for a pane that was killed.
@@ -48,7 +62,7 @@ pub(crate) struct Crash {
 /// How a CLI that `up` launched has ended, unless it runs, was quit (exit status 0), or was ended by `down`.
 pub(crate) fn crash(tmux: &Tmux, root: &Path, panes: &Panes, agent: &AgentId) -> Result<Option<Crash>, TmuxError> {
     let gone = match panes.of(agent) {
-        Found::None => Reading::Missing,
+        Found::None if living_pane(tmux, root, agent)?.is_none() => Reading::Missing,
         Found::One(pane) if pane.dead && !pane.up.is_empty() => {
             // tmux can miss a child's end, and then has no status for it until another child ends.
             let status = ["display-message", "-p", "-t", &pane.id, "#{pane_dead} #{pane_dead_status}"];

@@ -153,6 +153,7 @@ impl Session<'_> {
             &["set-option", "-p", "-t", id, "@daicho_workspace", &root],
             &["set-option", "-p", "-t", id, "@daicho_up", "attended"],
             &["set-option", "-p", "-t", id, "@agent_id", name],
+            &["set-option", "-p", "-t", id, launched::MADE_FOR, name],
             &["set-option", "-p", "-t", id, "remain-on-exit", "on"],
             &["select-pane", "-t", id, "-T", name],
             // The CLIs overwrite the title, so the border shows the tag.
@@ -161,6 +162,20 @@ impl Session<'_> {
             &["select-layout", "-t", id, "tiled"],
         ])?;
         Ok(id.into())
+    }
+
+    /// The panes, after the agent's own has got back a tag that it has lost, so that its CLI is not launched twice.
+    fn panes_with_tag_restored(&self, agent: &AgentId) -> Result<Panes> {
+        let panes = self.panes()?;
+        let own =
+            (panes.of(agent) == Found::None).then(|| launched::living_pane(&self.tmux, &self.workspace.root, agent));
+        match own {
+            Some(Ok(Some((id, tag)))) if tag.is_empty() => {
+                self.tmux.run(&[&["set-option", "-p", "-t", &id, "@agent_id", agent.as_str()]])?;
+                self.panes()
+            }
+            _ => Ok(panes),
+        }
     }
 
     fn is_outside_worktree(&self, agent: &AgentId, inspection: &Inspection) -> Result<bool> {
@@ -200,7 +215,7 @@ impl Session<'_> {
         actor: &Actor,
         options: LaunchOptions,
     ) -> Result<(Start, Option<Opening>)> {
-        let (panes, root) = (self.panes()?, &self.workspace.root);
+        let (panes, root) = (self.panes_with_tag_restored(&inputs.agent)?, &self.workspace.root);
         let inspection = self.continue_if_suspended(&panes, inputs)?;
         let is_own = inspection.pane.as_ref().is_some_and(|pane| is_made_by_up(pane, root));
         let is_outside = self.is_outside_worktree(&inputs.agent, &inspection)?;

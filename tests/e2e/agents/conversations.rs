@@ -104,6 +104,19 @@ fn a_killed_pane_with_work_in_hand_is_made_again_as_it_was() {
 }
 
 #[test]
+fn a_pane_that_has_only_lost_its_tag_is_not_made_again() {
+    let stage = team("", "up");
+    stage.run("notify --stop").ok();
+    stage.tmux(&format!("set-option -p -u -t {} @agent_id", worker(&stage, "pane_id")));
+    stage.send("worker1");
+    let _notifier = stage.notifier_behind("case $* in *@daicho_made_for*) echo >>looks;; esac");
+    wait_until("it has looked twice", || std::fs::read(stage.path("looks")).is_ok_and(|looks| looks.len() > 1));
+    stage.run("up").ok();
+    assert!(stage.await_lines("worker1", 2)[1].contains("unread messages: 1"));
+    assert_eq!(conversations(&stage).len(), 1);
+}
+
+#[test]
 fn a_pane_that_was_killed_while_no_notifier_ran_is_made_again_by_the_next() {
     let stage = team("", "up");
     stage.run("notify --stop").ok();

@@ -127,13 +127,30 @@ fn its_conversation_is_found_in_the_database_and_counted_once_and_resumed() {
     stage.run("usage").ok().says("75+");
 
     stage.run("down").ok();
+    database.0.execute_batch("alter table session rename to damaged").unwrap();
     stage.run("up").ok();
+    stage.run("doctor").says("its database cannot be read: no such table: session");
+    database.0.execute_batch("alter table damaged rename to session").unwrap();
+    stage.run("agent model worker1 small").exits(2).says("PROVIDER/MODEL");
     // It would ignore another model in the old conversation.
     stage.run("agent model worker1 acme/small").ok();
     stage.await_alert("could not resume conversation ses_own");
     wait_until("it has started again", || stage.logged("worker1", "started").len() == 3);
     let expected = [json!(["--model", "acme/large", "--session", "ses_own"]), json!(["--model", "acme/small"])];
     assert_eq!(stage.logged("worker1", "started")[1..], expected);
+}
+
+#[test]
+fn a_conversation_whose_database_is_deleted_is_not_resumed() {
+    let stage = team();
+    let database = Database::create(&stage);
+    stage.run("up").ok();
+    let folder = stage.root.canonicalize().unwrap();
+    database.begin("ses_own", None, folder.to_str().unwrap(), &stage.submitted("worker1")[0]);
+    wait_until("it is found", || stage.count("conversation.identified") == 1);
+    stage.run("down").ok();
+    std::fs::remove_file(stage.path(DATABASE)).unwrap();
+    stage.run("up").ok().says("starts a new conversation").says("ses_own");
 }
 
 #[test]
@@ -187,4 +204,6 @@ fn a_profile_that_cannot_work_is_refused() {
         team.write("daicho.yaml", format!("clis: {{opencode: {{{keys}}}}}"));
         team.run("init").exits(2).says(cause);
     }
+    team.write("daicho.yaml", "agents: {lead: {cli: opencode, model: large}}");
+    team.run("init").exits(2).says("PROVIDER/MODEL");
 }

@@ -2,6 +2,7 @@
 
 mod motion;
 
+use super::pane_size::PaneSize;
 use super::stated_end::StatedEnd;
 use daicho_journal::{Seq, Timestamp};
 use motion::Motion;
@@ -75,6 +76,7 @@ pub struct PaneObservation {
     pub commands: Commands,
     /// A hash of the rows above the composer.
     pub output: u64,
+    pub size: Option<PaneSize>,
     /// It may be at work without a busy marker.
     pub may_hide_work: bool,
     pub has_background_job: bool,
@@ -99,6 +101,7 @@ impl PaneObservation {
             watched: false,
             commands: Commands::default(),
             output: 0,
+            size: None,
             may_hide_work: false,
             has_background_job: false,
             limits: Vec::new(),

@@ -56,11 +56,15 @@ fn find(ctx: &mut DecisionContext<'_>, typed: &str) -> Decided<(Round, bool)> {
 
     let waiting = rounds::in_line(state);
     let ids: Vec<&str> = waiting.iter().map(|round| round.id.as_str()).collect();
+    let named = typed.rsplit_once(".r").and_then(|(name, _)| tasks::find(state, name, None).ok());
     let hint = match waiting.iter().find(|round| round.reviewer == ctx.actor.name) {
         Some(own) => {
             format!("these await a verdict: {}; as in: {}", ids.join(", "), Action::GiveVerdict(own.id.clone()))
         }
-        None if waiting.is_empty() => "nothing awaits a verdict".to_owned(),
+        None if waiting.is_empty() => match named.filter(|task| task.status == Status::InReview) {
+            Some(task) => format!("its report may still be waiting for its checks; see `daicho why {}`", task.id),
+            None => "nothing awaits a verdict".to_owned(),
+        },
         None => format!("these await a verdict: {}", ids.join(", ")),
     };
     let violation = |message| Violation::new(Rule::VerdictRevision, message, hint);
