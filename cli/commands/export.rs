@@ -15,7 +15,10 @@ use daicho_journal::{Salvage, Trouble};
 use daicho_replay::Error::Journal;
 use daicho_replay::{Exported, export_salvaged};
 use std::cell::Cell;
-use std::io::IsTerminal;
+use std::io::{BufWriter, IsTerminal, Write};
+
+/// How much is written at once.
+const BUFFER_BYTES: usize = 256 << 10;
 
 /// Says that an export is not the whole journal, or that the database it came from must be replaced.
 fn incomplete_export(exported: &Exported, unusable: Option<String>) -> CommandError {
@@ -41,9 +44,10 @@ fn incomplete_export(exported: &Exported, unusable: Option<String>) -> CommandEr
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let (to_terminal, has_begun) = (std::io::stdout().is_terminal(), Cell::new(false));
     let opened = Workspace::open(&context.root()?, data::CATALOG);
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, &mut *context.out);
     let mut write = |record| {
         has_begun.set(true);
-        write_envelope(context.out, &record, to_terminal)
+        write_envelope(&mut out, &record, to_terminal)
     };
     let read = opened.and_then(|workspace| Ok((workspace.engine.export(!to_terminal, &mut write)?, workspace)));
     let (exported, workspace, unusable) = match read {
@@ -53,7 +57,7 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
         }
         read => read.map(|(exported, workspace)| (exported, Some(workspace), None))?,
     };
-    context.out.flush()?;
+    out.flush()?;
     // Not as JSON, even if that is asked for: on standard output it would spoil the export.
     judge(&exported, workspace.as_ref(), unusable).map_err(|failure| {
         terminal::remark(&failure.view().text());

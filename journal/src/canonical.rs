@@ -1,11 +1,18 @@
 //! RFC 8785 JSON and BLAKE3: the two things a hash in the journal is made of.
 
+use crate::members;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 const LARGEST_INTEGER: u64 = (1 << 53) - 1;
 
 pub(crate) fn encode(value: &Value) -> String {
+    // The ordinary encoder is several times quicker, and nearly always gives the same bytes.
+    if let Ok(text) = serde_json::to_string(value)
+        && members::each(&text, |_| Some(())).is_some()
+    {
+        return text;
+    }
     // The encoder fails only on NaN and on keys that are not strings, and a `Value` holds neither.
     serde_json_canonicalizer::to_string(value).unwrap_or_default()
 }

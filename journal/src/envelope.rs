@@ -1,10 +1,9 @@
 //! The envelope of format 1: an [`Event`] as the program sees it, and the hashed [`Record`] that is stored.
 
 use crate::unknown_word;
-use crate::{AgentId, Content, Error, Fact, Result, Seq, Timestamp, canonical, withheld};
+use crate::{AgentId, Content, Error, Fact, Header, Result, Seq, Timestamp, canonical, withheld};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json, value::RawValue};
-use std::{borrow::Cow, collections::BTreeMap};
+use serde_json::{Value, json};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const FORMAT: u64 = 1;
@@ -91,28 +90,24 @@ pub struct Record {
     pub hash: String,
 }
 
-/// The envelope's keys, readable whatever the kind.
-#[derive(Debug, Deserialize)]
-pub struct Header<'a> {
-    pub v: u64,
+/// A [`Record`] whose texts are borrowed.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
     pub seq: Seq,
-    pub end: Seq,
-    #[serde(borrow)]
-    pub at: Cow<'a, str>,
-    #[serde(borrow)]
-    pub actor: Cow<'a, str>,
-    pub host: Option<String>,
-    #[serde(borrow)]
-    pub via: Cow<'a, str>,
-    #[serde(borrow)]
-    pub kind: Cow<'a, str>,
-    #[serde(borrow)]
-    pub data: &'a RawValue,
-    pub content_hash: Option<&'a str>,
-    pub prev: &'a str,
-    pub source: Option<Seq>,
-    key: Option<String>,
-    args: Option<String>,
+    pub body: &'a str,
+    pub content: Option<&'a str>,
+    pub hash: &'a str,
+}
+
+impl Row<'_> {
+    pub fn record(self) -> Record {
+        Record {
+            seq: self.seq,
+            body: self.body.into(),
+            content: self.content.map(String::from),
+            hash: self.hash.into(),
+        }
+    }
 }
 
 /// 128 random bits in hex: a salt, or a journal's id.
@@ -176,12 +171,16 @@ fn without_nulls(mut object: Value) -> Value {
 }
 
 impl Record {
-    fn malformed(&self, cause: impl ToString) -> Error {
+    pub fn row(&self) -> Row<'_> {
+        Row { seq: self.seq, body: &self.body, content: self.content.as_deref(), hash: &self.hash }
+    }
+
+    pub(crate) fn malformed(&self, cause: impl ToString) -> Error {
         Error::Malformed { seq: self.seq, cause: cause.to_string() }
     }
 
     pub fn header(&self) -> Result<Header<'_>> {
-        serde_json::from_str(&self.body).map_err(|cause| self.malformed(cause))
+        Header::of(self.seq, &self.body)
     }
 
     /// Fails with [`Error::Newer`] on a format, kind or `via` from a later release.
@@ -189,8 +188,7 @@ impl Record {
         let whole = self.content.as_deref().filter(|_| self.body.contains(withheld::PLACEHOLDER));
         let whole = whole.map(|content| withheld::put_back(&self.body, content)).transpose();
         let whole = whole.map_err(|cause| self.malformed(cause))?;
-        let header: Header<'_> =
-            serde_json::from_str(whole.as_ref().unwrap_or(&self.body)).map_err(|cause| self.malformed(cause))?;
+        let header = Header::of(self.seq, whole.as_ref().unwrap_or(&self.body))?;
         if header.v != FORMAT {
             return Err(Error::Newer(format!("event {} has format {}", self.seq, header.v)));
         }
@@ -199,7 +197,7 @@ impl Record {
         }
         let unknown_via = |_| Error::Newer(format!("event {} has the `via` {:?}", self.seq, header.via));
         let via = header.via.parse().map_err(unknown_via)?;
-        let fact = format!("{{\"{}\":{}}}", header.kind, header.data);
+        let fact = ["{\"", &header.kind, "\":", header.data.get(), "}"].concat();
         let content = self.content.as_deref().map(serde_json::from_str).transpose();
         Ok(Event {
             seq: header.seq,
@@ -214,41 +212,6 @@ impl Record {
             fact: serde_json::from_str(&fact).map_err(|cause| self.malformed(cause))?,
             content: content.map_err(|cause| self.malformed(cause))?.unwrap_or_default(),
         })
-    }
-
-    /// The whole envelope in RFC 8785 form: one line of an export, without its line break.
-    pub fn to_line(&self) -> Result<String> {
-        let body: BTreeMap<String, &RawValue> =
-            serde_json::from_str(&self.body).map_err(|cause| self.malformed(cause))?;
-        let hash = json!(self.hash).to_string();
-        let mut entries: Vec<(&str, &str)> = body.iter().map(|(key, value)| (key.as_str(), value.get())).collect();
-        entries.push(("hash", &hash));
-        entries.extend(self.content.as_deref().map(|content| ("content", content)));
-        entries.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
-        let mut line = String::with_capacity(self.body.len() + self.content.as_ref().map_or(0, String::len) + 128);
-        for (key, value) in entries {
-            line.push(if line.is_empty() { '{' } else { ',' });
-            match key.bytes().all(|c| c.is_ascii_lowercase() || c == b'_') {
-                true => line.extend(["\"", key, "\":", value]),
-                false => line.extend([&json!(key).to_string(), ":", value]),
-            }
-        }
-        Ok(line + "}")
-    }
-
-    /// Reads the line of an export that stands at position `seq`. The hash is taken as given, not checked.
-    pub fn from_line(seq: Seq, line: &str) -> Result<Record> {
-        let malformed = |cause: String| Error::Malformed { seq, cause };
-        let mut envelope: Map<String, Value> = match canonical::decode(line) {
-            Ok(Value::Object(envelope)) => envelope,
-            Ok(_) => return Err(malformed("it is not a JSON object".into())),
-            Err(cause) => return Err(malformed(cause.to_string())),
-        };
-        let Some(Value::String(hash)) = envelope.remove("hash") else {
-            return Err(malformed("it has no hash".into()));
-        };
-        let content = envelope.remove("content").as_ref().map(canonical::encode);
-        Ok(Record { seq, body: canonical::encode(&envelope.into()), content, hash })
     }
 }
 

@@ -2,9 +2,10 @@
 
 use crate::store::{FIRST_CLEARED, READER_PATIENCE, SEVERAL_RUNS};
 use crate::trouble::diagnose;
-use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store, Trouble};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, config::DbConfig, params, types::ValueRef};
+use crate::{Access, Columns, Error, Filter, Head, Record, Result, Row, Seq, Store, Trouble};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, config::DbConfig, params, types::ValueRef};
 use std::{
+    borrow::Cow,
     cell::RefCell,
     ops::ControlFlow,
     os::unix::fs::MetadataExt,
@@ -116,38 +117,57 @@ impl Sqlite {
     fn run(&self, sql: &str) -> Result<()> {
         self.attempt(|db| db.execute_batch(sql))
     }
+
+    fn visit_rows(
+        &self,
+        filter: &Filter,
+        mut visit: impl FnMut(Row<'_>, Columns<&str>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (condition, subject) = match (&filter.task, &filter.run) {
+            (Some(task), _) => ("task = ?2".to_owned(), task.as_str()),
+            (None, Some(run)) => (format!("run IN (?2, '{SEVERAL_RUNS}')"), run.as_str()),
+            (None, None) => ("?2 = ''".to_owned(), ""),
+        };
+        let (kinds, order) = (filter.kinds_in_sql(), filter.order_in_sql());
+        let sql = format!(
+            "SELECT seq, hash, body, content, at, actor, kind, task, run FROM events \
+             WHERE seq BETWEEN ?1 AND ?3 AND {kinds}{condition} ORDER BY seq {order}"
+        );
+        let (from, to) = filter.bounds();
+        self.attempt(|db| {
+            let mut statement = db.prepare_cached(&sql)?;
+            let mut rows = statement.query(params![from, subject, to])?;
+            while let Some(row) = rows.next()? {
+                if with_record(row, |record| with_columns(row, |columns| visit(record, columns)))??.is_break() {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
 }
 
 /// A column as text, whatever was put there: a row that was tampered with must reach the verifier.
-fn text(row: &Row<'_>, column: usize) -> rusqlite::Result<Option<String>> {
+fn text<'a>(row: &'a rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Option<Cow<'a, str>>> {
     Ok(match row.get_ref(column)? {
         ValueRef::Null => None,
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(match std::str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(_) => bytes.escape_ascii().to_string(),
-        }),
-        ValueRef::Integer(number) => Some(number.to_string()),
-        ValueRef::Real(number) => Some(number.to_string()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => encoding_rs::UTF_8
+            .decode_without_bom_handling_and_without_replacement(bytes)
+            .or_else(|| Some(bytes.escape_ascii().to_string().into())),
+        ValueRef::Integer(number) => Some(number.to_string().into()),
+        ValueRef::Real(number) => Some(number.to_string().into()),
     })
 }
 
-fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
-    Ok(Record {
-        seq: Seq(row.get::<_, i64>(0)? as u64),
-        hash: text(row, 1)?.unwrap_or_default(),
-        body: text(row, 2)?.unwrap_or_default(),
-        content: text(row, 3)?,
-    })
+fn with_record<T>(row: &rusqlite::Row<'_>, look: impl FnOnce(Row<'_>) -> T) -> rusqlite::Result<T> {
+    let (hash, body, content) = (text(row, 1)?.unwrap_or_default(), text(row, 2)?.unwrap_or_default(), text(row, 3)?);
+    Ok(look(Row { seq: Seq(row.get::<_, i64>(0)? as u64), hash: &hash, body: &body, content: content.as_deref() }))
 }
 
-fn columns(row: &Row<'_>) -> rusqlite::Result<Columns> {
-    Ok(Columns {
-        at: text(row, 4)?.unwrap_or_default(),
-        actor: text(row, 5)?.unwrap_or_default(),
-        kind: text(row, 6)?.unwrap_or_default(),
-        task: text(row, 7)?,
-        run: text(row, 8)?,
-    })
+fn with_columns<T>(row: &rusqlite::Row<'_>, look: impl FnOnce(Columns<&str>) -> T) -> rusqlite::Result<T> {
+    let [at, actor, kind] = [text(row, 4)?, text(row, 5)?, text(row, 6)?].map(Option::unwrap_or_default);
+    let (task, run) = (text(row, 7)?, text(row, 8)?);
+    Ok(look(Columns { at: &at, actor: &actor, kind: &kind, task: task.as_deref(), run: run.as_deref() }))
 }
 
 impl Store for Sqlite {
@@ -203,33 +223,17 @@ impl Store for Sqlite {
     fn record(&self, seq: Seq) -> Result<Option<Record>> {
         self.attempt(|db| {
             db.prepare_cached("SELECT seq, hash, body, content FROM events WHERE seq = ?")?
-                .query_row([seq.0 as i64], record)
+                .query_row([seq.0 as i64], |row| with_record(row, |row| row.record()))
                 .optional()
         })
     }
 
     fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()> {
-        let (condition, subject) = match (&filter.task, &filter.run) {
-            (Some(task), _) => ("task = ?2".to_owned(), task.as_str()),
-            (None, Some(run)) => (format!("run IN (?2, '{SEVERAL_RUNS}')"), run.as_str()),
-            (None, None) => ("?2 = ''".to_owned(), ""),
-        };
-        let (kinds, order) = (filter.kinds_in_sql(), filter.order_in_sql());
-        let sql = format!(
-            "SELECT seq, hash, body, content, at, actor, kind, task, run FROM events \
-             WHERE seq BETWEEN ?1 AND ?3 AND {kinds}{condition} ORDER BY seq {order}"
-        );
-        let (from, to) = filter.bounds();
-        self.attempt(|db| {
-            let mut statement = db.prepare_cached(&sql)?;
-            let mut rows = statement.query(params![from, subject, to])?;
-            while let Some(row) = rows.next()? {
-                if visit(record(row)?, columns(row)?).is_break() {
-                    break;
-                }
-            }
-            Ok(())
-        })
+        self.visit_rows(filter, |row, columns| visit(row.record(), columns.owned()))
+    }
+
+    fn scan_all(&self, visit: &mut dyn FnMut(Row<'_>, Columns<&str>) -> ControlFlow<()>) -> Result<()> {
+        self.visit_rows(&Filter::default(), visit)
     }
 
     fn replace_content(&self, record: &Record) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What a database must offer: an append-only list of records, and a keyed cache of state beside it.
 
-use crate::{Error, Header, Record, Result, RunId, Seq, TaskId, Timestamp};
+use crate::{Error, Record, Result, Row, RunId, Seq, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::{ops::ControlFlow, time::Duration};
 
@@ -30,42 +30,19 @@ pub enum Access {
 }
 
 /// The values that a store keeps beside the hashed bytes, for queries.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Columns {
-    pub at: String,
-    pub actor: String,
-    pub kind: String,
-    pub task: Option<String>,
-    pub run: Option<String>,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Columns<T = String> {
+    pub at: T,
+    pub actor: T,
+    pub kind: T,
+    pub task: Option<T>,
+    pub run: Option<T>,
 }
 
-/// The keys of `data` that name a task or a run, in every kind.
-#[derive(Default, Deserialize)]
-struct Subjects {
-    task: Option<String>,
-    run: Option<String>,
-    #[serde(default)]
-    runs: Vec<String>,
-}
-
-impl Header<'_> {
-    fn subjects(&self) -> Subjects {
-        let mut subjects: Subjects = serde_json::from_str(self.data.get()).unwrap_or_default();
-        let of_task = subjects.task.as_deref().and_then(|task| task.split_once('/')).map(|(run, _)| run.to_owned());
-        if subjects.runs.is_empty() {
-            subjects.runs.extend(subjects.run.take().or(of_task));
-        }
-        subjects
-    }
-
-    pub fn concerns(&self, run: &RunId) -> bool {
-        self.subjects().runs.iter().any(|named| named == run.as_str())
-    }
-
-    pub fn columns(&self) -> Columns {
-        let Subjects { task, mut runs, .. } = self.subjects();
-        let run = if runs.len() > 1 { Some(SEVERAL_RUNS.into()) } else { runs.pop() };
-        Columns { at: self.at.to_string(), actor: self.actor.to_string(), kind: self.kind.to_string(), task, run }
+impl Columns<&str> {
+    pub(crate) fn owned(self) -> Columns {
+        let (task, run) = (self.task.map(String::from), self.run.map(String::from));
+        Columns { at: self.at.into(), actor: self.actor.into(), kind: self.kind.into(), task, run }
     }
 }
 
@@ -76,7 +53,7 @@ pub struct Filter {
     pub before: Option<Seq>,
     pub newest_first: bool,
     pub task: Option<TaskId>,
-    /// Also lets through events of several runs; [`Header::concerns`] settles those.
+    /// Also lets through events of several runs; [`crate::Header::concerns`] settles those.
     pub run: Option<RunId>,
     /// Empty means every kind.
     pub kinds: &'static [&'static str],
@@ -142,6 +119,16 @@ pub trait Store: Send {
     fn record(&self, seq: Seq) -> Result<Option<Record>>;
     /// Visits records in order.
     fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()>;
+
+    /// Visits every record in order, without a copy if the store can lend it.
+    fn scan_all(&self, visit: &mut dyn FnMut(Row<'_>, Columns<&str>) -> ControlFlow<()>) -> Result<()> {
+        self.scan(&Filter::default(), &mut |record, Columns { at, actor, kind, task, run }| {
+            visit(
+                record.row(),
+                Columns { at: &at, actor: &actor, kind: &kind, task: task.as_deref(), run: run.as_deref() },
+            )
+        })
+    }
 
     /// Fails unless this user of the store may replace content and scrub.
     fn require_owner(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Checks a chain, one record at a time, and names the first bad `seq`.
 
 use crate::envelope::GENESIS;
-use crate::{Columns, Head, Header, Losses, Record, Seq, redaction::Redactions};
+use crate::{Columns, Head, Header, Losses, Record, Row, Seq, redaction::Redactions};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -48,9 +48,9 @@ pub struct Hashes {
 }
 
 impl Hashes {
-    pub fn of(record: &Record) -> Hashes {
-        let hash = |text: &String| blake3::hash(text.as_bytes());
-        Hashes { body: hash(&record.body), content: record.content.as_ref().map(hash) }
+    pub fn of(record: Row<'_>) -> Hashes {
+        let hash = |text: &str| blake3::hash(text.as_bytes());
+        Hashes { body: hash(record.body), content: record.content.map(hash) }
     }
 }
 
@@ -89,14 +89,13 @@ impl Verifier {
         self.head.as_ref().map_or(Seq(1), |head| head.seq.next())
     }
 
-    /// `stored` are the index columns, when the record comes from a store.
-    pub fn check(&mut self, record: &Record, stored: Option<&Columns>) {
-        self.check_hashed(record, stored, &Hashes::of(record));
+    pub fn check(&mut self, record: &Record) {
+        self.check_row(record.row(), None, &Hashes::of(record.row()));
     }
 
-    /// The same, for a caller that has had the record hashed on another thread.
-    pub fn check_hashed(&mut self, record: &Record, stored: Option<&Columns>, hashes: &Hashes) {
-        let header = match record.header() {
+    /// `stored` are the index columns, when the record comes from a store. Another thread may have hashed it.
+    pub fn check_row(&mut self, record: Row<'_>, stored: Option<Columns<&str>>, hashes: &Hashes) {
+        let header = match Header::of(record.seq, record.body) {
             Ok(header) => header,
             Err(cause) => return self.fail(cause.to_string()),
         };
@@ -112,7 +111,7 @@ impl Verifier {
                 Ok(()) => {
                     let head = self.head.get_or_insert_with(|| Head { seq: record.seq, hash: String::new() });
                     head.seq = record.seq;
-                    head.hash.clone_from(&record.hash);
+                    record.hash.clone_into(&mut head.hash);
                 }
                 Err(cause) => self.fail(cause),
             }
@@ -133,9 +132,9 @@ impl Verifier {
 
     fn link(
         &mut self,
-        record: &Record,
+        record: Row<'_>,
         header: &Header<'_>,
-        stored: Option<&Columns>,
+        stored: Option<Columns<&str>>,
         hashes: &Hashes,
     ) -> Result<(), String> {
         let seq = self.expected();
@@ -143,7 +142,7 @@ impl Verifier {
             let found = if header.seq == seq { record.seq } else { header.seq };
             return Err(format!("it is missing or out of order: event {found} stands in its place"));
         }
-        if !spells(&record.hash, &hashes.body) {
+        if !spells(record.hash, &hashes.body) {
             return Err("its bytes do not match its hash".into());
         }
         if header.prev != self.head.as_ref().map_or(GENESIS, |head| &head.hash) {
@@ -158,7 +157,7 @@ impl Verifier {
         }
         self.losses.note(header);
         if Some(seq) == self.to_note {
-            self.noted = Some(record.hash.clone());
+            self.noted = Some(record.hash.into());
         }
         if seq > self.command.1 {
             self.command = (seq, header.end);
@@ -166,7 +165,7 @@ impl Verifier {
         if header.end != self.command.1 || header.end < seq {
             return Err("its `end` does not fit the command it belongs to".into());
         }
-        if stored.is_some_and(|stored| *stored != header.columns()) {
+        if stored.is_some_and(|stored| header.with_columns(|columns| columns != stored)) {
             return Err("its index columns disagree with its hashed bytes".into());
         }
         match (header.content_hash, hashes.content) {
@@ -217,7 +216,7 @@ mod tests {
 
     fn first_bad(records: &[Record]) -> Option<u64> {
         let mut verifier = Verifier::default();
-        records.iter().for_each(|record| verifier.check(record, None));
+        records.iter().for_each(|record| verifier.check(record));
         verifier.finish().err().map(|fault| fault.seq.0)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::engine::progress::Meter;
 use crate::{Engine, Result};
-use daicho_journal::{Access, Fault, Filter, Proof, Record, Salvage, Seq, Transaction, Verifier};
+use daicho_journal::{Access, Fault, Proof, Record, Salvage, Seq, Transaction, Verifier};
 use std::ops::ControlFlow::{self, Break, Continue};
 
 type Scan<'a> = &'a dyn Fn(&mut dyn FnMut(Record) -> ControlFlow<()>) -> daicho_journal::Result<()>;
@@ -30,7 +30,7 @@ fn sound_prefix(scan: Scan<'_>, meter: &Meter) -> Result<(Option<Proof>, Option<
         let (mut verifier, mut ends) = (Verifier::default(), Vec::new());
         scan(&mut |record| {
             meter.reach(record.seq);
-            verifier.check(&record, None);
+            verifier.check(&record);
             // Commands need telling apart only once there is a fault to stop short of.
             if fault.is_some() && record.header().is_ok_and(|header| header.end == record.seq) {
                 ends.push(record.seq);
@@ -68,14 +68,19 @@ fn is_legible(scan: Scan<'_>) -> bool {
     all && scanned.is_ok()
 }
 
+/// `proof` is that of all the events, if they have been verified already.
 fn export(
     scan: Scan<'_>,
+    proof: Option<Proof>,
     last: Option<Seq>,
     is_intact: bool,
     metered: bool,
     mut visit: impl FnMut(Record) -> Result<()>,
 ) -> Result<Exported> {
-    let (proof, fault) = sound_prefix(scan, &Meter::new("verifying", last))?;
+    let (proof, fault) = match proof {
+        Some(proof) => (Some(proof), None),
+        None => sound_prefix(scan, &Meter::new("verifying", last))?,
+    };
     let end = proof.as_ref().map(|proof| proof.head.seq).unwrap_or_default();
     let (mut through, mut outcome, meter) = (Seq::default(), Ok(()), Meter::new("reading", end));
     let has_unproven = fault.is_some() && is_intact && is_legible(scan);
@@ -101,8 +106,8 @@ impl Engine {
     /// Visits the events, after the chain has been verified. `metered` reports the visits' progress.
     pub fn export(&self, metered: bool, visit: impl FnMut(Record) -> Result<()>) -> Result<Exported> {
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
-        let scan: Scan<'_> = &|visit| self.store().scan(&Filter::default(), &mut |record, _| visit(record));
-        export(scan, Some(self.head()?), true, metered, visit)
+        let scan: Scan<'_> = &|visit| self.store().scan_all(&mut |row, _| visit(row.record()));
+        export(scan, self.verify_in_transaction(None).ok(), Some(self.head()?), true, metered, visit)
     }
 }
 
@@ -112,5 +117,5 @@ pub fn export_salvaged(salvage: &Salvage, metered: bool, visit: impl FnMut(Recor
         salvage.scan(visit);
         Ok(())
     };
-    export(scan, salvage.last(), false, metered, visit)
+    export(scan, None, salvage.last(), false, metered, visit)
 }

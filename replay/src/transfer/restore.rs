@@ -51,7 +51,7 @@ fn read(input: &mut dyn BufRead, note: Option<Seq>, mut keep: impl FnMut(&Record
         }
         match Record::from_line(seq, line) {
             Ok(record) => {
-                verifier.check(&record, None);
+                verifier.check(&record);
                 if verifier.expected() > seq {
                     keep(&record)?;
                 }
