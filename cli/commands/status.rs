@@ -65,8 +65,10 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let caller = context.read_only()?;
     let (workspace, reader) = (&caller.workspace, Reader::of(&caller));
     if let Some(at) = args.at {
-        let at = Some(times::locate(workspace, &at)?);
-        return context.print(&workspace.engine.replay(at, |state, seq| StatusView::past(state, seq, reader))?);
+        let moment = times::moment(workspace, &at)?;
+        let (engine, rewinder) = caller.workspace.engine.rewindable();
+        rewinder.go_to(&engine, moment)?;
+        return context.print(&engine.read(|state, seq| StatusView::past(state, seq, reader))?);
     }
     if args.watch {
         return watch(context, &caller, reader);

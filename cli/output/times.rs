@@ -56,13 +56,17 @@ pub fn time(text: &str, zone: &Zone, at_end: bool) -> Result<Timestamp> {
         })
 }
 
-/// The end of the last whole command at `--at SEQ|TIME`.
-pub fn locate(workspace: &Workspace, text: &str) -> Result<Seq> {
-    let moment = match text.parse() {
+/// The value of `--at SEQ|TIME`.
+pub fn moment(workspace: &Workspace, text: &str) -> Result<Moment> {
+    Ok(match text.parse() {
         Ok(seq) => Moment::Seq(Seq(seq)),
         Err(_) => Moment::Time(time(text, &zone(workspace), true)?),
-    };
-    Ok(workspace.engine.locate(moment)?)
+    })
+}
+
+/// The end of the last whole command at `--at SEQ|TIME`.
+pub fn locate(workspace: &Workspace, text: &str) -> Result<Seq> {
+    Ok(workspace.engine.locate(moment(workspace, text)?)?)
 }
 
 pub fn local(time: Timestamp, zone: &Zone) -> String {

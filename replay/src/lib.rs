@@ -10,6 +10,7 @@ pub use engine::machines::{Machine, Machines};
 pub use engine::progress::{Progress, report_progress_to};
 pub use engine::redaction::Exposure;
 pub use engine::rewind::Rewinder;
+pub use engine::snapshots::{SNAPSHOTS, taking::SnapshotTaker};
 pub use engine::{Batch, Command, Engine, Receipt};
 pub use query::audit::{Moment, Query};
 pub use query::course::{Activity, Course};

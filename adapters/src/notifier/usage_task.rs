@@ -1,4 +1,5 @@
 //! Books tokens as work goes on. It has a thread and a connection of its own, as a long record must delay no wake-up.
+//! The snapshots of the past are taken there too.
 
 use super::{Shared, locked};
 use crate::Workspace;
@@ -11,6 +12,7 @@ const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) fn serve(shared: Weak<Shared>, workspace: Workspace) {
     let mut collector = Collector::default();
+    let mut snapshots = daicho_replay::SnapshotTaker::default();
     loop {
         std::thread::sleep(LOOK_INTERVAL);
         let Some(shared) = shared.upgrade() else { return };
@@ -18,5 +20,6 @@ pub(super) fn serve(shared: Weak<Shared>, workspace: Workspace) {
         collector
             .collect(&workspace, &profiles, Pace::Batched)
             .unwrap_or_else(|problem| shared.report_problem(problem));
+        snapshots.advance(&workspace.engine);
     }
 }

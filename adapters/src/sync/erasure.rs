@@ -42,8 +42,11 @@ fn private_files(folder: &Path, found: &mut Vec<PathBuf>) {
     }
 }
 
+/// The engine clears these itself.
 fn is_database(place: &Path) -> bool {
-    ["journal.db", "journal.db-wal", "journal.db-shm"].iter().any(|name| place.ends_with(Path::new(PRIVATE).join(name)))
+    ["journal.db", "journal.db-wal", "journal.db-shm", daicho_replay::SNAPSHOTS]
+        .iter()
+        .any(|name| place.ends_with(Path::new(PRIVATE).join(name)))
 }
 
 /// The databases in folders such as `.daicho.damaged`. A text may span their pages, so no search can clear them.

@@ -59,7 +59,7 @@ impl Workspace {
             return Ok(Made::Nothing);
         }
         // Whatever an earlier journal left behind would be taken for this one's.
-        for leftover in ["journal.db-wal", "journal.db-shm"] {
+        for leftover in ["journal.db-wal", "journal.db-shm", daicho_replay::SNAPSHOTS] {
             let _ = fs::remove_file(private.join(leftover));
         }
         let _ = fs::remove_dir_all(private.join("files"));

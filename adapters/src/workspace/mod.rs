@@ -131,9 +131,10 @@ impl Workspace {
             (Some(membership), Some(Choice::Postgres(asked))) => Box::new(shared(membership, Some(asked))?),
             (membership, Some(_)) => return Err(store::elsewhere(membership.is_some())),
         };
+        let journal = root.join(if membership.is_some() { MEMBERSHIP } else { JOURNAL });
         Ok(Workspace {
             root: root.to_owned(),
-            engine: Engine::new(store, catalog.phrases).with_defaults(catalog),
+            engine: Engine::new(store, catalog.phrases).with_defaults(catalog).with_snapshots_beside(journal),
             membership,
         })
     }

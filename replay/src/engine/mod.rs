@@ -3,9 +3,11 @@
 mod commit_recovery;
 pub(crate) mod defaults;
 pub(crate) mod machines;
+mod memory;
 pub(crate) mod progress;
 pub(crate) mod redaction;
 pub(crate) mod rewind;
+pub(crate) mod snapshots;
 pub(crate) mod sources;
 
 use crate::engine::sources::Backing;
@@ -46,11 +48,12 @@ pub struct Engine {
     phrases: Phrases,
     defaults: Option<Box<dyn Defaults>>,
     rewinder: Option<Rewinder>,
+    snapshots: Option<snapshots::Place>,
 }
 
 impl Engine {
     pub fn new(store: Box<dyn Store>, phrases: Phrases) -> Engine {
-        Engine { store, phrases, defaults: None, rewinder: None }
+        Engine { store, phrases, defaults: None, rewinder: None, snapshots: None }
     }
 
     pub fn phrases(&self) -> Phrases {
@@ -151,8 +154,9 @@ impl Engine {
         Ok(Some(head))
     }
 
-    /// Throws the stored state away and folds it again, while writers wait.
+    /// Throws the stored state away and folds it again, while writers wait. The snapshots go too.
     pub fn refold(&self) -> Result<()> {
+        self.discard_snapshots()?;
         let transaction = Transaction::begin(self.store(), Access::Write)?;
         self.cursor()?;
         self.store.clear_values()?;

@@ -164,8 +164,10 @@ impl Engine {
         Ok(())
     }
 
-    /// Clears what replaced rows have left in the database's files. False if a reader keeps that from finishing.
+    /// Clears what replaced rows have left in the database's files, and deletes the snapshots, which have copies of
+    /// withheld values. False if a reader keeps that from finishing.
     pub fn scrub(&self) -> Result<bool> {
-        Ok(self.store().scrub()?)
+        let (discarded, is_scrubbed) = (self.discard_snapshots(), self.store().scrub()?);
+        discarded.map(|()| is_scrubbed)
     }
 }

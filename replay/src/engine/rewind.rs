@@ -1,59 +1,24 @@
 //! An engine that can be set to a past moment, and then answers every query as it would have then.
 //!
-//! Its store hides the later events, and keeps the state in memory: what changed in each stretch of the journal, so that
-//! going anywhere folds one stretch at most. Nothing is written to the real store.
+//! Its store hides the later events, and keeps the state in memory, on top of the last snapshot before that moment.
+//! Nothing is written to the real store.
 
+use super::memory::Memory;
+use super::sources::Backing;
 use crate::{Engine, Moment, Result};
-use daicho_journal::{Access, Columns, Error, Filter, Head, Record, Seq, Store, Timestamp};
-use std::collections::BTreeMap;
+use daicho_journal::{Access, Columns, Error, Filter, Head, Record, Seq, Store, Timestamp, Transaction};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// The events in a stretch. A shorter one makes each step quicker, and takes more memory.
-const STRETCH: u64 = 2048;
-
-/// `None` marks a removed key.
-type Value = Option<Box<str>>;
-
 #[derive(Default)]
 struct Past {
-    /// Each key's value at the end of each stretch that changed it. Stretches count from 1.
-    versions: BTreeMap<Box<str>, Vec<(u64, Value)>>,
-    /// How many stretches `versions` covers.
-    folded: u64,
-    /// The stretch that the state is built on, and what has changed since its end.
-    base: u64,
-    changes: BTreeMap<Box<str>, Value>,
-    /// The last event to be seen. With `None` all are, and the state is not to be read.
+    /// The last event to be seen. With `None`, the store shows the present.
     until: Option<Seq>,
-    /// The moment that it was last set to.
-    moment: (Seq, Timestamp),
-    /// The journal's head at that time.
+    /// That event's time, and the state after it.
+    time: Timestamp,
+    state: Memory,
+    /// The journal's head when the moment was set.
     head: Option<Head>,
-}
-
-fn version(versions: &[(u64, Value)], stretch: u64) -> Option<&str> {
-    versions[..versions.partition_point(|(since, _)| *since <= stretch)].last()?.1.as_deref()
-}
-
-impl Past {
-    fn aim(&mut self, seq: Seq) {
-        let base = self.folded.min(seq.0 / STRETCH);
-        if base != self.base || seq < self.moment.0 {
-            self.changes.clear();
-        }
-        (self.base, self.until, self.moment.0) = (base, Some(seq), seq);
-    }
-
-    /// Keeps the changes, which must be those of the whole next stretch.
-    fn keep_stretch(&mut self) {
-        self.folded += 1;
-        for (key, value) in std::mem::take(&mut self.changes) {
-            if value.is_some() || self.versions.contains_key(&key) {
-                self.versions.entry(key).or_insert_with(|| Vec::with_capacity(1)).push((self.folded, value));
-            }
-        }
-    }
 }
 
 /// Sets the moment of the engine that it came with.
@@ -67,26 +32,26 @@ impl Rewinder {
 
     /// Goes to the end of the last whole command at or before `moment`, and returns that event.
     pub fn go_to(&self, engine: &Engine, moment: Moment) -> Result<Seq> {
-        self.past().until = None;
-        let known = self.past().head.clone();
-        if known.map_or(Ok(false), |head| engine.is_rewritten_since(&head))? {
-            *self.past() = Past::default();
-        }
+        let mut earlier = std::mem::take(&mut *self.past());
         let (head, seq) = (engine.last()?, engine.locate(moment)?);
-        let time = engine.store().record(seq)?.map(|record| record.event()).transpose()?.map(|event| event.at);
-        self.past().head = head;
-        let fold_to = |seq: Seq| {
-            self.past().aim(seq);
-            // Reading brings the state up to what the store calls its head.
-            engine.read(|_, _| ()).inspect_err(|_| self.past().changes.clear())
-        };
-        let first = self.past().folded + 1;
-        for stretch in first..=seq.0 / STRETCH {
-            fold_to(Seq(stretch * STRETCH))?;
-            self.past().keep_stretch();
+        if earlier.head.as_ref().map_or(Ok(false), |head| engine.is_rewritten_since(head))? {
+            earlier = Past::default();
         }
-        fold_to(seq)?;
-        self.past().moment.1 = time.unwrap_or_default();
+        // A time is looked for from the head backwards, which later snapshots make quick.
+        engine.take_snapshots(if let (Moment::Time(_), Some(head)) = (moment, &head) { head.seq } else { seq });
+        let snapshots = engine.open_snapshots();
+        let _transaction = Transaction::begin(engine.store(), Access::Read)?;
+        let snapshot = snapshots.and_then(|snapshots| snapshots.latest(engine, seq));
+        let (after, state) = match (earlier.until.filter(|until| *until <= seq), snapshot) {
+            (until, Some(snapshot)) if until < Some(snapshot.seq()) => (Some(snapshot.seq()), Memory::over(snapshot)),
+            (Some(until), _) => (Some(until), earlier.state),
+            (None, _) => (None, Memory::default()),
+        };
+        let backing = Backing::in_memory(engine.store(), state);
+        backing.fold(after, seq)?;
+        let last = engine.store().record(seq)?.ok_or_else(changed_meanwhile)?;
+        *self.past() = Past { until: Some(seq), time: last.event()?.at, state: backing.into_memory(), head };
+        engine.set_cursor(&Head { seq, hash: last.hash })?;
         Ok(seq)
     }
 }
@@ -98,6 +63,10 @@ struct Rewound {
 
 fn read_only<T>() -> daicho_journal::Result<T> {
     Err(Error::Unstorable("the past cannot be changed".into()))
+}
+
+fn changed_meanwhile() -> Error {
+    Error::Unstorable("the journal changed while its past was being read".into())
 }
 
 impl Store for Rewound {
@@ -145,35 +114,23 @@ impl Store for Rewound {
     }
 
     fn value(&self, key: &str) -> daicho_journal::Result<Option<String>> {
-        let past = self.rewinder.past();
-        let kept = || version(past.versions.get(key)?, past.base);
-        Ok(past.changes.get(key).map_or_else(kept, Option::as_deref).map(String::from))
+        let mut past = self.rewinder.past();
+        if past.until.is_some() { past.state.value(&*self.store, key) } else { self.store.value(key) }
     }
 
     fn values(&self, prefix: &str) -> daicho_journal::Result<Vec<(String, String)>> {
-        let past = self.rewinder.past();
-        let kept = past.versions.range(Box::from(prefix)..).take_while(|(key, _)| key.starts_with(prefix));
-        let mut found: BTreeMap<&str, Option<&str>> =
-            kept.filter_map(|(key, versions)| Some((&**key, Some(version(versions, past.base)?)))).collect();
-        let changed = past.changes.range(Box::from(prefix)..).take_while(|(key, _)| key.starts_with(prefix));
-        found.extend(changed.map(|(key, value)| (&**key, value.as_deref())));
-        Ok(found.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))).collect())
+        let mut past = self.rewinder.past();
+        if past.until.is_some() { past.state.values(&*self.store, prefix) } else { self.store.values(prefix) }
     }
 
     fn set_value(&self, key: &str, value: Option<&str>) -> daicho_journal::Result<()> {
-        self.rewinder.past().changes.insert(key.into(), value.map(Box::from));
+        self.rewinder.past().state.set(key, value);
         Ok(())
     }
 
-    /// The engine asks for this before it folds from the first event.
+    /// The engine asks for this when the event that the state ends at is no longer in the journal.
     fn clear_values(&self) -> daicho_journal::Result<()> {
-        let mut past = self.rewinder.past();
-        if past.base > 0 {
-            *past = Past::default();
-            return Err(Error::Unstorable("the journal changed while its past was being read".into()));
-        }
-        past.changes.clear();
-        Ok(())
+        Err(changed_meanwhile())
     }
 }
 
@@ -187,7 +144,7 @@ impl Engine {
 
     /// The time of the moment that it has been set to, if it shows the past.
     pub fn past_time(&self) -> Option<Timestamp> {
-        self.rewinder.as_ref().map(|rewinder| rewinder.past().moment.1)
+        self.rewinder.as_ref().map(|rewinder| rewinder.past().time)
     }
 
     /// The time up to which a wait that goes on is counted.

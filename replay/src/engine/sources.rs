@@ -1,19 +1,17 @@
 //! Where a fold finds its state: in the store, or in memory for a replay.
 
+use super::memory::Memory;
 use super::progress::Meter;
 use crate::{Error, Result};
 use daicho_journal::{Event, Filter, Record, Seq, Store};
 use daicho_projections::fold;
 use daicho_projections::{Source, State};
-use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
-
-/// Texts of their exact size. The spare room of a million `String`s would litter the heap and slow each allocation.
-type Scratch = BTreeMap<Box<str>, Box<str>>;
+use std::{cell::RefCell, ops::ControlFlow};
 
 pub(crate) struct Backing<'a> {
     store: &'a dyn Store,
     /// When set, the state lives here and the store supplies only events.
-    scratch: Option<RefCell<Scratch>>,
+    scratch: Option<RefCell<Memory>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -23,7 +21,15 @@ impl<'a> Backing<'a> {
     }
 
     pub fn scratch(store: &'a dyn Store) -> Backing<'a> {
-        Backing { scratch: Some(RefCell::default()), ..Backing::stored(store) }
+        Backing::in_memory(store, Memory::default())
+    }
+
+    pub fn in_memory(store: &'a dyn Store, memory: Memory) -> Backing<'a> {
+        Backing { scratch: Some(memory.into()), ..Backing::stored(store) }
+    }
+
+    pub fn into_memory(self) -> Memory {
+        self.scratch.unwrap_or_default().into_inner()
     }
 
     /// Fails if any read has failed, in which case nothing computed from this source can be trusted.
@@ -41,14 +47,9 @@ impl<'a> Backing<'a> {
     pub fn save(&self, state: &mut State<'_>) -> Result<()> {
         self.check()?;
         for (key, value) in state.take_changes() {
-            match (&self.scratch, value) {
-                (Some(scratch), Some(value)) => {
-                    scratch.borrow_mut().insert((*key).into(), (*value).into());
-                }
-                (Some(scratch), None) => {
-                    scratch.borrow_mut().remove(&*key);
-                }
-                (None, value) => self.store.set_value(&key, value.as_deref())?,
+            match &self.scratch {
+                Some(scratch) => scratch.borrow_mut().set(&key, value.as_deref()),
+                None => self.store.set_value(&key, value.as_deref())?,
             }
         }
         Ok(())
@@ -89,16 +90,14 @@ impl<'a> Backing<'a> {
 impl Source for Backing<'_> {
     fn value(&self, key: &str) -> Option<String> {
         match &self.scratch {
-            Some(scratch) => scratch.borrow().get(key).map(|value| String::from(&**value)),
+            Some(scratch) => self.or_note(scratch.borrow_mut().value(self.store, key)),
             None => self.or_note(self.store.value(key)),
         }
     }
 
     fn values(&self, prefix: &str) -> Vec<(String, String)> {
         let Some(scratch) = &self.scratch else { return self.or_note(self.store.values(prefix)) };
-        let scratch = scratch.borrow();
-        let matching = scratch.range(Box::from(prefix)..).take_while(|(key, _)| key.starts_with(prefix));
-        matching.map(|(key, value)| (String::from(&**key), String::from(&**value))).collect()
+        self.or_note(scratch.borrow_mut().values(self.store, prefix))
     }
 
     fn event(&self, seq: Seq) -> Option<Event> {

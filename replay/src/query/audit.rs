@@ -113,11 +113,22 @@ impl Engine {
         Ok(actors)
     }
 
+    /// The last event between `after` and `before` that ends a command and is not later than `time`.
+    fn last_end_by(&self, time: Timestamp, after: Option<Seq>, before: Option<Seq>) -> Result<Option<Seq>> {
+        let (filter, mut found) = (Filter { after, before, newest_first: true, ..Filter::default() }, None);
+        self.store().scan(&filter, &mut |record, columns| {
+            let is_early = columns.at.parse().is_ok_and(|at: Timestamp| at <= time);
+            found = (is_early && record.header().is_ok_and(|header| header.end == record.seq)).then_some(record.seq);
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        Ok(found)
+    }
+
     /// The end of the last whole command at or before `moment`.
     pub fn locate(&self, moment: Moment) -> Result<Seq> {
+        let snapshots = matches!(moment, Moment::Time(_)).then(|| self.open_snapshots()).flatten();
         let _snapshot = Transaction::begin(self.store(), Access::Read)?;
         let head = self.head()?;
-        let mut found = Seq::default();
         match moment {
             Moment::Seq(seq) if seq > head => {
                 let message = format!("the journal ends at event {head}");
@@ -132,24 +143,21 @@ impl Engine {
                     }
                 }
             }
-            // Clocks can step back, so times cannot be bisected.
+            // Clocks can step back, so times cannot be bisected. The snapshots tell which events are all too late.
             Moment::Time(time) => {
-                self.store().scan(&Filter { newest_first: true, ..Filter::default() }, &mut |record, columns| {
-                    let is_early = columns.at.parse().is_ok_and(|at: Timestamp| at <= time);
-                    if is_early && record.header().is_ok_and(|header| header.end == record.seq) {
-                        found = record.seq;
-                        return ControlFlow::Break(());
+                let mut times = snapshots.and_then(|snapshots| snapshots.times(self)).unwrap_or_default();
+                let mut found = self.last_end_by(time, times.last().map(|(seq, _)| *seq), None)?;
+                while let (None, Some((seq, earliest))) = (found, times.pop()) {
+                    if earliest <= time {
+                        found = self.last_end_by(time, times.last().map(|(seq, _)| *seq), Some(seq.next()))?;
                     }
-                    ControlFlow::Continue(())
-                })?;
+                }
+                if let Some(found) = found {
+                    return Ok(found);
+                }
             }
         }
-        if found == Seq::default() {
-            let message = "that is before the journal's first command had ended";
-            return Err(
-                Rejection::invalid(ErrorCode::BadMoment, message, "`daicho log` shows events and their times").into()
-            );
-        }
-        Ok(found)
+        let message = "that is before the journal's first command had ended";
+        Err(Rejection::invalid(ErrorCode::BadMoment, message, "`daicho log` shows events and their times").into())
     }
 }

@@ -20,5 +20,6 @@ pub mod redact;
 pub mod redact_digests;
 pub mod redact_everywhere;
 pub mod redact_remainders;
+pub mod snapshots;
 pub mod store;
 pub mod survival;

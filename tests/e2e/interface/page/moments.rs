@@ -13,8 +13,8 @@ use daicho_replay::{Command, Engine};
 use serde_json::Value;
 use std::cell::Cell;
 
-/// More events than one stretch of the server's memory of the past.
-const PADDING: usize = 2100;
+/// More events than lie between two snapshots.
+const PADDING: usize = 1050;
 
 /// A refusal is part of the history.
 fn attempt(engine: &Engine, decision: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>) {
