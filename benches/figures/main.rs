@@ -1,6 +1,6 @@
 //! The figures of `docs/performance.md`. Each is a ratio of two things that run in turn, as whole processes, so that
-//! whatever else the machine is doing weighs on both. Name `send`, `postgres`, `growth`, `bulk`, `code` or `page` to
-//! run only those.
+//! whatever else the machine is doing weighs on both. Name `send`, `postgres`, `growth`, `bulk`, `past`, `code` or
+//! `page` to run only those.
 
 // The tests' browser and cluster, of which this needs a part.
 #[allow(dead_code)]
@@ -13,6 +13,7 @@ mod cluster;
 mod code;
 mod growth;
 mod page;
+mod past;
 mod postgres;
 mod send;
 mod timing;
@@ -22,11 +23,12 @@ use timing::Result;
 type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
-    let parts: [(&str, Part); 6] = [
+    let parts: [(&str, Part); 7] = [
         ("send", send::run),
         ("postgres", postgres::run),
         ("growth", growth::run),
         ("bulk", bulk::run),
+        ("past", past::run),
         ("code", code::run),
         ("page", page::run),
     ];
