@@ -202,6 +202,12 @@ impl Store for Sqlite {
         }
     }
 
+    /// A write-ahead log would have every page written twice. A rollback journal has nothing to keep of new pages.
+    fn set_loading(&self, is_loading: bool) -> Result<()> {
+        let mode = if is_loading { "DELETE" } else { "WAL" };
+        self.attempt(|db| db.pragma_update(None, "journal_mode", mode))
+    }
+
     fn head(&self) -> Result<Option<Head>> {
         self.attempt(|db| {
             db.prepare_cached("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")?

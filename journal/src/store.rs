@@ -98,6 +98,11 @@ pub trait Store: Send {
     /// Asks that tidying up be left to a later process, if little is due. Nothing becomes less durable by it.
     fn leave_untidy(&self) {}
 
+    /// Says, outside any transaction, that a new store which nobody else has open is about to be filled, or has been.
+    fn set_loading(&self, _is_loading: bool) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether other hosts can use it too.
     fn is_shared(&self) -> bool {
         false

@@ -1,18 +1,20 @@
 //! A state in memory: the whole of it, or what has changed since a snapshot.
 
-use super::snapshots::{Change, Snapshot};
+use super::snapshots::{Change, Snapshot, Span};
 use super::sources::Backing;
 use crate::Error;
 use daicho_journal::{Result, Store};
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
+/// `None` hides a key of the snapshot. The texts have their exact size, as the spare room of a million `String`s would
+/// litter the heap and slow each allocation.
+type Changes = BTreeMap<Box<str>, Option<Box<str>>>;
+
 #[derive(Default)]
 pub(crate) struct Memory {
     base: Option<Snapshot>,
-    /// `None` hides a key of the snapshot. The texts have their exact size, as the spare room of a million `String`s
-    /// would litter the heap and slow each allocation.
-    changes: BTreeMap<Box<str>, Option<Box<str>>>,
+    changes: Changes,
 }
 
 impl Memory {
@@ -31,9 +33,13 @@ impl Memory {
     }
 
     /// If the snapshot is damaged, what it stood for is folded from the events, and the reader never knows.
-    fn read_base<T: Default>(&mut self, store: &dyn Store, read: impl FnOnce(&mut Snapshot) -> Option<T>) -> Result<T> {
+    fn read_base<T: Default>(
+        &mut self,
+        store: &dyn Store,
+        read: impl FnOnce(&mut Snapshot, &Changes) -> Option<T>,
+    ) -> Result<T> {
         let Some(base) = &mut self.base else { return Ok(T::default()) };
-        if let Some(found) = read(base) {
+        if let Some(found) = read(base, &self.changes) {
             return Ok(found);
         }
         let (backing, seq) = (Backing::scratch(store), base.seq());
@@ -50,7 +56,7 @@ impl Memory {
     pub fn value(&mut self, store: &dyn Store, key: &str) -> Result<Option<String>> {
         if self.base.is_some()
             && !self.changes.contains_key(key)
-            && let Some(value) = self.read_base(store, |base| base.value(key))?
+            && let Some(value) = self.read_base(store, |base, _| base.value(key))?
         {
             return Ok(Some(value));
         }
@@ -58,13 +64,14 @@ impl Memory {
     }
 
     /// In key order.
-    pub fn values(&mut self, store: &dyn Store, prefix: &str) -> Result<Vec<(String, String)>> {
-        let mut found = self.read_base(store, |base| base.values(prefix))?;
-        found.retain(|(key, _)| !self.changes.contains_key(key.as_str()));
-        let changed = self.changes.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-        let changed = changed.take_while(|(key, _)| key.starts_with(prefix));
-        found.extend(changed.filter_map(|(key, value)| Some((String::from(&**key), value.as_deref()?.into()))));
+    pub fn values(&mut self, store: &dyn Store, span: Span<'_>) -> Result<Vec<(String, String)>> {
+        let mut found = self.read_base(store, |base, changes| base.values(span, &|key| changes.contains_key(key)))?;
+        let changed = self.changes.range::<str, _>((Bound::Included(span.from), Bound::Unbounded));
+        let changed = changed.take_while(|(key, _)| key.starts_with(span.prefix));
+        let present = changed.filter_map(|(key, value)| Some((String::from(&**key), value.as_deref()?.into())));
+        found.extend(present.take(span.limit));
         found.sort_by(|(one, _), (other, _)| one.cmp(other));
+        found.truncate(span.limit);
         Ok(found)
     }
 

@@ -129,7 +129,7 @@ impl Engine {
         }
     }
 
-    fn set_cursor(&self, head: &Head) -> Result<()> {
+    pub(crate) fn set_cursor(&self, head: &Head) -> Result<()> {
         let cursor = Cursor { version: STATE_VERSION, seq: head.seq, hash: head.hash.clone() };
         Ok(self.store.set_value(CURSOR, serde_json::to_string(&cursor).ok().as_deref())?)
     }

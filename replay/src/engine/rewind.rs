@@ -4,6 +4,7 @@
 //! Nothing is written to the real store.
 
 use super::memory::Memory;
+use super::snapshots::Span;
 use super::sources::Backing;
 use crate::{Engine, Moment, Result};
 use daicho_journal::{Access, Columns, Error, Filter, Head, Record, Seq, Store, Timestamp, Transaction};
@@ -120,7 +121,11 @@ impl Store for Rewound {
 
     fn values(&self, prefix: &str) -> daicho_journal::Result<Vec<(String, String)>> {
         let mut past = self.rewinder.past();
-        if past.until.is_some() { past.state.values(&*self.store, prefix) } else { self.store.values(prefix) }
+        if past.until.is_some() {
+            past.state.values(&*self.store, Span::all(prefix))
+        } else {
+            self.store.values(prefix)
+        }
     }
 
     fn set_value(&self, key: &str, value: Option<&str>) -> daicho_journal::Result<()> {

@@ -2,6 +2,7 @@
 
 use super::memory::Memory;
 use super::progress::Meter;
+use super::snapshots::Span;
 use crate::{Error, Result};
 use daicho_journal::{Event, Filter, Record, Seq, Store};
 use daicho_projections::fold;
@@ -97,7 +98,7 @@ impl Source for Backing<'_> {
 
     fn values(&self, prefix: &str) -> Vec<(String, String)> {
         let Some(scratch) = &self.scratch else { return self.or_note(self.store.values(prefix)) };
-        self.or_note(scratch.borrow_mut().values(self.store, prefix))
+        self.or_note(scratch.borrow_mut().values(self.store, Span::all(prefix)))
     }
 
     fn event(&self, seq: Seq) -> Option<Event> {

@@ -63,6 +63,9 @@ fn an_export_in_any_spelling_restores_to_the_same_head_and_files() {
     copy.pipe("restore -", format!("\u{feff}{respelled}").as_bytes()).ok();
     assert_eq!(copy.run("export").out, export);
     assert_eq!(tree(&copy.root), tree(&team.root));
+    let mode: String = database(&copy).query_row("PRAGMA journal_mode", [], |row| row.get(0)).unwrap();
+    assert_eq!(mode, "wal");
+    copy.assert_sound();
     copy.by("worker1", "task report T1 done").ok();
     copy.pipe("restore -", export.as_bytes()).exits(2).says("already has a journal");
 }

@@ -34,11 +34,10 @@ fn a_disk_that_fills_at_any_point_of_a_command_loses_nothing() {
 
 #[test]
 fn a_restore_that_runs_out_of_room_leaves_no_part_of_a_journal() {
-    let Some(disk) = Mount::of_kilobytes(600) else { return };
+    let Some(disk) = Mount::of_kilobytes(300) else { return };
     let team = Scratch::team();
     team.pipe("send operator - --as lead", "x".repeat(400_000).as_bytes()).ok();
     disk.scratch.write("export", team.run("export").ok().out);
-    // There is room for the write-ahead log, but not for the database as well.
     disk.sh("daicho restore ../export").exits(1).says("the disk is full");
     assert_eq!(disk.sh("ls -A").ok().out, "");
 }

@@ -1,6 +1,6 @@
 //! The file of snapshots: a header, and after it a tree for each snapshot and one that lists them.
 
-use super::tree::{Change, Draft, Root, Trees};
+use super::tree::{Change, Draft, Root, Span, Trees};
 use daicho_journal::{Head, Seq, Timestamp, digest};
 use daicho_projections::STATE_VERSION;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,8 @@ impl SnapshotFile {
     }
 
     pub fn points(&mut self) -> io::Result<Vec<Point>> {
-        self.trees.with_prefix(&self.header.list, "")?.iter().map(|(_, json)| Ok(serde_json::from_str(json)?)).collect()
+        let listed = self.trees.entries(&self.header.list, Span::all(""), &|_| false)?;
+        listed.iter().map(|(_, json)| Ok(serde_json::from_str(json)?)).collect()
     }
 
     /// Adds the snapshot at `head`, unless that would make the file larger than the events are. Needs the file's lock.

@@ -8,7 +8,7 @@ mod file;
 pub(crate) mod taking;
 mod tree;
 
-pub(crate) use tree::Change;
+pub(crate) use tree::{Change, Span};
 
 use crate::engine::sources::Backing;
 use crate::{Engine, Result};
@@ -116,8 +116,8 @@ impl Snapshot {
         self.of.or_discard(found).map(Option::flatten)
     }
 
-    pub fn values(&mut self, prefix: &str) -> Option<Vec<(String, String)>> {
-        let found = self.of.file.trees.with_prefix(&self.point.state, prefix);
+    pub fn values(&mut self, span: Span<'_>, is_hidden: &dyn Fn(&str) -> bool) -> Option<Vec<(String, String)>> {
+        let found = self.of.file.trees.entries(&self.point.state, span, is_hidden);
         self.of.or_discard(found)
     }
 }

@@ -28,6 +28,20 @@ pub(crate) type Change<'a> = (&'a str, Option<&'a str>);
 /// Nodes in order, each with its first key.
 type Children = Vec<(String, Link)>;
 
+/// The first `limit` keys that have `prefix`, from the key `from` on.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    pub prefix: &'a str,
+    pub from: &'a str,
+    pub limit: usize,
+}
+
+impl Span<'_> {
+    pub fn all(prefix: &str) -> Span<'_> {
+        Span { prefix, from: prefix, limit: usize::MAX }
+    }
+}
+
 #[derive(Deserialize)]
 enum Node {
     Leaf(Vec<(String, Box<RawValue>)>),
@@ -140,18 +154,25 @@ impl Trees {
         }
     }
 
-    /// The entries whose key starts with `prefix`, in order.
-    pub fn with_prefix(&mut self, root: &Root, prefix: &str) -> io::Result<Vec<(String, String)>> {
+    /// The entries that are asked for, in order, without those whose key `is_hidden`.
+    pub fn entries(
+        &mut self,
+        root: &Root,
+        span: Span<'_>,
+        is_hidden: &dyn Fn(&str) -> bool,
+    ) -> io::Result<Vec<(String, String)>> {
+        let Span { prefix, from, limit } = span;
         let (mut found, mut ahead) = (Vec::new(), Vec::from_iter(root.clone()));
-        while let Some(link) = ahead.pop() {
+        while let Some(link) = ahead.pop().filter(|_| found.len() < limit) {
             match &*self.node(&link)? {
                 Node::Leaf(entries) => {
-                    let matching = entries.iter().filter(|(key, _)| key.starts_with(prefix));
-                    found.extend(matching.map(|(key, value)| (key.clone(), value.get().into())));
+                    let is_wanted = |key: &str| key >= from && key.starts_with(prefix) && !is_hidden(key);
+                    let wanted = entries.iter().filter(|(key, _)| is_wanted(key)).take(limit - found.len());
+                    found.extend(wanted.map(|(key, value)| (key.clone(), value.get().into())));
                 }
                 Node::Branch(children) => {
                     let may_match = |(first, _): &&(String, Link)| first.as_str() < prefix || first.starts_with(prefix);
-                    let from_first = children[floor(children, prefix).unwrap_or(0)..].iter();
+                    let from_first = children[floor(children, from).unwrap_or(0)..].iter();
                     ahead.extend(from_first.filter(may_match).map(|(_, link)| link.clone()).rev());
                 }
             }
@@ -228,13 +249,18 @@ mod tests {
         let (file, versions) = versions(dice);
         let mut trees = Trees::new(file);
         for (root, model) in versions {
-            assert_eq!(trees.with_prefix(&root, "").unwrap(), Vec::from_iter(model.clone()));
+            assert_eq!(trees.entries(&root, Span::all(""), &|_| false).unwrap(), Vec::from_iter(model.clone()));
             for key in (0..40).map(|_| key(dice)).chain(["", "a", "a ", "c", "日"].map(String::from)) {
                 let found = trees.floor(&root, &key, |key, value| (key.to_owned(), value.to_owned())).unwrap();
                 assert_eq!(found.as_ref().map(|(key, value)| (key, value)), model.range(..=key.clone()).next_back());
-                let (found, wanted) = (trees.with_prefix(&root, &key).unwrap(), model.range(key.clone()..));
+                let (found, wanted) =
+                    (trees.entries(&root, Span::all(&key), &|_| false).unwrap(), model.range(key.clone()..));
                 let wanted = wanted.take_while(|(own, _)| own.starts_with(&key));
                 assert!(found.iter().map(|(key, value)| (key, value)).eq(wanted), "{key}");
+                let (prefix, is_hidden) = (key.split(' ').next().unwrap(), |key: &str| key.ends_with('1'));
+                let found = trees.entries(&root, Span { prefix, from: &key, limit: 9 }, &is_hidden).unwrap();
+                let wanted = model.range(key.clone()..).filter(|(own, _)| own.starts_with(prefix) && !is_hidden(own));
+                assert!(found.iter().map(|(key, value)| (key, value)).eq(wanted.take(9)), "{key}");
             }
         }
     }
@@ -248,7 +274,7 @@ mod tests {
             let mut byte = [0];
             file.read_exact_at(&mut byte, at).unwrap();
             file.write_all_at(&[byte[0] ^ 1], at).unwrap();
-            match Trees::new(file.try_clone().unwrap()).with_prefix(root, "") {
+            match Trees::new(file.try_clone().unwrap()).entries(root, Span::all(""), &|_| false) {
                 Ok(found) => assert_eq!(found, Vec::from_iter(model.clone())),
                 Err(_) => errors += 1,
             }
