@@ -92,7 +92,11 @@ pub fn restore(engine: &Engine, input: &mut dyn BufRead) -> Result<Restored> {
     let head = load(engine, input, STATE_BYTES)?;
     let newer = match engine.catch_up() {
         Ok(_) => None,
-        Err(Error::Journal(newer @ daicho_journal::Error::Newer(_))) => Some(newer.to_string()),
+        Err(Error::Journal(newer @ daicho_journal::Error::Newer(_))) => {
+            // The fold has stopped somewhere beyond the cursor.
+            engine.store().clear_values()?;
+            Some(newer.to_string())
+        }
         Err(error) => return Err(error),
     };
     engine.commit(transaction, Some(&head))?;
