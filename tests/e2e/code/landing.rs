@@ -17,6 +17,7 @@ fn a_false_claim_reaches_no_reviewer_and_a_later_edit_does_not_land() {
     assert_eq!(project.returns(), ["checks", "checks"]);
 
     project.work("worker1", "echo good > src/a; daicho task report T1 Fixed; echo BROKEN > src/a; touch src/late");
+    project.by("reviewer", "verdict T1.r1 ok").exits(3).says("waiting for its checks");
     project.sync();
     assert_eq!(project.work("reviewer", "cat src/*"), "good");
     project.by("lead", "task close T1").exits(3);
