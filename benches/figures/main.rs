@@ -12,8 +12,10 @@ mod bulk;
 mod cluster;
 mod code;
 mod growth;
+mod open;
 mod page;
 mod postgres;
+mod queries;
 mod send;
 mod timing;
 
@@ -22,10 +24,12 @@ use timing::Result;
 type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
-    let parts: [(&str, Part); 6] = [
+    let parts: [(&str, Part); 8] = [
         ("send", send::run),
         ("postgres", postgres::run),
+        ("queries", queries::run),
         ("growth", growth::run),
+        ("open", open::run),
         ("bulk", bulk::run),
         ("code", code::run),
         ("page", page::run),

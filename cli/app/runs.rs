@@ -72,7 +72,7 @@ fn require_settings(state: &State<'_>) -> Decided<()> {
     if captures::get(state, &File::Config.to_string()).is_none_or(|file| file.broken.is_none()) {
         return Ok(());
     }
-    let open = warnings::open(state).into_iter().filter(|warning| warning.path.as_deref() == Some(tanebi::CONFIG));
+    let open = warnings::on_file(state, tanebi::CONFIG).into_iter();
     let causes: Vec<String> = open.map(|warning| WarningView::of(state, &warning).text()).collect();
     Err(Rejection::invalid(ErrorCode::BadConfig, causes.join("\n"), "fix the file, then run the command again"))
 }

@@ -35,7 +35,7 @@ pub use postgres::{Address, Postgres};
 pub use redaction::{Blinding, Mask};
 pub use salvage::Salvage;
 pub use sqlite::Sqlite;
-pub use store::{Access, Columns, Filter, Head, Store, Transaction};
+pub use store::{Access, CURSOR, Columns, Filter, Head, Store, Transaction, Wanted};
 pub use team::{Agent, Gate, GateStage, Mode, Role, Team};
 pub use time::Timestamp;
 pub use trouble::Trouble;

@@ -8,6 +8,9 @@ use std::{ops::ControlFlow, time::Duration};
 pub(crate) const SEVERAL_RUNS: &str = "*";
 /// Keys that sort before this one are not folded from events, and outlast [`Store::clear_values`].
 pub(crate) const FIRST_CLEARED: &str = "#";
+/// The key under which the state says how far it has been folded. Whoever changes the folded state writes it too.
+pub const CURSOR: &str = "#cursor";
+
 /// How long a writer waits for its turn.
 pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a scrub waits for readers.
@@ -104,8 +107,25 @@ impl Filter {
     }
 }
 
+/// What is about to be read.
+#[derive(Debug, Default)]
+pub struct Wanted {
+    pub keys: Vec<String>,
+    pub prefixes: Vec<String>,
+    pub records: Vec<Seq>,
+}
+
 pub trait Store: Send {
     fn begin(&self, access: Access) -> Result<()>;
+    /// Begins a transaction that works on the folded state. A store may answer its reads from memory, with what it
+    /// has read at the same head and [`CURSOR`].
+    fn begin_on_state(&self, access: Access) -> Result<()> {
+        self.begin(access)
+    }
+    /// Lets a store to which each read is a round trip fetch all of this at once. It changes no answer.
+    fn read_ahead(&self, _wanted: Wanted) -> Result<()> {
+        Ok(())
+    }
     /// Returns once the transaction is durable.
     fn commit(&self) -> Result<()>;
     fn rollback(&self);
@@ -155,6 +175,10 @@ pub trait Store: Send {
     fn value(&self, key: &str) -> Result<Option<String>>;
     /// In key order.
     fn values(&self, prefix: &str) -> Result<Vec<(String, String)>>;
+    /// The first `limit` of those, from the key `from` on, which has the prefix too.
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Result<Vec<(String, String)>> {
+        Ok(self.values(prefix)?.into_iter().skip_while(|(key, _)| key.as_str() < from).take(limit).collect())
+    }
     /// `None` removes the key.
     fn set_value(&self, key: &str, value: Option<&str>) -> Result<()>;
     fn clear_values(&self) -> Result<()>;
@@ -182,6 +206,12 @@ pub struct Transaction<'a>(Option<&'a dyn Store>);
 impl<'a> Transaction<'a> {
     pub fn begin(store: &'a dyn Store, access: Access) -> Result<Transaction<'a>> {
         store.begin(access)?;
+        Ok(Transaction(Some(store)))
+    }
+
+    /// See [`Store::begin_on_state`].
+    pub fn on_state(store: &'a dyn Store, access: Access) -> Result<Transaction<'a>> {
+        store.begin_on_state(access)?;
         Ok(Transaction(Some(store)))
     }
 

@@ -5,7 +5,8 @@
 //! ```
 //!
 //! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `code`, `personas`,
-//! `review`, `questions`, `usage`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `pipeline`.
+//! `review`, `questions`, `usage`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `small_tables`,
+//! `pipeline`.
 
 pub mod attention;
 pub mod code;
@@ -20,6 +21,7 @@ pub mod questions;
 mod reactions;
 pub mod review;
 pub mod rules;
+mod small_tables;
 pub mod team;
 #[cfg(test)]
 mod tests;
@@ -38,3 +40,4 @@ pub use kernel::text::{abbreviate, closest, essence, same_words, shorten};
 pub use kernel::violation::{Rule, Violation};
 pub use kernel::zone::Zone;
 pub use pipeline::{STATE_VERSION, begin, fold};
+pub use small_tables::read_small_tables;

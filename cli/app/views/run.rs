@@ -7,6 +7,7 @@ use daicho_adapters::dialects::tanebi;
 use daicho_journal::{AgentId, RunId, Timestamp};
 use daicho_projections::State;
 use daicho_projections::personas::grades::Figures;
+use daicho_projections::queries::read_ahead;
 use daicho_projections::review::rounds;
 use daicho_projections::work::runs::{Run, RunStatus};
 use daicho_projections::work::warnings;
@@ -47,6 +48,7 @@ impl RunView {
     }
 
     pub fn list(state: &State<'_>, runs: &[Run]) -> Vec<RunView> {
+        read_ahead::runs(state, runs);
         runs.iter().map(|run| RunView::of(state, run)).collect()
     }
 

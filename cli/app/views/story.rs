@@ -8,6 +8,7 @@ use daicho_journal::{AgentId, Record, Team, Timestamp, Verdict};
 use daicho_projections::State;
 use daicho_projections::queries::obligations::{self, Matter, Obligation};
 use daicho_projections::queries::obstacles::{self, Obstacle};
+use daicho_projections::queries::read_ahead;
 use daicho_projections::queries::waits::Wait;
 use daicho_projections::questions;
 use daicho_projections::review::rounds::{self, Subject};
@@ -16,6 +17,7 @@ use daicho_projections::work::tasks::{self, Status};
 use daicho_projections::work::{runs, warnings};
 use daicho_replay::{Engine, Storyteller, Topic};
 use serde::Serialize;
+use std::collections::BTreeSet;
 
 /// Its events are left for the caller to serialise, as envelopes or as the page's rows.
 #[derive(Serialize)]
@@ -78,7 +80,7 @@ impl<'a> Stories<'a> {
             Topic::Task(attempts) => attempts.iter().rev().cloned().map(Scope::Task).collect(),
             _ => Vec::new(),
         };
-        let usage = engine.read(|state, _| scopes.iter().filter_map(|it| UsageView::of(state, team, it)).collect())?;
+        let usage = engine.read(|state, _| UsageView::list(state, team, &scopes))?;
         Ok(StoryView { id, status, waits, obstacles, owed, usage, records: story.records })
     }
 }
@@ -127,27 +129,29 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic, owed: &[Obligation]) -
             (id.to_string(), warning.status.to_string(), remedies.collect(), Vec::new())
         }
     };
-    let (mut matters, mut subjects) = match topic {
+    read_ahead::tasks(state, &tasks);
+    let (matters, subjects) = match topic {
         Topic::Plan { id, .. } => (Vec::new(), vec![Subject::Plan(id.clone())]),
         Topic::Playbook(_) => (Vec::new(), vec![Subject::Playbook(id.clone())]),
         Topic::Warning { id, .. } => (vec![Matter::Warning(id.clone())], Vec::new()),
         Topic::Run(_) | Topic::Task(_) | Topic::Question(..) => Default::default(),
     };
+    let (mut matters, mut subjects) = (BTreeSet::from_iter(matters), BTreeSet::from_iter(subjects));
     for run in runs.iter().filter_map(|run| runs::get(state, run)) {
         subjects.extend(rounds::of_run(state, &run).map(|round| round.subject));
-        matters.push(Matter::Run(run.id));
+        matters.insert(Matter::Run(run.id));
     }
     for task in &tasks {
-        matters.push(Matter::Task(task.id.clone()));
+        matters.insert(Matter::Task(task.id.clone()));
         matters.extend(warnings::on_task(state, &task.id).into_iter().map(|warning| Matter::Warning(warning.id)));
-        subjects.push(Subject::Task(task.id.clone()));
+        subjects.insert(Subject::Task(task.id.clone()));
     }
 
     let redone = tasks.iter().filter(|_| matches!(topic, Topic::Task(_))).filter_map(|task| task.redone_as.as_ref());
     let mut found: Vec<Obstacle> =
         redone.map(|newer| (format!("it was redone as {newer}: daicho why {newer}"), None)).collect();
     tasks.retain(|task| task.status.is_live());
-    found.extend(tasks.iter().flat_map(|task| obstacles::of_task(state, team, task)));
+    found.extend(obstacles::of_tasks(state, team, &tasks));
     found.extend(runs.iter().filter_map(|run| obstacles::of_run(&runs::get(state, run)?)));
     let open = Vec::from_iter(
         runs.iter().filter(|id| runs::get(state, id).is_some_and(|run| !run.status.has_ended())).cloned(),
@@ -167,7 +171,7 @@ fn present(state: &State<'_>, team: &Team, topic: &Topic, owed: &[Obligation]) -
     let (obstacles, first): (Vec<String>, Vec<Option<Matter>>) = found.into_iter().unzip();
     for matter in first.into_iter().flatten() {
         subjects.extend(matter.task().cloned().map(Subject::Task));
-        matters.push(matter);
+        matters.insert(matter);
     }
     let mut owed = owed.to_vec();
     owed.retain(|it| {

@@ -7,6 +7,7 @@ use crate::output::terminal::{brief, table};
 use daicho_adapters::dialects::agentteams::STACK_KEYS;
 use daicho_journal::{AgentId, Outcome, RunId, TaskId, Timestamp};
 use daicho_projections::State;
+use daicho_projections::queries::read_ahead;
 use daicho_projections::review::rounds::Subject;
 use daicho_projections::work::metadata::TaskAnnotations;
 use daicho_projections::work::tasks::{Status, Task};
@@ -99,6 +100,7 @@ impl TaskView {
     }
 
     pub fn list(state: &State<'_>, tasks: &[Task]) -> Vec<TaskView> {
+        read_ahead::tasks(state, tasks);
         tasks.iter().map(|task| TaskView::of(state, task)).collect()
     }
 

@@ -55,6 +55,13 @@ impl UsageView {
         usage.is_tracked().then(|| UsageView::new(scope.id().into(), &usage, &Prices::of(team)))
     }
 
+    /// Of those of `scopes` that an agent in a pane has worked on.
+    pub fn list(state: &State<'_>, team: &Team, scopes: &[Scope]) -> Vec<UsageView> {
+        let (prices, each) = (Prices::of(team), scopes.iter().zip(summary::of_each(state, team, scopes)));
+        let tracked = each.filter(|(_, usage)| usage.is_tracked());
+        tracked.map(|(scope, usage)| UsageView::new(scope.id().into(), &usage, &prices)).collect()
+    }
+
     /// The four counts and the cost.
     pub fn cells(&self, unknown: &str) -> [String; 5] {
         let more = if self.complete { "" } else { "+" };

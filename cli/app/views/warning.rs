@@ -52,6 +52,7 @@ impl WarningView {
     }
 
     pub fn list(state: &State<'_>, warnings: &[Warning]) -> Vec<WarningView> {
+        state.expect_events(warnings.iter().map(|warning| warning.raised.seq));
         warnings.iter().map(|warning| WarningView::of(state, warning)).collect()
     }
 }

@@ -13,6 +13,7 @@ use daicho_journal::{Content, Event, Fact, Role, Seq, Team, Verdict};
 use daicho_projections::messaging::inbox::Message;
 use daicho_projections::queries::history;
 use daicho_projections::queries::obligations::{Duty, Matter, Obligation};
+use daicho_projections::queries::read_ahead;
 use daicho_projections::questions::{self, Question};
 use daicho_projections::review::rounds::{self, Round, Subject};
 use daicho_projections::review::verdicts;
@@ -157,7 +158,8 @@ impl Briefing<'_> {
         let (state, attempts) = (self.state, history::attempts(self.state, task));
         let described = state.content(task.described);
         let accepted = lines(criteria::of(&described).iter().map(|text| format!("- {text}")));
-        let prerequisites = task.depends_on.iter().filter_map(|id| tasks::get(state, id));
+        let prerequisites = Vec::from_iter(task.depends_on.iter().filter_map(|id| tasks::get(state, id)));
+        read_ahead::tasks(state, &prerequisites);
         let judged = attempts.iter().flat_map(|it| history::judgements(state, &Subject::Task(it.id.clone())));
         let earlier: Vec<Event> = judged.filter(|event| Some(event.seq) != task.feedback).collect();
         let mut parts = Vec::from_iter(self.plan_in_force(run));
@@ -167,7 +169,7 @@ impl Briefing<'_> {
             Part::text("notes", TaskAnnotations::of(state, &task.id).content.text),
             Part::text("memo", handoffs::of_task(state, &task.id).pop().map(|handoff| handoff.memo)),
             Part::text("outputs", task.outputs.join("\n")),
-            Part::list("prerequisites", prerequisites.map(|it| self.task_entry(&it))),
+            Part::list("prerequisites", prerequisites.iter().map(|it| self.task_entry(it))),
             Part::list("earlier attempts", attempts.iter().skip(1).map(|it| self.task_entry(it))),
             Part::text("result", self.result(task)),
         ]);
@@ -221,15 +223,16 @@ impl Briefing<'_> {
         }
         // Tasks that belong to no request have nothing in common, and no end.
         let planned = runs.iter().filter(|run| run.request.is_some() || run.review.is_some());
-        let tasks = planned.flat_map(|run| tasks::of_run(self.state, &run.id));
+        let tasks = Vec::from_iter(planned.flat_map(|run| tasks::of_run(self.state, &run.id)));
+        read_ahead::tasks(self.state, &tasks);
         let workers = self.team.with_role(Role::Worker).map(|worker| {
             let line = queues::line(self.state, worker);
             let phrase = if line.is_empty() { "brief-worker-free" } else { "brief-worker-busy" };
             let label = self.wording.say(phrase, &[("agent", worker), ("count", &line.len())]);
             Entry { label, text: String::new() }
         });
-        let others = tasks.filter(|task| Some(&task.id) != self.owed.subject.task());
-        vec![Part::list("tasks", others.map(|task| self.task_entry(&task))).urgent(), Part::list("workers", workers)]
+        let others = tasks.iter().filter(|task| Some(&task.id) != self.owed.subject.task());
+        vec![Part::list("tasks", others.map(|task| self.task_entry(task))).urgent(), Part::list("workers", workers)]
     }
 
     fn question_entry(&self, question: &Question) -> Entry {
@@ -257,6 +260,12 @@ impl Briefing<'_> {
         asked.retain(|it| !matches!(&self.owed.subject, Matter::Question(id, _) if *id == it.id));
         asked.sort_by_key(|it| Reverse(it.asked.seq));
         asked.dedup_by_key(|it| it.asked.seq);
+        self.state.expect_events(
+            asked
+                .iter()
+                .flat_map(|it| [&it.answered, &it.assumed].into_iter().flatten().chain([&it.asked]))
+                .map(|it| it.seq),
+        );
         Part::list("questions", asked.iter().map(|it| self.question_entry(it))).urgent()
     }
 

@@ -17,6 +17,7 @@ use daicho_projections::code::settings;
 use origin::OriginView;
 use serde::Serialize;
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +35,7 @@ struct WhyView<'a> {
     /// Whole envelopes, as `log --json` prints them.
     events: Vec<Value>,
     /// The events with results that no check ran on.
-    unchecked: Vec<Seq>,
+    unchecked: BTreeSet<Seq>,
     /// How a commit or a line led to this task.
     #[serde(skip_serializing_if = "Option::is_none")]
     origin: Option<OriginView>,
@@ -80,12 +81,16 @@ impl View for WhyView<'_> {
 }
 
 /// The results without a snapshot, but for those that are about to get one. `checks_on` is when checks were turned on.
-fn unchecked(records: &[Record], checks_on: Option<Seq>) -> Vec<Seq> {
-    let mut found = Vec::new();
+fn unchecked(records: &[Record], checks_on: Option<Seq>) -> BTreeSet<Seq> {
+    let mut found = BTreeSet::new();
     for event in records.iter().filter_map(|record| record.event().ok()) {
         match event.fact {
-            Fact::ResultReported { .. } if checks_on.is_none_or(|since| event.seq < since) => found.push(event.seq),
-            Fact::ChangeReported { result, .. } => found.retain(|seq| *seq != result),
+            Fact::ResultReported { .. } if checks_on.is_none_or(|since| event.seq < since) => {
+                found.insert(event.seq);
+            }
+            Fact::ChangeReported { result, .. } => {
+                found.remove(&result);
+            }
             _ => {}
         }
     }

@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::{sync::Notify, task::JoinHandle, time::timeout};
 use tokio_postgres::error::{DbError, Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{AsyncMessage, Client, Row, Statement};
+use tokio_postgres::{AsyncMessage, Client, Row, SimpleQueryMessage, SimpleQueryRow, Statement};
 
 const FAREWELL: Duration = Duration::from_millis(100);
 /// How often a transaction runs a statement before preparing it pays for its round trip.
@@ -129,6 +129,16 @@ impl Link {
     pub fn run(&mut self, sql: &str, patience: Duration) -> Result<(), LinkError> {
         self.statements.clear();
         self.finish(patience, self.client.batch_execute(sql))
+    }
+
+    /// Like [`Link::run`], and gives the last row of the last statement.
+    pub fn run_and_read(&mut self, sql: &str, patience: Duration) -> Result<Option<SimpleQueryRow>, LinkError> {
+        self.statements.clear();
+        // The last message only says that the statement is complete.
+        match self.finish(patience, self.client.simple_query(sql))?.into_iter().nth_back(1) {
+            Some(SimpleQueryMessage::Row(row)) => Ok(Some(row)),
+            _ => Ok(None),
+        }
     }
 
     pub fn query(&self, sql: &str, parameters: &[Parameter<'_>], patience: Duration) -> Result<Vec<Row>, LinkError> {

@@ -1,11 +1,13 @@
 //! The store on PostgreSQL: one schema per team, whose appends are serialised by an advisory lock.
 
 mod address;
+mod cache;
 mod certificate;
 mod connect;
 mod link;
 mod parameters;
 mod pending;
+mod reading;
 mod session;
 mod tls;
 mod trust;
@@ -13,7 +15,8 @@ mod trust;
 pub use address::Address;
 
 use crate::store::{FIRST_CLEARED, LOCK_PATIENCE, READER_PATIENCE, SEVERAL_RUNS};
-use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store, Timestamp};
+use crate::{Access, Columns, Error, Filter, Head, Record, Result, Seq, Store, Timestamp, Wanted};
+use cache::{Cache, is_folded};
 use link::LinkError;
 use pending::Pending;
 use session::{PATIENCE, Session};
@@ -34,6 +37,9 @@ const PAGE_BYTES: usize = 1 << 20;
 pub struct Postgres {
     session: Session,
     pending: RefCell<Pending>,
+    cache: RefCell<Cache>,
+    /// Whether the latest transaction was begun on the state.
+    is_on_state: Cell<bool>,
     has_written: Cell<bool>,
     has_appended: Cell<bool>,
 }
@@ -65,7 +71,14 @@ impl Postgres {
     }
 
     fn on(session: Session) -> Postgres {
-        Postgres { session, pending: RefCell::default(), has_written: Cell::new(false), has_appended: Cell::new(false) }
+        Postgres {
+            session,
+            pending: RefCell::default(),
+            cache: RefCell::default(),
+            is_on_state: Cell::new(false),
+            has_written: Cell::new(false),
+            has_appended: Cell::new(false),
+        }
     }
 
     /// Each statement after the lock must see all that came before it, so this is not a snapshot.
@@ -81,12 +94,41 @@ impl Postgres {
         )
     }
 
+    fn begin_by(&self, access: Access, run: impl FnOnce(&str, Duration) -> Result<()>) -> Result<()> {
+        if access == Access::Write {
+            self.session.require_exact_texts(&self.session.with_link(|link| Ok(link.encoding.clone()))?)?;
+        }
+        let begun = match access {
+            Access::Read => run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", PATIENCE),
+            Access::Write => run(&self.locking(), LOCK_PATIENCE + Duration::from_secs(5)),
+        };
+        begun.inspect_err(|_| self.session.disconnect())?;
+        self.session.in_transaction.set(true);
+        self.has_written.set(false);
+        self.has_appended.set(false);
+        Ok(())
+    }
+
+    fn remember(&self, key: &str, value: Option<&str>) {
+        if let Some(mut cache) = self.cache().filter(|_| is_folded(key)) {
+            cache.make_room();
+            cache.keep_value(key.into(), value.map(String::from));
+        }
+    }
+
+    /// For a write that changes rows without naming them to the cache.
+    fn note_sweeping_write(&self) {
+        self.has_written.set(true);
+        self.cache.take();
+    }
+
     fn flush(&self) -> Result<()> {
         self.pending.take().write(&self.session)
     }
 
     fn hold(&self, write: impl FnOnce(&mut Pending) -> Result<()>) -> Result<()> {
         self.has_written.set(true);
+        self.cache.borrow_mut().note_write();
         write(&mut self.pending.borrow_mut())?;
         if self.pending.borrow().is_full() || !self.session.in_transaction.get() { self.flush() } else { Ok(()) }
     }
@@ -134,18 +176,17 @@ impl Postgres {
 
 impl Store for Postgres {
     fn begin(&self, access: Access) -> Result<()> {
-        if access == Access::Write {
-            self.session.require_exact_texts(&self.session.with_link(|link| Ok(link.encoding.clone()))?)?;
-        }
-        let begun = match access {
-            Access::Read => self.session.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", PATIENCE),
-            Access::Write => self.session.run(&self.locking(), LOCK_PATIENCE + Duration::from_secs(5)),
-        };
-        begun.inspect_err(|_| self.session.disconnect())?;
-        self.session.in_transaction.set(true);
-        self.has_written.set(false);
-        self.has_appended.set(false);
-        Ok(())
+        self.is_on_state.set(false);
+        self.begin_by(access, |sql, patience| self.session.run(sql, patience))
+    }
+
+    fn begin_on_state(&self, access: Access) -> Result<()> {
+        self.is_on_state.set(true);
+        self.begin_by(access, |sql, patience| self.begin_and_compare(sql, patience))
+    }
+
+    fn read_ahead(&self, wanted: Wanted) -> Result<()> {
+        self.cache().map_or(Ok(()), |mut cache| self.fill(&mut cache, wanted))
     }
 
     fn commit(&self) -> Result<()> {
@@ -197,6 +238,9 @@ impl Store for Postgres {
     }
 
     fn head(&self) -> Result<Option<Head>> {
+        if let Some(head) = self.cache().and_then(|cache| cache.head()) {
+            return Ok(head);
+        }
         self.flush_events()?;
         let row = self.session.query("SELECT seq, hash FROM {team}.events ORDER BY seq DESC LIMIT 1", &[])?.pop();
         row.map(|row| Ok(Head { seq: self.seq(&row)?, hash: self.cell(&row, 1)? })).transpose()
@@ -208,9 +252,18 @@ impl Store for Postgres {
     }
 
     fn record(&self, seq: Seq) -> Result<Option<Record>> {
+        if let Some(record) = self.cache().and_then(|cache| cache.record(seq).cloned()) {
+            return Ok(Some(record));
+        }
         self.flush_events()?;
         let sql = "SELECT seq, hash, body, content FROM {team}.events WHERE seq = $1";
-        self.session.query(sql, &[(&(seq.0 as i64), Type::INT8)])?.pop().map(|row| self.record_of(&row)).transpose()
+        let row = self.session.query(sql, &[(&(seq.0 as i64), Type::INT8)])?.pop();
+        let record = row.map(|row| self.record_of(&row)).transpose()?;
+        if let Some((mut cache, record)) = self.cache().zip(record.as_ref()) {
+            cache.make_room();
+            cache.keep_record(record.clone());
+        }
+        Ok(record)
     }
 
     fn scan(&self, filter: &Filter, visit: &mut dyn FnMut(Record, Columns) -> ControlFlow<()>) -> Result<()> {
@@ -250,7 +303,7 @@ impl Store for Postgres {
     }
 
     fn replace_content(&self, record: &Record) -> Result<()> {
-        self.has_written.set(true);
+        self.note_sweeping_write();
         self.flush_events()?;
         self.session.run("SET LOCAL daicho.redacting = on", PATIENCE)?;
         let change = [(&record.content as _, Type::TEXT), (&(record.seq.0 as i64) as _, Type::INT8)];
@@ -281,19 +334,34 @@ impl Store for Postgres {
         if let Some(held) = self.pending.borrow().values.get(key) {
             return Ok(held.clone());
         }
+        if let Some(known) = self.cache().and_then(|cache| cache.value(key).map(Option::<&String>::cloned)) {
+            return Ok(known);
+        }
         let sql = "SELECT value FROM {team}.state WHERE key = $1";
-        self.session.query(sql, &[(&key.as_bytes(), Type::BYTEA)])?.pop().map(|row| self.cell(&row, 0)).transpose()
+        let row = self.session.query(sql, &[(&key.as_bytes(), Type::BYTEA)])?.pop();
+        let value: Option<String> = row.map(|row| self.cell(&row, 0)).transpose()?;
+        self.remember(key, value.as_deref());
+        Ok(value)
     }
 
     fn values(&self, prefix: &str) -> Result<Vec<(String, String)>> {
-        self.flush()?;
-        let sql = "SELECT key, value FROM {team}.state WHERE key >= $1 AND key < $2 ORDER BY key";
-        let end = [prefix.as_bytes(), &[0xff]].concat();
-        let rows = self.session.query(sql, &[(&prefix.as_bytes(), Type::BYTEA), (&end, Type::BYTEA)])?;
-        rows.iter().map(|row| Ok((String::from_utf8_lossy(self.cell(row, 0)?).into(), self.cell(row, 1)?))).collect()
+        self.values_from(prefix, prefix, usize::MAX)
+    }
+
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Result<Vec<(String, String)>> {
+        let Some(mut cache) = self.cache().filter(|_| is_folded(prefix)) else {
+            let mut found = self.fetch_values(&[], &[prefix.into()])?;
+            found.sort();
+            return Ok(found.into_iter().skip_while(|(key, _)| key.as_str() < from).take(limit).collect());
+        };
+        if !cache.has_all_of(prefix) {
+            self.fill(&mut cache, Wanted { prefixes: vec![prefix.into()], ..Wanted::default() })?;
+        }
+        Ok(cache.values(prefix, from, limit))
     }
 
     fn set_value(&self, key: &str, value: Option<&str>) -> Result<()> {
+        self.remember(key, value);
         self.hold(|pending| {
             pending.set(key, value);
             Ok(())
@@ -301,7 +369,7 @@ impl Store for Postgres {
     }
 
     fn clear_values(&self) -> Result<()> {
-        self.has_written.set(true);
+        self.note_sweeping_write();
         self.flush()?;
         self.session.run(&format!("DELETE FROM {{team}}.state WHERE key >= '{FIRST_CLEARED}'"), LONG_WORK)
     }

@@ -5,7 +5,7 @@ use super::link::{Link, LinkError, Parameter};
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
-use tokio_postgres::{Row, error::SqlState};
+use tokio_postgres::{Row, SimpleQueryRow, error::SqlState};
 
 const SCHEMA_VERSION: i32 = 1;
 /// How long the server may take over an ordinary statement.
@@ -129,6 +129,11 @@ impl Session {
     pub fn run(&self, sql: &str, patience: Duration) -> Result<()> {
         let sql = self.spell(sql);
         self.with_link(|link| link.run(&sql, patience))
+    }
+
+    pub fn run_and_read(&self, sql: &str, patience: Duration) -> Result<Option<SimpleQueryRow>> {
+        let sql = self.spell(sql);
+        self.with_link(|link| link.run_and_read(&sql, patience))
     }
 
     pub fn query(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {

@@ -58,6 +58,7 @@ pub fn due(state: &State<'_>, team: &Team, now: Timestamp) -> Vec<Need> {
     // A hold that is still there is an item, so one that has ended is not tried again.
     let is_stale = |need: &Need| matches!(need.what, What::Held(..)) && attempts::of(state, &need.id()).count > 0;
     due.extend(news(state).filter(|need| now.since(need.since.at) < NEWS_FOR && !is_stale(need)));
+    state.read_ahead(|reads| due.iter().for_each(|need| reads.get::<attempts::Attempts>(need.id())));
     due.retain(|need| {
         let tried = attempts::of(state, &need.id());
         let may_retry = !tried.succeeded && tried.count < MOST_ATTEMPTS && now.since(tried.latest) >= RETRY_AFTER;

@@ -18,7 +18,7 @@ impl Stored for Attempts {
 
 /// The latest failure, unless the command has succeeded or the configuration has changed since.
 #[derive(Clone, Serialize, Deserialize)]
-struct Failure(Stamp);
+pub(crate) struct Failure(Stamp);
 
 impl Stored for Failure {
     const TABLE: &str = "alert-failure";

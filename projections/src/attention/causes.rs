@@ -41,7 +41,7 @@ impl Display for Topic<'_> {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Cause {
+pub(crate) struct Cause {
     pub event: Stamp,
     pub message: Option<Seq>,
 }
@@ -52,23 +52,34 @@ impl Stored for Cause {
 
 /// The event that a message tells of, under the message's `seq`.
 #[derive(Clone, Serialize, Deserialize)]
-struct ToldOf(Seq);
+pub(super) struct ToldOf(pub Seq);
 
 impl Stored for ToldOf {
     const TABLE: &str = "told-of";
 }
 
 /// The message that a cause calls for.
-#[derive(Clone, Serialize, Deserialize)]
 struct Expected {
     topic: String,
-    r#type: String,
-    task: Option<TaskId>,
+    /// See [`message_key`].
+    message: String,
 }
 
-/// The causes of the latest command that have no message yet. All events of a command have one time.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Unpaired(Timestamp, Vec<Expected>);
+fn message_key(r#type: &str, task: &Option<TaskId>) -> String {
+    format!("{type} {}", task.as_ref().map_or("", TaskId::as_str))
+}
+
+/// How many causes of the latest command still call for one kind of message. All events of a command have one time.
+#[derive(Clone, Serialize, Deserialize)]
+struct Unpaired(Timestamp, usize);
+
+/// The topic of one of those causes, under the kind of message and its position among them.
+#[derive(Clone, Serialize, Deserialize)]
+struct UnpairedTopic(String);
+
+impl Stored for UnpairedTopic {
+    const TABLE: &str = "unpaired-topic";
+}
 
 impl Stored for Unpaired {
     const TABLE: &str = "unpaired";
@@ -93,17 +104,24 @@ fn expected(event: &Event) -> Option<Expected> {
         Fact::RunClosed { run } | Fact::RunCancelled { run } => (Topic::RunEnd(run), "run_closed", &None),
         _ => return None,
     };
-    Some(Expected { topic: topic.to_string(), r#type: r#type.into(), task: task.clone() })
+    Some(Expected { topic: topic.to_string(), message: message_key(r#type, task) })
 }
 
-fn pair(state: &mut State<'_>, message: &Event, r#type: &str, task: &Option<TaskId>) -> Option<()> {
-    let Unpaired(at, mut all) = state.get("").filter(|Unpaired(at, _)| *at == message.at)?;
-    let Expected { topic, .. } = all.remove(all.iter().rposition(|it| it.r#type == r#type && it.task == *task)?);
-    let cause = Cause { message: Some(message.seq), ..state.get(&topic)? };
-    state.put("", &Unpaired(at, all));
-    state.put(message.seq, &ToldOf(cause.event.seq));
-    state.put(topic, &cause);
-    Some(())
+fn unpaired(state: &State<'_>, key: &str, now: Timestamp) -> usize {
+    state.get(key).filter(|Unpaired(at, _)| *at == now).map_or(0, |Unpaired(_, count)| count)
+}
+
+/// Gives a message to the latest cause that calls for it.
+fn pair(state: &mut State<'_>, message: &Event, key: &str) {
+    for position in (0..unpaired(state, key, message.at)).rev() {
+        state.put(key, &Unpaired(message.at, position));
+        let Some(UnpairedTopic(topic)) = state.get(format_args!("{key} {position}")) else { continue };
+        // A topic that came up twice is paired once.
+        if let Some(cause) = state.get::<Cause>(&topic).filter(|cause| cause.message.is_none()) {
+            state.put(message.seq, &ToldOf(cause.event.seq));
+            return state.put(topic, &Cause { message: Some(message.seq), ..cause });
+        }
+    }
 }
 
 /// Whether the event may add or end an item, in a way that no other fold marks the board for.
@@ -128,15 +146,13 @@ fn changes_board(state: &State<'_>, event: &Event) -> bool {
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     if let Some(expected) = expected(event) {
         state.put(&expected.topic, &Cause { event: Stamp::of(event), message: None });
-        state.upsert("", |Unpaired(at, all)| {
-            all.retain(|other| *at == event.at && other.topic != expected.topic);
-            all.push(expected);
-            *at = event.at;
-        });
+        let position = unpaired(state, &expected.message, event.at);
+        state.put(format_args!("{} {position}", expected.message), &UnpairedTopic(expected.topic));
+        state.put(expected.message, &Unpaired(event.at, position + 1));
     }
     match &event.fact {
         Fact::MessageSent { to, r#type, task, .. } if to.is_operator() && event.actor.name.is_system() => {
-            pair(state, event, r#type, task);
+            pair(state, event, &message_key(r#type, task));
         }
         // What lands has passed the checks.
         Fact::ChangeLanded { task, commit: Some(_), .. } => state.remove::<Cause>(Topic::RedBase(&task.run())),

@@ -1,8 +1,8 @@
 //! What needs the operator, and the alerts that say so.
 
 pub mod alerts;
-mod attempts;
-mod causes;
+pub(crate) mod attempts;
+pub(crate) mod causes;
 pub mod needs;
 
 use crate::kernel::state::State;

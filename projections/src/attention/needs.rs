@@ -1,7 +1,7 @@
 //! "Needs you": the one query behind `status`, the page, the dashboard and alerts. An item lasts as long as its cause.
 
 use super::attempts;
-use super::causes::{self, Cause, Topic};
+use super::causes::{self, Cause, ToldOf, Topic};
 use crate::delivery::DeliveryInputs;
 use crate::delivery::pauses::Pause;
 use crate::kernel::action::Action;
@@ -154,13 +154,34 @@ pub(super) fn unread(state: &State<'_>) -> Vec<Need> {
     inbox::get(state, &AgentId::operator()).into_iter().flat_map(|inbox| inbox.unread).filter_map(need).collect()
 }
 
-fn of_obligation(state: &State<'_>, owed: &Obligation) -> Need {
-    let topic = match owed.subject {
+fn topic_of(owed: &Obligation) -> Topic<'_> {
+    match owed.subject {
         Matter::Round(..) => Topic::Round(&owed.subject),
         _ => Topic::Code(&owed.subject),
-    };
+    }
+}
+
+/// Announces the reads of the causes behind the items, and then of their events and messages.
+fn expect_causes(state: &State<'_>, owed: &[Obligation]) {
+    if !state.is_remote() {
+        return;
+    }
+    let unread = inbox::get(state, &AgentId::operator()).map(|inbox| inbox.unread).unwrap_or_default();
+    let runs = Vec::from_iter(runs::open_ids(state).into_iter().chain(tasks::runs_with_open_tasks(state)));
+    let own = owed.iter().filter(|owed| owed.agent.is_operator()).map(topic_of);
+    let topics = Vec::from_iter(own.chain(runs.iter().map(Topic::RedBase)));
+    state.read_ahead(|reads| {
+        topics.iter().for_each(|topic| reads.get::<Cause>(topic));
+        unread.iter().for_each(|seq| reads.get::<ToldOf>(seq));
+    });
+    let messages = state.get_all::<Cause>(topics).into_iter().filter_map(|cause| cause.message);
+    let told = state.get_all::<ToldOf>(&unread).into_iter().map(|ToldOf(seq)| seq);
+    state.expect_events(messages.chain(told).chain(unread));
+}
+
+fn of_obligation(state: &State<'_>, owed: &Obligation) -> Need {
     let is_told_of = matches!(owed.duty, Duty::Review | Duty::Decide) || owed.action == Action::SyncCode;
-    let message = causes::latest(state, topic).filter(|_| is_told_of).and_then(|cause| cause.message);
+    let message = causes::latest(state, topic_of(owed)).filter(|_| is_told_of).and_then(|cause| cause.message);
     Need { what: What::Owed(Box::new(owed.clone())), since: owed.since.clone(), message }
 }
 
@@ -203,7 +224,9 @@ fn playbooks_at_limit(state: &State<'_>, team: &Team) -> Vec<Need> {
 
 /// Every item: messages first and warnings last, and each group oldest first.
 pub fn all(state: &State<'_>, team: &Team) -> Vec<Need> {
-    let (owed, mut needs) = (obligations::all(state, team), unread(state));
+    let owed = obligations::all(state, team);
+    expect_causes(state, &owed);
+    let mut needs = unread(state);
     needs.retain(Need::ends_when_read);
     let own = owed.iter().filter(|owed| owed.agent.is_operator() && owed.duty != Duty::Read);
     let mut lasting: Vec<Need> = own.map(|owed| of_obligation(state, owed)).chain(red_bases(state)).collect();

@@ -7,7 +7,7 @@ use super::owed::Owed;
 use super::pane_size::PaneSize;
 use super::pauses::{self, Pause};
 use super::state::{DeliveryState, Limit, ResetStage, RunningCli};
-use super::waiting::Waiting;
+use super::waiting::{Unanswered, Waiting};
 use crate::kernel::state::State;
 use crate::messaging::inbox;
 use crate::queries::code_steps;
@@ -53,6 +53,16 @@ impl DeliveryInputs {
     /// One for each agent that has a pane.
     pub fn all(state: &State<'_>, team: &Team) -> Vec<DeliveryInputs> {
         let (owed, config) = (obligations::all(state, team), NotifierConfig::of(team));
+        state.read_ahead(|reads| {
+            let looked_at = if config.control_messages { usize::MAX } else { 1 };
+            let inboxes = team
+                .agents
+                .iter()
+                .filter(|agent| agent.cli.is_some())
+                .filter_map(|agent| inbox::get(state, &agent.name));
+            reads.events(inboxes.flat_map(|inbox| inbox.unread.into_iter().take(looked_at)));
+            reads.events(state.scan::<Unanswered>("").into_iter().map(|sent| sent.seq));
+        });
         team.agents.iter().filter_map(|agent| DeliveryInputs::gather(state, team, agent, &owed, &config)).collect()
     }
 

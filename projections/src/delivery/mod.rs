@@ -22,9 +22,9 @@ pub mod policy;
 mod record;
 pub mod relaunch;
 pub mod resets;
-mod state;
+pub(crate) mod state;
 mod stated_end;
-mod waiting;
+pub(crate) mod waiting;
 
 pub use config::NotifierConfig;
 pub use inputs::{DeliveryInputs, is_front, running_cli};

@@ -23,7 +23,7 @@ pub enum Pause {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Switch {
+pub(crate) struct Switch {
     paused: bool,
     resumed: Seq,
 }
@@ -42,7 +42,7 @@ struct Replies {
 
 /// Each agent's replies since the team last made progress.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct SinceProgress(BTreeMap<AgentId, Replies>);
+pub(crate) struct SinceProgress(BTreeMap<AgentId, Replies>);
 
 impl Stored for SinceProgress {
     const TABLE: &str = "replies";

@@ -10,12 +10,14 @@ use crate::review::rounds;
 use crate::team::roster;
 use crate::work::tasks::{self, Status};
 use daicho_journal::{AgentId, Event, Fact, Seq, Team};
+use daicho_journal::{RunId, TaskId};
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// An agent's latest message, until its recipient writes back.
 #[derive(Clone, Serialize, Deserialize)]
-struct Unanswered {
-    seq: Seq,
+pub(crate) struct Unanswered {
+    pub seq: Seq,
     to: AgentId,
 }
 
@@ -48,15 +50,43 @@ pub(super) struct Waiting {
     pub needs_context: bool,
 }
 
-/// Whether the agent cannot be expected to meet `owed` before `question` is answered.
-fn holds_up(question: &Question, owed: &Owed) -> bool {
-    let matter = &owed.obligation.subject;
-    let run = if let Matter::Run(run) = matter { Some(run.clone()) } else { matter.task().map(|task| task.run()) };
-    match &question.task {
-        _ if owed.obligation.duty == Duty::Read => false,
+/// An agent's open questions, arranged to tell what they hold up.
+#[derive(Default)]
+struct Asked<'a> {
+    tasks: BTreeSet<&'a TaskId>,
+    /// When the latest was asked for each run or for none: of all, and of those about no task.
+    latest: BTreeMap<Option<&'a RunId>, Seq>,
+    latest_general: BTreeMap<Option<&'a RunId>, Seq>,
+}
+
+impl<'a> Asked<'a> {
+    /// `questions` are oldest first.
+    fn of(questions: &'a [Question]) -> Asked<'a> {
+        let mut asked = Asked::default();
+        for question in questions {
+            asked.tasks.extend(&question.task);
+            asked.latest.insert(question.run.as_ref(), question.asked.seq);
+            if question.task.is_none() {
+                asked.latest_general.insert(question.run.as_ref(), question.asked.seq);
+            }
+        }
+        asked
+    }
+
+    /// Whether the agent cannot be expected to meet `owed` before one of them is answered.
+    fn hold_up(&self, owed: &Owed) -> bool {
+        let matter = &owed.obligation.subject;
+        let run = if let Matter::Run(run) = matter { Some(run.clone()) } else { matter.task().map(|task| task.run()) };
         // What it is asked later on, it may well know.
-        Some(task) if owed.obligation.duty != Duty::Answer => matter.task() == Some(task),
-        _ => owed.began.0 < question.asked.seq && (question.run.is_none() || run.is_none() || run == question.run),
+        let is_later = |latest: &BTreeMap<Option<&RunId>, Seq>| match &run {
+            Some(run) => latest.get(&Some(run)).max(latest.get(&None)) > Some(&owed.began.0),
+            None => latest.values().any(|asked| *asked > owed.began.0),
+        };
+        match owed.obligation.duty {
+            Duty::Read => false,
+            Duty::Answer => is_later(&self.latest),
+            _ => matter.task().is_some_and(|task| self.tasks.contains(task)) || is_later(&self.latest_general),
+        }
     }
 }
 
@@ -75,9 +105,10 @@ impl Waiting {
         let mut asked = questions::open(state);
         asked.retain(|question| roster::process_of(team, &question.asked.by) == agent);
         let seen = asked.iter().map(|question| question.asked.seq).fold(told, Seq::max);
+        let questions = Asked::of(&asked);
         let is_held_up = |owed: &Owed| {
             let is_news = owed.wakes && owed.obligation.since.seq > seen;
-            !is_news && asked.iter().any(|question| holds_up(question, owed))
+            !is_news && questions.hold_up(owed)
         };
         let has_asked = owed.iter().all(is_held_up);
         owed.retain(|owed| has_asked || !is_held_up(owed));
@@ -90,11 +121,12 @@ impl Waiting {
         // The answer may be among what it has not read.
         let has_mail = owed.iter().any(|owed| owed.obligation.duty == Duty::Read);
         let is_being_judged = || {
+            let owed_on = BTreeSet::from_iter(owed.iter().filter_map(|owed| owed.obligation.subject.task()));
             rounds::pending(state).iter().any(|round| round.author == *agent)
                 || tasks::open(state).iter().any(|task| {
                     task.status == Status::InReview
                         && task.assignee.as_ref() == Some(agent)
-                        && owed.iter().all(|owed| owed.obligation.subject.task() != Some(&task.id))
+                        && !owed_on.contains(&task.id)
                 })
         };
         Waiting {

@@ -130,6 +130,7 @@ pub(super) fn set_refused_apart(
     let mut parted = Vec::new();
     for (line, mut claim) in claims {
         if let Claim::Messages { to, messages, archived } = &mut claim {
+            inbox::expect_entries(&ctx.state, to, messages.iter().filter_map(|message| message.id.as_ref()));
             let mut ids = MessageIds::default();
             let refused = messages.extract_if(.., |message| {
                 let id = ids.next(&ctx.state, to, message, exact);

@@ -15,6 +15,7 @@ use crate::work::results::{self, Report};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{self, NewTask};
 use daicho_journal::{AgentId, Content, Evolution, Fact, Outcome, RunId, Seq, TaskId, TaskName};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PersonaClaim {
@@ -130,9 +131,9 @@ fn take_plan(ctx: &mut DecisionContext<'_>, run: &RunId, plan: Plan, subtasks: V
         review::submit_plan(ctx, plan, &[run.to_string()], None)?;
     }
     let mut dropped = tasks::of_run(&ctx.state, run);
+    let planned = BTreeSet::from_iter(subtasks.iter().map(|it| &it.id));
     let was_planned = |task: &Task| ctx.state.event(task.created).is_some_and(|event| event.source.is_some());
-    dropped
-        .retain(|task| task.status == Status::Todo && subtasks.iter().all(|it| it.id != task.id) && was_planned(task));
+    dropped.retain(|task| task.status == Status::Todo && !planned.contains(&task.id) && was_planned(task));
     dropped.iter().try_for_each(|task| work::cancel_task(ctx, task, Content::NONE))?;
     for Subtask { id, content, depends_on, outputs, placement } in subtasks {
         match tasks::get(&ctx.state, &id) {

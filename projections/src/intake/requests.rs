@@ -9,6 +9,7 @@ use crate::messaging;
 use crate::work::runs::{self, Run, RunStatus};
 use crate::work::{self, tasks};
 use daicho_journal::{Content, Fact, RunId, Timestamp};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunClaim {
@@ -97,6 +98,7 @@ pub(super) fn take_list(ctx: &mut DecisionContext<'_>, listed: &[RunId]) -> Deci
     if ctx.origin() == Origin::Import {
         return Ok(());
     }
+    let listed = BTreeSet::from_iter(listed);
     for run in runs::open(&ctx.state).iter().filter(|run| !listed.contains(&run.id)) {
         let tasks = tasks::of_run(&ctx.state, &run.id);
         let busy = tasks.iter().any(|task| task.status.is_live());

@@ -83,8 +83,7 @@ fn take_handoffs(ctx: &mut DecisionContext<'_>, id: &TaskId, claims: &[HandoffCl
 }
 
 fn take_warning(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &WarningClaim) -> Decided<()> {
-    let known =
-        warnings::on_task(&ctx.state, id).into_iter().find(|known| Some(known.name()) == claim.alarm.label.as_deref());
+    let known = claim.alarm.label.as_ref().and_then(|label| warnings::named(&ctx.state, id, label));
     let warning = match known {
         Some(known) => known,
         None => {
@@ -239,7 +238,7 @@ pub(super) fn take_status(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fre
             work::set_status(ctx, &task, Status::InProgress)?
         }
         Some(Status::Blocked) if (current || rank(&task).is_none()) && task.status != Status::Blocked => {
-            let waits = !dependencies::unmet(&ctx.state, &task).is_empty() && task.assignee.is_some();
+            let waits = dependencies::waits(&ctx.state, &task) && task.assignee.is_some();
             ctx.emit(
                 if waits { Fact::TaskDeferred { task: id.clone() } } else { Fact::TaskBlocked { task: id.clone() } },
                 Content::NONE,

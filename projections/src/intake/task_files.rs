@@ -10,6 +10,7 @@ use crate::personas;
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{self, NewTask, criteria, dependencies, queues, warnings};
 use daicho_journal::{AgentId, Content, Fact, Role, Seq, TaskId, TaskName, Timestamp};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskClaim {
@@ -130,7 +131,7 @@ pub(super) fn take_task(ctx: &mut DecisionContext<'_>, mut claim: TaskClaim, fre
                     "give this one an id of its own; to move that one, keep its text",
                 ));
             }
-            let is_free = claim.task.worker.as_ref().is_none_or(|worker| queues::line(&ctx.state, worker).is_empty());
+            let is_free = claim.task.worker.as_ref().is_none_or(|worker| queues::is_free(&ctx.state, worker));
             claim.in_slot &= fresh || adopted || is_free;
             if tasks::get(&ctx.state, &id).is_none() {
                 create(ctx, &id, &claim)?;
@@ -215,7 +216,7 @@ fn hand_over(ctx: &mut DecisionContext<'_>, id: &TaskId, claim: &TaskClaim) -> D
     if claim.in_slot {
         ctx.emit_as_system(Fact::TaskReleased { task: id.clone() });
     }
-    let waits = !dependencies::unmet(&ctx.state, &task).is_empty();
+    let waits = dependencies::waits(&ctx.state, &task);
     if waits && task.status.is_live() && matches!(claim.status, Status::Blocked | Status::Todo) {
         ctx.emit_as_system(Fact::TaskDeferred { task: id.clone() });
     }
@@ -234,9 +235,11 @@ fn edit(ctx: &mut DecisionContext<'_>, task: &Task, claim: &TaskClaim) -> Decide
     let unlisted = (task.deferred && claim.status == Status::Assigned).then(Vec::new);
     if let Some(listed) = claim.blocked_by.as_ref().or(unlisted.as_ref()) {
         let listed = dependencies::resolve(&ctx.state, &task.id.run(), listed)?;
-        let unmet = dependencies::unmet(&ctx.state, task);
-        depends_on.retain(|id| listed.contains(id) || !unmet.contains(id));
-        depends_on.extend(listed.into_iter().filter(|id| !task.depends_on.contains(id)));
+        let (unmet, had) =
+            (BTreeSet::from_iter(dependencies::unmet(&ctx.state, task)), BTreeSet::from_iter(&task.depends_on));
+        let is_listed = BTreeSet::from_iter(&listed);
+        depends_on.retain(|id| is_listed.contains(id) || !unmet.contains(id));
+        depends_on.extend(listed.iter().filter(|id| !had.contains(id)).cloned());
     }
     let outputs = if claim.outputs.is_empty() { &task.outputs } else { &claim.outputs };
     if reworded || depends_on != task.depends_on || *outputs != task.outputs {

@@ -32,7 +32,11 @@ impl TaskRef {
         }
         let theirs = |task: &Task| self.worker.is_none() || task.assignee.is_none() || task.assignee == self.worker;
         let fits = |task: &Task| self.run.is_none() || task.id.run() == RunId::adhoc();
-        let by_name = || tasks::named(state, name.as_str()).into_iter().rfind(|task| theirs(task) && fits(task));
+        // Many runs can have a task of this name, and where a run is given only the ad-hoc one fits.
+        let can_fit = || self.run.is_none() || tasks::get(state, &TaskId::new(&RunId::adhoc(), name)).is_some();
+        let by_name = || {
+            can_fit().then(|| tasks::named(state, name.as_str()))?.into_iter().rfind(|task| theirs(task) && fits(task))
+        };
         in_slot.filter(|task| task.id.name() == name.as_str()).or_else(by_name)
     }
 
@@ -77,7 +81,7 @@ fn implied_run(state: &State<'_>, name: &TaskName, origin: Origin) -> Decided<Ru
         run.id.as_str().rsplit('_').next().is_some_and(|number| number.len() > 2 && numbers.contains(&number))
     };
     let approved: Vec<&Run> = open.iter().filter(|run| run.approved).collect();
-    let is_at_work = |run: &&Run| tasks::of_run(state, &run.id).iter().any(|task| task.status.is_live());
+    let is_at_work = |run: &&Run| tasks::walk_open(state, &run.id).any(|task| task.status.is_live());
     let only = |runs: Vec<&Run>| runs.first().filter(|_| runs.len() == 1).map(|run| run.id.clone());
     let latest = |runs: Vec<&Run>| {
         runs.into_iter().max_by_key(|run| (run.requested_at, run.opened.seq)).map(|run| run.id.clone())

@@ -9,7 +9,7 @@ use super::transition::{Circumstance, Phase, Ruling, Transition};
 use super::violation::Violation;
 use super::zone::Zone;
 use daicho_journal::{Actor, Agent, AgentId, Content, Event, Fact, Key, Kind, Seq, TaskId, Team, Timestamp, Via};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 /// One consequence of an event. It runs under that event's actor and origin.
@@ -45,7 +45,7 @@ pub struct DecisionContext<'a> {
     pipeline: Pipeline,
     refusals: Vec<Violation>,
     /// One command can break a rule in the same way at several steps, and is warned once.
-    warned: Vec<Violation>,
+    warned: BTreeSet<(String, String, Option<TaskId>)>,
     agenda: Agenda,
 }
 
@@ -119,9 +119,8 @@ impl<'a> DecisionContext<'a> {
             }
         }
         for violation in ruling.warnings {
-            if !self.warned.contains(&violation) {
-                self.warned.push(violation.clone());
-                let Violation { rule, message, task, run, .. } = violation;
+            let Violation { rule, message, task, run, .. } = violation;
+            if self.warned.insert((rule.clone(), message.clone(), task.clone())) {
                 self.emit(Fact::RuleWarned { rule, task, run }, Content::text(message));
             }
         }

@@ -3,6 +3,7 @@
 pub mod action;
 pub mod context;
 pub mod keys;
+pub mod lines;
 pub mod phrases;
 pub mod rejection;
 pub mod slot;

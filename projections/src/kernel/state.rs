@@ -1,6 +1,6 @@
 //! The keyed state that folds write and decisions read.
 
-use daicho_journal::{Content, Event, Seq};
+use daicho_journal::{Content, Event, Seq, Wanted};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     any::Any,
@@ -13,7 +13,16 @@ use std::{
 /// and keeps the error for its owner, who then commits nothing.
 pub trait Source {
     fn value(&self, key: &str) -> Option<String>;
-    fn values(&self, prefix: &str) -> Vec<(String, String)>;
+    /// The first `limit` entries below `prefix`, in key order from the key `from` on.
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Vec<(String, String)>;
+    fn values(&self, prefix: &str) -> Vec<(String, String)> {
+        self.values_from(prefix, prefix, usize::MAX)
+    }
+    /// Whether each read is a round trip, so that it pays to announce them with [`Source::read_ahead`].
+    fn is_remote(&self) -> bool {
+        false
+    }
+    fn read_ahead(&self, _wanted: Wanted) {}
     fn event(&self, seq: Seq) -> Option<Event>;
     /// Told when the value of `key` cannot be decoded.
     fn damaged(&self, key: &str);
@@ -49,6 +58,24 @@ fn key_of<T: Stored>(id: impl Display) -> String {
 
 fn copy_of<T: Stored>(change: &PendingWrite) -> Option<T> {
     (change.as_deref()? as &dyn Any).downcast_ref().cloned()
+}
+
+/// Reads that are about to be made.
+#[derive(Default)]
+pub(crate) struct Reads(Wanted);
+
+impl Reads {
+    pub fn get<T: Stored>(&mut self, id: impl Display) {
+        self.0.keys.push(key_of::<T>(id));
+    }
+
+    pub fn scan<T: Stored>(&mut self, prefix: impl Display) {
+        self.0.prefixes.push(key_of::<T>(prefix));
+    }
+
+    pub fn events(&mut self, seqs: impl IntoIterator<Item = Seq>) {
+        self.0.records.extend(seqs);
+    }
 }
 
 /// A source, and the changes made on top of it.
@@ -109,6 +136,62 @@ impl<'a> State<'a> {
         let changed = self.changes.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
         found.extend(changed.map(|(key, change)| (key.clone(), copy_of(change))));
         found.into_values().flatten().collect()
+    }
+
+    /// Like [`State::scan`] from the id `from` on, but it reads only about as far as it is followed.
+    pub(crate) fn walk<T: Stored>(&self, prefix: &str, from: &str) -> impl Iterator<Item = T> + use<'_, 'a, T> {
+        let (prefix, from) = (key_of::<T>(prefix), key_of::<T>(from));
+        let mut settled = self.pages(prefix.clone(), from.clone()).flatten().peekable();
+        let mut changed = self.changes.range(from..).take_while(move |(key, _)| key.starts_with(&prefix)).peekable();
+        let merged = std::iter::from_fn(move || {
+            let next_change = changed.peek().map(|(key, _)| *key);
+            if let Some((key, value)) = settled.next_if(|(key, _)| next_change.is_none_or(|change| key < change)) {
+                return Some(self.decode(&key, &value));
+            }
+            let (changed_key, change) = changed.next()?;
+            settled.next_if(|(key, _)| key == changed_key);
+            Some(copy_of(change))
+        });
+        merged.flatten()
+    }
+
+    /// The source's entries, in pages that double in size.
+    fn pages(&self, prefix: String, from: String) -> impl Iterator<Item = Vec<(String, String)>> + use<'_, 'a> {
+        let (mut from, mut limit) = (Some(from), 2);
+        std::iter::from_fn(move || {
+            limit *= 2;
+            let mut page = self.source.values_from(&prefix, &from.take()?, limit);
+            if page.len() == limit {
+                from = page.pop().map(|(key, _)| key);
+            }
+            Some(page)
+        })
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.source.is_remote()
+    }
+
+    /// Has a remote source fetch at once what `list` names. It changes no answer, and costs other sources nothing.
+    pub(crate) fn read_ahead(&self, list: impl FnOnce(&mut Reads)) {
+        if self.is_remote() {
+            let mut reads = Reads::default();
+            list(&mut reads);
+            reads.0.records.retain(|seq| self.fresh.first().is_none_or(|first| *seq < first.seq));
+            self.source.read_ahead(reads.0);
+        }
+    }
+
+    /// Announces that these events are about to be read.
+    pub fn expect_events(&self, seqs: impl IntoIterator<Item = Seq>) {
+        self.read_ahead(|reads| reads.events(seqs));
+    }
+
+    /// The records of those of `ids` that have one, in that order.
+    pub(crate) fn get_all<T: Stored>(&self, ids: impl IntoIterator<Item = impl Display>) -> Vec<T> {
+        let ids = Vec::from_iter(ids);
+        self.read_ahead(|reads| ids.iter().for_each(|id| reads.get::<T>(id)));
+        ids.iter().filter_map(|id| self.get(id)).collect()
     }
 
     fn set(&mut self, key: String, change: PendingWrite) {

@@ -14,7 +14,7 @@ impl Source for Empty {
         None
     }
 
-    fn values(&self, _: &str) -> Vec<(String, String)> {
+    fn values_from(&self, _: &str, _: &str, _: usize) -> Vec<(String, String)> {
         Vec::new()
     }
 

@@ -55,6 +55,7 @@ pub(crate) fn tell_about(
 /// Marks those of `ids` as read that are in the actor's inbox and still unread.
 pub fn mark_read(ctx: &mut DecisionContext<'_>, mut ids: Vec<String>) {
     let agent = ctx.me();
+    inbox::expect_entries(&ctx.state, &agent, &ids);
     ids.retain(|id| inbox::entry(&ctx.state, &agent, id).is_some_and(|entry| !entry.read));
     if !ids.is_empty() {
         ctx.emit(Fact::MessageRead { agent, ids }, Content::NONE);

@@ -98,14 +98,32 @@ pub fn message(state: &State<'_>, seq: Seq) -> Option<Message> {
     Some(Message { seq, id, from: event.actor.name, to, r#type, at, content: event.content })
 }
 
-/// Every message that an agent has got, read or not, from the latest backwards.
-pub(crate) fn received<'a>(state: &'a State<'a>, agent: &'a AgentId) -> impl Iterator<Item = Message> {
-    let latest = get(state, agent).and_then(|inbox| message(state, inbox.arrived.seq));
+/// The `most` latest messages that an agent has got, read or not, from the latest backwards.
+pub(crate) fn received<'a>(state: &'a State<'a>, agent: &'a AgentId, most: usize) -> impl Iterator<Item = Message> {
+    let inbox = get(state, agent);
+    if let Some(inbox) = inbox.as_ref().filter(|_| state.is_remote()) {
+        let latest = Vec::from_iter(inbox.unread.iter().rev().take(most).chain(&inbox.read).copied());
+        state.expect_events(latest.iter().copied());
+        let ids = Vec::from_iter(latest.into_iter().filter_map(|seq| Some(message(state, seq)?.id)));
+        expect_entries(state, agent, &ids);
+    }
+    let latest = inbox.and_then(|inbox| message(state, inbox.arrived.seq));
     std::iter::successors(latest, move |later| {
         message(state, entry(state, agent, &later.id)?.previous.filter(|seq| *seq < later.seq)?)
     })
+    .take(most)
 }
 
 pub fn unread(state: &State<'_>, agent: &AgentId) -> Vec<Message> {
-    get(state, agent).iter().flat_map(|inbox| &inbox.unread).filter_map(|seq| message(state, *seq)).collect()
+    let unread = get(state, agent).map(|inbox| inbox.unread).unwrap_or_default();
+    state.expect_events(unread.iter().copied());
+    unread.into_iter().filter_map(|seq| message(state, seq)).collect()
+}
+
+/// Announces that the entries with these ids are about to be read, and their messages.
+pub fn expect_entries(state: &State<'_>, agent: &AgentId, ids: impl IntoIterator<Item = impl std::fmt::Display>) {
+    if state.is_remote() {
+        let entries: Vec<Entry> = state.get_all(ids.into_iter().map(|id| format!("{agent} {id}")));
+        state.expect_events(entries.into_iter().map(|entry| entry.seq));
+    }
 }

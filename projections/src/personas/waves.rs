@@ -10,7 +10,7 @@ use daicho_journal::{RunId, Team};
 pub fn ready(state: &State<'_>, team: &Team, run: &RunId) -> Vec<Task> {
     let mut tasks = tasks::of_run(state, run);
     let (limit, wave) =
-        (EvolutionSettings::of(state, team).max_parallel_workers as usize, placement::current_wave(state, &tasks));
+        (EvolutionSettings::of(state, team).max_parallel_workers as usize, placement::current_wave(state, run));
     let is_running =
         |task: &&Task| task.status == Status::InProgress || (task.status == Status::Assigned && task.released);
     let mut free = if limit == 0 { usize::MAX } else { limit.saturating_sub(tasks.iter().filter(is_running).count()) };

@@ -75,9 +75,10 @@ pub fn touched_since(state: &State<'_>, seq: Seq) -> (Vec<Touch>, bool) {
     if last - first >= STRETCHES {
         return (found, true);
     }
+    state.read_ahead(|reads| (first..=last).for_each(|stretch| reads.get::<Recent>(stretch % STRETCHES)));
     let listed = |stretch: u64| state.get::<Recent>(stretch % STRETCHES).filter(|recent| recent.stretch == stretch);
     let items: BTreeSet<Slot> = (first..=last).filter_map(listed).flat_map(|recent| recent.items).collect();
-    found.extend(items.iter().filter_map(|slot| touched(state, slot)).filter(|touch| touch.changed.0 > seq));
+    found.extend(state.get_all(items).into_iter().map(|ItemTouch(touch)| touch).filter(|touch| touch.changed.0 > seq));
     (found, false)
 }
 

@@ -1,5 +1,6 @@
 //! What daicho itself has to do next about code. All of it is derived, so any process can take it up at any time.
 
+use super::read_ahead;
 use crate::code::settings::{self, CodeSettings, is_verified};
 use crate::code::{branches, changes, worktrees};
 use crate::kernel::stamp::Origin;
@@ -146,6 +147,7 @@ pub fn due(state: &State<'_>, team: &Team) -> Vec<CodeStep> {
     let Some(versions) = settings::versions(state).filter(|_| team.settings.contains_key(CodeSettings::SECTION)) else {
         return Vec::new();
     };
+    read_ahead::open_work(state);
     let mut open = tasks::open(state);
     open.retain(|task| task.status.is_live() && is_verified(state, team, task));
     open.sort_by_key(|task| task.changed.seq);

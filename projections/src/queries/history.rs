@@ -35,7 +35,7 @@ fn text_of(message: &Message) -> &str {
 }
 
 fn received_since<'a>(state: &'a State<'a>, agent: &'a AgentId, since: Seq) -> impl Iterator<Item = Message> {
-    inbox::received(state, agent).take(SEARCHED).take_while(move |message| message.seq > since)
+    inbox::received(state, agent, SEARCHED).take_while(move |message| message.seq > since)
 }
 
 /// The messages about a task, if there is one, and about some runs, read or not and latest first.

@@ -6,4 +6,6 @@ pub mod code_steps;
 pub mod history;
 pub mod obligations;
 pub mod obstacles;
+mod reach;
+pub mod read_ahead;
 pub mod waits;

@@ -2,6 +2,7 @@
 //! and the notifier all work from it.
 
 use super::code_steps::{self, CodeStep};
+use super::read_ahead;
 use crate::code::branches::{self, Hold};
 use crate::code::settings::is_verified;
 use crate::code::{changes, worktrees};
@@ -25,6 +26,7 @@ use crate::work::warnings::{self, Warning, WarningStatus};
 use crate::work::{dependencies, metadata, readiness};
 use daicho_journal::{AgentId, Fact, Mode, QuestionId, ReviewId, Role, RunId, TaskId, Team, Verdict, WarningId};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fmt;
 use strum::{Display, IntoStaticStr, VariantArray};
 
@@ -57,7 +59,7 @@ pub enum Duty {
 }
 
 /// What an obligation is about.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Matter {
     /// With the number of messages.
     Unread(usize),
@@ -136,9 +138,10 @@ impl Obligation {
 
 /// Every obligation, oldest first.
 pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
+    read_ahead::open_work(state);
     let (derivation, open) = (Derivation { state, team }, tasks::open(state));
     let mut owed = derivation.unread();
-    owed.extend(runs::open(state).iter().filter_map(|run| derivation.run(run, &open)));
+    owed.extend(runs::open(state).iter().filter_map(|run| derivation.run(run)));
     owed.extend(open.iter().filter_map(|task| derivation.task(task)));
     owed.extend(
         rounds::pending(state)
@@ -154,20 +157,31 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
     owed
 }
 
-/// Those of [`all`] that are about one task, its latest round or its questions.
-pub(super) fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obligation> {
-    let derivation = Derivation { state, team };
-    derivation
-        .task(task)
-        .into_iter()
-        .chain(rounds::of_task(state, &task.id).and_then(|round| derivation.round(&round)))
-        .chain(
-            questions::of_task(state, &task.id)
-                .iter()
-                .filter(|it| it.is_open())
-                .filter_map(|it| derivation.question(it)),
-        )
-        .collect()
+/// Those of [`all`] that are about these runs, tasks, questions and warnings. A task comes with its latest round.
+pub(super) fn on(state: &State<'_>, team: &Team, matters: &BTreeSet<Matter>) -> Vec<Obligation> {
+    let (derivation, mut tasks, mut owed) = (Derivation { state, team }, Vec::new(), Vec::new());
+    let mut others = Vec::new();
+    for matter in matters {
+        match matter {
+            Matter::Run(id) if runs::is_open(state, id) => {
+                owed.extend(runs::get(state, id).and_then(|run| derivation.run(&run)))
+            }
+            Matter::Task(id) => tasks.extend(tasks::get(state, id)),
+            Matter::Question(id, _) => {
+                others.extend(
+                    questions::get(state, id).filter(Question::is_open).and_then(|it| derivation.question(&it)),
+                );
+            }
+            Matter::Warning(id) => others.extend(warnings::get(state, id).and_then(|it| derivation.warning(&it))),
+            _ => {}
+        }
+    }
+    tasks.sort_by_key(|task| task.created);
+    owed.extend(tasks.iter().filter(|task| tasks::is_open(state, &task.id)).filter_map(|task| derivation.task(task)));
+    owed.extend(tasks.iter().filter_map(|task| derivation.round(&rounds::of_task(state, &task.id)?)));
+    owed.extend(others);
+    owed.sort_by_key(|obligation| obligation.since.seq);
+    owed
 }
 
 /// What `agent` owes. Only here is a playbook's token filled in, as it serves nobody else.
@@ -259,12 +273,12 @@ impl Derivation<'_> {
         inboxes.filter_map(read).collect()
     }
 
-    fn run(&self, run: &Run, open_tasks: &[Task]) -> Option<Obligation> {
+    fn run(&self, run: &Run) -> Option<Obligation> {
         let (lead, round) = (self.team.first(Role::Lead), rounds::of_run(self.state, run));
         let (parties, matter) = ((&lead, &run.opened.by), Matter::Run(run.id.clone()));
         let (plan, assign) = (Action::SubmitPlan(run.id.clone()), Action::CreateTask(run.id.clone()));
-        let own = || open_tasks.iter().filter(|task| task.id.run() == run.id);
-        let is_unplanned = run.tasks == 0 || own().any(|task| task.status == Status::Todo);
+        let own = || tasks::walk_open(self.state, &run.id);
+        let is_unplanned = || run.tasks == 0 || own().any(|task| task.status == Status::Todo);
         let judged = Some(Slot::Verdict(Lane::Plan));
         match round.as_ref().map(|round| (round, round.verdict())) {
             _ if matches!(run.status, RunStatus::Queued | RunStatus::Paused) => None,
@@ -275,7 +289,7 @@ impl Derivation<'_> {
             Some((round, Some(Verdict::Ok))) if run.tasks == 0 => {
                 self.owe(parties, Duty::Assign, matter, &round.changed, assign, judged)
             }
-            None | Some((_, None)) if is_unplanned && Rule::PlanApproval.is_on(self.team) => {
+            None | Some((_, None)) if Rule::PlanApproval.is_on(self.team) && is_unplanned() => {
                 let since = round.as_ref().map_or(run.began(), |round| &round.changed);
                 self.owe(parties, Duty::Plan, matter, since, plan, Some(Slot::Runs))
             }
@@ -288,7 +302,7 @@ impl Derivation<'_> {
                 Some(Slot::Runs),
             ),
             _ if run.tasks == 0 => self.owe(parties, Duty::Assign, matter, run.began(), assign, Some(Slot::Runs)),
-            _ if own().next().is_none() && self.team.closes_runs && run.request.is_some() => {
+            _ if self.team.closes_runs && run.request.is_some() && own().next().is_none() => {
                 self.owe(parties, Duty::Close, matter, &run.changed, Action::CloseRun(run.id.clone()), None)
             }
             _ => None,

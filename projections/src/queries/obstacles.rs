@@ -1,6 +1,6 @@
 //! What holds a run, a task or a review up now.
 
-use super::code_steps;
+use super::code_steps::{self, CodeStep};
 use super::obligations::{self, Matter};
 use crate::code::branches;
 use crate::kernel::state::State;
@@ -8,9 +8,10 @@ use crate::questions::Question;
 use crate::review::rounds::{self, Progress, Round, Subject};
 use crate::usage::holds::Holds;
 use crate::work::runs::Run;
-use crate::work::tasks::{self, Status, Task};
+use crate::work::tasks::{Status, Task};
 use crate::work::{dependencies, placement, queues};
-use daicho_journal::{RunId, TaskId, Team};
+use daicho_journal::{AgentId, RunId, TaskId, Team};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What holds something up, and the task or round that has to move first.
 pub type Obstacle = (String, Option<Matter>);
@@ -30,54 +31,91 @@ pub fn of_question(question: &Question) -> Option<Obstacle> {
     question.is_open().then(|| (format!("{} waits for the answer to {id}", asked.by), Some(matter)))
 }
 
-pub fn of_task(state: &State<'_>, team: &Team, task: &Task) -> Vec<Obstacle> {
-    let id = &task.id;
-    let behind = |how: &str, other: Task| {
-        (format!("{id} {how} {}, which is {}", other.id, other.status), Some(Matter::Task(other.id)))
-    };
-    let needed = dependencies::unmet(state, task).into_iter().filter_map(|id| tasks::get(state, &id));
-    let mut found: Vec<Obstacle> = needed.map(|other| behind("needs", other)).collect();
-    if let Some(assignee) = task.assignee.as_ref().filter(|_| task.is_queued()) {
-        let ahead = queues::line(state, assignee).into_iter().take_while(|other| other.id != *id);
-        found.extend(ahead.map(|other| behind(&format!("waits in line for {assignee}, behind"), other)));
-    }
-    if let Some(own) = placement::get(state, id).filter(|_| !task.released && task.status != Status::InReview) {
-        let is_earlier = |other: &Task| {
-            other.status.is_live() && placement::get(state, &other.id).is_some_and(|it| it.wave < own.wave)
+/// Where many tasks are shown, each names only this many of those that are ahead of it in a line or a plan.
+const NAMED: usize = 3;
+
+/// What the tasks of one answer have in common, so that it is looked up once.
+struct Survey<'a> {
+    state: &'a State<'a>,
+    most_named: usize,
+    lines: BTreeMap<AgentId, Vec<Task>>,
+    /// How many are ahead of each task in its assignee's line.
+    positions: BTreeMap<TaskId, usize>,
+    /// The live tasks of each run that have a wave, by wave.
+    waves: BTreeMap<RunId, Vec<(u32, Task)>>,
+    steps: BTreeMap<Matter, Vec<CodeStep>>,
+}
+
+fn behind(task: &Task, how: &str, other: &Task) -> Obstacle {
+    (format!("{} {how} {}, which is {}", task.id, other.id, other.status), Some(Matter::Task(other.id.clone())))
+}
+
+impl<'a> Survey<'a> {
+    fn of(state: &'a State<'a>, team: &Team, tasks: &[Task]) -> Survey<'a> {
+        let agents = BTreeSet::from_iter(tasks.iter().filter(|task| task.is_queued()).flat_map(|task| &task.assignee));
+        let lines = BTreeMap::from_iter(agents.into_iter().map(|agent| (agent.clone(), queues::line(state, agent))));
+        let positions = lines.values().flat_map(|line| line.iter().map(|task| task.id.clone()).zip(0..)).collect();
+        let in_waves = |run: RunId| {
+            let live = state.get_all::<Task>(placement::live_up_to(state, &run, u32::MAX)).into_iter();
+            let mut live = Vec::from_iter(live.filter_map(|task| Some((placement::get(state, &task.id)?.wave, task))));
+            live.sort_by_key(|(wave, task)| (*wave, task.created));
+            (run, live)
         };
-        let earlier = tasks::of_run(state, &id.run()).into_iter().filter(is_earlier);
-        found.extend(earlier.map(|other| behind("is in a later wave than", other)));
+        let waves = BTreeSet::from_iter(tasks.iter().map(|task| task.id.run())).into_iter().map(in_waves).collect();
+        let mut steps = BTreeMap::<Matter, Vec<CodeStep>>::new();
+        for step in code_steps::due(state, team) {
+            steps.entry(step.task().cloned().map_or(Matter::Run(step.run()), Matter::Task)).or_default().push(step);
+        }
+        Survey { state, most_named: if tasks.len() > 1 { NAMED } else { usize::MAX }, lines, positions, waves, steps }
     }
-    found.extend(
-        obligations::unmet_gates(state, team, id)
-            .into_iter()
-            .map(|gate| (format!("{}: {}", gate.rule, gate.message), None)),
-    );
-    let steps = code_steps::due(state, team)
-        .into_iter()
-        .filter(|step| step.task().map_or(step.run() == id.run(), |own| own == id));
-    found.extend(steps.map(|step| {
-        let cause = branches::hold(state, &step.run(), step.task()).and_then(|hold| state.content(hold.0.seq).text);
-        (
-            format!(
-                "daicho has yet to {}{}",
-                step.describe(),
-                cause.map(|cause| format!(": {cause}")).unwrap_or_default()
-            ),
-            None,
-        )
-    }));
+
+    fn behind_all<'t>(&self, task: &Task, how: &str, ahead: impl ExactSizeIterator<Item = &'t Task>) -> Vec<Obstacle> {
+        let more = ahead.len().saturating_sub(self.most_named);
+        let rest = (more > 0).then(|| (format!("{} {how} {more} more: daicho why {0}", task.id), None));
+        ahead.take(self.most_named).map(|other| behind(task, how, other)).chain(rest).collect()
+    }
+
+    fn in_line(&self, task: &Task) -> Option<Vec<Obstacle>> {
+        let assignee = task.assignee.as_ref().filter(|_| task.is_queued())?;
+        let ahead = self.lines.get(assignee)?.iter().take(self.positions.get(&task.id).copied().unwrap_or(usize::MAX));
+        Some(self.behind_all(task, &format!("waits in line for {assignee}, behind"), ahead))
+    }
+
+    fn in_waves(&self, task: &Task) -> Option<Vec<Obstacle>> {
+        let own = placement::get(self.state, &task.id).filter(|_| !task.released && task.status != Status::InReview)?;
+        let live = self.waves.get(&task.id.run())?;
+        let earlier = &live[..live.partition_point(|(wave, _)| *wave < own.wave)];
+        Some(self.behind_all(task, "is in a later wave than", earlier.iter().map(|(_, other)| other)))
+    }
+
+    fn of_step(&self, step: &CodeStep) -> Obstacle {
+        let hold = branches::hold(self.state, &step.run(), step.task());
+        let cause = hold.and_then(|hold| self.state.content(hold.0.seq).text).map(|cause| format!(": {cause}"));
+        (format!("daicho has yet to {}{}", step.describe(), cause.unwrap_or_default()), None)
+    }
+}
+
+pub fn of_tasks(state: &State<'_>, team: &Team, tasks: &[Task]) -> Vec<Obstacle> {
+    let (survey, mut found) = (Survey::of(state, team, tasks), Vec::new());
+    for task in tasks {
+        let needed = state.get_all::<Task>(dependencies::unmet(state, task));
+        found.extend(needed.iter().map(|other| behind(task, "needs", other)));
+        found.extend(survey.in_line(task).into_iter().chain(survey.in_waves(task)).flatten());
+        let gates = obligations::unmet_gates(state, team, &task.id);
+        found.extend(gates.into_iter().map(|gate| (format!("{}: {}", gate.rule, gate.message), None)));
+        let matters = [Matter::Run(task.id.run()), Matter::Task(task.id.clone())];
+        found.extend(matters.iter().filter_map(|it| survey.steps.get(it)).flatten().map(|step| survey.of_step(step)));
+    }
     found
 }
 
 /// Of the rounds on these subjects, those that wait in line.
-pub fn of_rounds(state: &State<'_>, subjects: &[Subject]) -> Vec<Obstacle> {
-    let (waiting, active): (Vec<_>, Vec<_>) =
-        rounds::pending(state).into_iter().partition(|round| round.progress == Progress::Waiting);
+pub fn of_rounds(state: &State<'_>, subjects: &BTreeSet<Subject>) -> Vec<Obstacle> {
     let obstacle = |round: &Round| {
-        let ahead = active.iter().find(|other| round.shares_line_with(other));
-        let place = ahead.map(|it| format!(", behind {}", it.id)).unwrap_or_default();
-        (format!("{} waits in line for {}{place}", round.id, round.reviewer), ahead.map(Matter::of_round))
+        let ahead = round.ahead(state);
+        let place = ahead.as_ref().map(|it| format!(", behind {}", it.id)).unwrap_or_default();
+        (format!("{} waits in line for {}{place}", round.id, round.reviewer), ahead.as_ref().map(Matter::of_round))
     };
-    waiting.iter().filter(|round| subjects.contains(&round.subject)).map(obstacle).collect()
+    let waits = |round: &&Round| round.progress == Progress::Waiting && subjects.contains(&round.subject);
+    rounds::pending(state).iter().filter(waits).map(obstacle).collect()
 }

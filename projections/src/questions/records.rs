@@ -57,7 +57,7 @@ pub struct Wording {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Open(QuestionId);
+pub(crate) struct Open(pub QuestionId);
 
 impl Stored for Open {
     const TABLE: &str = "open-question";
@@ -65,7 +65,7 @@ impl Stored for Open {
 
 /// A question under its task's id, or under `RUN/`.
 #[derive(Clone, Serialize, Deserialize)]
-struct About(QuestionId);
+pub(crate) struct About(pub QuestionId);
 
 impl Stored for About {
     const TABLE: &str = "question-about";
@@ -109,7 +109,7 @@ pub fn get(state: &State<'_>, id: &QuestionId) -> Option<Question> {
 }
 
 fn oldest_first(state: &State<'_>, ids: impl Iterator<Item = QuestionId>) -> Vec<Question> {
-    let mut questions: Vec<Question> = ids.filter_map(|id| get(state, &id)).collect();
+    let mut questions: Vec<Question> = state.get_all(ids);
     questions.sort_by_key(|question| question.asked.seq);
     questions
 }

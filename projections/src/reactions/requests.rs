@@ -19,10 +19,10 @@ pub(super) fn release_queued_runs(t: &Transition<'_>) -> Option<FollowUp> {
     };
     then(move |ctx| {
         let Some(ended) = runs::get(&ctx.state, &id).filter(|run| run.status.has_ended()) else { return };
-        for run in runs::open(&ctx.state).into_iter().filter(|run| run.waits_for() == Some(&id)) {
+        for run in runs::queued_behind(&ctx.state, &id) {
             ctx.emit_as_system(match ended.after.clone().filter(|_| ended.released.is_none()) {
-                Some(after) => Fact::RunQueued { run: run.id, after },
-                None => Fact::RunReleased { run: run.id },
+                Some(after) => Fact::RunQueued { run, after },
+                None => Fact::RunReleased { run },
             });
         }
     })

@@ -6,7 +6,7 @@ use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::Rule;
 use crate::review;
-use crate::review::rounds::{self, Progress, Subject};
+use crate::review::rounds::{self, Progress, Round, Subject};
 use crate::usage::holds::Holds;
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{self, events, metadata, results, runs};
@@ -127,10 +127,13 @@ pub(super) fn escalate(t: &Transition<'_>) -> Option<FollowUp> {
 pub(super) fn start_next_rounds(_: &Transition<'_>) -> Option<FollowUp> {
     then(|ctx| {
         let holds = Holds::of(&ctx.state);
-        for round in rounds::pending(&ctx.state).iter().filter(|round| round.progress == Progress::Waiting) {
-            if round.reviewer.is_operator() || holds.on(round.subject.task().as_ref(), &round.runs).is_none() {
-                ctx.emit_if_permitted(review::start_round(round));
-            }
-        }
+        let is_due = |round: &Round| {
+            round.reviewer.is_operator() || holds.on(round.subject.task().as_ref(), &round.runs).is_none()
+        };
+        // Where the first of a line has to wait, so do those behind it.
+        while rounds::fronts(&ctx.state, Progress::Waiting, is_due)
+            .iter()
+            .any(|round| ctx.emit_if_permitted(review::start_round(round)))
+        {}
     })
 }

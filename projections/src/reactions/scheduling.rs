@@ -4,11 +4,12 @@ use super::then;
 use crate::kernel::context::{DecisionContext, FollowUp};
 use crate::kernel::slot::Slot;
 use crate::kernel::stamp::Origin;
+use crate::kernel::state::State;
 use crate::kernel::transition::Transition;
 use crate::review::{self, rounds};
 use crate::usage::holds::Holds;
 use crate::work::runs::{self, RunStatus};
-use crate::work::tasks::{self, Status, Task};
+use crate::work::tasks::{self, Status};
 use crate::work::{dependencies, events, queues, results};
 use daicho_journal::{AgentId, Fact, Kind, TaskId, Verdict};
 
@@ -32,8 +33,7 @@ pub(super) fn start_run(t: &Transition<'_>) -> Option<FollowUp> {
 pub(super) fn end_work_of_run(t: &Transition<'_>) -> Option<FollowUp> {
     let (Fact::RunClosed { run } | Fact::RunCancelled { run }) = t.fact() else { return None };
     let run = runs::get(t.state, run).filter(|_| t.origin() != Origin::Import)?;
-    let mut live = tasks::open(t.state);
-    live.retain(|task| task.id.run() == run.id && task.status.is_live());
+    let live = tasks::live_in(t.state, &run.id);
     then(move |ctx| {
         live.into_iter().for_each(|task| ctx.emit_as_system(Fact::TaskCancelled { task: task.id }));
         if let Some(round) = rounds::of_run(&ctx.state, &run).filter(|round| !round.still_matters(&ctx.state)) {
@@ -46,16 +46,13 @@ pub(super) fn end_work_of_run(t: &Transition<'_>) -> Option<FollowUp> {
 /// unless `interrupts`.
 fn reconsider(ctx: &mut DecisionContext<'_>, id: &TaskId, interrupts: bool) {
     let Some(task) = tasks::get(&ctx.state, id) else { return };
-    let mut unmet = dependencies::unmet(&ctx.state, &task);
-    if ctx.origin() != Origin::Command && !task.deferred {
-        // A file may name a prerequisite that ended before the journal began.
-        unmet.retain(|other| tasks::get(&ctx.state, other).is_some());
-    }
+    // A file may name a prerequisite that ended before the journal began.
+    let counts = |other: &TaskId| ctx.origin() == Origin::Command || tasks::get(&ctx.state, other).is_some();
     let was_found_in_hand = ctx.origin() == Origin::Import && task.released;
     let can_wait = task.status == Status::Assigned || (interrupts && task.status == Status::InProgress);
-    if task.deferred && unmet.is_empty() {
+    if task.deferred && !dependencies::waits(&ctx.state, &task) {
         ctx.emit_as_system(Fact::TaskUnblocked { task: task.id });
-    } else if can_wait && !unmet.is_empty() && !was_found_in_hand {
+    } else if can_wait && !was_found_in_hand && dependencies::unmet(&ctx.state, &task).iter().any(counts) {
         ctx.emit_as_system(Fact::TaskDeferred { task: task.id });
     }
 }
@@ -101,8 +98,8 @@ pub(super) fn release_next_task(t: &Transition<'_>) -> Option<FollowUp> {
 /// A task that a budget holds back keeps its place, and lets those behind it pass.
 pub(super) fn release_tasks_of(ctx: &mut DecisionContext<'_>, agent: &AgentId) {
     let holds = Holds::of(&ctx.state);
-    let is_due = |task: &Task| task.is_queued() && holds.on(Some(&task.id), &[]).is_none();
-    for task in queues::line(&ctx.state, agent).into_iter().filter(is_due) {
+    let next = |state: &State<'_>| queues::queued(state, agent).find(|task| holds.on(Some(&task.id), &[]).is_none());
+    while let Some(task) = next(&ctx.state) {
         if !ctx.emit_if_permitted(Fact::TaskReleased { task: task.id.clone() }) {
             break;
         }

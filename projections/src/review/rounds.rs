@@ -1,5 +1,6 @@
 //! Rounds of review. Each is of one revision of a plan, a task's result or a playbook.
 
+use crate::kernel::lines::Lines;
 use crate::kernel::slot::Lane;
 use crate::kernel::stamp::Stamp;
 use crate::kernel::state::{Counter, State, Stored};
@@ -12,7 +13,7 @@ use daicho_journal::{
 };
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Plan(PlanId),
@@ -31,7 +32,7 @@ impl Subject {
     }
 
     /// What its records are stored under. A path can look like a task's id, but no id has a colon.
-    pub(super) fn key(&self) -> String {
+    pub(crate) fn key(&self) -> String {
         match self {
             Subject::Playbook(path) => format!("playbook:{path}"),
             _ => self.id().to_owned(),
@@ -145,15 +146,13 @@ impl Stored for Thread {
     const TABLE: &str = "thread";
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Queue {
-    pending: Vec<ReviewId>,
-    escalated: Vec<ReviewId>,
-}
+/// The rounds that await a verdict, oldest first. Each reviewer has a waiting and an active line for each lane.
+const PENDING: Lines<ReviewId> = Lines::named("round");
+const WAITING: &str = "waiting ";
+const ACTIVE: &str = "active ";
 
-impl Stored for Queue {
-    const TABLE: &str = "reviews";
-}
+/// The rounds that the operator has been asked to decide on, all in one line.
+const ESCALATED: Lines<ReviewId> = Lines::named("escalated");
 
 /// The latest round that carries a label.
 #[derive(Clone, Serialize, Deserialize)]
@@ -190,7 +189,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         Fact::ReviewEscalated { review: id, .. } => {
             let Some(round) = get(state, id) else { return };
             state.change(round.subject.key(), |thread: &mut Thread| thread.escalated = true);
-            state.upsert("", |queue: &mut Queue| queue.escalated.push(id.clone()));
+            ESCALATED.shift(state, id, "operator".into(), event.seq.0);
         }
         // The count follows the work into a new attempt, unless the operator ordered that.
         Fact::TaskCreated { task, redo_of: Some(earlier), .. } if !event.actor.name.is_operator() => {
@@ -244,10 +243,8 @@ fn new_round(state: &State<'_>, event: &Event, subject: Subject, number: u32, re
 fn open(state: &mut State<'_>, round: Round) {
     let previous = latest(state, &round.subject).map(|previous| previous.id);
     state.upsert(round.subject.key(), |thread: &mut Thread| (thread.rounds, thread.escalated) = (round.number, false));
-    state.upsert("", |queue: &mut Queue| {
-        queue.escalated.retain(|other| Some(other) != previous.as_ref());
-        queue.pending.push(round.id.clone());
-    });
+    previous.iter().for_each(|previous| ESCALATED.remove(state, previous));
+    PENDING.put(state, &round.id, round.line(round.progress), round.changed.seq.0);
     round.labels.iter().for_each(|label| state.put(label, &Labelled(round.id.clone())));
     state.put(&round.id, &round);
 }
@@ -323,10 +320,10 @@ fn fold_verdict(state: &mut State<'_>, event: &Event, id: &ReviewId, verdict: Ve
 fn set_progress(state: &mut State<'_>, event: &Event, id: &ReviewId, progress: Progress) {
     state.change(id, |round: &mut Round| (round.progress, round.changed) = (progress, Stamp::of(event)));
     if !matches!(progress, Progress::Waiting | Progress::Active) {
-        state.change("", |queue: &mut Queue| {
-            queue.pending.retain(|other| other != id);
-            queue.escalated.retain(|other| other != id);
-        });
+        PENDING.remove(state, id);
+        ESCALATED.remove(state, id);
+    } else if let Some((round, number)) = get(state, id).zip(PENDING.number_of(state, id)) {
+        PENDING.put(state, id, round.line(progress), number);
     }
 }
 
@@ -344,9 +341,16 @@ impl Round {
         thread(state, &self.subject).rounds == self.number
     }
 
-    /// A reviewer takes one plan and one result at a time.
-    pub(crate) fn shares_line_with(&self, other: &Round) -> bool {
-        other.reviewer == self.reviewer && other.subject.lane() == self.subject.lane()
+    /// The line that it stands in while it is waiting or active.
+    fn line(&self, progress: Progress) -> String {
+        let stage = if progress == Progress::Active { ACTIVE } else { WAITING };
+        format!("{stage}{} {}", self.reviewer, self.subject.lane().map_or("playbook", |lane| lane.into_str()))
+    }
+
+    /// Another round that its reviewer has in hand in the same lane. A reviewer takes one plan and one result at a time.
+    pub(crate) fn ahead(&self, state: &State<'_>) -> Option<Round> {
+        let (_, id) = PENDING.walk(state, &self.line(Progress::Active)).find(|(_, id)| *id != self.id)?;
+        get(state, &id)
     }
 
     /// The id that the team knows it by.
@@ -414,7 +418,23 @@ pub(crate) fn labelled(state: &State<'_>, label: &str) -> Option<Round> {
 
 /// The rounds that await a verdict, oldest first.
 pub fn pending(state: &State<'_>) -> Vec<Round> {
-    state.get::<Queue>("").unwrap_or_default().pending.iter().filter_map(|id| get(state, id)).collect()
+    state.get_all(PENDING.members(state, ""))
+}
+
+/// The ids of the rounds that are pending or escalated.
+pub(crate) fn open_ids(state: &State<'_>) -> Vec<ReviewId> {
+    [PENDING, ESCALATED].iter().flat_map(|lines| lines.members(state, "")).collect()
+}
+
+/// Of each line of waiting rounds, or else of active ones, the first that `counts`. The oldest comes first.
+pub(crate) fn fronts(state: &State<'_>, progress: Progress, counts: impl Fn(&Round) -> bool) -> Vec<Round> {
+    let front = |line: &String| {
+        PENDING.walk(state, line).find_map(|(number, id)| Some((number, get(state, &id).filter(&counts)?)))
+    };
+    let lines = PENDING.lines(state, if progress == Progress::Active { ACTIVE } else { WAITING });
+    let mut fronts = Vec::from_iter(lines.iter().filter_map(front));
+    fronts.sort_by_key(|(number, _)| *number);
+    fronts.into_iter().map(|(_, round)| round).collect()
 }
 
 /// Those of them that are on plans and results.
@@ -424,7 +444,7 @@ pub fn in_line(state: &State<'_>) -> Vec<Round> {
 
 /// The rounds that the operator has been asked to decide on.
 pub(crate) fn escalated(state: &State<'_>) -> Vec<Round> {
-    state.get::<Queue>("").unwrap_or_default().escalated.iter().filter_map(|id| get(state, id)).collect()
+    state.get_all(ESCALATED.members(state, ""))
 }
 
 /// A subject's latest round, if it was sent back and has used up the team's limit, with the count.

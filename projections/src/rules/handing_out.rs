@@ -9,10 +9,14 @@ use crate::personas::trust::{self, NEEDED_FOR_HIGH_RISK};
 use crate::personas::{self, Persona, choice};
 use crate::review::rounds;
 use crate::team::roster;
+use crate::work::outputs::{self, plain_path};
 use crate::work::placement::{self, Placement};
+use crate::work::prerequisites::{self, Search};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{dependencies, events, metadata, queues, runs};
 use daicho_journal::{Fact, Kind, Outcome, Risk, Role, TaskId};
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 pub(super) fn single_claim(t: &Transition<'_>) -> Vec<Violation> {
     let violation = tasks::before(t).filter(|task| task.status.is_live()).and_then(|task| {
@@ -110,7 +114,7 @@ pub(super) fn prerequisites_are_sound(t: &Transition<'_>) -> Vec<Violation> {
     let before =
         tasks::before(t).filter(|_| t.fact().tag() == Kind::TaskEdited).map(|task| task.depends_on).unwrap_or_default();
     let violation = |other: &TaskId| {
-        let (cause, hint) = if dependencies::leads_to(t.state, other, id) {
+        let (cause, hint) = if prerequisites::leads_to(t.state, other, id) {
             ("that makes a cycle", format!("leave out {other}"))
         } else if tasks::get(t.state, other).is_none() && t.origin() != Origin::Import {
             ("there is no such task", "create it first; `daicho task list` shows the tasks".to_owned())
@@ -119,7 +123,8 @@ pub(super) fn prerequisites_are_sound(t: &Transition<'_>) -> Vec<Violation> {
         };
         Some(Violation::of(format!("{id} cannot depend on {other}: {cause}"), hint).on_task(id))
     };
-    depends_on.iter().filter(|other| !before.contains(other)).filter_map(violation).collect()
+    let before = BTreeSet::from_iter(before);
+    depends_on.iter().filter(|other| !before.contains(*other)).filter_map(violation).collect()
 }
 
 /// Work on a task starts only when its prerequisites are done.
@@ -138,42 +143,25 @@ pub(super) fn prerequisites_are_done(t: &Transition<'_>) -> Vec<Violation> {
     Vec::from_iter(first.map(|first| Violation::of(format!("{} waits for {first}", task.id), hint).on_task(&task.id)))
 }
 
-/// A path in one spelling, so that `./a//b` and `a/c/../b` are the same file.
-fn plain_path(path: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    for part in path.trim().split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
-    parts
+/// The graph of prerequisites once `changed` has those in `depends_on`. A new attempt takes the place of the one that it
+/// `replaces`.
+struct Changed<'a> {
+    state: &'a State<'a>,
+    changed: &'a TaskId,
+    depends_on: &'a [TaskId],
+    replaces: Option<&'a TaskId>,
 }
 
-/// Whether `from` waits for `goal`, directly or not, once `changed` has the prerequisites `depends_on`. A new attempt
-/// takes the place of the one that it `replaces`.
-fn waits_for(
-    state: &State<'_>,
-    (changed, depends_on, replaces): (&TaskId, &[TaskId], Option<&TaskId>),
-    from: &TaskId,
-    goal: &TaskId,
-) -> bool {
-    let (mut pending, mut seen) = (vec![from.clone()], std::collections::BTreeSet::new());
-    while let Some(id) = pending.pop() {
-        let id = if Some(&id) == replaces { changed.clone() } else { id };
-        if id == *goal {
-            return true;
-        }
-        if seen.insert(id.clone()) {
-            pending.extend(if id == *changed {
-                depends_on.to_vec()
-            } else {
-                tasks::get(state, &id).map(|task| task.depends_on).unwrap_or_default()
-            });
-        }
+impl Changed<'_> {
+    /// The tasks that `from` waits for, directly or not, and itself.
+    fn awaited_by(&self, from: &TaskId) -> BTreeSet<TaskId> {
+        let present = |id: TaskId| if Some(&id) == self.replaces { self.changed.clone() } else { id };
+        Search::from(vec![present(from.clone())]).all(|id| {
+            let stored = || tasks::get(self.state, id).map(|task| task.depends_on).unwrap_or_default();
+            let needed = if id == self.changed { self.depends_on.to_vec() } else { stored() };
+            needed.into_iter().map(present).collect()
+        })
     }
-    false
 }
 
 /// Two live tasks name the same file only if one waits for the other, so that they cannot overlap.
@@ -192,33 +180,42 @@ pub(super) fn output_conflict(t: &Transition<'_>) -> Vec<Violation> {
     let edited = before.as_ref().filter(|_| t.fact().tag() == Kind::TaskEdited);
     let has_new_outputs = !outputs.is_empty() && edited.is_none_or(|before| before.outputs != *outputs);
     // Dropping a prerequisite can also set two other tasks side by side.
-    let drops_one = edited.is_some_and(|before| before.depends_on.iter().any(|id| !depends_on.contains(id)));
+    let drops_one = edited
+        .is_some_and(|before| !BTreeSet::from_iter(&before.depends_on).is_subset(&BTreeSet::from_iter(depends_on)));
     if t.me().is_system() || !(has_new_outputs || drops_one) {
         return Vec::new();
     }
-    let mut others = tasks::open(t.state);
-    others.retain(|other| other.id != *id && other.status.is_live() && !other.outputs.is_empty());
-    let change = (id, depends_on.as_slice(), events::redone_task(t.fact()));
-    let violation = |(own, paths): (&TaskId, &Vec<String>), other: &Task| {
-        let path =
-            paths.iter().find(|path| other.outputs.iter().any(|theirs| plain_path(theirs) == plain_path(path)))?;
-        let is_new = (own == id && has_new_outputs) || dependencies::leads_to(t.state, own, &other.id);
-        let is_in_sequence = waits_for(t.state, change, own, &other.id) || waits_for(t.state, change, &other.id, own);
-        let message = format!("{path} is already the output of {}, which is {}", other.id, other.status);
-        let hint = format!("name another file for {own}, or have it wait for {}", other.id);
-        (is_new && !is_in_sequence).then(|| Violation::of(message, hint).on_task(id))
+    let graph = Changed { state: t.state, changed: id, depends_on, replaces: events::redone_task(t.fact()) };
+    let others_among = |mut ids: Vec<TaskId>| {
+        ids.retain(|other| other != id);
+        tasks::live_among(t.state, ids)
     };
-    let affected = others.iter().filter(|_| drops_one).map(|task| (&task.id, &task.outputs));
-    let pairs =
-        [(id, outputs)].into_iter().chain(affected).flat_map(|own| others.iter().map(move |other| (own, other)));
-    pairs.filter_map(|(own, other)| violation(own, other)).collect()
+    let conflicts = |own: &TaskId, paths: &[String]| {
+        let (others, awaited) =
+            (others_among(outputs::writers(t.state, paths)), LazyCell::new(|| graph.awaited_by(own)));
+        let violation = |other: &Task| {
+            let path =
+                paths.iter().find(|path| other.outputs.iter().any(|theirs| plain_path(theirs) == plain_path(path)))?;
+            let is_new = !awaited.contains(&other.id)
+                && ((own == id && has_new_outputs) || prerequisites::leads_to(t.state, own, &other.id))
+                && !graph.awaited_by(&other.id).contains(own);
+            let message = format!("{path} is already the output of {}, which is {}", other.id, other.status);
+            let hint = format!("name another file for {own}, or have it wait for {}", other.id);
+            is_new.then(|| Violation::of(message, hint).on_task(id))
+        };
+        Vec::from_iter(others.iter().filter_map(violation))
+    };
+    let affected = if drops_one { others_among(outputs::sharers(t.state)) } else { Vec::new() };
+    let mut found = conflicts(id, outputs);
+    found.extend(affected.iter().flat_map(|task| conflicts(&task.id, &task.outputs)));
+    found
 }
 
 /// Personas never wait.
 pub(super) fn one_task_at_a_time(t: &Transition<'_>) -> Vec<Violation> {
     let violation = tasks::before(t).and_then(|task| {
         let agent = task.assignee.filter(|agent| !t.team.is_persona(agent))?;
-        let held = queues::line(t.state, &agent).into_iter().find(|other| other.released && other.id != task.id)?;
+        let held = queues::released(t.state, &agent).find(|other| other.id != task.id)?;
         Some(
             Violation::of(format!("{agent} is handed {} while it still has {}", task.id, held.id), "")
                 .on_task(&task.id),
@@ -229,12 +226,8 @@ pub(super) fn one_task_at_a_time(t: &Transition<'_>) -> Vec<Violation> {
 
 pub(super) fn open_tasks(t: &Transition<'_>) -> Vec<Violation> {
     let Fact::RunClosed { run } = t.fact() else { return Vec::new() };
-    let open = tasks::open(t.state);
-    let live: Vec<&str> = open
-        .iter()
-        .filter(|task| task.id.run() == *run && task.status.is_live())
-        .map(|task| task.id.as_str())
-        .collect();
+    let live = tasks::live_in(t.state, run);
+    let live: Vec<&str> = live.iter().map(|task| task.id.as_str()).collect();
     let message = format!("run {run} still has open tasks: {}", live.join(", "));
     let hint = format!("let them end, or give the run up: {} --cancel", Action::CloseRun(run.clone()));
     Vec::from_iter((!live.is_empty()).then(|| Violation::of(message, hint).on_run(run)))

@@ -157,9 +157,7 @@ pub(super) fn one_round_at_a_time(t: &Transition<'_>) -> Vec<Violation> {
     let Fact::ReviewStarted { review, .. } = t.fact() else { return Vec::new() };
     let can_be_busy = |round: &Round| !round.reviewer.is_operator() && !t.team.is_persona(&round.reviewer);
     let violation = rounds::get(t.state, review).filter(can_be_busy).and_then(|round| {
-        let is_held =
-            |other: &Round| other.progress == Progress::Active && other.id != round.id && round.shares_line_with(other);
-        let held = rounds::pending(t.state).into_iter().find(is_held)?;
+        let held = round.ahead(t.state)?;
         Some(round.about(Violation::of(
             format!("{} is handed {} while it still has {}", round.reviewer, round.id, held.id),
             "",

@@ -18,7 +18,7 @@ impl Stored for Proposal {
 
 /// The latest standing instruction for a role.
 #[derive(Clone, Serialize, Deserialize)]
-struct Instruction(Seq);
+pub(crate) struct Instruction(Seq);
 
 impl Stored for Instruction {
     const TABLE: &str = "instruction";

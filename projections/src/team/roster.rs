@@ -7,7 +7,7 @@ use daicho_journal::{Actor, AgentId, Event, Fact, Role, Seq, Team};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Configured {
+pub(crate) struct Configured {
     seq: Seq,
     team: Team,
     /// The active personas, as any of which the team's host may act.

@@ -8,6 +8,7 @@ use crate::kernel::phrases::Phrases;
 use crate::kernel::state::State;
 use crate::kernel::zone::Zone;
 use crate::team::roster;
+use crate::work::tasks::Task;
 use crate::work::{runs, tasks};
 use daicho_journal::{Fact, TaskId, Team, Timestamp};
 use std::fmt::Display;
@@ -78,6 +79,16 @@ impl<'a> Limits<'a> {
         self.excess_with(scope, &Spend::default())
     }
 
+    /// Whether it is a day, or one of the runs and tasks that [`Limits::exceeded`] looks at.
+    pub fn is_open(&self, scope: &Scope) -> bool {
+        let is_live = |task: Task| task.status.is_live() && !task.run_has_ended(self.state);
+        match scope {
+            Scope::Day(_) => true,
+            Scope::Run(run) => runs::is_open(self.state, run) || tasks::walk_open(self.state, run).any(is_live),
+            Scope::Task(id) => tasks::get(self.state, id).is_some_and(is_live),
+        }
+    }
+
     /// Of today and of the open runs and tasks, those that have used their budget up.
     pub fn exceeded(&self, today: String) -> Vec<(Scope, Excess)> {
         if self.budgets == Budgets::default() {
@@ -88,7 +99,9 @@ impl<'a> Limits<'a> {
         runs.extend(live.iter().map(|task| task.id.run()));
         runs.sort();
         runs.dedup();
-        let work = runs.into_iter().map(Scope::Run).chain(live.into_iter().map(|task| Scope::Task(task.id)));
+        let work =
+            Vec::from_iter(runs.into_iter().map(Scope::Run).chain(live.into_iter().map(|task| Scope::Task(task.id))));
+        self.state.read_ahead(|reads| work.iter().for_each(|scope| reads.get::<totals::Total>(scope)));
         [Scope::Day(today)].into_iter().chain(work).filter_map(|it| Some((it.clone(), self.excess(&it)?))).collect()
     }
 }

@@ -31,7 +31,7 @@ impl Credit {
 
 /// Each credit holds from its time until the next one's.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Timeline(Vec<(Timestamp, Credit)>);
+pub(crate) struct Timeline(Vec<(Timestamp, Credit)>);
 
 impl Stored for Timeline {
     const TABLE: &str = "usage-timeline";
@@ -39,7 +39,7 @@ impl Stored for Timeline {
 
 /// The agents that have a timeline, with the names that each speaks for and whether it directs.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Tracked(Vec<Tracking>);
+pub(crate) struct Tracked(Vec<Tracking>);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Tracking {
@@ -79,23 +79,25 @@ impl Timeline {
 impl Tracking {
     /// A review comes before a task. Personas that work side by side cannot be told apart, so they count for the run.
     fn in_hand(&self, state: &State<'_>) -> Option<Credit> {
-        let mut pending = rounds::pending(state).into_iter();
-        if let Some(round) = pending.find(|it| it.progress == Progress::Active && self.names.contains(&it.reviewer)) {
+        let mut active = rounds::fronts(state, Progress::Active, |_| true).into_iter();
+        if let Some(round) = active.find(|it| self.names.contains(&it.reviewer)) {
             return Some(Credit::of(round.subject.task().as_ref(), &round.runs));
         }
-        let is_in_hand = |task: &Task| task.released && matches!(task.status, Status::Assigned | Status::InProgress);
-        let mut held = self.names.iter().flat_map(|name| queues::line(state, name)).filter(is_in_hand);
+        let is_in_hand = |task: &Task| matches!(task.status, Status::Assigned | Status::InProgress);
+        let mut held = self.names.iter().filter_map(|name| queues::released(state, name).find(is_in_hand));
         let first = held.next()?;
-        let is_shared = held.any(|other| other.assignee != first.assignee);
+        let is_shared = held.next().is_some();
         Some(Credit { run: Some(first.id.run()), task: (!is_shared).then_some(first.id) })
     }
 
     /// The first of `candidates` that can be worked on, or else the run that has moved last.
     fn directed(&self, state: &State<'_>, candidates: [Option<RunId>; 2]) -> Option<Credit> {
-        let active = self.directs.then(|| runs::active(state))?;
-        let run = candidates.into_iter().flatten().find(|id| active.iter().any(|run| run.id == *id));
-        let latest = || active.iter().max_by_key(|run| run.changed.seq).map(|run| run.id.clone());
-        Some(Credit { task: None, run: run.or_else(latest) })
+        let is_active = |id: &RunId| {
+            runs::is_open(state, id) && runs::get(state, id).is_some_and(|run| run.status != RunStatus::Queued)
+        };
+        let latest = || runs::active(state).into_iter().max_by_key(|run| run.changed.seq).map(|run| run.id);
+        self.directs
+            .then(|| Credit { task: None, run: candidates.into_iter().flatten().find(is_active).or_else(latest) })
     }
 
     /// `turned_to` is the run that the event directs its attention to.

@@ -70,8 +70,24 @@ pub fn bookings(
 /// Holds the work of each budget that is used up, and lets the rest go on.
 pub fn apply_budgets(ctx: &mut DecisionContext<'_>) {
     let exceeded = Limits::of(&ctx.state, &ctx.team).exceeded(budgets::today(&ctx.team, ctx.now));
-    let due = Vec::from_iter(exceeded.into_iter().map(|(scope, _)| scope));
-    let held = Vec::from_iter(Holds::of(&ctx.state).open.into_iter().map(|(scope, _)| scope));
+    hold_only(ctx, exceeded.into_iter().map(|(scope, _)| scope).collect());
+}
+
+/// The same after a step that spent nothing, and opened or ended only the work in `moved`.
+pub(crate) fn apply_budgets_to(ctx: &mut DecisionContext<'_>, moved: Vec<Scope>) {
+    let (limits, today) = (Limits::of(&ctx.state, &ctx.team), Scope::Day(budgets::today(&ctx.team, ctx.now)));
+    let held = held(ctx).into_iter().filter(|scope| !matches!(scope, Scope::Day(_)) && !moved.contains(scope));
+    let mut due = Vec::from_iter([today].into_iter().chain(moved.clone()).chain(held));
+    due.retain(|scope| limits.excess(scope).is_some() && limits.is_open(scope));
+    hold_only(ctx, due);
+}
+
+fn held(ctx: &DecisionContext<'_>) -> Vec<Scope> {
+    Holds::of(&ctx.state).open.into_iter().map(|(scope, _)| scope).collect()
+}
+
+fn hold_only(ctx: &mut DecisionContext<'_>, due: Vec<Scope>) {
+    let held = held(ctx);
     let parts = |scope: &Scope| match scope.clone() {
         Scope::Task(task) => (Some(task), None, None),
         Scope::Run(run) => (None, Some(run), None),

@@ -23,7 +23,7 @@ impl Stored for Holds {
 
 /// The latest event that lifted the hold of a task or a run.
 #[derive(Clone, Serialize, Deserialize)]
-struct Lifted(Seq);
+pub(crate) struct Lifted(Seq);
 
 impl Stored for Lifted {
     const TABLE: &str = "budget-lifted";

@@ -23,7 +23,7 @@ pub struct Metered {
 
 /// Work whose tokens are unknown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Gap {
+pub(crate) struct Gap {
     pub agent: AgentId,
     pub credit: Credit,
     pub at: Timestamp,

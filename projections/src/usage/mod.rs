@@ -1,7 +1,7 @@
 //! Tokens: whose they are, what they cost, and the budgets that hold work back.
 
 pub mod budgets;
-mod credit;
+pub(crate) mod credit;
 pub mod decisions;
 pub mod figures;
 pub mod holds;

@@ -6,7 +6,7 @@ use super::totals::{self, Scope, Spend, Total, day_of};
 use crate::kernel::state::State;
 use crate::kernel::zone::Zone;
 use daicho_journal::{AgentId, Fact, RunId, Team, Timestamp, unknown_word};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// The key of the tokens that were spent with no task or run in hand. No id has this form.
@@ -68,15 +68,34 @@ fn gaps(state: &State<'_>, run: Option<&RunId>) -> Vec<Gap> {
 
 /// Of a task or a run, or of a day that has not ended.
 pub fn of(state: &State<'_>, team: &Team, scope: &Scope) -> Usage {
-    let is_partial = match scope {
-        Scope::Task(task) => gaps(state, Some(&task.run())).iter().any(|gap| gap.credit.task.as_ref() == Some(task)),
-        Scope::Run(run) => !gaps(state, Some(run)).is_empty(),
+    of_each(state, team, std::slice::from_ref(scope)).pop().unwrap_or_default()
+}
+
+/// The same for each of many.
+pub fn of_each(state: &State<'_>, team: &Team, scopes: &[Scope]) -> Vec<Usage> {
+    let run_of = |scope: &Scope| match scope {
+        Scope::Task(task) => Some(task.run()),
+        Scope::Run(run) => Some(run.clone()),
+        Scope::Day(_) => None,
+    };
+    let runs = BTreeSet::from_iter(scopes.iter().filter_map(run_of));
+    state.read_ahead(|reads| {
+        scopes.iter().for_each(|scope| reads.get::<Total>(scope));
+        runs.iter().for_each(|run| reads.scan::<Gap>(format_args!("{run} ")));
+    });
+    let (open, closed) = (open_gaps(state), runs.iter().flat_map(|run| state.scan::<Gap>(format_args!("{run} "))));
+    let credits = Vec::from_iter(open.iter().map(|gap| gap.credit.clone()).chain(closed.map(|gap| gap.credit)));
+    let partial_runs = BTreeSet::from_iter(credits.iter().filter_map(|credit| credit.run.as_ref()));
+    let partial_tasks = BTreeSet::from_iter(credits.iter().filter_map(|credit| credit.task.as_ref()));
+    let is_partial = |scope: &Scope| match scope {
+        Scope::Task(task) => partial_tasks.contains(task),
+        Scope::Run(run) => partial_runs.contains(run),
         Scope::Day(day) => {
             let latest = state.scan::<Meter>("").into_iter().filter_map(|meter| meter.latest_gap);
-            latest.chain(open_gaps(state).into_iter().map(|gap| gap.at)).any(|at| day_of(&Zone::of(team), at) == *day)
+            latest.chain(open.iter().map(|gap| gap.at)).any(|at| day_of(&Zone::of(team), at) == *day)
         }
     };
-    Usage { spend: totals::of(state, scope), is_partial }
+    scopes.iter().map(|scope| Usage { spend: totals::of(state, scope), is_partial: is_partial(scope) }).collect()
 }
 
 /// Why some or all of an agent's tokens are unknown now, if there is a cause to name.

@@ -88,7 +88,7 @@ impl fmt::Display for Scope {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Total(pub String, pub Spend);
+pub(crate) struct Total(pub String, pub Spend);
 
 impl Stored for Total {
     const TABLE: &str = "usage-total";

@@ -1,9 +1,10 @@
 //! Prerequisites between tasks.
 
+use super::prerequisites;
 use super::tasks::{self, Status, Task};
-use super::warnings;
+use super::warnings::{self, OnTask};
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
-use crate::kernel::state::State;
+use crate::kernel::state::{Reads, State};
 use crate::kernel::violation::Rule;
 use crate::team::roster;
 use daicho_journal::{Mode, RunId, TaskId};
@@ -11,7 +12,7 @@ use std::collections::BTreeSet;
 
 /// Turns typed ids into task ids. A bare id means a task of `run`.
 pub fn resolve(state: &State<'_>, run: &RunId, typed: &[String]) -> Decided<Vec<TaskId>> {
-    let mut ids = Vec::new();
+    let (mut ids, mut seen) = (Vec::new(), BTreeSet::new());
     for text in typed {
         let id = if text.contains('/') { text.parse() } else { text.parse().map(|name| TaskId::new(run, &name)) };
         // Where ids are unique across runs, a bare one can be of any run.
@@ -20,7 +21,7 @@ pub fn resolve(state: &State<'_>, run: &RunId, typed: &[String]) -> Decided<Vec<
         let id = id.map(|id| if tasks::get(state, &id).is_some() { id } else { anywhere().unwrap_or(id) });
         let hint = "name a task, as in `--depends-on T1`";
         let id = latest_attempt(state, id.map_err(|bad| Rejection::invalid(ErrorCode::BadId, bad.to_string(), hint))?);
-        if !ids.contains(&id) {
+        if seen.insert(id.clone()) {
             ids.push(id);
         }
     }
@@ -50,37 +51,50 @@ fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
 
 /// The prerequisites that are not done, or have an unresolved error. A task does not wait for one that it is to fix.
 pub fn unmet(state: &State<'_>, task: &Task) -> Vec<TaskId> {
-    let is_met = |id: &TaskId| {
-        let (remedied, mut errors): (Vec<_>, Vec<_>) =
-            warnings::on_task(state, id).into_iter().partition(|warning| warning.remediation.contains(&task.id));
-        errors.retain(|warning| {
-            warning.is_unresolved_error() && Rule::ErrorWarning.mode(&roster::team(state)) == Mode::Refuse
-        });
-        let is_done = tasks::get(state, id).is_some_and(|task| task.status == Status::Done);
-        !remedied.is_empty() || (is_done && errors.is_empty())
-    };
-    task.depends_on.iter().filter(|id| !is_met(id)).cloned().collect()
+    expect(state, std::slice::from_ref(task));
+    task.depends_on.iter().filter(|id| !is_met(state, task, id)).cloned().collect()
+}
+
+/// Whether any prerequisite is [`unmet`]. They tend to end in order, so it looks from both ends.
+pub(crate) fn waits(state: &State<'_>, task: &Task) -> bool {
+    expect(state, std::slice::from_ref(task));
+    let mut ends = task.depends_on.iter().zip(task.depends_on.iter().rev()).take(task.depends_on.len().div_ceil(2));
+    ends.any(|(first, last)| !is_met(state, task, first) || (first != last && !is_met(state, task, last)))
+}
+
+fn is_met(state: &State<'_>, task: &Task, id: &TaskId) -> bool {
+    let (remedied, mut errors): (Vec<_>, Vec<_>) =
+        warnings::on_task(state, id).into_iter().partition(|warning| warning.remediation.contains(&task.id));
+    errors.retain(|warning| {
+        warning.is_unresolved_error() && Rule::ErrorWarning.mode(&roster::team(state)) == Mode::Refuse
+    });
+    let is_done = tasks::get(state, id).is_some_and(|task| task.status == Status::Done);
+    !remedied.is_empty() || (is_done && errors.is_empty())
+}
+
+/// Announces that the prerequisites of these tasks are about to be looked at.
+fn expect(state: &State<'_>, tasks: &[Task]) {
+    state.read_ahead(|reads| tasks.iter().for_each(|task| list_reads(reads, task)));
+}
+
+pub(crate) fn list_reads(reads: &mut Reads, task: &Task) {
+    for id in &task.depends_on {
+        reads.get::<Task>(id);
+        reads.get::<OnTask>(id);
+    }
 }
 
 /// A prerequisite that will never be done: it is cancelled, does not exist, or waits for this very task.
 pub(crate) fn hopeless(state: &State<'_>, task: &Task) -> Option<TaskId> {
     let is_dead = |id: &TaskId| tasks::get(state, id).is_none_or(|other| other.status == Status::Cancelled);
-    unmet(state, task).into_iter().find(|id| is_dead(id) || leads_to(state, id, &task.id))
+    let unmet = Some(unmet(state, task)).filter(|unmet| !unmet.is_empty())?;
+    let may_be_in_cycle = prerequisites::may_be_in_cycle(state, &task.id);
+    unmet.into_iter().find(|id| is_dead(id) || (may_be_in_cycle && prerequisites::leads_to(state, id, &task.id)))
 }
 
-pub(crate) fn leads_to(state: &State<'_>, from: &TaskId, goal: &TaskId) -> bool {
-    let (mut pending, mut seen) = (vec![from.clone()], BTreeSet::new());
-    while let Some(id) = pending.pop() {
-        if id == *goal {
-            return true;
-        }
-        if seen.insert(id.clone()) {
-            pending.extend(tasks::get(state, &id).into_iter().flat_map(|task| task.depends_on));
-        }
-    }
-    false
-}
-
+/// The live tasks that need `id`, oldest first.
 pub(crate) fn dependents(state: &State<'_>, id: &TaskId) -> Vec<Task> {
-    tasks::open(state).into_iter().filter(|task| task.status.is_live() && task.depends_on.contains(id)).collect()
+    let found = tasks::live_among(state, prerequisites::needing(state, id));
+    expect(state, &found);
+    found
 }

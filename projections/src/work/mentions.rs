@@ -27,5 +27,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
 
 /// A task's reopenings, the messages linked to it, and those that its holder exchanged, oldest first.
 pub(crate) fn of_task(state: &State<'_>, task: &TaskId) -> Vec<Seq> {
-    state.scan(format_args!("{task} ")).into_iter().map(|Mention(seq)| seq).collect()
+    let seqs = Vec::from_iter(state.scan(format_args!("{task} ")).into_iter().map(|Mention(seq)| seq));
+    state.expect_events(seqs.iter().copied());
+    seqs
 }

@@ -14,7 +14,7 @@ pub fn is_ready(state: &State<'_>, team: &Team, task: &Task) -> bool {
         Status::Assigned => task.released,
         _ => false,
     };
-    free && dependencies::unmet(state, task).is_empty()
+    free && !dependencies::waits(state, task)
 }
 
 /// Whether work that nobody has is offered to `name`. Reviewers judge it, and leads hand it out.

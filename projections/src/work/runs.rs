@@ -1,6 +1,7 @@
 //! Runs: a request, its plan and its tasks.
 
 use super::events;
+use crate::kernel::lines::Lines;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Stamp;
 use crate::kernel::state::{Counter, State, Stored};
@@ -11,6 +12,14 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const ENDED_KEPT: usize = 20;
+
+/// The open runs that have a request or a plan, oldest first: in the line [`ACTIVE`], or in that behind another run.
+const OPEN: Lines<RunId> = Lines::named("run");
+const ACTIVE: &str = "active";
+
+fn line_behind(run: &RunId) -> String {
+    format!("behind {run}")
+}
 
 #[derive(
     Clone,
@@ -73,9 +82,7 @@ impl Stored for Run {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Index {
-    /// Those with a request or a plan, oldest first.
-    open: Vec<RunId>,
+pub(crate) struct Index {
     ended: Vec<RunId>,
     count: usize,
 }
@@ -174,13 +181,15 @@ fn update(state: &mut State<'_>, event: &Event, id: &RunId, change: impl FnOnce(
     state.upsert("", |index: &mut Index| {
         index.ended.retain(|other| other != id);
         if run.status.has_ended() {
-            index.open.retain(|other| other != id);
             index.ended.push(id.clone());
             index.ended.drain(..index.ended.len().saturating_sub(ENDED_KEPT));
-        } else if (run.request.is_some() || run.review.is_some()) && !index.open.contains(id) {
-            index.open.push(id.clone());
         }
     });
+    if run.status.has_ended() {
+        OPEN.remove(state, id);
+    } else if run.request.is_some() || run.review.is_some() {
+        OPEN.shift(state, id, run.waits_for().map_or(ACTIVE.into(), line_behind), event.seq.0);
+    }
 }
 
 pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
@@ -188,12 +197,25 @@ pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
 }
 
 pub fn open(state: &State<'_>) -> Vec<Run> {
-    state.get::<Index>("").unwrap_or_default().open.iter().filter_map(|id| get(state, id)).collect()
+    state.get_all(open_ids(state))
+}
+
+pub(crate) fn open_ids(state: &State<'_>) -> Vec<RunId> {
+    OPEN.members(state, "")
+}
+
+/// Whether it is among those that [`open`] gives.
+pub(crate) fn is_open(state: &State<'_>, id: &RunId) -> bool {
+    OPEN.number_of(state, id).is_some()
+}
+
+pub(crate) fn queued_behind(state: &State<'_>, id: &RunId) -> Vec<RunId> {
+    OPEN.walk(state, &line_behind(id)).map(|(_, id)| id).collect()
 }
 
 /// The open runs that are not queued, and so can be worked on.
 pub fn active(state: &State<'_>) -> Vec<Run> {
-    open(state).into_iter().filter(|run| run.status != RunStatus::Queued).collect()
+    state.get_all(OPEN.members(state, ACTIVE))
 }
 
 pub(crate) fn next_number(state: &State<'_>, series: &str) -> u64 {
@@ -205,7 +227,7 @@ pub fn count(state: &State<'_>) -> usize {
 }
 
 pub fn lately_ended(state: &State<'_>) -> Vec<Run> {
-    state.get::<Index>("").unwrap_or_default().ended.iter().filter_map(|id| get(state, id)).collect()
+    state.get_all(state.get::<Index>("").unwrap_or_default().ended)
 }
 
 pub fn all(state: &State<'_>) -> Vec<Run> {

@@ -13,6 +13,7 @@ use daicho_journal::{
     Actor, AgentId, Content, Event, Fact, GateStage, Role, RunId, Seq, TaskId, Team, Timestamp, Verdict,
 };
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const DONE_KEPT: usize = 100;
@@ -102,10 +103,18 @@ impl Stored for Task {
 
 /// A task that is live, or has failed and not been dealt with.
 #[derive(Clone, Serialize, Deserialize)]
-struct Open(TaskId);
+pub(crate) struct Open(pub TaskId);
 
 impl Stored for Open {
     const TABLE: &str = "open-task";
+}
+
+/// Such a task, under its bare name.
+#[derive(Clone, Serialize, Deserialize)]
+struct OpenNamed(TaskId);
+
+impl Stored for OpenNamed {
+    const TABLE: &str = "open-task-name";
 }
 
 /// A task under its bare name.
@@ -117,7 +126,7 @@ impl Stored for Named {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct LatelyDone(Vec<TaskId>);
+pub(crate) struct LatelyDone(Vec<TaskId>);
 
 impl Stored for LatelyDone {
     const TABLE: &str = "done";
@@ -209,7 +218,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         Fact::RunClosed { run } | Fact::RunCancelled { run } => {
             for Open(id) in state.scan(format_args!("{run}/")) {
                 if get(state, &id).is_some_and(|task| !task.status.is_live()) {
-                    state.remove::<Open>(id);
+                    set_open(state, &id, false);
                 }
             }
         }
@@ -223,17 +232,28 @@ fn update(state: &mut State<'_>, id: &TaskId, change: impl FnOnce(&mut Task)) {
     change(&mut task);
     state.put(id, &task);
     let unhandled = task.status == Status::Failed && task.redone_as.is_none() && task.changed.origin != Origin::Import;
-    if task.status.is_live() || unhandled {
-        state.put(id, &Open(id.clone()));
-    } else {
-        state.remove::<Open>(id);
-    }
+    set_open(state, id, task.status.is_live() || unhandled);
     if task.has_crossed_done() {
         state.upsert("", |LatelyDone(done)| {
             done.retain(|other| other != id);
             done.extend((task.status == Status::Done).then(|| id.clone()));
             done.drain(..done.len().saturating_sub(DONE_KEPT));
         });
+    }
+}
+
+fn set_open(state: &mut State<'_>, id: &TaskId, is_open: bool) {
+    let by_name = || format!("{} {id}", id.name());
+    match (state.get::<Open>(id).is_some(), is_open) {
+        (false, true) => {
+            state.put(id, &Open(id.clone()));
+            state.put(by_name(), &OpenNamed(id.clone()));
+        }
+        (true, false) => {
+            state.remove::<Open>(id);
+            state.remove::<OpenNamed>(by_name());
+        }
+        _ => {}
     }
 }
 
@@ -246,10 +266,45 @@ fn oldest_first(mut tasks: Vec<Task>) -> Vec<Task> {
     tasks
 }
 
+/// The tasks with these ids, in that order, but for those of runs that have ended.
+pub(crate) fn of_open_runs(state: &State<'_>, ids: Vec<TaskId>) -> Vec<Task> {
+    let runs = BTreeSet::from_iter(ids.iter().map(TaskId::run));
+    state.read_ahead(|reads| {
+        ids.iter().for_each(|id| reads.get::<Task>(id));
+        runs.iter().for_each(|run| reads.get::<runs::Run>(run));
+    });
+    let has_ended = |id: &RunId| runs::get(state, id).is_some_and(|run| run.status.has_ended());
+    let ended = BTreeSet::from_iter(runs.into_iter().filter(has_ended));
+    state.get_all(ids.iter().filter(|id| ended.is_empty() || !ended.contains(&id.run())))
+}
+
+/// Those of them that are live, oldest first and each once.
+pub(crate) fn live_among(state: &State<'_>, ids: Vec<TaskId>) -> Vec<Task> {
+    let mut tasks = oldest_first(of_open_runs(state, ids));
+    tasks.retain(|task| task.status.is_live());
+    tasks.dedup_by_key(|task| task.created);
+    tasks
+}
+
 /// The live tasks and the failed ones that nobody has dealt with, of runs that have not ended.
 pub fn open(state: &State<'_>) -> Vec<Task> {
-    let tasks = state.scan("").into_iter().filter_map(|Open(id)| get(state, &id));
-    oldest_first(tasks.filter(|task| !task.run_has_ended(state)).collect())
+    oldest_first(of_open_runs(state, state.scan("").into_iter().map(|Open(id)| id).collect()))
+}
+
+/// The runs that have a live task or an unhandled failure. Some may have ended.
+pub(crate) fn runs_with_open_tasks(state: &State<'_>) -> BTreeSet<RunId> {
+    state.scan("").into_iter().map(|Open(id)| id.run()).collect()
+}
+
+/// The live tasks of a run that has not ended, oldest first.
+pub(crate) fn live_in(state: &State<'_>, run: &RunId) -> Vec<Task> {
+    live_among(state, state.scan(format_args!("{run}/")).into_iter().map(|Open(id)| id).collect())
+}
+
+/// A run's live tasks and unhandled failures, by id. It reads only as far as it is followed.
+pub(crate) fn walk_open<'s, 'a>(state: &'s State<'a>, run: &RunId) -> impl Iterator<Item = Task> + use<'s, 'a> {
+    let prefix = format!("{run}/");
+    state.walk(&prefix, &prefix).filter_map(|Open(id)| get(state, &id))
 }
 
 /// Whether it is among those that [`open`] gives.
@@ -267,16 +322,17 @@ pub fn all(state: &State<'_>) -> Vec<Task> {
 
 /// The tasks done last, in the order they were done.
 pub fn lately_done(state: &State<'_>) -> Vec<Task> {
-    state.get::<LatelyDone>("").unwrap_or_default().0.iter().filter_map(|id| get(state, id)).collect()
+    state.get_all(state.get::<LatelyDone>("").unwrap_or_default().0)
 }
 
 /// The tasks that a bare name can mean: the open ones if there are any.
 pub fn named(state: &State<'_>, name: &str) -> Vec<Task> {
-    let open: Vec<Task> = open(state).into_iter().filter(|task| task.id.name() == name).collect();
+    let open = state.scan(format_args!("{name} ")).into_iter().map(|OpenNamed(id)| id);
+    let open = oldest_first(of_open_runs(state, open.collect()));
     if !open.is_empty() {
         return open;
     }
-    oldest_first(state.scan(format_args!("{name} ")).iter().filter_map(|Named(id)| get(state, id)).collect())
+    oldest_first(state.get_all(state.scan(format_args!("{name} ")).into_iter().map(|Named(id)| id)))
 }
 
 /// A task by `RUN/ID`, or by its bare id where that is unambiguous. `asker`'s own task settles a tie.

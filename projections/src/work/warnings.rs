@@ -4,7 +4,7 @@ use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Stamp;
 use crate::kernel::state::{Counter, State, Stored};
 use daicho_journal::unknown_word;
-use daicho_journal::{AgentId, Event, Fact, Level, TaskId, Timestamp, WarningId};
+use daicho_journal::{AgentId, Event, Fact, Level, TaskId, Timestamp, WarningId, digest};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -72,7 +72,7 @@ impl Stored for Warning {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Unresolved(WarningId);
+pub(crate) struct Unresolved(pub WarningId);
 
 impl Stored for Unresolved {
     const TABLE: &str = "open-warning";
@@ -80,10 +80,31 @@ impl Stored for Unresolved {
 
 /// A task's warnings, oldest first.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct OnTask(Vec<WarningId>);
+pub(crate) struct OnTask(pub Vec<WarningId>);
 
 impl Stored for OnTask {
     const TABLE: &str = "task-warnings";
+}
+
+/// The first warning that a task's file knows by a name.
+#[derive(Clone, Serialize, Deserialize)]
+struct Named(WarningId);
+
+impl Stored for Named {
+    const TABLE: &str = "warning-name";
+}
+
+/// A name comes from a file, and can be of any length.
+fn name_key(task: &TaskId, name: &str) -> String {
+    format!("{task} {}", digest(name.as_bytes()))
+}
+
+/// A file's unresolved warnings, oldest first.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct OnFile(Vec<WarningId>);
+
+impl Stored for OnFile {
+    const TABLE: &str = "file-warnings";
 }
 
 /// What is wrong at one place in a file.
@@ -130,6 +151,11 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             state.put(id, &warning);
             state.put(id, &Unresolved(id.clone()));
             Counter::note(state, Warning::TABLE, id.as_str());
+            path.iter().for_each(|path| state.upsert(path, |OnFile(ids)| ids.push(id.clone())));
+            let key = task.as_ref().map(|task| name_key(task, warning.name()));
+            if let Some(key) = key.filter(|key| state.get::<Named>(key).is_none()) {
+                state.put(key, &Named(id.clone()));
+            }
             return task.iter().for_each(|task| state.upsert(task, |OnTask(ids)| ids.push(id.clone())));
         }
         Fact::WarningTriaged { warning, remediation, .. } => (warning, WarningStatus::Triaged, remediation.as_slice()),
@@ -142,6 +168,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         warning.remediation = remediation.to_vec();
     } else {
         state.remove::<Unresolved>(id);
+        warning.path.iter().for_each(|path| state.change(path, |OnFile(ids)| ids.retain(|other| other != id)));
     }
     state.put(id, &warning);
 }
@@ -172,7 +199,7 @@ fn oldest_first(mut warnings: Vec<Warning>) -> Vec<Warning> {
 
 /// Those that are not resolved.
 pub fn open(state: &State<'_>) -> Vec<Warning> {
-    oldest_first(state.scan("").iter().filter_map(|Unresolved(id)| state.get(id)).collect())
+    oldest_first(state.get_all(state.scan("").into_iter().map(|Unresolved(id)| id)))
 }
 
 pub fn all(state: &State<'_>) -> Vec<Warning> {
@@ -180,7 +207,17 @@ pub fn all(state: &State<'_>) -> Vec<Warning> {
 }
 
 pub fn on_task(state: &State<'_>, task: &TaskId) -> Vec<Warning> {
-    state.get::<OnTask>(task).unwrap_or_default().0.iter().filter_map(|id| state.get(id)).collect()
+    state.get_all(state.get::<OnTask>(task).unwrap_or_default().0)
+}
+
+/// The warning that a task's file knows by `name`.
+pub(crate) fn named(state: &State<'_>, task: &TaskId, name: &str) -> Option<Warning> {
+    state.get(state.get::<Named>(name_key(task, name))?.0)
+}
+
+/// The unresolved warnings about a file, oldest first.
+pub fn on_file(state: &State<'_>, path: &str) -> Vec<Warning> {
+    state.get_all(state.get::<OnFile>(path).unwrap_or_default().0)
 }
 
 pub fn find(state: &State<'_>, typed: &str) -> Decided<Warning> {

@@ -10,14 +10,11 @@ pub(crate) mod sources;
 
 use crate::engine::sources::Backing;
 use crate::{Defaults, Error, Result, Rewinder};
-use daicho_journal::{Access, Actor, Event, Head, Key, Seq, Store, Timestamp, Transaction, random_id};
+use daicho_journal::{Access, Actor, CURSOR, Event, Head, Key, Seq, Store, Timestamp, Transaction, random_id};
 use daicho_projections::{Decided, DecisionContext, ErrorCode, Phrases, Rejection, Source, State, begin};
-use daicho_projections::{STATE_VERSION, UsedKey};
+use daicho_projections::{STATE_VERSION, UsedKey, read_small_tables};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
-
-/// The key under which the stored state says how far it has been folded. No record's key starts with `#`.
-const CURSOR: &str = "#cursor";
 
 #[derive(Serialize, Deserialize)]
 struct Cursor {
@@ -163,7 +160,7 @@ impl Engine {
     /// A snapshot in which the stored state is current, and its head.
     pub(crate) fn snapshot(&self) -> Result<(Transaction<'_>, Seq)> {
         loop {
-            let snapshot = Transaction::begin(self.store(), Access::Read)?;
+            let snapshot = Transaction::on_state(self.store(), Access::Read)?;
             match (self.store.head()?, self.cursor()?) {
                 (None, _) => return Ok((snapshot, Seq::default())),
                 (Some(head), Some(cursor)) if cursor.hash == head.hash => return Ok((snapshot, head.seq)),
@@ -179,7 +176,9 @@ impl Engine {
     pub fn read<T>(&self, look: impl FnOnce(&State<'_>, Seq) -> T) -> Result<T> {
         let (_snapshot, head) = self.snapshot()?;
         let backing = Backing::stored(self.store());
-        let seen = look(&State::new(&backing), head);
+        let state = State::new(&backing);
+        read_small_tables(&state);
+        let seen = look(&state, head);
         backing.check().map(|()| seen)
     }
 
@@ -235,8 +234,11 @@ impl Engine {
 
     /// Stores all the commands that `work` gives, or none of them.
     pub fn batch<T>(&self, work: impl FnOnce(&mut Batch<'_>) -> Result<T>) -> Result<T> {
-        let transaction = Transaction::begin(self.store(), Access::Write)?;
+        let transaction = Transaction::on_state(self.store(), Access::Write)?;
         let before = self.catch_up()?;
+        let backing = Backing::stored(self.store());
+        read_small_tables(&State::new(&backing));
+        backing.check()?;
         let mut batch = Batch { engine: self, head: before.clone() };
         self.defaults.iter().try_for_each(|defaults| batch.apply_defaults(defaults.as_ref()))?;
         let configured = batch.head();

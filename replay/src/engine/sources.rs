@@ -2,7 +2,7 @@
 
 use super::progress::Meter;
 use crate::{Error, Result};
-use daicho_journal::{Event, Filter, Record, Seq, Store};
+use daicho_journal::{Event, Filter, Record, Seq, Store, Wanted};
 use daicho_projections::fold;
 use daicho_projections::{Source, State};
 use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
@@ -94,11 +94,19 @@ impl Source for Backing<'_> {
         }
     }
 
-    fn values(&self, prefix: &str) -> Vec<(String, String)> {
-        let Some(scratch) = &self.scratch else { return self.or_note(self.store.values(prefix)) };
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Vec<(String, String)> {
+        let Some(scratch) = &self.scratch else { return self.or_note(self.store.values_from(prefix, from, limit)) };
         let scratch = scratch.borrow();
-        let matching = scratch.range(Box::from(prefix)..).take_while(|(key, _)| key.starts_with(prefix));
-        matching.map(|(key, value)| (String::from(&**key), String::from(&**value))).collect()
+        let matching = scratch.range(Box::from(from)..).take_while(|(key, _)| key.starts_with(prefix));
+        matching.take(limit).map(|(key, value)| (String::from(&**key), String::from(&**value))).collect()
+    }
+
+    fn is_remote(&self) -> bool {
+        self.scratch.is_none() && self.store.is_shared()
+    }
+
+    fn read_ahead(&self, wanted: Wanted) {
+        self.or_note(self.store.read_ahead(wanted));
     }
 
     fn event(&self, seq: Seq) -> Option<Event> {

@@ -16,6 +16,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// How many events after a story has ended are still searched for its wake-ups.
 const AFTERMATH: u64 = 200;
+/// After how many events the changes of a fold are handed over, so that a scan passes few removed keys.
+const SAVED_EVERY: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub enum Topic {
@@ -244,6 +246,9 @@ impl<'a> Storyteller<'a> {
             if seq > end {
                 timeline.note(&state, self.team, &std::mem::take(&mut command));
             }
+            if events.len() % SAVED_EVERY == 0 {
+                backing.save(&mut state)?;
+            }
             let (event, header) = (record.event()?, record.header()?);
             fold(&mut state, &event);
             end = header.end;
@@ -281,9 +286,13 @@ impl<'a> Storyteller<'a> {
         // With no turn left open, only the end of a delivery that was under way can follow the story's last event.
         let has_ended = waits.iter().all(|wait| wait.until.is_some());
         let before = own.last().filter(|_| has_ended).map(|last| Seq(last.0 + AFTERMATH));
+        // The waits are in the order in which they began.
+        let (mut begun, mut turn_ends) = (waits.iter().peekable(), BTreeMap::<_, Seq>::new());
         for (record, fact) in self.deliveries(own.first().copied(), before)? {
-            let is_during =
-                |wait: &Wait| wait.from.0 < record.seq && wait.until.is_none_or(|(end, _)| record.seq < end);
+            while let Some(wait) = begun.next_if(|wait| wait.from.0 < record.seq) {
+                let end = turn_ends.entry(&wait.agent).or_default();
+                *end = wait.until.map_or(Seq(u64::MAX), |(until, _)| until).max(*end);
+            }
             let belongs = match fact {
                 Fact::DeliverySubmitted { delivery, .. } | Fact::DeliveryFailed { delivery, .. } => {
                     records.contains_key(delivery)
@@ -293,7 +302,7 @@ impl<'a> Storyteller<'a> {
                 | Fact::DeliveryEscalated { agent, cause, .. }
                 | Fact::DeliveryAbandoned { agent, cause }
                 | Fact::DeliveryHooked { agent, cause } => {
-                    own.contains(cause) || waits.iter().any(|wait| wait.agent == *agent && is_during(wait))
+                    own.contains(cause) || turn_ends.get(agent).is_some_and(|end| record.seq < *end)
                 }
                 _ => false,
             };

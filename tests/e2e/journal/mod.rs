@@ -14,6 +14,7 @@ pub mod mishaps;
 pub mod modes;
 pub mod outages;
 pub mod postgres;
+pub mod postgres_queries;
 pub mod postgres_servers;
 pub mod postgres_tls;
 pub mod redact;

@@ -6,13 +6,16 @@ use daicho_adapters::sync::{self, Files};
 use daicho_adapters::{Workspace, dialects};
 use daicho_journal::{Actor, Content, Event, Fact, Outcome, ReviewId, TaskId, Verdict, Via};
 use daicho_projections::messaging::{self, inbox};
+use daicho_projections::queries::obligations::{self, Duty};
+use daicho_projections::queries::waits::Timeline;
 use daicho_projections::review::rounds::{self, Progress, Round};
 use daicho_projections::review::verdicts::Answer;
 use daicho_projections::review::{self, Plan};
+use daicho_projections::team::roster;
 use daicho_projections::work::results::Report;
 use daicho_projections::work::tasks::{self, Status};
 use daicho_projections::work::{self, Draft, dependencies, runs};
-use daicho_projections::{Decided, DecisionContext, Phrases, Zone};
+use daicho_projections::{Action, Decided, DecisionContext, Phrases, Zone};
 use daicho_replay::{Command, verify_export};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -233,6 +236,21 @@ fn assert_at_rest(workspace: &Workspace) {
     }
 }
 
+/// `why` looks only at what each command can have changed, and must end up with all that is owed.
+fn assert_follows(timeline: &mut Timeline, workspace: &Workspace, events: &[Event]) {
+    let owed = workspace.engine.read(|state, _| {
+        timeline.note(state, &roster::team(state), events);
+        obligations::all(state, &roster::team(state))
+    });
+    let is_followed = |owed: &obligations::Obligation| match &owed.action {
+        Action::DropDependency { task, prerequisite } => task.run() == prerequisite.run(),
+        _ => owed.duty != Duty::Read,
+    };
+    let owed = BTreeSet::from_iter(owed.unwrap().into_iter().filter(is_followed).map(|it| (it.agent, it.subject)));
+    let lasting = timeline.waits.iter().filter(|wait| wait.until.is_none());
+    assert_eq!(BTreeSet::from_iter(lasting.map(|it| (it.agent.clone(), it.subject.clone()))), owed, "after {events:?}");
+}
+
 on_both!(random_commands_keep_every_rule_and_replay_to_the_same_state_and_files);
 
 fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backend: &Backend) {
@@ -242,13 +260,15 @@ fn random_commands_keep_every_rule_and_replay_to_the_same_state_and_files(backen
         team.configure("rules: {review-rounds: 2}");
         let (workspace, mut referee) =
             (Workspace::open(&team.root, super::defaults::NO_PRESETS).unwrap(), Referee::default());
+        let mut timeline = Timeline::default();
         for step in steps {
             let command = Command { name: "random", actor: Actor::new("lead".parse().unwrap(), Via::Env), key: None };
             match workspace.engine.execute(command, |ctx| decide(ctx, step)) {
-                Ok(receipt) => receipt.events.iter().for_each(|event| {
-                    referee.see(event);
-                    kinds.borrow_mut().insert(event.fact.kind());
-                }),
+                Ok(receipt) => {
+                    receipt.events.iter().for_each(|event| referee.see(event));
+                    kinds.borrow_mut().extend(receipt.events.iter().map(|event| event.fact.kind()));
+                    assert_follows(&mut timeline, &workspace, &receipt.events);
+                }
                 Err(error) => assert!(matches!(error, daicho_replay::Error::Rejected(_)), "{error}"),
             }
             assert!(Files::new(&workspace, workspace.team().unwrap()).publish().failures.is_empty());

@@ -99,6 +99,12 @@ impl Cluster {
         self.server.take().map(|mut server| server.wait().unwrap());
     }
 
+    /// How many statements it has been sent, given `log_statement = all`.
+    pub fn statements(&self) -> usize {
+        let log = std::fs::read_to_string(self.folder.path().join("log")).unwrap();
+        log.matches("LOG:  statement: ").count() + log.matches("LOG:  execute ").count()
+    }
+
     /// With a team's name, or none.
     pub fn url(&self, team: &str) -> String {
         let query = if team.is_empty() { String::new() } else { format!("?team={team}") };

@@ -4,6 +4,7 @@ use super::write::{assignee, one_line, status, time, updated_at};
 use super::{is_archived, path_of};
 use crate::dialects::projection::View;
 use crate::dialects::yaml::Node;
+use daicho_projections::queries::read_ahead;
 use daicho_projections::work::tasks::{self, Task};
 use std::collections::HashMap;
 
@@ -15,7 +16,9 @@ fn updated<const N: usize>(saved: Option<&Node>, values: [(&str, Node); N]) -> N
 }
 
 pub(super) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
-    let filed = tasks::all(view.state)
+    let tasks = tasks::all(view.state);
+    read_ahead::tasks(view.state, &tasks);
+    let filed = tasks
         .into_iter()
         .filter_map(|task| Some((path_of(view.state, &task).filter(|path| !is_archived(path))?, task)));
     let mut filed: Vec<_> = filed.collect();

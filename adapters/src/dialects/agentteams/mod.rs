@@ -98,7 +98,10 @@ fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
 
 /// The task that a path is or was the file of.
 fn task_at(state: &State<'_>, path: &str) -> Option<Task> {
-    let by_number = || tasks::find(state, &format!("T-{}", number_in(path)?), None).ok();
+    let by_number = || {
+        let mut named = tasks::named(state, &format!("T-{}", number_in(path)?));
+        named.pop().filter(|_| named.is_empty())
+    };
     metadata::filed_at(state, path).and_then(|id| tasks::get(state, &id)).or_else(by_number)
 }
 

@@ -13,6 +13,7 @@ use daicho_projections::work::metadata::{self, TaskAnnotations};
 use daicho_projections::work::tasks::{Status, Task};
 use daicho_projections::work::warnings::{self, Warning, WarningStatus};
 use daicho_projections::{Origin, same_words};
+use std::collections::HashMap;
 
 /// The validator wants a value where daicho has none.
 pub(super) const UNSPECIFIED: &str = "unspecified";
@@ -151,8 +152,12 @@ fn patch_handoffs(view: &View<'_>, task: &Task, document: &mut Node) {
 }
 
 fn patch_warnings(view: &View<'_>, task: &Task, claim: &SheetClaim, document: &mut Node) {
+    let labelled =
+        claim.warnings.iter().enumerate().filter_map(|(index, saved)| Some((saved.alarm.label.as_deref()?, index)));
+    // Of two with one id, the first counts.
+    let positions: HashMap<&str, usize> = labelled.rev().collect();
     for known in warnings::on_task(view.state, &task.id) {
-        let position = claim.warnings.iter().position(|saved| saved.alarm.label.as_deref() == Some(known.name()));
+        let position = positions.get(known.name()).copied();
         let is_current = |index: usize| {
             claim.warnings[index].status == known.status
                 && claim.warnings[index].remediation.len() == known.remediation.len()

@@ -8,6 +8,7 @@ use daicho_journal::{AgentId, Role};
 use daicho_projections::attention::needs::{self, What};
 use daicho_projections::messaging::inbox;
 use daicho_projections::queries::changes::touched;
+use daicho_projections::queries::read_ahead;
 use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::work::{queues, results, runs};
 use daicho_projections::{Slot, shorten};
@@ -99,7 +100,9 @@ pub(super) fn render(view: &View<'_>, schema: Schema) -> String {
     let say = |name: &str| view.phrases.say(&view.team.language, &format!("{layout}-board-{name}"), &[]);
     let last = touched(view.state, &Slot::Board).and_then(|touch| view.state.event(touch.changed.0));
     let now = view.zone.local(last.map(|event| event.at).unwrap_or_default());
+    read_ahead::overview(view.state);
     let done: Vec<Task> = tasks::lately_done(view.state).into_iter().rev().collect();
+    view.state.expect_events(done.iter().flat_map(|task| task.result.into_iter().chain([task.described])));
     let result = |task: &Task| task.result.and_then(|seq| results::get(view.state, seq)).map(|it| it.report.content);
     let today = done.iter().filter(|task| view.zone.local(task.changed.at).date_naive() == now.date_naive());
     let rows: Vec<String> = (today.map(|task| {
@@ -122,7 +125,7 @@ pub(super) fn render(view: &View<'_>, schema: Schema) -> String {
         ("skills", list(skills.collect())),
     ];
     if schema == Schema::Shogun {
-        let idle = view.team.with_role(Role::Worker).filter(|agent| queues::line(view.state, agent).is_empty());
+        let idle = view.team.with_role(Role::Worker).filter(|agent| queues::is_free(view.state, agent));
         sections.push(("standby", idle.map(AgentId::as_str).collect::<Vec<_>>().join(", ")));
     }
     let mut text = format!("# {}\n{} {}\n", say("title"), say("updated"), now.format("%Y-%m-%d %H:%M"));

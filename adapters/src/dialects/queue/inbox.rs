@@ -54,6 +54,7 @@ pub(super) fn read(reading: &mut Reading, agent: &AgentId, documents: &[Node], a
 /// The messages that the file is to show, each with whether it is read.
 fn shown(view: &View<'_>, agent: &AgentId) -> BTreeMap<Seq, (bool, Message)> {
     let (unread, read) = inbox::get(view.state, agent).map(|inbox| (inbox.unread, inbox.read)).unwrap_or_default();
+    view.state.expect_events(unread.iter().chain(&read).copied());
     let load = |seq, read| Some((seq, (read, inbox::message(view.state, seq)?)));
     // Reading its messages must be enough to bring an inbox back below the limit on files.
     let mut bytes = 0;
@@ -88,6 +89,7 @@ pub(super) fn patch(view: &View<'_>, agent: &AgentId, documents: &mut [Node]) ->
         let list = if document.is_list() { Some(document) } else { document.get_mut("messages") };
         let Some(list) = list.filter(|list| list.is_list() || list.is_null()) else { return false };
         let mut items = list.items().to_vec();
+        inbox::expect_entries(view.state, agent, items.iter().filter_map(|item| item.word(&["id"])));
         items.retain_mut(|item| {
             let Some(claim) = message(&mut reading, item) else { return true };
             let Some(known) = inbox::entry(view.state, agent, &ids.next(view.state, agent, &claim, true)) else {

@@ -7,6 +7,7 @@ use crate::dialects::{ReadMode, Reading, words};
 use daicho_journal::{Content, RunId, Seq};
 use daicho_projections::Origin;
 use daicho_projections::intake::{Claim, RunClaim};
+use daicho_projections::queries::read_ahead;
 use daicho_projections::work::runs::{self, Run};
 use std::collections::BTreeSet;
 
@@ -190,11 +191,12 @@ fn due(view: &View<'_>, schema: Schema, saved: Option<Seq>) -> Vec<Run> {
     }
     due.retain(|run| run.request.is_some());
     due.sort_by_key(|run| run.opened.seq);
+    read_ahead::runs(view.state, &due);
     due
 }
 
 pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], saved: Option<Seq>) -> bool {
-    let mut missing = due(view, schema, saved);
+    let (mut missing, mut listed) = (due(view, schema, saved), BTreeSet::new());
     let (count, shared) = (documents.len(), shared_ids(documents));
     let mut reading = Reading::new(view.zone.clone(), ReadMode::Edit);
     for (index, document) in documents.iter_mut().enumerate() {
@@ -211,7 +213,7 @@ pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], sav
                     set_id(item, &run);
                 }
                 update(view, schema, item, &run);
-                missing.retain(|other| other.id != run.id);
+                listed.insert(run.id);
             }
         };
         match &mut list.value {
@@ -220,7 +222,11 @@ pub(super) fn patch(view: &View<'_>, schema: Schema, documents: &mut [Node], sav
             Value::Map(entries) => entries.iter_mut().for_each(|(key, item)| visit(Some(key), item)),
             Value::Plain(_) | Value::Text(_) => {}
         }
-        if index + 1 == count && !missing.is_empty() {
+        if index + 1 < count {
+            continue;
+        }
+        missing.retain(|run| !listed.contains(&run.id));
+        if !missing.is_empty() {
             let added = missing.iter().map(|run| (run.id.to_string(), item(view, schema, run)));
             match &mut list.value {
                 _ if lone => *list = Node::list([list.clone()].into_iter().chain(added.map(|(_, item)| item))),

@@ -20,7 +20,7 @@ use agents::{AgentView, unread_count};
 use daicho_adapters::{Workspace, notifier};
 use daicho_journal::{AgentId, Seq, Team, Timestamp};
 use daicho_projections::attention;
-use daicho_projections::queries::obligations;
+use daicho_projections::queries::{obligations, read_ahead};
 use daicho_projections::team::roster;
 use daicho_projections::usage::totals::{Scope, day_of};
 use daicho_projections::work::{runs, tasks, warnings};
@@ -70,7 +70,7 @@ fn usage(state: &State<'_>, team: &Team, now: Timestamp) -> Vec<UsageView> {
     let runs = runs::open(state).into_iter().map(|run| Scope::Run(run.id));
     let tasks = tasks::open(state).into_iter().map(|task| Scope::Task(task.id));
     let scopes = [Scope::Day(day_of(&Zone::of(team), now))].into_iter().chain(runs).chain(tasks);
-    scopes.filter_map(|scope| UsageView::of(state, team, &scope)).collect()
+    UsageView::list(state, team, &Vec::from_iter(scopes))
 }
 
 /// Something that is wrong outside the journal.
@@ -90,6 +90,7 @@ impl StatusView {
         machines: &Machines,
     ) -> StatusView {
         let team = roster::team(state);
+        read_ahead::overview(state);
         let owed = obligations::all(state, &team);
         let obligations: Vec<ObligationView> = owed.iter().map(ObligationView::of).collect();
         let (hosts, warnings) = (HostView::list(machines), WarningView::list(state, &warnings::open(state)));

@@ -21,7 +21,7 @@ pub fn assign(ctx: &mut DecisionContext<'_>, task: &Task, to: &str) -> Decided<(
 /// The task that a `claim` without an id means: the actor's own, else the oldest that nobody has and it may take.
 pub fn next_to_claim(ctx: &DecisionContext<'_>) -> Decided<Task> {
     let (state, team, me) = (&ctx.state, &ctx.team, &ctx.actor.name);
-    let own = queues::line(state, me).into_iter().find(|task| task.released && task.status == Status::Assigned);
+    let own = queues::released(state, me).find(|task| task.status == Status::Assigned);
     let is_free = |task: &Task| {
         task.status == Status::Todo
             && readiness::is_ready(state, team, task)

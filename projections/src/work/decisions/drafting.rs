@@ -47,8 +47,8 @@ pub fn create_task(ctx: &mut DecisionContext<'_>, draft: Draft) -> Decided<Task>
         Some(typed) => runs::find(&ctx.state, typed).and_then(|run| run.require_open().map(|()| run.id))?,
         None => {
             // A run whose tasks have all ended may only be waiting to be closed.
-            let (runs, live) = (runs::active(&ctx.state), tasks::open(&ctx.state));
-            let is_active = |run: &&Run| run.tasks == 0 || live.iter().any(|task| task.id.run() == run.id);
+            let (runs, at_work) = (runs::active(&ctx.state), tasks::runs_with_open_tasks(&ctx.state));
+            let is_active = |run: &&Run| run.tasks == 0 || at_work.contains(&run.id);
             let active: Vec<Run> = runs.iter().filter(is_active).cloned().collect();
             runs::only(if active.is_empty() { &runs } else { &active })?
         }

@@ -26,10 +26,10 @@ fn emit_alarm(
 ) -> WarningId {
     let Alarm { label, level, code, source, target, summary, original_at } = alarm;
     let next = warnings::next_number(&ctx.state);
-    let siblings = task.map(|task| warnings::on_task(&ctx.state, task)).unwrap_or_default();
+    let is_free = |id: &String| task.is_none_or(|task| warnings::named(&ctx.state, task, id).is_none());
     let mut ids = (next..).map(|number| format!("W-{number:03}"));
     let own = label.clone().filter(|label| label.starts_with("W-") && ctx.state.get::<Warning>(label).is_none());
-    let id = own.or_else(|| ids.find(|id| siblings.iter().all(|other| other.name() != id))).unwrap_or_default();
+    let id = own.or_else(|| ids.find(is_free)).unwrap_or_default();
     let (path, line, column) = (place.map(|it| it.0.into()), place.map(|it| it.1), place.map(|it| it.2));
     let (label, task) = (label.filter(|label| *label != id), task.cloned());
     ctx.emit(
@@ -115,7 +115,7 @@ pub fn report_on_save(
     // Each comes with a message. The rest follow as these are fixed.
     const MOST_PER_FILE: usize = 100;
     let mut standing = Vec::new();
-    for warning in warnings::open(&ctx.state).into_iter().filter(|warning| warning.path.as_deref() == Some(path)) {
+    for warning in warnings::on_file(&ctx.state, path) {
         let cause = ctx.state.content(warning.raised.seq).text.unwrap_or_default();
         if findings.iter().any(|finding| finding.cause == cause) {
             standing.push(cause);
