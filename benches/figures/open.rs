@@ -20,7 +20,7 @@ struct Shape {
     reads: &'static [(&'static str, &'static str)],
 }
 
-const ON_PLAN: &[(&str, &str)] = &[("operator", "status"), ("tanebi", "next"), ("operator", "why cmd_001")];
+const ON_PLAN: &[(&str, &str)] = &[("operator", "status"), ("orchestrator", "next"), ("operator", "why cmd_001")];
 const ON_LIST: &[(&str, &str)] = &[("operator", "status"), ("karo", "next"), ("operator", "why cmd_001")];
 
 const SHAPES: [Shape; 8] = [

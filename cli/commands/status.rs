@@ -12,6 +12,7 @@ use crate::output::colour::Styler;
 use crate::output::{terminal, times};
 use daicho_adapters::sync::{Files, Scope};
 use daicho_adapters::{Workspace, notifier};
+use daicho_journal::Team;
 
 const WATCH_PAUSE: std::time::Duration = std::time::Duration::from_millis(400);
 
@@ -32,8 +33,8 @@ fn screenful(text: &str) -> Option<String> {
     Some(format!("\x1b[H\x1b[2J\x1b[?7l{}\x1b[0m\x1b[?7h", lines.join("\n")))
 }
 
-fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
-    let (engine, team) = (&workspace.engine, workspace.team()?);
+fn current(workspace: &Workspace, team: Team, reader: Reader) -> Result<StatusView> {
+    let engine = &workspace.engine;
     let drift = config::drift(workspace, &team);
     let mut files = Files::new(workspace, team);
     files.import_edits(Scope::Work);
@@ -48,7 +49,7 @@ fn current(workspace: &Workspace, reader: Reader) -> Result<StatusView> {
 fn watch(context: &mut Context<'_>, caller: &Caller, reader: Reader) -> Result<()> {
     let mut last = String::new();
     follow(&caller.workspace, || {
-        let view = current(&caller.workspace, reader)?;
+        let view = current(&caller.workspace, caller.workspace.team()?, reader)?;
         let text = view.styled(Styler::for_stdout());
         let text = screenful(&text).unwrap_or(text);
         if text != last {
@@ -71,7 +72,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     if args.watch {
         return watch(context, &caller, reader);
     }
-    let view = current(workspace, reader)?;
+    let view = current(workspace, caller.team.clone(), reader)?;
     view.notifier_problem(workspace).inspect(|alarm| terminal::warn(&alarm.text));
     context.print(&view)
 }

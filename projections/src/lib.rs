@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Each module imports only those listed before it here: `kernel`, `team`, `messaging`, `work`, `code`, `personas`,
-//! `review`, `questions`, `usage`, `rules`, `reactions`, `queries`, `delivery`, `attention`, `intake`, `small_tables`,
+//! `review`, `questions`, `usage`, `rules`, `queries`, `reactions`, `delivery`, `attention`, `intake`, `small_tables`,
 //! `pipeline`.
 
 pub mod attention;

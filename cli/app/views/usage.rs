@@ -49,12 +49,6 @@ impl UsageView {
         }
     }
 
-    /// `None` if no agent in a pane has worked on it.
-    pub fn of(state: &State<'_>, team: &Team, scope: &Scope) -> Option<UsageView> {
-        let usage = summary::of(state, team, scope);
-        usage.is_tracked().then(|| UsageView::new(scope.id().into(), &usage, &Prices::of(team)))
-    }
-
     /// Of those of `scopes` that an agent in a pane has worked on.
     pub fn list(state: &State<'_>, team: &Team, scopes: &[Scope]) -> Vec<UsageView> {
         let (prices, each) = (Prices::of(team), scopes.iter().zip(summary::of_each(state, team, scopes)));

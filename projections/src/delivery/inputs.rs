@@ -25,6 +25,11 @@ pub fn is_front(team: &Team, agent: &Agent) -> bool {
     agent.role == Role::Manager || (agent.role == Role::Lead && team.with_role(Role::Manager).next().is_none())
 }
 
+/// The event that holds the line in flight, or else the last one that failed.
+fn latest_line(delivery: &DeliveryState) -> Option<Seq> {
+    delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery))
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeliveryInputs {
     pub agent: AgentId,
@@ -61,6 +66,7 @@ impl DeliveryInputs {
                 .filter(|agent| agent.cli.is_some())
                 .filter_map(|agent| inbox::get(state, &agent.name));
             reads.events(inboxes.flat_map(|inbox| inbox.unread.into_iter().take(looked_at)));
+            reads.events(state.scan::<DeliveryState>("").iter().filter_map(latest_line));
             reads.events(state.scan::<Unanswered>("").into_iter().map(|sent| sent.seq));
         });
         team.agents.iter().filter_map(|agent| DeliveryInputs::gather(state, team, agent, &owed, &config)).collect()
@@ -97,8 +103,7 @@ impl DeliveryInputs {
         let mut owed: Vec<Owed> = owed.collect();
         let pause = pause.or(over_budget::hold_back(state, &agent.name, &mut owed).then_some(Pause::OverBudget));
         let waiting = Waiting::of(state, team, &agent.name, &mut owed, delivery.covered, config);
-        let line =
-            delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));
+
         let names = Conventions::of(team);
         let (controls, batch) =
             if config.control_messages { orders::unread(state, &names, &agent.name) } else { Default::default() };
@@ -112,7 +117,7 @@ impl DeliveryInputs {
             front: is_front(team, agent),
             waiting,
             owed,
-            text: line.and_then(|seq| state.content(seq).text),
+            text: latest_line(&delivery).and_then(|seq| state.content(seq).text),
             controls,
             overtaken: delivery
                 .queue

@@ -73,6 +73,14 @@ impl<T: Id> Lines<T> {
         state.get(self.key(id))
     }
 
+    pub fn line_of(&self, state: &State<'_>, id: &T) -> Option<String> {
+        self.place(state, id).map(|place| place.line)
+    }
+
+    pub fn expect_places(&self, reads: &mut Reads, ids: impl IntoIterator<Item = impl Display>) {
+        ids.into_iter().for_each(|id| reads.get::<Place>(self.key(id)));
+    }
+
     pub fn number_of(&self, state: &State<'_>, id: &T) -> Option<u64> {
         self.place(state, id).map(|place| place.number)
     }

@@ -5,7 +5,7 @@ use crate::kernel::stamp::{Origin, Stamp};
 use crate::kernel::state::{State, Stored};
 use crate::personas::{self, grades};
 use crate::review::{lanes, rounds};
-use crate::work::{dependencies, events, metadata, tasks};
+use crate::work::{events, metadata, prerequisites, queues, tasks};
 use daicho_journal::{Event, Fact, Kind, ReviewId, Seq, TaskId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -46,7 +46,7 @@ pub fn touched(state: &State<'_>, slot: &Slot) -> Option<Touch> {
 
 /// The touch of an item, kept apart so that a look at the other slots does not grow with history.
 #[derive(Clone, Serialize, Deserialize)]
-struct ItemTouch(Touch);
+pub(super) struct ItemTouch(Touch);
 
 impl Stored for ItemTouch {
     const TABLE: &str = "item";
@@ -181,8 +181,7 @@ fn of_task(state: &State<'_>, event: &Event, id: &TaskId, touched: &mut Vec<Slot
     let Some(task) = tasks::get(state, id) else { return touched.push(Slot::Board) };
     if task.has_crossed_done() {
         // Their files list what they still wait for.
-        touched
-            .extend(dependencies::dependents(state, id).into_iter().filter_map(|task| task.assignee).map(Slot::Task));
+        touched.extend(queues::holders(state, &prerequisites::needing(state, id)).into_iter().map(Slot::Task));
     }
     touched.extend(task.previous_assignee.filter(|before| Some(before) != task.assignee.as_ref()).map(Slot::Task));
     let own = if event.fact.tag() == Kind::TaskReleased { filled } else { touched };

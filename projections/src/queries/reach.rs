@@ -131,10 +131,12 @@ impl Reach {
             let is_warned_of = named.warned_of.contains(&id);
             if !is_sweeping && (before != now || is_warned_of) {
                 // One of many prerequisites that is done changes nothing for a task that still waits.
-                let is_progress = now == Prospect::Done && !is_warned_of;
-                let mut dependents = dependencies::dependents(state, &id);
-                dependents.retain(|task| !is_progress || is_owed_on(&task.id) || !dependencies::waits(state, task));
-                matters.extend(dependents.into_iter().map(|task| Matter::Task(task.id)));
+                let mut dependents = prerequisites::needing(state, &id);
+                if now == Prospect::Done && !is_warned_of {
+                    dependents.retain(&is_owed_on);
+                    dependents.extend(dependencies::freed_by(state, &id));
+                }
+                matters.extend(dependents.into_iter().map(Matter::Task));
             }
             matters.insert(Matter::Task(id));
         }

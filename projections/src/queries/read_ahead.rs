@@ -2,22 +2,25 @@
 //! them. Each trip follows the ids that the one before it brought. A read that is missing here is still answered, by a
 //! trip of its own.
 
+use super::changes::ItemTouch;
 use crate::code::branches::{Branch, Hold};
 use crate::code::changes::{self, Change};
 use crate::kernel::lines;
+use crate::kernel::slot::{Shelf, Slot};
 use crate::kernel::state::{Reads, State};
+use crate::personas::evolution::Evolved;
 use crate::questions::{self, About, Question};
 use crate::review::rounds::{self, Progress, Round, Subject, Thread};
 use crate::usage::holds::Lifted;
 use crate::usage::meters::Gap;
 use crate::usage::totals::{Scope, Total};
-use crate::work::dependencies;
 use crate::work::metadata::{self, TaskMetadata};
-use crate::work::placement::Placement;
-use crate::work::prerequisites::Cyclic;
+use crate::work::placement::{self, Placement};
+use crate::work::prerequisites::{Cyclic, Dependent};
 use crate::work::runs::{self, Run};
 use crate::work::tasks::{self, Task};
 use crate::work::warnings::{self, OnTask, Unresolved, Warning};
+use crate::work::{dependencies, outputs, queues};
 use daicho_journal::{RunId, Seq, TaskId};
 use std::collections::BTreeSet;
 
@@ -121,6 +124,40 @@ pub fn tasks(state: &State<'_>, tasks: &[Task]) {
     state.read_ahead(|reads| tasks.iter().for_each(|task| list_links(state, reads, task)));
     state.read_ahead(|reads| list_inherited(state, reads, tasks));
     state.read_ahead(|reads| tasks.iter().for_each(|task| list_texts(state, reads, task)));
+}
+
+/// The same for all the tasks of a run.
+pub fn of_run(state: &State<'_>, run: &RunId) {
+    if state.is_remote() {
+        tasks(state, &tasks::of_run(state, run));
+    }
+}
+
+/// What the folds read when these tasks are all moved by one command.
+pub(crate) fn changes(state: &State<'_>, moved: &[Task]) {
+    let ids = || moved.iter().map(|task| &task.id);
+    state.read_ahead(|reads| {
+        list_tasks(reads, ids());
+        queues::LINES.expect_places(reads, ids());
+        placement::WAVES.expect_places(reads, ids());
+        for task in moved {
+            dependencies::list_reads(reads, task);
+            outputs::list_reads(reads, &task.outputs);
+            reads.get::<tasks::Open>(&task.id);
+            reads.get::<ItemTouch>(Slot::Item(Shelf::Task, task.id.to_string()));
+            reads.scan::<Dependent>(format_args!("{} ", task.id));
+        }
+    });
+}
+
+/// The records of the runs with these names, and whether each has evolved.
+pub fn run_names(state: &State<'_>, names: &[String]) {
+    state.read_ahead(|reads| {
+        for name in names {
+            reads.get::<Run>(name);
+            reads.get::<Evolved>(name);
+        }
+    });
 }
 
 fn list_request(state: &State<'_>, reads: &mut Reads, run: &Run) {

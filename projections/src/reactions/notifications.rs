@@ -7,6 +7,7 @@ use crate::kernel::stamp::Origin;
 use crate::kernel::transition::{Circumstance, Transition};
 use crate::kernel::violation::Rule;
 use crate::messaging;
+use crate::queries::read_ahead;
 use crate::review::account::Account;
 use crate::review::{playbooks, rounds};
 use crate::team::conventions::Conventions;
@@ -114,6 +115,7 @@ pub(super) fn tell_requester(t: &Transition<'_>) -> Option<FollowUp> {
     let run = runs::get(t.state, id).filter(|run| run.request.is_some() && run.opened.by != *t.me())?;
     let claim = t.event.content.text.clone().filter(|text| !text.trim().is_empty());
     then(move |ctx| {
+        read_ahead::of_run(&ctx.state, &run.id);
         let (account, language) = (Account::of(&ctx.state, &ctx.team, &run), &ctx.team.language);
         let facts = account.summary(ctx.phrases, language);
         let mut lines = vec![ctx.say(phrase, &[("run", &run.id), ("by", &ctx.me()), ("facts", &facts)])];

@@ -5,6 +5,7 @@ use crate::code::branches;
 use crate::kernel::context::FollowUp;
 use crate::kernel::transition::Transition;
 use crate::messaging;
+use crate::queries::read_ahead;
 use crate::review::account::Account;
 use crate::work::runs::{self, RunStatus};
 use daicho_journal::{Fact, Role};
@@ -37,6 +38,7 @@ pub(super) fn tell_of_release(t: &Transition<'_>) -> Option<FollowUp> {
         let is_cancelled = earlier.status == RunStatus::Cancelled;
         let phrase = if is_cancelled { "run-released-after-cancel" } else { "run-released" };
         let mut text = ctx.say(phrase, &[("run", &run.id), ("earlier", &earlier.id)]);
+        read_ahead::of_run(&ctx.state, &earlier.id);
         let outcome = Account::of(&ctx.state, &ctx.team, &earlier).summary(ctx.phrases, &ctx.team.language);
         text = format!("{text} {}", ctx.say("run-released-outcome", &[("earlier", &earlier.id), ("facts", &outcome)]));
         if let Some((_, branch)) = branches::preceding(&ctx.state, &run.id) {

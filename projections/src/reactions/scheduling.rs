@@ -6,11 +6,12 @@ use crate::kernel::slot::Slot;
 use crate::kernel::stamp::Origin;
 use crate::kernel::state::State;
 use crate::kernel::transition::Transition;
+use crate::queries::read_ahead;
 use crate::review::{self, rounds};
 use crate::usage::holds::Holds;
 use crate::work::runs::{self, RunStatus};
 use crate::work::tasks::{self, Status};
-use crate::work::{dependencies, events, queues, results};
+use crate::work::{dependencies, events, prerequisites, queues, results};
 use daicho_journal::{AgentId, Fact, Kind, TaskId, Verdict};
 
 /// A command that works on a pending run starts it. A team that edits its files does that itself.
@@ -35,6 +36,7 @@ pub(super) fn end_work_of_run(t: &Transition<'_>) -> Option<FollowUp> {
     let run = runs::get(t.state, run).filter(|_| t.origin() != Origin::Import)?;
     let live = tasks::live_in(t.state, &run.id);
     then(move |ctx| {
+        read_ahead::changes(&ctx.state, &live);
         live.into_iter().for_each(|task| ctx.emit_as_system(Fact::TaskCancelled { task: task.id }));
         if let Some(round) = rounds::of_run(&ctx.state, &run).filter(|round| !round.still_matters(&ctx.state)) {
             review::withdraw_round(ctx, &round);
@@ -71,8 +73,12 @@ pub(super) fn update_dependents(t: &Transition<'_>) -> Option<FollowUp> {
     if has_failed && task.status != Status::Done {
         return None;
     }
+    let is_progress = t.fact().tag() == Kind::TaskCompleted;
     then(move |ctx| {
-        dependencies::dependents(&ctx.state, &task.id).iter().for_each(|other| reconsider(ctx, &other.id, has_failed))
+        let reached = if is_progress { dependencies::freed_by } else { prerequisites::needing };
+        let dependents = tasks::live_among(&ctx.state, reached(&ctx.state, &task.id));
+        read_ahead::changes(&ctx.state, &dependents);
+        dependents.iter().for_each(|other| reconsider(ctx, &other.id, has_failed));
     })
 }
 

@@ -12,8 +12,8 @@ use crate::queries::obligations::{self, Matter};
 use crate::queries::obstacles;
 use crate::queries::waits::Timeline;
 use crate::work::placement::Placement;
-use crate::work::{self, tasks};
-use daicho_journal::{Actor, Content, Event, Seq, Via};
+use crate::work::{self, dependencies, tasks};
+use daicho_journal::{Actor, Content, Event, Fact, Seq, Via};
 use serde_json::json;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -143,6 +143,23 @@ fn a_step_on_one_task_reads_no_more_when_more_are_open() {
         work::cancel_task(ctx, &task(ctx, "T1"), Content::NONE).unwrap();
     };
     assert_eq!(reads_with(10, step), reads_with(100, step));
+}
+
+#[test]
+fn a_task_is_freed_by_the_last_of_its_prerequisites_and_only_while_all_are_done() {
+    let mut scenario = approved(json!({"/rules/result-review": "off"}));
+    scenario.given("lead", create(&[], &[])).given("lead", create(&[], &[])).given("lead", create(&["T1", "T2"], &[]));
+    let close = |name: &'static str| {
+        move |ctx: &mut DecisionContext<'_>| work::close_task(ctx, &task(ctx, name), Content::NONE)
+    };
+    let freed = |scenario: &Scenario| dependencies::freed_by(&scenario.ctx.state, &task(&scenario.ctx, "T1").id).len();
+    assert_eq!(freed(scenario.given("lead", close("T1"))), 0);
+    assert_eq!(freed(scenario.given("lead", close("T2"))), 1);
+    let fail = |ctx: &mut DecisionContext<'_>| {
+        ctx.emit(Fact::TaskFailed { task: task(ctx, "T2").id }, Content::NONE);
+        Ok(())
+    };
+    assert_eq!(freed(scenario.given("lead", fail)), 0);
 }
 
 /// Takes a step, and gives the tasks that somebody is then waited on for, which must be those that something is owed on.

@@ -66,12 +66,7 @@ fn gaps(state: &State<'_>, run: Option<&RunId>) -> Vec<Gap> {
     gaps
 }
 
-/// Of a task or a run, or of a day that has not ended.
-pub fn of(state: &State<'_>, team: &Team, scope: &Scope) -> Usage {
-    of_each(state, team, std::slice::from_ref(scope)).pop().unwrap_or_default()
-}
-
-/// The same for each of many.
+/// Of each task, run, or day that has not ended.
 pub fn of_each(state: &State<'_>, team: &Team, scopes: &[Scope]) -> Vec<Usage> {
     let run_of = |scope: &Scope| match scope {
         Scope::Task(task) => Some(task.run()),

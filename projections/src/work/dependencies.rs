@@ -52,19 +52,18 @@ fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
 /// The prerequisites that are not done, or have an unresolved error. A task does not wait for one that it is to fix.
 pub fn unmet(state: &State<'_>, task: &Task) -> Vec<TaskId> {
     expect(state, std::slice::from_ref(task));
-    task.depends_on.iter().filter(|id| !is_met(state, task, id)).cloned().collect()
+    task.depends_on.iter().filter(|id| !is_met(state, &task.id, id)).cloned().collect()
 }
 
-/// Whether any prerequisite is [`unmet`]. They tend to end in order, so it looks from both ends.
+/// Whether any prerequisite is [`unmet`].
 pub(crate) fn waits(state: &State<'_>, task: &Task) -> bool {
     expect(state, std::slice::from_ref(task));
-    let mut ends = task.depends_on.iter().zip(task.depends_on.iter().rev()).take(task.depends_on.len().div_ceil(2));
-    ends.any(|(first, last)| !is_met(state, task, first) || (first != last && !is_met(state, task, last)))
+    task.depends_on.iter().any(|id| !is_met(state, &task.id, id))
 }
 
-fn is_met(state: &State<'_>, task: &Task, id: &TaskId) -> bool {
+fn is_met(state: &State<'_>, task: &TaskId, id: &TaskId) -> bool {
     let (remedied, mut errors): (Vec<_>, Vec<_>) =
-        warnings::on_task(state, id).into_iter().partition(|warning| warning.remediation.contains(&task.id));
+        warnings::on_task(state, id).into_iter().partition(|warning| warning.remediation.contains(task));
     errors.retain(|warning| {
         warning.is_unresolved_error() && Rule::ErrorWarning.mode(&roster::team(state)) == Mode::Refuse
     });
@@ -97,4 +96,19 @@ pub(crate) fn dependents(state: &State<'_>, id: &TaskId) -> Vec<Task> {
     let found = tasks::live_among(state, prerequisites::needing(state, id));
     expect(state, &found);
     found
+}
+
+/// The tasks that need `id` and wait for no prerequisite to be done. A task with many is not read as each of them ends.
+pub(crate) fn freed_by(state: &State<'_>, id: &TaskId) -> Vec<TaskId> {
+    let mut ids = prerequisites::needing(state, id);
+    prerequisites::expect_undone(state, &ids);
+    let firsts = |reads: &mut Reads| {
+        for first in ids.iter().filter_map(|id| prerequisites::undone(state, id).next()) {
+            reads.get::<Task>(&first);
+            reads.get::<OnTask>(&first);
+        }
+    };
+    state.read_ahead(firsts);
+    ids.retain(|task| prerequisites::undone(state, task).all(|other| is_met(state, task, &other)));
+    ids
 }

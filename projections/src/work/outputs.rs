@@ -2,7 +2,7 @@
 
 use super::events;
 use super::tasks;
-use crate::kernel::state::{State, Stored};
+use crate::kernel::state::{Reads, State, Stored};
 use daicho_journal::{Event, Fact, Kind, TaskId, digest};
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +70,10 @@ fn list(state: &mut State<'_>, path: &str, id: &TaskId, is_writer: bool) {
         _ => {}
     }
     if ids.is_empty() { state.remove::<Writers>(&key) } else { state.put(&key, &Writers(ids)) }
+}
+
+pub(crate) fn list_reads(reads: &mut Reads, paths: &[String]) {
+    paths.iter().for_each(|path| reads.get::<Writers>(key_of(path)));
 }
 
 /// The live tasks that name any of `paths`. One can occur twice.

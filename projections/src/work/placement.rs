@@ -8,7 +8,7 @@ use daicho_journal::{AgentId, Event, Fact, Risk, RunId, TaskId};
 use serde::{Deserialize, Serialize};
 
 /// A line for each run, in which its live tasks stand at their waves.
-const WAVES: Lines<TaskId> = Lines::named("wave");
+pub(crate) const WAVES: Lines<TaskId> = Lines::named("wave");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Placement {

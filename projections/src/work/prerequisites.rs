@@ -1,6 +1,7 @@
-//! The graph of prerequisites: an index of who needs each task, and a mark on the tasks that are in a cycle.
+//! The graph of prerequisites: an index of who needs each task, one of what each still lacks, and a mark on the tasks that are in a cycle.
 
-use super::tasks;
+use super::events;
+use super::tasks::{self, Status};
 use crate::kernel::state::{State, Stored};
 use daicho_journal::{Event, Fact, TaskId};
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,14 @@ pub(crate) struct Dependent(TaskId);
 
 impl Stored for Dependent {
     const TABLE: &str = "dependent";
+}
+
+/// A prerequisite that is not done, under the task that needs it.
+#[derive(Clone, Serialize, Deserialize)]
+struct Undone(TaskId);
+
+impl Stored for Undone {
+    const TABLE: &str = "undone";
 }
 
 /// The task has been in a cycle, as only an import or a lenient team allows. It may have left it since.
@@ -27,21 +36,51 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     let (id, depends_on) = match &event.fact {
         Fact::TaskCreated { task, depends_on, .. } => (task, depends_on),
         Fact::TaskEdited { task, depends_on, .. } if tasks::get(state, task).is_some() => (task, depends_on),
-        _ => return,
+        Fact::TaskReleased { .. } => return,
+        fact => return fold_status(state, fact),
     };
     let before = needed_by(state, id);
     let (before, now) = (BTreeSet::from_iter(&before), BTreeSet::from_iter(depends_on));
     for other in before.difference(&now) {
         state.remove::<Dependent>(format_args!("{other} {id}"));
+        set_undone(state, id, other, false);
     }
     for other in now.difference(&before) {
         state.put(format_args!("{other} {id}"), &Dependent(id.clone()));
+        set_undone(state, id, other, !is_done(state, other));
     }
     if now.difference(&before).any(|other| leads_to(state, other, id)) {
         let needed = Search::from(depends_on.clone()).all(|id| needed_by(state, id));
         let needing = Search::from(vec![id.clone()]).all(|id| needing(state, id));
         needed.intersection(&needing).for_each(|member| state.put(member, &Cyclic));
     }
+}
+
+fn fold_status(state: &mut State<'_>, fact: &Fact) {
+    let Some(task) = events::moved_task(fact).and_then(|id| tasks::get(state, id)) else { return };
+    let was_done = task.status == Status::Done;
+    if was_done != matches!(fact, Fact::TaskCompleted { .. }) {
+        needing(state, &task.id).iter().for_each(|dependent| set_undone(state, dependent, &task.id, was_done));
+    }
+}
+
+fn is_done(state: &State<'_>, id: &TaskId) -> bool {
+    tasks::get(state, id).is_some_and(|task| task.status == Status::Done)
+}
+
+fn set_undone(state: &mut State<'_>, task: &TaskId, prerequisite: &TaskId, is_undone: bool) {
+    let key = format!("{task} {prerequisite}");
+    if is_undone { state.put(key, &Undone(prerequisite.clone())) } else { state.remove::<Undone>(key) }
+}
+
+/// A task's prerequisites that are not done. It reads only as far as it is followed, and not the task itself.
+pub(crate) fn undone<'s, 'a>(state: &'s State<'a>, id: &TaskId) -> impl Iterator<Item = TaskId> + use<'s, 'a> {
+    let prefix = format!("{id} ");
+    state.walk(&prefix, &prefix).map(|Undone(id)| id)
+}
+
+pub(crate) fn expect_undone(state: &State<'_>, ids: &[TaskId]) {
+    state.read_ahead(|reads| ids.iter().for_each(|id| reads.scan::<Undone>(format_args!("{id} "))));
 }
 
 fn needed_by(state: &State<'_>, id: &TaskId) -> Vec<TaskId> {

@@ -7,10 +7,11 @@ use crate::kernel::slot::Slot;
 use crate::kernel::state::{State, Stored};
 use daicho_journal::{AgentId, Event, Fact, Kind, Seq, TaskId};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use strum::VariantArray;
 
 /// Each agent's live tasks, numbered by their assignment, in one line for each [`Standing`].
-const LINES: Lines<TaskId> = Lines::named("task");
+pub(crate) const LINES: Lines<TaskId> = Lines::named("task");
 
 #[derive(Clone, Copy, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -119,6 +120,12 @@ pub(crate) fn released<'s, 'a>(state: &'s State<'a>, agent: &AgentId) -> impl It
 /// Those of its [`line`] that only wait for their turn.
 pub(crate) fn queued<'s, 'a>(state: &'s State<'a>, agent: &AgentId) -> impl Iterator<Item = Task> + use<'s, 'a> {
     walk(state, agent, Standing::Queued)
+}
+
+/// The agents in whose lines these tasks stand.
+pub(crate) fn holders(state: &State<'_>, ids: &[TaskId]) -> BTreeSet<AgentId> {
+    state.read_ahead(|reads| LINES.expect_places(reads, ids));
+    ids.iter().filter_map(|id| LINES.line_of(state, id)?.split_once(' ')?.0.parse().ok()).collect()
 }
 
 /// Whether its [`line`] is empty.

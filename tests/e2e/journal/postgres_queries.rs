@@ -63,7 +63,8 @@ fn everyday_commands_send_no_query_for_each_open_task() {
             cluster.statements() - before
         })
     };
-    let (few, many) = (counts_after(3), counts_after(30));
+    // `next` gives up to eight briefs, so even the few have that many.
+    let (few, many) = (counts_after(8), counts_after(30));
     assert!((5..=30).contains(&many[0]), "status sends {} queries", many[0]);
     // A long history is read in pages, and a change is noted in one more record now and then.
     assert!(few.iter().zip(&many).all(|(few, many)| *many <= few + 4), "{commands:?}: {few:?}, then {many:?}");

@@ -8,6 +8,7 @@ use crate::sys::listing::{files_in, names_in};
 use daicho_journal::Team;
 use daicho_projections::intake::{Claim, PersonaClaim};
 use daicho_projections::personas::evolution;
+use daicho_projections::queries::read_ahead;
 use daicho_projections::work::runs;
 use daicho_projections::{Shelf, State};
 use std::path::Path;
@@ -37,6 +38,7 @@ impl Tanebi {
         let mut paths: Vec<String> = folders.flat_map(|(folder, endings)| files_in(root, folder, endings)).collect();
         if self.keeps_runs {
             let names = names_in(&root.join(WORK));
+            state.inspect(|state| read_ahead::run_names(state, &names));
             for name in names.iter().filter(|name| !state.is_some_and(|state| is_history(state, name))) {
                 paths.extend(files_in(root, &format!("{WORK}/{name}"), &[".md"]));
             }

@@ -15,6 +15,7 @@ use daicho_adapters::sys::shell;
 use daicho_journal::{AgentId, GitId, QuestionId, RunId, TaskId, Team, Timestamp, Verdict};
 use daicho_projections::attention::needs::{self, Need, What};
 use daicho_projections::code::branches;
+use daicho_projections::queries::read_ahead;
 use daicho_projections::questions::{self, Question, QuestionStatus, Wording};
 use daicho_projections::review::account::Account;
 use daicho_projections::review::{rounds, verdicts};
@@ -134,6 +135,7 @@ fn pull_request(run: &RunId, title: &str, branch: &str) -> String {
 
 impl RunDigest {
     fn of(state: &State<'_>, team: &Team, run: &Run, course: Course) -> RunDigest {
+        read_ahead::of_run(state, &run.id);
         let (account, request) = (Account::of(state, team, run), run.request.map(|seq| state.content(seq)));
         let title = request.as_ref().map_or("", |request| request.headline()).to_owned();
         let has_landed = account.tasks.iter().any(|task| task.commit.is_some());
@@ -144,7 +146,7 @@ impl RunDigest {
         let scopes =
             [Scope::Run(run.id.clone())].into_iter().chain(account.tasks.iter().map(|it| Scope::Task(it.id.clone())));
         RunDigest {
-            usage: scopes.filter_map(|scope| UsageView::of(state, team, &scope)).collect(),
+            usage: UsageView::list(state, team, &Vec::from_iter(scopes)),
             id: run.id.clone(),
             status: run.status,
             request_fields: request
