@@ -11,6 +11,7 @@ use crate::messaging;
 use crate::work;
 use crate::work::warnings::{Finding, SCHEMA_MISMATCH};
 use daicho_journal::{AgentId, Content, Fact};
+use std::collections::BTreeSet;
 
 /// How many characters of a save a message quotes.
 const QUOTED: usize = 8000;
@@ -79,8 +80,12 @@ impl Save {
     }
 
     fn tell(&self, ctx: &mut DecisionContext<'_>, to: &AgentId, phrase: &str, why: &str) {
+        self.tell_ending_with(ctx, to, phrase, why, &self.quote(ctx));
+    }
+
+    fn tell_ending_with(&self, ctx: &mut DecisionContext<'_>, to: &AgentId, phrase: &str, why: &str, quote: &str) {
         if self.age != Age::Pulled {
-            let text = ctx.say(phrase, &[("path", &self.path), ("why", &why)]) + &self.quote(ctx);
+            let text = ctx.say(phrase, &[("path", &self.path), ("why", &why)]) + quote;
             messaging::tell(ctx, to, "edit_refused", None, text);
         }
     }
@@ -170,8 +175,11 @@ fn apply(ctx: &mut DecisionContext<'_>, save: &Save, claims: Vec<(u32, Claim)>) 
     if ctx.origin() != Origin::Import && undone {
         save.reject(ctx);
     }
+    // A list can have many refused entries, and each speaker needs the text of the save only once.
+    let mut told = BTreeSet::new();
     for (speaker, refusal) in &refusals {
-        save.tell(ctx, speaker, "edit-refused", &refusal.to_string());
+        let quote = if told.insert(speaker) { save.quote(ctx) } else { String::new() };
+        save.tell_ending_with(ctx, speaker, "edit-refused", &refusal.to_string(), &quote);
     }
     if !undone {
         // The slot's next occupant replaces the file, whether or not it has been fixed by then.

@@ -18,6 +18,9 @@ use daicho_journal::{Fact, Kind, Outcome, Risk, Role, TaskId};
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+/// How many of one task's conflicts over files are told. Many tasks with one output conflict in every pair.
+const MOST_CONFLICTS: usize = 10;
+
 pub(super) fn single_claim(t: &Transition<'_>) -> Vec<Violation> {
     let violation = tasks::before(t).filter(|task| task.status.is_live()).and_then(|task| {
         let other = task.assignee.filter(|other| other != t.me())?;
@@ -186,28 +189,25 @@ pub(super) fn output_conflict(t: &Transition<'_>) -> Vec<Violation> {
         return Vec::new();
     }
     let graph = Changed { state: t.state, changed: id, depends_on, replaces: events::redone_task(t.fact()) };
-    let others_among = |mut ids: Vec<TaskId>| {
-        ids.retain(|other| other != id);
-        tasks::live_among(t.state, ids)
-    };
     let conflicts = |own: &TaskId, paths: &[String]| {
-        let (others, awaited) =
-            (others_among(outputs::writers(t.state, paths)), LazyCell::new(|| graph.awaited_by(own)));
-        let violation = |other: &Task| {
+        let awaited = LazyCell::new(|| graph.awaited_by(own));
+        let others = outputs::writers(t.state, paths).filter(|other| other != id && !awaited.contains(other));
+        let others =
+            others.filter_map(|other| tasks::get(t.state, &other)).filter(|other| !other.run_has_ended(t.state));
+        let violation = |other: Task| {
             let path =
                 paths.iter().find(|path| other.outputs.iter().any(|theirs| plain_path(theirs) == plain_path(path)))?;
-            let is_new = !awaited.contains(&other.id)
-                && ((own == id && has_new_outputs) || prerequisites::leads_to(t.state, own, &other.id))
+            let is_new = ((own == id && has_new_outputs) || prerequisites::leads_to(t.state, own, &other.id))
                 && !graph.awaited_by(&other.id).contains(own);
             let message = format!("{path} is already the output of {}, which is {}", other.id, other.status);
             let hint = format!("name another file for {own}, or have it wait for {}", other.id);
             is_new.then(|| Violation::of(message, hint).on_task(id))
         };
-        Vec::from_iter(others.iter().filter_map(violation))
+        Vec::from_iter(others.filter_map(violation).take(MOST_CONFLICTS))
     };
-    let affected = if drops_one { others_among(outputs::sharers(t.state)) } else { Vec::new() };
+    let affected = if drops_one { tasks::live_among(t.state, outputs::sharers(t.state)) } else { Vec::new() };
     let mut found = conflicts(id, outputs);
-    found.extend(affected.iter().flat_map(|task| conflicts(&task.id, &task.outputs)));
+    found.extend(affected.iter().filter(|task| task.id != *id).flat_map(|task| conflicts(&task.id, &task.outputs)));
     found
 }
 

@@ -162,6 +162,14 @@ fn a_task_is_freed_by_the_last_of_its_prerequisites_and_only_while_all_are_done(
     assert_eq!(freed(scenario.given("lead", fail)), 0);
 }
 
+#[test]
+fn a_task_is_told_of_only_its_first_conflicts_over_a_file() {
+    let mut scenario = approved(json!({"/rules/output-conflict": "warn"}));
+    for earlier in 0..13 {
+        scenario.when("lead", create(&[], &["./same"])).then_warned(&vec!["output-conflict"; earlier.min(10)]);
+    }
+}
+
 /// Takes a step, and gives the tasks that somebody is then waited on for, which must be those that something is owed on.
 fn follow(scenario: &mut Scenario, timeline: &mut Timeline, origin: Origin, step: impl Step) -> Vec<String> {
     let events = scenario.when_by(origin, "lead", step).then_accepted().events;

@@ -5,12 +5,13 @@ use super::tasks;
 use crate::kernel::state::{Reads, State, Stored};
 use daicho_journal::{Event, Fact, Kind, TaskId, digest};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
-/// The live tasks that name one file, under a digest of its path.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Writers(Vec<TaskId>);
+/// A live task, under a digest of the path of a file that it names.
+#[derive(Clone, Serialize, Deserialize)]
+struct Writer(TaskId);
 
-impl Stored for Writers {
+impl Stored for Writer {
     const TABLE: &str = "output";
 }
 
@@ -60,29 +61,35 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
 
 fn list(state: &mut State<'_>, path: &str, id: &TaskId, is_writer: bool) {
     let key = key_of(path);
-    let Writers(mut ids) = state.get(&key).unwrap_or_default();
-    let was_shared = ids.len() > 1;
-    ids.retain(|other| other != id);
-    ids.extend(is_writer.then(|| id.clone()));
-    match (was_shared, ids.len() > 1) {
-        (false, true) => state.put(&key, &Shared(key.clone())),
-        (true, false) => state.remove::<Shared>(&key),
-        _ => {}
+    let own = format!("{key} {id}");
+    if is_writer {
+        state.put(own, &Writer(id.clone()))
+    } else {
+        state.remove::<Writer>(own)
     }
-    if ids.is_empty() { state.remove::<Writers>(&key) } else { state.put(&key, &Writers(ids)) }
+    if writers_of(state, &key).nth(1).is_some() {
+        state.put(&key, &Shared(key.clone()));
+    } else if !is_writer {
+        state.remove::<Shared>(&key);
+    }
+}
+
+fn writers_of<'s, 'a>(state: &'s State<'a>, key: &str) -> impl Iterator<Item = TaskId> + use<'s, 'a> {
+    let prefix = format!("{key} ");
+    state.walk(&prefix, &prefix).map(|Writer(id)| id)
 }
 
 pub(crate) fn list_reads(reads: &mut Reads, paths: &[String]) {
-    paths.iter().for_each(|path| reads.get::<Writers>(key_of(path)));
+    paths.iter().for_each(|path| reads.scan::<Writer>(format_args!("{} ", key_of(path))));
 }
 
-/// The live tasks that name any of `paths`. One can occur twice.
-pub(crate) fn writers(state: &State<'_>, paths: &[String]) -> Vec<TaskId> {
-    state.get_all(paths.iter().map(|path| key_of(path))).into_iter().flat_map(|Writers(ids)| ids).collect()
+/// The live tasks that name any of `paths`. It reads only as far as it is followed.
+pub(crate) fn writers<'s>(state: &'s State<'s>, paths: &'s [String]) -> impl Iterator<Item = TaskId> {
+    let mut seen = BTreeSet::new();
+    paths.iter().flat_map(|path| writers_of(state, &key_of(path))).filter(move |id| seen.insert(id.clone()))
 }
 
 /// The live tasks that name a file which another names too. One can occur twice.
 pub(crate) fn sharers(state: &State<'_>) -> Vec<TaskId> {
-    let keys = state.scan("").into_iter().map(|Shared(key)| key);
-    state.get_all(keys).into_iter().flat_map(|Writers(ids)| ids).collect()
+    state.scan("").into_iter().flat_map(|Shared(key)| writers_of(state, &key)).collect()
 }
