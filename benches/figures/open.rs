@@ -5,7 +5,7 @@ use std::path::Path;
 use tempfile::TempDir;
 
 const IMPORTS: usize = 3;
-const READS: usize = 7;
+const READS: usize = 5;
 
 type Files = Vec<(String, String)>;
 
@@ -178,6 +178,6 @@ fn reviewed(count: usize) -> Result<TempDir> {
 
 pub fn run() -> Result<()> {
     SHAPES.iter().try_for_each(from_files)?;
-    let (sizes, reads) = ([600, 60], [("operator", "status"), ("reviewer", "next"), ("operator", "why cmd_001")]);
+    let (sizes, reads) = ([400, 40], [("operator", "status"), ("reviewer", "next"), ("operator", "why cmd_001")]);
     compare_reads("reviews", sizes, &[reviewed(sizes[0])?, reviewed(sizes[1])?], &reads)
 }
