@@ -12,9 +12,11 @@ mod bulk;
 mod cluster;
 mod code;
 mod growth;
+mod open;
 mod page;
 mod past;
 mod postgres;
+mod queries;
 mod send;
 mod timing;
 
@@ -23,10 +25,12 @@ use timing::Result;
 type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
-    let parts: [(&str, Part); 7] = [
+    let parts: [(&str, Part); _] = [
         ("send", send::run),
         ("postgres", postgres::run),
+        ("queries", queries::run),
         ("growth", growth::run),
+        ("open", open::run),
         ("bulk", bulk::run),
         ("past", past::run),
         ("code", code::run),

@@ -49,10 +49,11 @@ impl UsageView {
         }
     }
 
-    /// `None` if no agent in a pane has worked on it.
-    pub fn of(state: &State<'_>, team: &Team, scope: &Scope) -> Option<UsageView> {
-        let usage = summary::of(state, team, scope);
-        usage.is_tracked().then(|| UsageView::new(scope.id().into(), &usage, &Prices::of(team)))
+    /// Of those of `scopes` that an agent in a pane has worked on.
+    pub fn list(state: &State<'_>, team: &Team, scopes: &[Scope]) -> Vec<UsageView> {
+        let (prices, each) = (Prices::of(team), scopes.iter().zip(summary::of_each(state, team, scopes)));
+        let tracked = each.filter(|(_, usage)| usage.is_tracked());
+        tracked.map(|(scope, usage)| UsageView::new(scope.id().into(), &usage, &prices)).collect()
     }
 
     /// The four counts and the cost.

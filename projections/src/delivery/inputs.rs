@@ -7,7 +7,7 @@ use super::owed::Owed;
 use super::pane_size::PaneSize;
 use super::pauses::{self, Pause};
 use super::state::{DeliveryState, Limit, ResetStage, RunningCli};
-use super::waiting::Waiting;
+use super::waiting::{Unanswered, Waiting};
 use crate::kernel::state::State;
 use crate::messaging::inbox;
 use crate::queries::code_steps;
@@ -23,6 +23,11 @@ pub fn running_cli(state: &State<'_>, agent: &Agent) -> Option<RunningCli> {
 /// Whether a person talks to this agent: a manager, or the lead of a team that has none.
 pub fn is_front(team: &Team, agent: &Agent) -> bool {
     agent.role == Role::Manager || (agent.role == Role::Lead && team.with_role(Role::Manager).next().is_none())
+}
+
+/// The event that holds the line in flight, or else the last one that failed.
+fn latest_line(delivery: &DeliveryState) -> Option<Seq> {
+    delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery))
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +58,17 @@ impl DeliveryInputs {
     /// One for each agent that has a pane.
     pub fn all(state: &State<'_>, team: &Team) -> Vec<DeliveryInputs> {
         let (owed, config) = (obligations::all(state, team), NotifierConfig::of(team));
+        state.read_ahead(|reads| {
+            let looked_at = if config.control_messages { usize::MAX } else { 1 };
+            let inboxes = team
+                .agents
+                .iter()
+                .filter(|agent| agent.cli.is_some())
+                .filter_map(|agent| inbox::get(state, &agent.name));
+            reads.events(inboxes.flat_map(|inbox| inbox.unread.into_iter().take(looked_at)));
+            reads.events(state.scan::<DeliveryState>("").iter().filter_map(latest_line));
+            reads.events(state.scan::<Unanswered>("").into_iter().map(|sent| sent.seq));
+        });
         team.agents.iter().filter_map(|agent| DeliveryInputs::gather(state, team, agent, &owed, &config)).collect()
     }
 
@@ -87,8 +103,7 @@ impl DeliveryInputs {
         let mut owed: Vec<Owed> = owed.collect();
         let pause = pause.or(over_budget::hold_back(state, &agent.name, &mut owed).then_some(Pause::OverBudget));
         let waiting = Waiting::of(state, team, &agent.name, &mut owed, delivery.covered, config);
-        let line =
-            delivery.typing.as_ref().map(|line| line.seq).or(delivery.failure.as_ref().map(|failure| failure.delivery));
+
         let names = Conventions::of(team);
         let (controls, batch) =
             if config.control_messages { orders::unread(state, &names, &agent.name) } else { Default::default() };
@@ -102,7 +117,7 @@ impl DeliveryInputs {
             front: is_front(team, agent),
             waiting,
             owed,
-            text: line.and_then(|seq| state.content(seq).text),
+            text: latest_line(&delivery).and_then(|seq| state.content(seq).text),
             controls,
             overtaken: delivery
                 .queue

@@ -120,11 +120,15 @@ impl Store for Rewound {
     }
 
     fn values(&self, prefix: &str) -> daicho_journal::Result<Vec<(String, String)>> {
+        self.values_from(prefix, prefix, usize::MAX)
+    }
+
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> daicho_journal::Result<Vec<(String, String)>> {
         let mut past = self.rewinder.past();
         if past.until.is_some() {
-            past.state.values(&*self.store, Span::all(prefix))
+            past.state.values(&*self.store, Span { prefix, from, limit })
         } else {
-            self.store.values(prefix)
+            self.store.values_from(prefix, from, limit)
         }
     }
 

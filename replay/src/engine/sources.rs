@@ -4,7 +4,7 @@ use super::memory::Memory;
 use super::progress::Meter;
 use super::snapshots::Span;
 use crate::{Error, Result};
-use daicho_journal::{Event, Filter, Record, Seq, Store};
+use daicho_journal::{Event, Filter, Record, Seq, Store, Wanted};
 use daicho_projections::fold;
 use daicho_projections::{Source, State};
 use std::{cell::RefCell, ops::ControlFlow};
@@ -96,9 +96,17 @@ impl Source for Backing<'_> {
         }
     }
 
-    fn values(&self, prefix: &str) -> Vec<(String, String)> {
-        let Some(scratch) = &self.scratch else { return self.or_note(self.store.values(prefix)) };
-        self.or_note(scratch.borrow_mut().values(self.store, Span::all(prefix)))
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Vec<(String, String)> {
+        let Some(scratch) = &self.scratch else { return self.or_note(self.store.values_from(prefix, from, limit)) };
+        self.or_note(scratch.borrow_mut().values(self.store, Span { prefix, from, limit }))
+    }
+
+    fn is_remote(&self) -> bool {
+        self.scratch.is_none() && self.store.is_shared()
+    }
+
+    fn read_ahead(&self, wanted: Wanted) {
+        self.or_note(self.store.read_ahead(wanted));
     }
 
     fn event(&self, seq: Seq) -> Option<Event> {

@@ -83,10 +83,10 @@ impl Source for Worker {
         self.values.borrow().get(key).map(|value| String::from(&**value))
     }
 
-    fn values(&self, prefix: &str) -> Vec<(String, String)> {
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Vec<(String, String)> {
         let values = self.values.borrow();
-        let later = values.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-        let matching = later.take_while(|(key, _)| key.starts_with(prefix));
+        let later = values.range::<str, _>((Bound::Included(from), Bound::Unbounded));
+        let matching = later.take_while(|(key, _)| key.starts_with(prefix)).take(limit);
         matching.map(|(key, value)| (String::from(&**key), String::from(&**value))).collect()
     }
 
