@@ -11,7 +11,7 @@ use daicho_adapters::dialects::playbook::{Playbook, read_verdict};
 use daicho_adapters::dialects::{self, Finding, FindingKind, ReadMode, Reading, check, tanebi};
 use daicho_adapters::sync::secret::{MASK, Secret};
 use daicho_adapters::workspace::store;
-use daicho_journal::{Address, Record, Seq, Team};
+use daicho_journal::{Address, Content, Record, Seq, Team, Version};
 use daicho_projections::delivery;
 use daicho_projections::intake::Claim;
 use daicho_projections::usage::decisions::Outstanding;
@@ -33,6 +33,7 @@ pub fn of(reader: &str) -> fn(&[u8]) {
         "export" => export,
         "address" => address,
         "secret" => secret,
+        "patch" => patch,
         _ => panic!("there is no reader named {reader:?}"),
     }
 }
@@ -228,5 +229,26 @@ fn secret(input: &[u8]) {
         let masked = secret.mask(format!("{around}{spelled}{around}").as_bytes()).expect("the secret is not found");
         assert_eq!(secret.mask(&masked), None, "the secret is still there");
         assert!(String::from_utf8(masked).unwrap().contains(MASK));
+    }
+}
+
+/// Each part of the input, between NUL bytes, is put into a large file, whose every version must read back exactly.
+/// The last part is also taken as a list of pieces, which may be refused.
+fn patch(input: &[u8]) {
+    static FILE: LazyLock<String> =
+        LazyLock::new(|| (0..900).map(|n| format!("- id: m{n}\n  é: {}\n", n % 7)).collect());
+    let read = |stored: &[Content]| Version::read(Seq(stored.len() as u64), |seq| stored[seq.0 as usize - 1].clone());
+    let (mut file, parts) = (FILE.as_bytes().to_vec(), Vec::from_iter(input.split(|byte| *byte == 0).take(16)));
+    let mut stored = vec![Content::bytes(&file)];
+    for part in &parts {
+        let start = part.iter().fold(0, |hash: usize, byte| (hash * 31 + usize::from(*byte)) % file.len());
+        file.splice(start..file.len().min(start + part.len() % 5 * 40), part.iter().copied());
+        stored.push(Version::store(&file, || read(&stored)));
+        assert!(read(&stored).unwrap().bytes == file);
+    }
+    if let Some(pieces) = parts.last().and_then(|part| serde_json::from_slice(part).ok()) {
+        stored.push(Content { pieces, ..Content::bytes(input) });
+        stored.push(Version::store(&file, || read(&stored)));
+        assert!(read(&stored).unwrap().bytes == file);
     }
 }

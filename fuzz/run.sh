@@ -5,7 +5,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 work=target/fuzz
-[ $# -gt 0 ] || set -- queue recovery task-file front-matter playbook declaration screen usage export address secret
+[ $# -gt 0 ] || set -- queue recovery task-file front-matter playbook declaration screen usage export address secret patch
 
 # The product's versions of every dependency.
 cp Cargo.lock fuzz/

@@ -9,9 +9,9 @@ use super::views::evolution::EvolutionView;
 use super::views::warning::WarningView;
 use crate::output::terminal;
 use daicho_adapters::code::Code;
+use daicho_adapters::dialects::Dialect;
 use daicho_adapters::dialects::tanebi::{self, File};
-use daicho_adapters::dialects::{self, Dialect};
-use daicho_adapters::sync::Scope;
+use daicho_adapters::sync::{Files, Scope};
 use daicho_journal::{Content, Fact, RunId};
 use daicho_projections::intake::{self, captures};
 use daicho_projections::personas::{self, evolution};
@@ -24,6 +24,11 @@ use std::path::PathBuf;
 /// A run by its id, or by the path of its folder.
 pub fn find(state: &State<'_>, typed: &str) -> Decided<Run> {
     runs::find(state, typed.trim_end_matches('/').rsplit('/').next().unwrap_or(typed))
+}
+
+/// The id for [`Scope::Run`], if the journal has that run. Other commands do not look into its folder once it has ended.
+pub fn known_id(caller: &Caller, typed: &str) -> Result<Option<RunId>> {
+    caller.read(|state| find(state, typed).ok().map(|run| run.id))
 }
 
 pub struct Opened {
@@ -42,7 +47,7 @@ pub fn open(
     after: Option<&str>,
 ) -> Result<Opened> {
     let root = &caller.workspace.root;
-    let taken = dialects::run_folders(root, &caller.team);
+    let taken = Files::new(&caller.workspace, caller.team.clone()).run_folders()?;
     let code = Code::open(&caller.workspace, data::CATALOG)?;
     let start = code.as_ref().filter(|_| after.is_none()).map(Code::start).transpose()?;
     let receipt = context.commit(caller, Scope::Work, |ctx| {
@@ -78,12 +83,10 @@ fn require_settings(state: &State<'_>) -> Decided<()> {
 }
 
 pub fn evolve(context: &Context<'_>, caller: &Caller, typed: &str, force: bool) -> Result<EvolutionView> {
-    // Everyday commands do not look into the folder of a run that has ended and evolved.
-    let is_evolved =
-        caller.read(|state| find(state, typed).is_ok_and(|run| evolution::of_run(state, &run.id).is_some()))?;
-    let has_folder = Dialect::of(&caller.team).run_folder().is_some();
+    let known = known_id(caller, typed)?;
+    let is_evolved = caller.read(|state| known.as_ref().is_some_and(|run| evolution::of_run(state, run).is_some()))?;
     let earlier = caller.workspace.engine.read(|_, head| head)?;
-    context.commit(caller, if is_evolved && has_folder { Scope::Everything } else { Scope::Work }, |ctx| {
+    context.commit(caller, known.as_ref().map_or(Scope::Work, Scope::Run), |ctx| {
         let run = find(&ctx.state, typed)?;
         match Dialect::of(&caller.team).settings_file() {
             _ if is_evolved && !force => {}

@@ -3,16 +3,18 @@
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::follow::follow;
+use crate::app::view::View;
 use crate::output::bookkeeping::is_bookkeeping;
 use crate::output::colour::Styler;
 use crate::output::trail::{Trail, write_envelope};
 use crate::output::{progress, times};
 use daicho_adapters::Workspace;
-use daicho_journal::{Fact, Head, Timestamp};
+use daicho_journal::{Content, Fact, Head, Seq, Timestamp};
 use daicho_projections::team::roster;
 use daicho_projections::work::{runs, tasks};
 use daicho_projections::{Zone, closest};
 use daicho_replay::Query;
+use serde::Serialize;
 use std::io::IsTerminal;
 
 #[derive(clap::Args)]
@@ -44,6 +46,36 @@ pub struct Args {
     /// Keep printing events as they are appended
     #[arg(long, short)]
     follow: bool,
+    /// Print the exact bytes of the file that was saved at this event, and no list
+    #[arg(long, value_name = "SEQ", conflicts_with_all = ["by", "task", "run", "kind", "since", "until", "grep", "brief", "follow"])]
+    saved: Option<u64>,
+}
+
+/// Its bytes are under `text`, or under `base64` if they are not UTF-8.
+#[derive(Serialize)]
+struct SavedView {
+    seq: Seq,
+    path: String,
+    #[serde(flatten)]
+    content: Content,
+}
+
+impl View for SavedView {
+    fn text(&self) -> String {
+        self.content.text.clone().unwrap_or_else(|| format!("{} is not UTF-8; redirect this to a file", self.path))
+    }
+}
+
+fn print_saved(context: &mut Context<'_>, workspace: &Workspace, seq: Seq) -> Result<()> {
+    let Some((path, bytes)) = workspace.engine.saved_file(seq)? else {
+        let hint = "`daicho log --kind file` lists the saves";
+        return Err(CommandError::input("not_a_save", format!("no file was saved at event {seq}"), hint));
+    };
+    // A terminal gets no control characters from a file.
+    if context.globals.json || std::io::stdout().is_terminal() {
+        return context.print(&SavedView { seq, path, content: Content::bytes(&bytes) });
+    }
+    context.write_raw(&bytes)
 }
 
 fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
@@ -104,6 +136,9 @@ fn check_names(workspace: &Workspace, query: &Query) -> Result<()> {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
+    if let Some(seq) = args.saved {
+        return print_saved(context, &workspace, Seq(seq));
+    }
     // A journal from a later release has no team that can be read.
     let team = workspace.team().unwrap_or_default();
     let mut trail = Trail::new(&team, workspace.engine.head()?, Styler::for_stdout());

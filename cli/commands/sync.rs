@@ -27,7 +27,7 @@ impl SyncView {
             return Err(CommandError::failed("io", lines(failures), hint));
         }
         let captured = pass.events.iter().filter_map(|event| match &event.fact {
-            Fact::FileCaptured { path, .. } => Some(path.clone()),
+            Fact::FileCaptured { path, .. } | Fact::FilePatched { path, .. } => Some(path.clone()),
             _ => None,
         });
         Ok(SyncView { captured: captured.collect(), events: pass.events.len(), written: pass.written })

@@ -63,6 +63,8 @@ pub fn is_bookkeeping(event: &Event) -> bool {
         EvidenceRecorded { passed, .. } => *passed,
         PlaybookMoved { .. } => true,
 
-        FileCaptured { .. } | FileRejected { .. } | FileRemoved { .. } | SlotCleared { .. } => true,
+        FileCaptured { .. } | FilePatched { .. } | FileRejected { .. } | FileRemoved { .. } | SlotCleared { .. } => {
+            true
+        }
     }
 }

@@ -214,7 +214,7 @@ pub fn deed(event: &Event) -> String {
         Fact::RunRecounted { run, .. } => format!("counted what has changed in run {run}"),
         Fact::ExampleAdded { domain, name, .. } => format!("kept the few-shot {domain}/{name}"),
         Fact::ExampleDropped { domain, name } => format!("dropped the few-shot {domain}/{name}"),
-        Fact::FileCaptured { path, readable } => {
+        Fact::FileCaptured { path, readable } | Fact::FilePatched { path, readable } => {
             format!("saved {path}{}", if *readable { "" } else { ", which cannot be read" })
         }
         Fact::FileRejected { path } => format!("set aside that version of {path}"),
@@ -274,7 +274,8 @@ pub fn quote(event: &Event) -> Option<String> {
         Fact::TeamConfigured { .. }
         | Fact::ConfigProposed { .. }
         | Fact::PlaybookSubmitted { .. }
-        | Fact::FileCaptured { .. } => String::new(),
+        | Fact::FileCaptured { .. }
+        | Fact::FilePatched { .. } => String::new(),
         Fact::VerdictGiven { .. } | Fact::PlaybookJudged { .. } | Fact::TaskReopened { .. } => {
             brief(&remarks(), QUOTE_WIDTH)
         }

@@ -29,7 +29,7 @@ pub fn evolve(context: &mut Context<'_>, arguments: &[String]) -> Result<()> {
         return Err(CommandError::input("usage", "the command's folder is missing", "Usage: evolve.sh work/cmd_NNN"));
     };
     let caller = caller(context, Role::Lead)?;
-    caller.sync_files();
+    caller.with_synced_files(runs::known_id(&caller, folder)?.as_ref().map_or(Scope::Work, Scope::Run), || ());
     // To the script, a folder of results that is empty is no error.
     let without_results = |state: &State<'_>| {
         let run = runs::find(state, folder).ok()?.id;

@@ -111,6 +111,7 @@ const JAPANESE_DEEDS = {
   "evidence.recorded": "{playbook} の証拠を実行: {passed}",
   "evidence.waived": "イベント {evidence} の失敗した証拠を差し替え",
   "file.captured": "{path} を保存",
+  "file.patched": "{path} を保存",
   "file.rejected": "{path} のその版を退避",
   "file.removed": "{path} の管理を終了",
   "slot.cleared": "{slot} の欄を空に",

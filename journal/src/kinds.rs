@@ -7,7 +7,7 @@ use crate::unknown_word;
 use crate::{AgentId, PlanId, QuestionId, ReviewId, RunId, Seq, TaskId, Team, Timestamp, WarningId};
 use crate::{CheckResult, GitId, Head, ReturnCause};
 use crate::{Ending, Evolution, Pace, PersonaProfile, Quality, Risk, Scoring};
-use crate::{ReadPositions, Tokens};
+use crate::{Piece, ReadPositions, Tokens};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -225,6 +225,7 @@ kinds! {
     "playbook.archived" => PlaybookArchived { playbook: String, to: String }
 
     "file.captured" => FileCaptured { path: String, readable: bool }
+    "file.patched" => FilePatched { path: String, readable: bool }
     "file.rejected" => FileRejected { path: String }
     "file.removed" => FileRemoved { path: String }
     "slot.cleared" => SlotCleared { slot: SlotKind, agent: Option<AgentId> }
@@ -251,6 +252,9 @@ pub struct Content {
     /// Captured bytes that are not UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base64: Option<String>,
+    /// What a saved file is made of, if it is more than those bytes or `text`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pieces: Vec<Piece>,
 }
 
 impl Content {
@@ -262,6 +266,7 @@ impl Content {
         fields: Vec::new(),
         document: None,
         base64: None,
+        pieces: Vec::new(),
     };
 
     pub fn text(text: impl Into<String>) -> Content {

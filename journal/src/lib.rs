@@ -20,6 +20,7 @@ mod time;
 mod trouble;
 mod usage;
 mod verify;
+mod versions;
 mod withheld;
 mod words;
 
@@ -41,6 +42,7 @@ pub use time::Timestamp;
 pub use trouble::Trouble;
 pub use usage::{ReadPositions, Tokens};
 pub use verify::{Fault, FaultKind, Hashes, Proof, Verifier};
+pub use versions::{LARGEST_FILE, Piece, Version};
 pub use withheld::{Digested, hashed_part};
 pub use words::unknown_word;
 

@@ -1,6 +1,6 @@
 //! Redaction, the only update there is: an event's content is masked and salted anew.
 
-use crate::{Digested, Error, Record, Redaction, Result, canonical, digest, random_id, withheld};
+use crate::{Content, Digested, Error, Record, Redaction, Result, canonical, digest, random_id, withheld};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -106,6 +106,21 @@ impl Record {
         })
     }
 
+    /// Its content, whatever its kind.
+    pub fn parsed_content(&self) -> Result<Content> {
+        let content = self.content.as_deref().map_or(Ok(Content::NONE), serde_json::from_str);
+        content.map_err(|cause| Error::Malformed { seq: self.seq, cause: cause.to_string() })
+    }
+
+    /// The record of a saved file, with `saved` in the place of its bytes and pieces.
+    pub fn with_saved(&self, saved: Content) -> Result<Option<Record>> {
+        self.changed(|content| {
+            content.retain(|key, _| !matches!(key.as_str(), "text" | "base64" | "pieces"));
+            content.extend(serde_json::json!(saved).as_object_mut().map(std::mem::take).unwrap_or_default());
+            true
+        })
+    }
+
     /// The values of the body that its content holds, by their JSON pointers.
     pub fn withheld(&self) -> Result<Map<String, Value>> {
         let content = self.content.as_deref().filter(|_| self.body.contains(withheld::PLACEHOLDER));
@@ -121,7 +136,7 @@ impl Record {
     /// The record with its digests of those `sorts` blinded, if that changes any.
     pub fn blinded(&self, sorts: &[Digested], blinding: &Blinding<'_>) -> Result<Option<Record>> {
         // The digest of a field that stands beside it, as a round's token does, tells nothing more.
-        let fields = self.content.as_deref().and_then(|text| serde_json::from_str::<crate::Content>(text).ok());
+        let fields = self.content.as_deref().and_then(|text| serde_json::from_str::<Content>(text).ok());
         let plain: Vec<String> =
             fields.iter().flat_map(|it| &it.fields).map(|(_, text)| digest(text.as_bytes())).collect();
         self.changed(|content| {

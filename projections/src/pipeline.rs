@@ -14,7 +14,7 @@ use crate::{delivery, personas, questions, reactions, rules};
 use daicho_journal::{Actor, Event, Seq, Timestamp};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
-pub const STATE_VERSION: u32 = 10;
+pub const STATE_VERSION: u32 = 11;
 
 pub(crate) const PIPELINE: Pipeline = Pipeline {
     team: roster::team,
@@ -37,6 +37,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     warnings::fold(state, event);
     metadata::fold(state, event);
     placement::fold(state, event);
+    crate::work::recent::fold(state, event);
     crate::code::fold(state, event);
     rounds::fold(state, event);
     lanes::fold(state, event);

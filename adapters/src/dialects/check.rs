@@ -1,7 +1,8 @@
 //! Validates a file of any dialect, without a workspace.
 
+use super::finding::MOST_FINDINGS;
 use super::playbook::Playbook;
-use super::yaml::{self, Node, Parsed};
+use super::yaml::{self, Node, Parsed, Value};
 use super::{DIALECTS, Finding, FindingKind};
 use crate::Result;
 use crate::sys::{limits, text};
@@ -19,11 +20,24 @@ pub struct Remark {
 }
 
 #[derive(Default)]
-pub(crate) struct Remarks(Vec<Remark>);
+pub(crate) struct Remarks {
+    kept: Vec<Remark>,
+    errors: usize,
+    warnings: usize,
+}
 
 impl Remarks {
+    /// Errors and warnings are limited apart, so that no number of warnings hides an error.
     pub fn add(&mut self, severity: Level, rule: &str, line: u32, message: impl Into<String>) {
-        self.0.push(Remark { rule: rule.into(), severity, line: line.max(1), message: message.into() });
+        let count = if severity == Level::Error { &mut self.errors } else { &mut self.warnings };
+        *count += 1;
+        if *count <= MOST_FINDINGS {
+            self.kept.push(Remark { rule: rule.into(), severity, line: line.max(1), message: message.into() });
+        }
+        if *count == MOST_FINDINGS {
+            let message = format!("there may be more, as at most {MOST_FINDINGS} {severity}s are listed");
+            self.kept.push(Remark { rule: "too-many".into(), severity, line: line.max(1), message });
+        }
     }
 
     pub fn error(&mut self, rule: &str, node: &Node, message: impl Into<String>) {
@@ -75,13 +89,20 @@ pub(crate) struct CheckedFile<'a> {
     pub path: &'a Path,
     pub name: &'a str,
     pub bytes: &'a [u8],
-    pub parsed: Parsed,
+    /// Why it is not valid YAML.
+    pub error: Option<Finding>,
+    /// The top-level keys of its last document. The tree is not kept, as each family builds its own.
+    keys: Vec<String>,
     /// It is Markdown with a playbook's headings. Only a family with Markdown files of its own may still claim it.
     pub looks_like_playbook: bool,
     catalog: Catalog,
 }
 
 impl CheckedFile<'_> {
+    pub fn has_key(&self, key: &str) -> bool {
+        self.keys.iter().any(|name| yaml::same_key(name, key))
+    }
+
     /// A team to read the file for.
     pub fn team(&self, preset: &str) -> Result<Team> {
         self.catalog.resolve(&format!("preset: {preset}"), "UTC")
@@ -98,6 +119,14 @@ impl CheckedFile<'_> {
     }
 }
 
+fn outline(mut parsed: Parsed) -> (Option<Finding>, Vec<String>) {
+    let keys = match parsed.documents.pop().map(|last| last.value) {
+        Some(Value::Map(entries)) => entries.into_iter().map(|(key, _)| key).collect(),
+        _ => Vec::new(),
+    };
+    (parsed.error, keys)
+}
+
 /// What is wrong with a file. With `strict`, warnings are errors too.
 pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Result<Vec<Remark>> {
     let mut remarks = Remarks::default();
@@ -105,11 +134,12 @@ pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Resul
     let is_markdown = name.ends_with(".md");
     let looks_like_playbook = is_markdown
         && text.lines().filter_map(|line| line.strip_prefix("##")).any(|name| matches!(name.trim(), "phases" | "goal"));
-    let file = CheckedFile { path, name: &name, bytes, parsed: yaml::parse(bytes), looks_like_playbook, catalog };
+    let (error, keys) = outline(yaml::parse(bytes));
+    let file = CheckedFile { path, name: &name, bytes, error, keys, looks_like_playbook, catalog };
     if name.starts_with("playbook") {
         playbook(&mut remarks, &text);
     } else if !file.check_by_family(&mut remarks)? {
-        match file.parsed.error {
+        match file.error {
             _ if looks_like_playbook => playbook(&mut remarks, &text),
             Some(error) if !is_markdown => remarks.finding(error),
             _ => {
@@ -118,6 +148,6 @@ pub fn check(catalog: Catalog, path: &Path, bytes: &[u8], strict: bool) -> Resul
             }
         }
     }
-    remarks.0.iter_mut().filter(|_| strict).for_each(|remark| remark.severity = Level::Error);
-    Ok(remarks.0)
+    remarks.kept.iter_mut().filter(|_| strict).for_each(|remark| remark.severity = Level::Error);
+    Ok(remarks.kept)
 }

@@ -3,7 +3,7 @@
 use super::check::{CheckedFile, Remarks};
 use super::{Reading, View};
 use crate::Result;
-use daicho_journal::{AgentId, Role, Team};
+use daicho_journal::{AgentId, Role, RunId, Team};
 use daicho_projections::intake::Claim;
 use daicho_projections::{Shelf, Slot, State};
 use std::path::Path;
@@ -43,10 +43,25 @@ pub(crate) trait FileFamily: Sync {
         Vec::new()
     }
 
-    /// The files, other than slots and reports, that open work may depend on.
-    /// Those in the [`FileFamily::history_folder`] are wanted only `with_history`.
-    fn open_work_files(&self, root: &Path, _state: &State<'_>, _with_history: bool) -> Vec<String> {
-        self.all_files(root)
+    /// The files, other than slots and reports, that open work may depend on. What is new in the
+    /// [`FileFamily::growing_folders`] is found apart from these.
+    fn open_work_files(&self, _root: &Path, _state: &State<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The folders that gain an entry for each piece of work, each with the endings of its files' names.
+    fn growing_folders(&self) -> &'static [(&'static str, &'static [&'static str])] {
+        &[]
+    }
+
+    /// Whether a file or folder in one of those may be left to [`FileFamily::open_work_files`] from now on.
+    fn is_finished(&self, _state: &State<'_>, _path: &str) -> bool {
+        false
+    }
+
+    /// The files in a run's own folder.
+    fn run_files(&self, _root: &Path, _run: &RunId) -> Vec<String> {
+        Vec::new()
     }
 
     /// The reports on disk, of one author or of all. They pile up, so most commands read only the new ones.
@@ -86,11 +101,6 @@ pub(crate) trait FileFamily: Sync {
 
     /// Its own file with settings of evolution.
     fn settings_file(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// A folder whose files are added and never edited. It is listed only after it has changed.
-    fn history_folder(&self) -> Option<&'static str> {
         None
     }
 

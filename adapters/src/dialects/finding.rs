@@ -2,6 +2,9 @@
 
 use daicho_projections::work::warnings;
 
+/// So many findings are kept of one file. A line of four bytes can earn several, of a few hundred bytes each.
+pub(super) const MOST_FINDINGS: usize = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FindingKind {
     YamlSyntax,
@@ -28,6 +31,11 @@ impl Finding {
     /// About a whole line.
     pub(super) fn new(code: &'static str, line: u32, cause: impl Into<String>) -> Finding {
         Finding { kind: FindingKind::Content(code), line: line.max(1), column: 1, cause: cause.into() }
+    }
+
+    /// Adds it, unless there are [`MOST_FINDINGS`] already.
+    pub(super) fn add_to(self, findings: &mut Vec<Finding>) {
+        findings.extend((findings.len() < MOST_FINDINGS).then_some(self));
     }
 
     /// The code of the warning that it raises.

@@ -17,7 +17,7 @@ pub(crate) mod yaml;
 pub(crate) use family::{FileFamily, Kind, Rank};
 pub use finding::{Finding, FindingKind};
 use projection::View;
-pub(crate) use projection::{capture_content, project, projected_paths};
+pub(crate) use projection::{project, projected_paths};
 pub(crate) use queue::{QUEUE, is_shared_list};
 pub use queue::{ReportFile, read_plan, read_report, request_fields, unmatched_response};
 pub use reading::{ReadMode, Reading, read};
@@ -115,11 +115,6 @@ pub fn is_request_unreadable(state: &State<'_>, team: &Team, lane: Lane) -> bool
     !is_open
         && broken
             .is_some_and(|broken| changes::touched(state, &slot).is_none_or(|touch| !touch.filled.outdates(broken.seq)))
-}
-
-/// The names of the run folders on disk, whether or not they hold anything yet.
-pub fn run_folders(root: &Path, team: &Team) -> Vec<String> {
-    Dialect::of(team).run_folder().map(|folder| crate::sys::listing::names_in(&root.join(folder))).unwrap_or_default()
 }
 
 /// A sort key that puts the files with a [`Rank`] first.

@@ -1,8 +1,7 @@
 //! From the state to a file's bytes. What an agent wrote stands as written until a later event changes it.
 
 use super::{Dialect, family_of, path, slots};
-use base64::{Engine, engine::general_purpose::STANDARD};
-use daicho_journal::{Content, Seq, Team};
+use daicho_journal::Team;
 use daicho_projections::intake::captures;
 use daicho_projections::{Phrases, Slot, State, Zone};
 use std::collections::BTreeSet;
@@ -19,21 +18,8 @@ impl View<'_> {
     /// The last version of a file that the journal captured.
     pub fn as_saved(&self, path: &str) -> Option<Vec<u8>> {
         let file = captures::get(self.state, path)?;
-        file.broken.or(file.accepted).map(|capture| captured_bytes(self.state, capture.seq))
+        file.broken.or(file.accepted).map(|capture| captures::bytes(self.state, capture.seq))
     }
-}
-
-pub(crate) fn capture_content(bytes: &[u8]) -> Content {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => Content::text(text),
-        Err(_) => Content { base64: Some(STANDARD.encode(bytes)), ..Content::NONE },
-    }
-}
-
-pub(super) fn captured_bytes(state: &State<'_>, capture: Seq) -> Vec<u8> {
-    let content = state.content(capture);
-    let binary = content.base64.and_then(|encoded| STANDARD.decode(encoded).ok());
-    binary.or(content.text.map(String::into_bytes)).unwrap_or_default()
 }
 
 /// A restored journal is input too, so a path that it gives is not trusted to stay inside the workspace.
@@ -42,7 +28,7 @@ pub(super) fn is_below(folder: &str, path: &str) -> bool {
 }
 
 pub(super) fn captured_below(state: &State<'_>, folder: &str) -> Vec<String> {
-    captures::all(state).into_iter().map(|file| file.path).filter(|path| is_below(folder, path)).collect()
+    captures::below(state, folder).into_iter().map(|file| file.path).filter(|path| is_below(folder, path)).collect()
 }
 
 /// Every path that [`project`] may have something for.

@@ -37,7 +37,7 @@ impl Reading {
     }
 
     pub(super) fn find(&mut self, code: &'static str, node: &Node, cause: String) {
-        self.findings.push(Finding::new(code, node.line, cause));
+        Finding::new(code, node.line, cause).add_to(&mut self.findings);
     }
 
     pub(super) fn lacks(&mut self, node: &Node, key: &str) {

@@ -3,15 +3,15 @@
 use super::age::Sighting;
 use super::baseline::{self, Baseline};
 use super::displaced::Sweep;
-use super::history_stamp::HistoryStamp;
 use super::snapshot::Wait;
 use super::{Files, Scope, Snapshot, displaced};
 use crate::Result;
 use crate::dialects::{self, Dialect, Kind, ReadMode};
 use crate::error::At;
-use daicho_journal::{AgentId, Role, Seq};
+use daicho_journal::{AgentId, Role, RunId, Seq};
 use daicho_projections::intake::Claim;
 use daicho_projections::{Lane, Slot};
+use std::collections::BTreeSet;
 use std::io::Write;
 
 impl Files<'_> {
@@ -32,7 +32,7 @@ impl Files<'_> {
                 });
                 if matches!(role, Some(Role::Worker | Role::Reviewer)) { reports(Some(*agent)) } else { Vec::new() }
             }
-            Scope::Work => reports(None),
+            Scope::Work | Scope::Run(_) => reports(None),
             Scope::Everything => Vec::new(),
         };
         let mut paths: Vec<String> = slots.iter().filter_map(|slot| dialects::path(team, slot)).collect();
@@ -41,6 +41,17 @@ impl Files<'_> {
         });
         paths.extend(others);
         paths
+    }
+
+    /// The other files that open work, or `run`, may depend on.
+    fn work_paths(&self, run: Option<&RunId>) -> Result<Vec<String>> {
+        let (root, families) = (&self.workspace.root, || Dialect::of(&self.team).families());
+        let mut paths: BTreeSet<String> = self.workspace.engine.read(|state, _| {
+            let open = families().flat_map(|family| family.open_work_files(root, state));
+            open.chain(self.unfinished_files(state)).collect()
+        })?;
+        paths.extend(run.iter().flat_map(|run| families().flat_map(|family| family.run_files(root, run))));
+        Ok(paths.into_iter().filter(|path| dialects::family_of(&self.team, path).is_some()).collect())
     }
 
     /// Imports the edits in `scope` into the journal, in the order in which they were saved.
@@ -52,24 +63,16 @@ impl Files<'_> {
             // The repository may be younger than the journal. A sandbox cannot write there.
             let _ = crate::git::shelter(&self.workspace.private());
         }
-        let (root, team) = (&self.workspace.root, &self.team);
-        let history = matches!(scope, Scope::Work).then(|| HistoryStamp::now(root, team));
-        let new_history = history.filter(|stamp| !stamp.is_saved(&self.folder));
         let others = match scope {
             Scope::WrittenBy(_) => Ok(Vec::new()),
-            Scope::Work => self.workspace.engine.read(|state, _| {
-                let families = Dialect::of(team).families();
-                families.flat_map(|family| family.open_work_files(root, state, new_history.is_some())).collect()
-            }),
-            Scope::Everything => Ok(dialects::all_files(root, team)),
+            Scope::Work => self.work_paths(None),
+            Scope::Run(run) => self.work_paths(Some(run)),
+            Scope::Everything => Ok(dialects::all_files(&self.workspace.root, &self.team)),
         };
-        let (mut paths, mut others) = (self.slot_paths(&scope), self.or_note(others.map_err(Into::into)));
+        let (mut paths, mut others) = (self.slot_paths(&scope), self.or_note(others));
         others.retain(|path| !paths.contains(path));
         paths.extend(others);
         self.import_paths(paths);
-        if let Some(stamp) = new_history.filter(|_| self.pass.failures.is_empty()) {
-            stamp.save(&self.folder);
-        }
         let swept = self.sweep(if matches!(scope, Scope::WrittenBy(_)) { Sweep::OnceASecond } else { Sweep::Now });
         self.or_note(swept);
     }

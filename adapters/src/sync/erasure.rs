@@ -3,7 +3,7 @@
 use super::baseline::{self, Baseline, Fingerprint};
 use super::displaced::{self, Displaced, Sweep};
 use super::secret::Secret;
-use super::{Files, Pass, Snapshot, names};
+use super::{Files, Pass, Snapshot, growing, names};
 use crate::Result;
 use crate::dialects::{self, Kind};
 use crate::error::At;
@@ -124,6 +124,11 @@ impl Files<'_> {
             let mut baseline = Baseline::lock(&self.folder, path)?;
             let present = Snapshot::of(&self.workspace.root.join(path)).ok().flatten();
             baseline.forget_versions(present.map(|seen| seen.fingerprint))?;
+        }
+        // These have the names of files, and hashes of them.
+        let listings = self.folder.join(growing::LISTINGS);
+        if listings.exists() {
+            fs::remove_dir_all(&listings).at(&listings)?;
         }
         setup::forget_earlier_configuration(self.workspace)
     }

@@ -9,7 +9,7 @@ mod baseline;
 mod displaced;
 mod edits;
 mod erasure;
-mod history_stamp;
+mod growing;
 mod import;
 mod lag;
 mod names;
@@ -33,7 +33,7 @@ pub use watcher::{Glimpses, Watcher};
 
 use crate::dialects::{self, Dialect, FileFamily, Kind, ReadMode};
 use crate::{Error, Result, Workspace};
-use daicho_journal::{AgentId, Event, Seq, Team};
+use daicho_journal::{AgentId, Event, RunId, Seq, Team};
 use daicho_projections::intake::{Age, Save};
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -41,8 +41,10 @@ use std::{collections::BTreeSet, path::PathBuf};
 pub enum Scope<'a> {
     /// Those that `agent` writes, such as the report that its message is about.
     WrittenBy(&'a AgentId),
-    /// Every file that shows a slot, and reports beside them.
+    /// Every file that shows a slot or open work, and whatever is new beside them.
     Work,
+    /// The same, and the folder of a run that may have ended.
+    Run(&'a RunId),
     Everything,
 }
 
@@ -77,7 +79,7 @@ fn save(team: &Team, path: &str, bytes: &[u8], mode: ReadMode) -> Save {
     let reading = dialects::read(team, path, bytes, mode);
     Save {
         path: path.into(),
-        bytes: dialects::capture_content(bytes),
+        bytes: bytes.into(),
         author: Kind::of(team, path).author(team),
         readable: reading.readable,
         age: Age::Stale,

@@ -1,7 +1,7 @@
 //! From the journal to the files: rendering those that are behind it.
 
 use super::baseline::{self, Baseline, Fingerprint};
-use super::history_stamp::{HistoryStamp, history_folder};
+use super::growing::Listed;
 use super::snapshot::Wait;
 use super::{Files, Pass, displaced};
 use crate::dialects::{self, Kind};
@@ -51,17 +51,13 @@ impl Files<'_> {
                 self.workspace.privacy().create_folder_of(&root.join(path))?;
                 git::ignore(&root.join(path))?;
             }
-            // daicho's own addition to the history folder is no reason to list it again.
-            let keeps_stamp = history_folder(&self.team).is_some_and(|folder| path.starts_with(folder))
-                && HistoryStamp::now(root, &self.team).is_saved(&self.folder);
+            let listed = self.listed_above(path);
             let Some(displaced) = displaced::replace(&self.folder, &self.workspace.root, path, seen.as_ref(), &wanted)?
             else {
                 continue;
             };
+            listed.into_iter().for_each(Listed::renew);
             baseline.settle(fingerprint, head)?;
-            if keeps_stamp {
-                HistoryStamp::now(root, &self.team).save(&self.folder);
-            }
             self.pass.written.insert(path.into());
             if !displaced.map_or(Ok(false), |displaced| self.take_late_write(&displaced, &mut baseline))? {
                 return Ok(());

@@ -7,7 +7,7 @@ use std::path::Path;
 /// A text that is given to a command, a playbook, a screen, or a file of settings.
 pub const TEXT: u64 = 8 << 20;
 /// A file that a dialect reads.
-pub const FILE: u64 = 64 << 20;
+pub const FILE: u64 = daicho_journal::LARGEST_FILE;
 
 /// All of `input`. Past `limit` it stops reading, with [`io::ErrorKind::FileTooLarge`].
 pub fn read(mut input: impl Read, limit: u64) -> io::Result<Vec<u8>> {

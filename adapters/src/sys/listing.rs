@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+/// A folder is entered if its path has fewer slashes.
+pub(crate) const MAX_DEPTH: usize = 5;
+
 /// The files at or below `folder`, relative to `root` and in name order. Hidden files are left out.
 pub(crate) fn files_in(root: &Path, folder: &str, endings: &[&str]) -> Vec<String> {
     files_except(root, folder, endings, None)
@@ -10,7 +13,6 @@ pub(crate) fn files_in(root: &Path, folder: &str, endings: &[&str]) -> Vec<Strin
 
 /// The same, without entering the folder `skipped`.
 pub(crate) fn files_except(root: &Path, folder: &str, endings: &[&str], skipped: Option<&str>) -> Vec<String> {
-    const MAX_DEPTH: usize = 5;
     let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {

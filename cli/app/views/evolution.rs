@@ -40,10 +40,9 @@ struct EvolvedPersona {
 fn left_out(state: &State<'_>, run: &RunId) -> usize {
     let reported = tasks::of_run(state, run).iter().filter(|task| task.result.is_some()).count();
     let folder = format!("{}/{run}/results/", tanebi::WORK);
-    let is_unreadable =
-        |file: &captures::Captured| file.path.starts_with(&folder) && file.accepted.is_none() && file.broken.is_some();
+    let is_unreadable = |file: &captures::Captured| file.accepted.is_none() && file.broken.is_some();
     reported.saturating_sub(evolution::counted(state, run).len())
-        + captures::all(state).into_iter().filter(is_unreadable).count()
+        + captures::below(state, &folder).into_iter().filter(is_unreadable).count()
 }
 
 fn why_unchanged(state: &State<'_>, team: &Team, run: &RunId) -> String {

@@ -2,7 +2,7 @@
 
 use crate::kernel::stamp::{Origin, Stamp};
 use crate::kernel::state::{State, Stored};
-use daicho_journal::{Event, Fact, Seq};
+use daicho_journal::{Content, Event, Fact, Seq, Version};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -35,14 +35,41 @@ pub fn all(state: &State<'_>) -> Vec<Captured> {
     state.scan("")
 }
 
+/// Those whose path starts with `prefix`.
+pub fn below(state: &State<'_>, prefix: &str) -> Vec<Captured> {
+    state.scan(prefix)
+}
+
+/// What a capture saved. If its pieces do not fit, the read fails, as a file must not be written from them.
+pub fn bytes(state: &State<'_>, capture: Seq) -> Vec<u8> {
+    let version = Version::read(capture, |seq| state.content(seq));
+    version.map(|version| version.bytes).unwrap_or_else(|| {
+        state.report_damage(&format!("the pieces of event {capture}"));
+        Vec::new()
+    })
+}
+
+/// The event that captures a save. A large file is stored as a patch of the version that it was edited from.
+pub(super) fn event(state: &State<'_>, path: &str, bytes: &[u8], readable: bool) -> (Fact, Content) {
+    let content = Version::store(bytes, || {
+        let file = get(state, path)?;
+        Version::read(file.broken.or(file.accepted)?.seq, |seq| state.content(seq))
+    });
+    let path = path.to_owned();
+    let is_whole = content.pieces.is_empty();
+    (if is_whole { Fact::FileCaptured { path, readable } } else { Fact::FilePatched { path, readable } }, content)
+}
+
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     match &event.fact {
-        Fact::FileCaptured { path, readable } => state.upsert(path, |file: &mut Captured| {
-            let capture = Some(Capture { seq: event.seq, adopted: Stamp::of(event).origin == Origin::Import });
-            file.path.clone_from(path);
-            file.previous = file.accepted;
-            (file.accepted, file.broken) = if *readable { (capture, None) } else { (file.accepted, capture) };
-        }),
+        Fact::FileCaptured { path, readable } | Fact::FilePatched { path, readable } => {
+            state.upsert(path, |file: &mut Captured| {
+                let capture = Some(Capture { seq: event.seq, adopted: Stamp::of(event).origin == Origin::Import });
+                file.path.clone_from(path);
+                file.previous = file.accepted;
+                (file.accepted, file.broken) = if *readable { (capture, None) } else { (file.accepted, capture) };
+            })
+        }
         Fact::FileRejected { path } => state.change(path, |file: &mut Captured| file.accepted = file.previous),
         Fact::FileRemoved { path } => state.remove::<Captured>(path),
         _ => {}

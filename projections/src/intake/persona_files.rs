@@ -153,8 +153,10 @@ fn take_plan(ctx: &mut DecisionContext<'_>, run: &RunId, plan: Plan, subtasks: V
 
 /// The path of the file that an event was read from.
 fn read_from(state: &State<'_>, capture: Option<Seq>) -> Option<String> {
-    let Fact::FileCaptured { path, .. } = state.event(capture?)?.fact else { return None };
-    Some(path)
+    match state.event(capture?)?.fact {
+        Fact::FileCaptured { path, .. } | Fact::FilePatched { path, .. } => Some(path),
+        _ => None,
+    }
 }
 
 /// Each file is one result. It is of the task that it names, unless another file has been that task's result.

@@ -10,7 +10,7 @@ use crate::kernel::text::shorten;
 use crate::messaging;
 use crate::work;
 use crate::work::warnings::{Finding, SCHEMA_MISMATCH};
-use daicho_journal::{AgentId, Content, Fact};
+use daicho_journal::{AgentId, Fact};
 
 /// How many characters of a save a message quotes.
 const QUOTED: usize = 8000;
@@ -33,7 +33,7 @@ pub enum Age {
 /// One version of one file.
 pub struct Save {
     pub path: String,
-    pub bytes: Content,
+    pub bytes: Vec<u8>,
     /// Its lines that daicho's own version of the file lacks.
     pub typed: String,
     /// Who writes this file.
@@ -63,8 +63,8 @@ impl Save {
     }
 
     fn capture(&self, ctx: &mut DecisionContext<'_>, saver: AgentId, readable: bool) {
-        let capture = Fact::FileCaptured { path: self.path.clone(), readable };
-        ctx.source = Some(ctx.speaking_as(saver, |ctx| ctx.emit(capture, self.bytes.clone())));
+        let (capture, content) = captures::event(&ctx.state, &self.path, &self.bytes, readable);
+        ctx.source = Some(ctx.speaking_as(saver, |ctx| ctx.emit(capture, content)));
     }
 
     /// What was typed, to end a message with.

@@ -209,7 +209,10 @@ impl<'a> DecisionContext<'a> {
         let mut violations = std::mem::replace(&mut self.refusals, outer);
         self.warned.clear();
         let rejection = match outcome {
-            Ok(value) if violations.is_empty() => return Ok(value),
+            Ok(value) if violations.is_empty() => {
+                self.state.release(&mark);
+                return Ok(value);
+            }
             Ok(_) => Rejection::Refused(violations),
             Err(Rejection::Refused(more)) => {
                 violations.extend(more);

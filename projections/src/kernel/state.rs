@@ -62,7 +62,11 @@ pub struct State<'a> {
     pub(crate) fresh: Vec<Event>,
 }
 
-pub(crate) struct Mark(usize, usize);
+pub(crate) struct Mark {
+    undo: usize,
+    fresh: usize,
+    is_outermost: bool,
+}
 
 impl<'a> State<'a> {
     pub fn new(source: &'a dyn Source) -> State<'a> {
@@ -86,6 +90,11 @@ impl<'a> State<'a> {
 
     pub fn content(&self, seq: Seq) -> Content {
         self.event(seq).map(|event| event.content).unwrap_or_default()
+    }
+
+    /// Fails the read that this state is part of.
+    pub(crate) fn report_damage(&self, place: &str) {
+        self.source.damaged(place);
     }
 
     fn decode<T: Stored>(&self, key: &str, value: &str) -> Option<T> {
@@ -155,19 +164,26 @@ impl<'a> State<'a> {
 
     pub(crate) fn mark(&mut self) -> Mark {
         self.saved.clear();
-        Mark(self.undo.get_or_insert_default().len(), self.fresh.len())
+        let is_outermost = self.undo.is_none();
+        Mark { undo: self.undo.get_or_insert_default().len(), fresh: self.fresh.len(), is_outermost }
+    }
+
+    /// Keeps everything since `mark`. A file's thousands of claims would otherwise each leave old records behind.
+    pub(crate) fn release(&mut self, mark: &Mark) {
+        self.undo.take_if(|_| mark.is_outermost);
     }
 
     /// Undoes everything since `mark`, and returns the events that are dropped.
     pub(crate) fn return_to(&mut self, mark: &Mark) -> Vec<Event> {
-        for (key, before) in self.undo.get_or_insert_default().drain(mark.0..).rev() {
+        for (key, before) in self.undo.get_or_insert_default().drain(mark.undo..).rev() {
             match before {
                 Some(value) => self.changes.insert(key, value),
                 None => self.changes.remove(&key),
             };
         }
         self.saved.clear();
-        self.fresh.split_off(mark.1)
+        self.release(mark);
+        self.fresh.split_off(mark.fresh)
     }
 }
 

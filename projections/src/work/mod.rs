@@ -10,6 +10,7 @@ pub mod metadata;
 pub mod placement;
 pub mod queues;
 pub mod readiness;
+pub mod recent;
 pub mod results;
 pub mod runs;
 pub mod tasks;

@@ -3,6 +3,7 @@
 mod commit_recovery;
 pub(crate) mod defaults;
 pub(crate) mod machines;
+mod patches;
 pub(crate) mod progress;
 pub(crate) mod redaction;
 pub(crate) mod rewind;

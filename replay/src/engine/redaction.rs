@@ -1,5 +1,6 @@
 //! Masking a secret in the journal.
 
+use super::patches::{self, PATCHED, Repatcher};
 use super::progress::Meter;
 use crate::{Engine, Error, Result};
 use daicho_journal::{
@@ -34,6 +35,10 @@ pub struct Exposure<'a> {
     /// The last event of each command that has it anywhere.
     commands: BTreeSet<Seq>,
     digests: Vec<Digests>,
+    /// Every patch of a saved file, with the last event of its command.
+    patches: Vec<(Seq, Seq)>,
+    /// How many of them have been searched with their pieces joined.
+    joined: usize,
     is_work_blinded: bool,
 }
 
@@ -51,6 +56,8 @@ impl<'a> Exposure<'a> {
             redacted: BTreeMap::new(),
             commands: BTreeSet::new(),
             digests: Vec::new(),
+            patches: Vec::new(),
+            joined: 0,
             is_work_blinded: false,
         }
     }
@@ -61,6 +68,7 @@ impl<'a> Exposure<'a> {
         self.maskable.extend(is_maskable.then_some(seq));
         self.sealed.extend(is_sealed.then_some(seq));
         self.commands.extend((is_maskable || is_sealed).then_some(header.end));
+        self.patches.extend((header.kind == PATCHED).then_some((seq, header.end)));
         let of = record.digests()?;
         if !of.is_empty() {
             self.digests.push(Digests { seq, end: header.end, source: header.source, of });
@@ -102,7 +110,17 @@ impl Engine {
             meter.reach(record.seq);
             exposure.note(&record)?;
             Ok::<(), Error>(())
-        })
+        })?;
+        for &(seq, end) in &exposure.patches[exposure.joined..] {
+            if let Err(place) = exposure.maskable.binary_search(&seq)
+                && patches::holds(self.store(), seq, exposure.mask)?
+            {
+                exposure.maskable.insert(place, seq);
+                exposure.commands.insert(end);
+            }
+        }
+        exposure.joined = exposure.patches.len();
+        Ok(())
     }
 
     /// Searches the events that are new to `exposure`, and holds up no writer.
@@ -114,9 +132,17 @@ impl Engine {
     /// Needs the write lock.
     fn replace_contents(&self, exposure: &Exposure<'_>, blinding: &Blinding<'_>) -> Result<Vec<Redaction>> {
         let (mut redactions, mut is_state_stale) = (Vec::new(), false);
-        for (seq, sorts) in exposure.changes() {
+        let mut changes = exposure.changes();
+        let is_at_stake = |seq: &Seq| exposure.maskable.first().is_some_and(|first| seq >= first);
+        let patches = || exposure.patches.iter().map(|(seq, _)| *seq).filter(is_at_stake);
+        let mut repatcher = Repatcher::new(self.store(), exposure.mask, patches())?;
+        for seq in patches() {
+            changes.entry(seq).or_default();
+        }
+        for (seq, sorts) in changes {
             let Some(record) = self.store().record(seq)? else { continue };
-            let masked = record.masked(exposure.mask)?;
+            let repatched = repatcher.repatched(&record, exposure.maskable.binary_search(&seq).is_ok())?;
+            let masked = repatched.as_ref().unwrap_or(&record).masked(exposure.mask)?.or(repatched);
             let Some(new) = masked.as_ref().unwrap_or(&record).blinded(&sorts, blinding)?.or(masked) else { continue };
             let expected = exposure.redacted.get(&seq).map(String::as_str).or(record.header()?.content_hash);
             // A new hash would make an earlier tampering look lawful.
@@ -124,6 +150,7 @@ impl Engine {
                 return Err(Fault::invalid(seq, "its content does not match its content hash").into());
             }
             is_state_stale |= new.withheld()? != record.withheld()?;
+            repatcher.note_change(&record)?;
             self.store().replace_content(&new)?;
             redactions.extend(new.content_hash().map(|content_hash| Redaction { seq, content_hash }));
         }

@@ -92,6 +92,18 @@ impl Topic {
         }
     }
 
+    /// For a task that has no run of its own, the events of its attempts and their prerequisites, once the ad-hoc run is
+    /// long. That run holds a team's whole history, and has no request or plan to tell of.
+    fn narrow_queries(&self, state: &State<'_>) -> Option<Vec<Query>> {
+        const LONG: u32 = 50;
+        let Topic::Task(attempts) = self else { return None };
+        let run = runs::get(state, &RunId::adhoc())?;
+        let is_long = run.tasks > LONG && run.request.is_none() && run.review.is_none();
+        let prerequisites = attempts.iter().filter_map(|id| tasks::get(state, id)).flat_map(|task| task.depends_on);
+        let of_task = |task| Query { task: Some(task), ..Query::default() };
+        is_long.then(|| attempts.iter().cloned().chain(prerequisites).map(of_task).collect())
+    }
+
     /// The runs whose events are all that the story needs, if there are such.
     fn runs(&self) -> Option<Vec<RunId>> {
         self.queries().into_iter().map(|query| query.run).collect()
@@ -207,10 +219,12 @@ impl<'a> Storyteller<'a> {
     }
 
     pub fn tell(&mut self, topic: &Topic) -> Result<Story> {
-        let (mut topic, runs) = (topic.clone(), topic.runs());
+        let is_adhoc = topic.runs().is_some_and(|runs| runs == [RunId::adhoc()]);
+        let narrow = if is_adhoc { self.engine.read(|state, _| topic.narrow_queries(state))? } else { None };
+        let (mut topic, runs) = (topic.clone(), topic.runs().filter(|_| narrow.is_none()));
         let around = match self.last.take() {
             Some((last, around)) if runs.as_ref() == Some(&last) => around,
-            _ => self.surroundings(&mut topic)?,
+            _ => self.surroundings(narrow.unwrap_or_else(|| topic.queries()), &mut topic)?,
         };
         let state = State::new(&around.state);
         let own = around.events.iter().filter(|(_, event, task)| topic.includes(&state, &event.fact, task.as_deref()));
@@ -222,7 +236,7 @@ impl<'a> Storyteller<'a> {
         Ok(Story { records: records.into_values().collect(), waits })
     }
 
-    fn surroundings(&self, topic: &mut Topic) -> Result<Surroundings<'a>> {
+    fn surroundings(&self, queries: Vec<Query>, topic: &mut Topic) -> Result<Surroundings<'a>> {
         let (engine, mut around) = (self.engine, BTreeMap::new());
         // Without the event that turned the checks on, daicho's own turns would count as the lead's.
         let checks_on = engine.read(|state, _| settings::versions(state))?.map(|versions| Query {
@@ -230,7 +244,7 @@ impl<'a> Storyteller<'a> {
             before: Some(versions.since.next()),
             ..Query::default()
         });
-        for query in topic.queries().into_iter().chain(checks_on) {
+        for query in queries.into_iter().chain(checks_on) {
             engine.search(&query, |record| {
                 around.insert(record.seq, record);
                 Ok(())

@@ -128,6 +128,25 @@ fn a_file_full_of_faults_raises_a_hundred_warnings() {
 }
 
 #[test]
+fn check_lists_a_thousand_faults_and_no_number_of_warnings_hides_an_error() {
+    let folder = Scratch::empty();
+    folder.write("TASK-00001-a.yaml", format!("id: T-1\nhandoffs:\n{}", "- a\n".repeat(300)));
+    assert_eq!(folder.run("check TASK-00001-a.yaml").exits(1).says("too-many").out.matches(": error (").count(), 1001);
+    folder.write("inbox/a.yaml", format!("{}messages: [a]\n", "key: a\n".repeat(1200)));
+    folder.run("check inbox/a.yaml").exits(1).says("too-many").says("has no `content`");
+}
+
+#[test]
+#[ignore = "slow: `make soak` runs it"]
+fn a_file_with_the_most_values_is_read_within_the_cap() {
+    let folder = Scratch::empty();
+    for (list, item, count) in [("a", "- [a]\n", 490_000), ("messages", "- id: a\n", 330_000)] {
+        folder.write("inbox/a.yaml", format!("{list}:\n{}", item.repeat(count)));
+        capped(&folder, 256, "daicho check inbox/a.yaml").exits(1).says(": error (");
+    }
+}
+
+#[test]
 fn a_long_history_is_adopted_with_its_read_flags() {
     let team = Scratch::empty();
     let message = |n| format!("- {{id: m{n}, from: shogun, type: note, content: c{n}, read: {}}}\n", n != 150);

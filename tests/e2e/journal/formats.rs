@@ -33,6 +33,9 @@ const EVIDENCE: &str = include_str!("../../format-1/evidence.sql");
 /// A record that could not be read at first, and then reached a budget that was raised.
 const TOKENS: &str = include_str!("../../format-1/tokens.sql");
 
+/// Three versions of a large file, of which a redaction has changed the first.
+const PATCHED: &str = include_str!("../../format-1/patched-file.sql");
+
 /// A workspace that holds nothing but the dumped journal, which must verify, export, restore and render.
 fn open(dump: &str) -> Scratch {
     let team = Scratch::empty();
@@ -164,6 +167,14 @@ fn a_format_1_conversation_keeps_its_id() {
 }
 
 #[test]
+fn a_format_1_patch_gives_the_bytes_that_were_saved() {
+    let team = open(PATCHED);
+    let line = |number| format!("- {number}: {}\n", "確認 ".repeat(40));
+    let saved = format!("# REDACTED\n{}", (1..=62).filter(|number| *number != 30).map(line).collect::<String>());
+    assert!(team.read("queue/ntfy_inbox.yaml") == saved);
+}
+
+#[test]
 fn every_kind_is_in_a_frozen_journal() {
     // A new kind needs a new dump, which is then listed here.
     let dumps = [
@@ -177,6 +188,7 @@ fn every_kind_is_in_a_frozen_journal() {
         USAGE_LIMIT,
         TOKENS,
         CONVERSATION,
+        PATCHED,
     ];
     let is_frozen = |kind: &&str| dumps.iter().any(|dump| dump.contains(&format!(r#","kind":"{kind}","prev":"#)));
     let absent: Vec<&str> = Fact::KINDS.iter().copied().filter(|kind| !is_frozen(kind)).collect();

@@ -1,11 +1,13 @@
 //! `_index.yaml`, which is derived from the tasks. Only its `project` is the team's to write.
 
 use super::write::{assignee, one_line, status, time, updated_at};
-use super::{is_archived, path_of};
+use super::{current, is_archived, path_of};
 use crate::dialects::projection::View;
 use crate::dialects::yaml::Node;
+use daicho_journal::{RunId, TaskId};
+use daicho_projections::State;
 use daicho_projections::work::tasks::{self, Task};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A saved mapping with these values, or else a new one.
 fn updated<const N: usize>(saved: Option<&Node>, values: [(&str, Node); N]) -> Node {
@@ -14,14 +16,24 @@ fn updated<const N: usize>(saved: Option<&Node>, values: [(&str, Node); N]) -> N
     node
 }
 
+/// The current tasks, and those that the team has `listed` itself.
+fn shown<'a>(state: &State<'_>, listed: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Task> {
+    let mut found = current::tasks(state);
+    let names: HashSet<String> = found.keys().map(|id| id.name().into()).collect();
+    for name in listed.filter(|name| !names.contains(*name)) {
+        let without_run = name.parse().ok().and_then(|name| tasks::get(state, &TaskId::new(&RunId::adhoc(), &name)));
+        found.extend(without_run.or_else(|| tasks::named(state, name).pop()).map(|task| (task.id.clone(), task)));
+    }
+    found.into_values()
+}
+
 pub(super) fn render_index(view: &View<'_>, saved: Option<&Node>) -> Node {
-    let filed = tasks::all(view.state)
-        .into_iter()
-        .filter_map(|task| Some((path_of(view.state, &task).filter(|path| !is_archived(path))?, task)));
-    let mut filed: Vec<_> = filed.collect();
     let listed = saved.and_then(|saved| saved.get("tasks")).map(Node::items).unwrap_or_default();
     let places: HashMap<&str, usize> =
         listed.iter().enumerate().filter_map(|(place, entry)| Some((entry.word(&["id"])?, place))).collect();
+    let filed = shown(view.state, places.keys().copied())
+        .filter_map(|task| Some((path_of(view.state, &task).filter(|path| !is_archived(path))?, task)));
+    let mut filed: Vec<_> = filed.collect();
     let place = |task: &Task| places.get(task.id.name()).copied();
     filed.sort_by_cached_key(|(path, task)| (place(task).unwrap_or(usize::MAX), path.clone()));
     let entries = filed.iter().map(|(path, task)| {

@@ -1,6 +1,7 @@
 //! AgentTeams' `.codex/states/`: a file for each task, and an index of them.
 
 mod check;
+mod current;
 mod index;
 mod line_form;
 mod projection;
@@ -148,12 +149,12 @@ impl FileFamily for AgentTeams {
     }
 
     fn check(&self, file: &CheckedFile<'_>, remarks: &mut Remarks) -> Result<bool> {
-        let (document, error) = (file.parsed.documents.last(), file.parsed.error.clone());
-        let is_task = file.name.to_uppercase().starts_with("TASK-")
-            || document.is_some_and(|it| it.get("local_flags").or(it.get("handoffs")).is_some());
+        let error = file.error.clone();
+        let is_task =
+            file.name.to_uppercase().starts_with("TASK-") || file.has_key("local_flags") || file.has_key("handoffs");
         if file.name == "_index.yaml" {
             error.into_iter().for_each(|error| remarks.finding(error));
-            check::index(remarks, file.path, document.unwrap_or(&Node::null()));
+            check::index(remarks, file.path, &yaml::parse(file.bytes).documents.pop().unwrap_or_else(Node::null));
         } else if is_task && !file.looks_like_playbook {
             check::check(remarks, &file.team("agentteams")?, file.path, load(file.bytes), error);
         } else {
@@ -164,6 +165,18 @@ impl FileFamily for AgentTeams {
 
     fn is_found_in(&self, root: &Path) -> bool {
         root.join(FOLDER).exists()
+    }
+
+    fn open_work_files(&self, _: &Path, state: &State<'_>) -> Vec<String> {
+        current::files(state)
+    }
+
+    fn growing_folders(&self) -> &'static [(&'static str, &'static [&'static str])] {
+        &[(FOLDER, YAML)]
+    }
+
+    fn is_finished(&self, state: &State<'_>, path: &str) -> bool {
+        current::is_accounted_for(state, path)
     }
 
     fn item_paths(&self, state: &State<'_>, shelf: Shelf, id: &str) -> Vec<String> {

@@ -4,15 +4,15 @@ use super::index::render_index;
 use super::read::load;
 use super::write::{patch, render};
 use super::{line_form, path_of, task_at};
-use crate::dialects::projection::{View, captured_bytes};
+use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Lists, emit};
-use daicho_projections::intake::captures::Captured;
+use daicho_projections::intake::captures::{self, Captured};
 use daicho_projections::queries::changes::touched;
 use daicho_projections::work::metadata;
 use daicho_projections::{Shelf, Slot};
 
 pub(super) fn project_sheet(view: &View<'_>, path: &str, file: &Captured) -> Option<Vec<u8>> {
-    let saved = file.accepted.map(|capture| (capture, captured_bytes(view.state, capture.seq)));
+    let saved = file.accepted.map(|capture| (capture, captures::bytes(view.state, capture.seq)));
     let Some(task) = task_at(view.state, path) else { return saved.map(|(_, bytes)| bytes) };
     if path_of(view.state, &task).as_deref() != Some(path) {
         // The task has moved to another file, or this one never was its own.
@@ -36,7 +36,7 @@ pub(super) fn project_sheet(view: &View<'_>, path: &str, file: &Captured) -> Opt
 
 pub(super) fn project_index(view: &View<'_>, file: &Captured) -> Option<Vec<u8>> {
     let capture = file.broken.or(file.accepted);
-    let saved = capture.map(|capture| captured_bytes(view.state, capture.seq));
+    let saved = capture.map(|capture| captures::bytes(view.state, capture.seq));
     if touched(view.state, &Slot::Board).is_none() && capture.is_none_or(|capture| capture.adopted) {
         return saved;
     }

@@ -25,6 +25,7 @@ pub(super) fn load(bytes: &[u8]) -> Parsed {
     if parsed.error.is_none() || !is_legible {
         return parsed;
     }
+    drop(parsed);
     let mut by_lines = yaml::parse(&[bytes, b"\n"].concat());
     if matches!(by_lines.documents.as_slice(), [document] if TOP_KEYS.iter().all(|key| document.get(key).is_some())) {
         by_lines.error = None;

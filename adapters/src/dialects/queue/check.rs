@@ -2,15 +2,14 @@
 
 use crate::Result;
 use crate::dialects::check::{CheckedFile, Remarks};
-use crate::dialects::yaml::Node;
 use crate::dialects::{self, ReadMode};
 use std::path::Path;
 
 /// The preset and the path under which a queue file is read: by its folder and name, else by what it holds.
-fn queue_place(path: &Path, document: Option<&Node>) -> Option<(&'static str, String)> {
-    let name = path.file_name()?.to_str()?;
-    let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
-    let has = |key: &str| document.is_some_and(|document| document.get(key).is_some());
+fn queue_place(file: &CheckedFile<'_>) -> Option<(&'static str, String)> {
+    let name = file.path.file_name()?.to_str()?;
+    let folder = file.path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+    let has = |key: &str| file.has_key(key);
     let review = |name: &str| ("bank", format!("queue/review/{name}.yaml"));
     let shogun = |path: &str| ("shogun", format!("queue/{path}.yaml"));
     Some(match (folder, name.trim_end_matches(".yaml")) {
@@ -34,7 +33,7 @@ fn queue_place(path: &Path, document: Option<&Node>) -> Option<(&'static str, St
 }
 
 pub(super) fn check(file: &CheckedFile<'_>, remarks: &mut Remarks) -> Result<bool> {
-    let place = queue_place(file.path, file.parsed.documents.last()).filter(|_| !file.looks_like_playbook);
+    let place = queue_place(file).filter(|_| !file.looks_like_playbook);
     let Some((preset, place)) = place else { return Ok(false) };
     for finding in dialects::read(&file.team(preset)?, &place, file.bytes, ReadMode::Adopting).findings {
         remarks.finding(finding);

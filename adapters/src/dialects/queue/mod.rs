@@ -145,10 +145,6 @@ impl FileFamily for Queue {
         paths::of_slot(self, team, slot)
     }
 
-    fn open_work_files(&self, _: &Path, _: &State<'_>, _: bool) -> Vec<String> {
-        Vec::new()
-    }
-
     fn reports(&self, root: &Path, author: Option<&AgentId>) -> Vec<String> {
         let mut reports = files_in(root, REPORTS, YAML);
         reports.retain(|path| {

@@ -1,7 +1,7 @@
 //! The bytes of a slot's file: the agent's own, with only those values changed that have to be, or else a new one.
 
 use super::{Queue, dashboard, inbox, report, response, review, runs, task};
-use crate::dialects::projection::{View, captured_bytes};
+use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Lists, Node, emit};
 use daicho_journal::{Role, Seq, Team};
 use daicho_projections::intake::captures;
@@ -26,10 +26,10 @@ pub(super) fn project(queue: &Queue, view: &View<'_>, slot: &Slot, path: &str) -
     let changed = |capture: Seq| touch.as_ref().is_some_and(|touch| touch.changed.outdates(capture));
     let replaced = |capture: Seq| touch.as_ref().is_some_and(|touch| touch.filled.outdates(capture));
     if let Some(broken) = file.broken.filter(|broken| !replaced(broken.seq)) {
-        return Some(captured_bytes(state, broken.seq));
+        return Some(captures::bytes(state, broken.seq));
     }
     if let Some(adopted) = file.accepted.filter(|capture| capture.adopted && !changed(capture.seq)) {
-        return Some(captured_bytes(state, adopted.seq));
+        return Some(captures::bytes(state, adopted.seq));
     }
     let capture = file.accepted.map(|capture| capture.seq);
     let in_use = touch.is_some() || !file.path.is_empty();
@@ -38,13 +38,13 @@ pub(super) fn project(queue: &Queue, view: &View<'_>, slot: &Slot, path: &str) -
     }
     // The agent's document, brought up to date by `patch`; untouched if it needs no change.
     let patched = |capture: Option<Seq>, lists: Lists, patch: &dyn Fn(&mut Vec<Node>) -> bool| {
-        let bytes = captured_bytes(state, capture?);
+        let bytes = captures::bytes(state, capture?);
         let written = yaml::parse(&bytes).documents;
         let mut documents = written.clone();
         patch(&mut documents).then(|| yaml::rewrite(&bytes, &written, &documents, lists))
     };
     let occupant = capture.filter(|capture| !replaced(*capture));
-    let as_written = || occupant.map(|capture| captured_bytes(state, capture));
+    let as_written = || occupant.map(|capture| captures::bytes(state, capture));
     let indented = |node: Node| emit(&node, Lists::Indented).into_bytes();
     Some(match slot {
         Slot::Inbox(agent) => patched(capture, Lists::Flush, &|documents| inbox::patch(view, agent, documents))

@@ -1,15 +1,15 @@
 //! TANEBI's files as a family: which of them a team keeps, where they are, and the order of their import.
 
-use super::{CONFIG, FOLDERS, File, HISTORY, WORK, render};
+use super::{ACTIVE, BANK, CONFIG, File, HISTORY, WORK, render};
 use crate::Result;
 use crate::dialects::check::{CheckedFile, Remarks};
 use crate::dialects::{FileFamily, Kind, Rank, Reading, View};
-use crate::sys::listing::{files_in, names_in};
-use daicho_journal::Team;
+use crate::sys::listing::files_in;
+use daicho_journal::{RunId, Team};
 use daicho_projections::intake::{Claim, PersonaClaim};
-use daicho_projections::personas::evolution;
-use daicho_projections::work::runs;
+use daicho_projections::work::{runs, tasks};
 use daicho_projections::{Shelf, State};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub(in crate::dialects) struct Tanebi {
@@ -27,25 +27,10 @@ impl Tanebi {
         File::parse(path).filter(|file| self.keeps_runs || is_about_personas(file))
     }
 
-    /// With a `state`, it leaves out what only piles up: known snapshots, and the runs that have ended and evolved.
-    fn on_disk(&self, root: &Path, state: Option<&State<'_>>, with_snapshots: bool) -> Vec<String> {
-        let is_history = |state: &State<'_>, name: &str| {
-            let run = name.parse().ok().and_then(|id| runs::get(state, &id));
-            run.is_some_and(|run| run.status.has_ended() && evolution::of_run(state, &run.id).is_some())
-        };
-        let folders = FOLDERS.iter().filter(|(folder, _)| with_snapshots || *folder != HISTORY);
-        let mut paths: Vec<String> = folders.flat_map(|(folder, endings)| files_in(root, folder, endings)).collect();
-        if self.keeps_runs {
-            let names = names_in(&root.join(WORK));
-            for name in names.iter().filter(|name| !state.is_some_and(|state| is_history(state, name))) {
-                paths.extend(files_in(root, &format!("{WORK}/{name}"), &[".md"]));
-            }
-            paths.extend(root.join(CONFIG).is_file().then(|| CONFIG.into()));
-        }
-        paths.retain(|path| match (self.file(path), state) {
-            (Some(File::Snapshot(id, generation)), Some(state)) => generation >= evolution::next_generation(state, &id),
-            (file, _) => file.is_some(),
-        });
+    /// The files that do not pile up: personas, few-shots and the settings.
+    fn standing_files(&self, root: &Path) -> Vec<String> {
+        let mut paths = [files_in(root, ACTIVE, &[".yaml"]), files_in(root, BANK, &[".md"])].concat();
+        paths.extend((self.keeps_runs && root.join(CONFIG).is_file()).then(|| CONFIG.into()));
         paths
     }
 }
@@ -60,7 +45,8 @@ impl FileFamily for Tanebi {
     }
 
     fn all_files(&self, root: &Path) -> Vec<String> {
-        self.on_disk(root, None, true)
+        let grown = self.growing_folders().iter().flat_map(|(folder, endings)| files_in(root, folder, endings));
+        self.standing_files(root).into_iter().chain(grown).filter(|path| self.file(path).is_some()).collect()
     }
 
     fn read(&self, _: &Team, path: &str, bytes: &[u8], reading: &mut Reading) {
@@ -92,8 +78,33 @@ impl FileFamily for Tanebi {
         super::paths(shelf, id).into_iter().filter(|path| self.file(path).is_some()).collect()
     }
 
-    fn open_work_files(&self, root: &Path, state: &State<'_>, with_history: bool) -> Vec<String> {
-        self.on_disk(root, Some(state), with_history)
+    fn open_work_files(&self, root: &Path, state: &State<'_>) -> Vec<String> {
+        let mut paths = self.standing_files(root);
+        if self.keeps_runs {
+            let of_tasks = tasks::open(state).into_iter().map(|task| task.id.run());
+            let open: BTreeSet<RunId> = runs::open(state).into_iter().map(|run| run.id).chain(of_tasks).collect();
+            paths.extend(open.iter().flat_map(|run| self.run_files(root, run)));
+        }
+        paths
+    }
+
+    fn growing_folders(&self) -> &'static [(&'static str, &'static [&'static str])] {
+        const SNAPSHOTS: (&str, &[&str]) = (HISTORY, &[".yaml"]);
+        if self.keeps_runs { &[SNAPSHOTS, (WORK, &[".md"])] } else { &[SNAPSHOTS] }
+    }
+
+    /// A snapshot is never edited, and a run's folder is finished when the run has ended.
+    fn is_finished(&self, state: &State<'_>, path: &str) -> bool {
+        match path.split_once('/') {
+            Some((WORK, name)) => {
+                name.parse().ok().and_then(|id| runs::get(state, &id)).is_some_and(|run| run.status.has_ended())
+            }
+            _ => true,
+        }
+    }
+
+    fn run_files(&self, root: &Path, run: &RunId) -> Vec<String> {
+        self.run_folder().map(|folder| files_in(root, &format!("{folder}/{run}"), &[".md"])).unwrap_or_default()
     }
 
     /// What a file refers to comes before it.
@@ -117,10 +128,6 @@ impl FileFamily for Tanebi {
 
     fn settings_file(&self) -> Option<&'static str> {
         self.keeps_runs.then_some(CONFIG)
-    }
-
-    fn history_folder(&self) -> Option<&'static str> {
-        Some(HISTORY)
     }
 
     fn run_folder(&self) -> Option<&'static str> {

@@ -24,8 +24,6 @@ use std::fmt;
 
 pub const CONFIG: &str = "config.yaml";
 pub const WORK: &str = "work";
-/// The folders that every dialect has, each with the endings of its files' names.
-const FOLDERS: [(&str, &[&str]); 3] = [(ACTIVE, &[".yaml"]), (HISTORY, &[".yaml"]), (BANK, &[".md"])];
 const ACTIVE: &str = "personas/active";
 const HISTORY: &str = "personas/history";
 const BANK: &str = "knowledge/few_shot_bank";
@@ -113,12 +111,12 @@ impl Reading {
     /// Notes what keeps the whole file from being used.
     fn give_up(&mut self, finding: Finding) {
         self.readable = false;
-        self.findings.push(finding);
+        finding.add_to(&mut self.findings);
     }
 
     /// The mapping under `root` in a YAML file, or the file's own if it has no such key.
     fn mapping(&mut self, bytes: &[u8], root: &str) -> Option<Node> {
-        let yaml::Parsed { documents, error, notes, hidden, .. } = yaml::parse(bytes);
+        let yaml::Parsed { mut documents, error, notes, hidden, .. } = yaml::parse(bytes);
         if let Some(error) = error {
             self.give_up(error);
             return None;
@@ -127,11 +125,12 @@ impl Reading {
         if let Some((_, key, value)) = hidden.iter().find(|(_, key, _)| plan::RISK_KEYS.contains(&key.as_str())) {
             self.give_up(finding(value.line, format!("`{key}` is given twice, so nothing of the file is used")));
         }
-        let found = documents.iter().rev().find_map(|document| document.get(root)).or(documents.last());
-        if !found.is_some_and(Node::is_map) {
+        let rooted = documents.iter_mut().rev().find_map(|document| document.get_mut(root));
+        let found = rooted.map(|node| std::mem::replace(node, Node::null())).or_else(|| documents.pop());
+        if !found.as_ref().is_some_and(Node::is_map) {
             self.give_up(finding(1, format!("a mapping under `{root}:` is expected here")));
         }
-        found.filter(|node| node.is_map()).cloned()
+        found.filter(Node::is_map)
     }
 
     /// A value of a kind that `parse` knows. One that it does not makes the file unusable.
@@ -183,7 +182,7 @@ fn check(path: &str, bytes: &[u8]) -> Option<Vec<Finding>> {
     let is_persona = || {
         let describes =
             |document: &Node| document.entries().len() == 1 && document.get("persona").is_some_and(Node::is_map);
-        yaml::parse(bytes).documents.iter().any(describes)
+        text.to_ascii_lowercase().contains("persona") && yaml::parse(bytes).documents.iter().any(describes)
     };
     let is_markdown = name.ends_with(".md");
     if !is_markdown && (is_persona() || path.contains(ACTIVE)) {

@@ -2,10 +2,10 @@
 
 use super::{Reading, finding, quoted};
 use crate::dialects::ReadMode;
-use crate::dialects::projection::captured_bytes;
 use crate::dialects::yaml::{self, Lists, Node};
 use crate::{Error, Result};
 use daicho_journal::{AgentId, Content, Decimal, Expertise, Fact, PersonaProfile, Team};
+use daicho_projections::intake::captures;
 use daicho_projections::personas::{Definition, Persona, trust};
 use daicho_projections::{ErrorCode, State, Zone};
 
@@ -183,7 +183,7 @@ pub fn document(state: &State<'_>, team: &Team, persona: &Persona) -> Vec<u8> {
     let written = defined.and_then(|event| match event.content.document {
         None if persona.implied => Some(bare_document(&persona.id).into_bytes()),
         Some(text) => Some(text.into_bytes()),
-        None => Some(captured_bytes(state, event.source?)),
+        None => Some(captures::bytes(state, event.source?)),
     });
     let (written, profile) = (written.unwrap_or_default(), &persona.profile);
     if !persona.outgrown && !persona.trust_set {

@@ -2,7 +2,6 @@
 
 use super::family::Tanebi;
 use super::{File, persona};
-use crate::dialects::projection::captured_bytes;
 use crate::dialects::yaml::{Lists, Node, emit};
 use crate::dialects::{Dialect, words};
 use daicho_journal::{Event, Fact, RunId, Seq, TaskId, Team, Timestamp};
@@ -19,7 +18,7 @@ fn with_front_matter(entries: impl IntoIterator<Item = (&'static str, Node)>, mo
 
 fn example(state: &State<'_>, team: &Team, event: &Event) -> Option<Vec<u8>> {
     let Fact::ExampleAdded { domain, task: Some(task), persona, result, quality, .. } = &event.fact else {
-        return Some(captured_bytes(state, event.source?));
+        return Some(captures::bytes(state, event.source?));
     };
     let content = state.content((*result)?);
     let entries = [
@@ -90,7 +89,7 @@ pub(super) fn is_withdrawn(state: &State<'_>, path: &str) -> bool {
 pub(super) fn project(state: &State<'_>, team: &Team, file: &File, path: &str) -> Option<Vec<u8>> {
     let captured = captures::get(state, path).unwrap_or_default();
     let capture = captured.broken.or(captured.accepted).map(|capture| capture.seq);
-    let written = || capture.map(|capture| captured_bytes(state, capture));
+    let written = || capture.map(|capture| captures::bytes(state, capture));
     let new_run = |id| runs::get(state, id).filter(|run| run.request.is_some() && run.opened.origin == Origin::Command);
     let stub = |id, title: &str, step: &str| {
         new_run(id).map(|_| format!("# {title}: {id}\n\n<!-- The {step} writes this file. -->\n").into_bytes())

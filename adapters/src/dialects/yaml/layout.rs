@@ -1,5 +1,6 @@
 //! Where each value stands in a YAML text.
 
+use super::compact;
 use granit_parser::{Event, Parser, ScalarStyle};
 use std::ops::Range;
 
@@ -93,6 +94,11 @@ pub(super) fn of(text: &str) -> Option<Vec<Layout>> {
                 if let Shape::List { is_flow: true, .. } | Shape::Map { is_flow: true, .. } = layout.shape {
                     layout.span.end = span?.start + 1;
                 }
+                layout.shape = match layout.shape {
+                    Shape::List { is_flow, items } => Shape::List { is_flow, items: compact(items) },
+                    Shape::Map { is_flow, entries } => Shape::Map { is_flow, entries: compact(entries) },
+                    scalar => scalar,
+                };
                 layout
             }
             _ => continue,

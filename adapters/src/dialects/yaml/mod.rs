@@ -39,6 +39,19 @@ pub(crate) fn same_key(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+/// The items with no room to spare. A list of one has room for four, and a file can hold half a million lists.
+fn compact<T>(mut items: Vec<T>) -> Vec<T> {
+    const LONG: usize = 1024;
+    if items.len() > LONG {
+        items.shrink_to_fit();
+        return items;
+    }
+    // Shrinking in place would leave a gap that is too small for the next list.
+    let mut exact = Vec::with_capacity(items.len());
+    exact.append(&mut items);
+    exact
+}
+
 impl PartialEq for Node {
     fn eq(&self, other: &Node) -> bool {
         self.value == other.value

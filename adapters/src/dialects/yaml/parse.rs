@@ -1,11 +1,12 @@
 //! Reads a saved file into documents. It never fails: what is wrong comes back beside what was understood.
 
 use super::allowance::Allowance;
-use super::{Node, Value, recover, same_key, source};
+use super::{Node, Value, compact, recover, same_key, source};
 use crate::dialects::{Finding, FindingKind};
 use crate::sys::text;
 use daicho_projections::work::warnings::{SCHEMA_MISMATCH, UNEXPECTED_FIELD};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle};
+use indexmap::IndexMap;
 use std::{borrow::Cow, collections::HashMap};
 
 #[derive(Debug, Default)]
@@ -87,7 +88,11 @@ pub fn parse(bytes: &[u8]) -> Parsed {
     let respaced = is_doubtful.then(|| source::respace(&text)).filter(|respaced| *respaced != text);
     if let Some(respaced) = respaced.as_ref().filter(|_| is_text) {
         allowance = Allowance::for_file();
-        read = strict(respaced, 0, &mut allowance).or_else(|error| read.map_err(|_| error));
+        // The first tree goes before the second is built.
+        let was_valid = read.is_ok();
+        drop(read);
+        read = strict(respaced, 0, &mut allowance)
+            .or_else(|error| if was_valid { strict(&text, 0, &mut Allowance::for_file()) } else { Err(error) });
     }
     read.unwrap_or_else(|error| {
         let documents =
@@ -112,11 +117,14 @@ pub(crate) fn value(text: &str) -> Option<Node> {
 }
 
 /// A list or mapping that is still being read.
+#[derive(Default)]
 struct Open {
-    node: Node,
+    is_list: bool,
+    line: u32,
     anchor: usize,
+    items: Vec<Node>,
+    entries: IndexMap<String, Node>,
     key: Option<Node>,
-    positions: HashMap<String, usize>,
 }
 
 fn weight(node: &Node) -> (usize, usize) {
@@ -134,47 +142,41 @@ fn copy(node: &Node, depth: usize, allowance: &mut Allowance) -> Result<Node, St
 
 impl Open {
     fn awaits_key(&self) -> bool {
-        self.node.is_map() && self.key.is_none()
+        !self.is_list && self.key.is_none()
     }
 
     fn add(&mut self, node: Node, parsed: &mut Parsed) {
-        let entries = match &mut self.node.value {
-            Value::List(items) => return items.push(node),
-            Value::Map(entries) => entries,
-            Value::Plain(_) | Value::Text(_) => return,
-        };
+        if self.is_list {
+            return self.items.push(node);
+        }
         let Some(key) = self.key.take() else { return self.key = Some(node) };
-        let name = key.prose().unwrap_or_default();
-        match self.positions.get(&name) {
-            Some(&position) => {
-                let cause = format!("the key {name:?} occurs twice in one mapping, and the last counts");
-                parsed.notes.push(Finding::new(UNEXPECTED_FIELD, key.line, cause));
-                parsed.hidden.push((self.node.line, name, std::mem::replace(&mut entries[position].1, node)));
-            }
-            None => {
-                self.positions.insert(name.clone(), entries.len());
-                entries.push((name, node));
-            }
+        let name = || key.prose().unwrap_or_default();
+        if let Some(hidden) = self.entries.insert(name(), node) {
+            let cause = format!("the key {:?} occurs twice in one mapping, and the last counts", name());
+            Finding::new(UNEXPECTED_FIELD, key.line, cause).add_to(&mut parsed.notes);
+            parsed.hidden.push((self.line, name(), hidden));
         }
     }
 
     fn close(mut self) -> Node {
-        if let (Some(&position), Value::Map(entries)) = (self.positions.get("<<"), &mut self.node.value) {
-            let (_, merged) = entries.remove(position);
+        if let Some(merged) = self.entries.shift_remove("<<") {
             for (key, value) in merged.items().iter().chain([&merged]).flat_map(Node::entries) {
-                if self.positions.insert(key.clone(), 0).is_none() {
-                    entries.push((key.clone(), value.clone()));
-                }
+                self.entries.entry(key.clone()).or_insert_with(|| value.clone());
             }
         }
-        self.node
+        let value = if self.is_list {
+            Value::List(compact(self.items))
+        } else {
+            Value::Map(compact(self.entries.into_iter().collect()))
+        };
+        Node { value, line: self.line }
     }
 }
 
 /// The key of the text that comes next, which may be an item of that key's list.
 fn text_key(stack: &[Open]) -> Option<&str> {
     let owner = match stack {
-        [.., owner, list] if list.node.is_list() => owner,
+        [.., owner, list] if list.is_list => owner,
         _ => stack.last()?,
     };
     owner.key.as_ref()?.text().filter(|key| TEXT_KEYS.iter().any(|known| same_key(known, key)))
@@ -218,17 +220,19 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
         let at = |value: Value| Node { value, line: span.start.line() as u32 };
         let (mut node, anchor) = match event {
             Event::Scalar { value, style: ScalarStyle::Plain { .. }, anchor_id, tag: None, .. } => {
-                let mut value = String::from(value);
+                // The parser's own string has room to spare.
+                let mut value = String::from(&*value);
                 let after_mark =
                     value.strip_prefix('-').or(value.split_once(':').map(|(_, rest)| rest)).unwrap_or(&value);
                 parsed.has_odd_space |= [after_mark, &value].iter().any(|rest| rest.starts_with(source::WIDE_SPACES));
-                if let (Some(key), Some(end)) = (text_key(&stack), span.end.byte_offset()) {
-                    let comment = keep_comment(key, &mut value, &text[end..]);
-                    parsed.notes.extend(comment.map(|(kind, cause)| Finding { kind, ..here(cause) }));
+                if let (Some(key), Some(end)) = (text_key(&stack), span.end.byte_offset())
+                    && let Some((kind, cause)) = keep_comment(key, &mut value, &text[end..])
+                {
+                    Finding { kind, ..here(cause) }.add_to(&mut parsed.notes);
                 }
                 (at(Value::Plain(value)), anchor_id)
             }
-            Event::Scalar { value, anchor_id, .. } => (at(Value::Text(value.into())), anchor_id),
+            Event::Scalar { value, anchor_id, .. } => (at(Value::Text(String::from(&*value))), anchor_id),
             Event::Alias { anchor_id, .. } => (
                 copy(anchors.get(&anchor_id).unwrap_or(&Node::null()), depth + stack.len(), allowance).map_err(here)?,
                 0,
@@ -236,8 +240,7 @@ fn strict(text: &str, depth: usize, allowance: &mut Allowance) -> Result<Parsed,
             Event::SequenceStart { anchor_id: anchor, .. } | Event::MappingStart { anchor_id: anchor, .. } => {
                 allowance.depth(depth + stack.len() + 1).map_err(here)?;
                 let is_list = matches!(event, Event::SequenceStart { .. });
-                let node = at(if is_list { Value::List(Vec::new()) } else { Value::Map(Vec::new()) });
-                stack.push(Open { node, anchor, key: None, positions: HashMap::new() });
+                stack.push(Open { is_list, line: span.start.line() as u32, anchor, ..Open::default() });
                 continue;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match stack.pop() {

@@ -2,7 +2,7 @@
 
 use super::allowance::{Allowance, MAX_DEPTH};
 use super::parse::alone;
-use super::{Node, Value};
+use super::{Node, Value, compact};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy)]
@@ -101,7 +101,10 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
         }
     }
     entries.retain(|(key, _)| !doubtful.contains(key.as_str()));
-    Node { value: if is_item(&first) { Value::List(items) } else { Value::Map(entries) }, line: first.number }
+    Node {
+        value: if is_item(&first) { Value::List(compact(items)) } else { Value::Map(compact(entries)) },
+        line: first.number,
+    }
 }
 
 fn value(

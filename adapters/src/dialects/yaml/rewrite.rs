@@ -202,8 +202,8 @@ fn edit(text: &str, old: &[Node], new: &[Node], lists: Lists) -> Option<String> 
     let bare = source::unfence(&text).unwrap_or(text.clone());
     let layouts = layout::of(&bare).or_else(|| layout::of(&source::hide_stray_colons(&bare)))?;
     let mut editor = Editor { text: &text, lists, edits: Vec::new() };
-    for ((at, old), new) in layouts.iter().zip(old).zip(new) {
-        if editor.patch(at, old, new, false).is_none() {
+    for ((at, old), new) in layouts.into_iter().zip(old).zip(new) {
+        if editor.patch(&at, old, new, false).is_none() {
             editor.edits.push((at.span.clone(), emit(new, lists).trim_end().into()));
         }
     }
