@@ -1,10 +1,12 @@
 //! Each reader on a large file and on one ten times as large, as a whole process. A linear reader takes about ten
-//! times as long, and a quadratic one a hundred. The time for a file of one item is taken off both.
+//! times as long, and a quadratic one a hundred. The time for a file of one item is taken off both. The last
+//! column is the peak memory for the larger file.
 
 use std::error::Error;
 use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Instant;
+use wait4::Wait4;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -47,6 +49,8 @@ const SHAPES: &[Shape] = &[
     shape("inbox, unread, adopted", ("queue/inbox/karo.yaml", ADOPT), ["messages:\n", UNREAD, ""]),
     shape("requests, adopted", ("queue/shogun_to_karo.yaml", ADOPT), ["commands:\n", REQUEST, ""]),
     shape("keys given twice, recovered", INBOX, ["a: b: c\n", "key{n}: {text}\nkey{n}: other\n", ""]),
+    shape("tiny lists", INBOX, ["a:\n", "- [ab]\n", ""]),
+    shape("a fault on every line", INBOX, ["messages:\n", "- id: abcd\n", ""]),
     shape("task file, handoffs", TASK_FILE, ["id: T-1\nhandoffs:\n", HANDOFF, ""]),
     shape(
         "task file, flags",
@@ -72,34 +76,38 @@ impl Shape {
         format!("{}{items}{}", self.head, fill(self.tail, count))
     }
 
-    fn milliseconds(&self, file: &str) -> Result<f64> {
+    /// Milliseconds, and megabytes of memory.
+    fn cost(&self, file: &str) -> Result<(f64, u64)> {
         let (scratch, (path, arguments)) = (tempfile::tempdir()?, self.call);
         let (folder, place) = (scratch.path(), scratch.path().join(path));
         fs::create_dir_all(place.parent().unwrap_or(folder))?;
         fs::write(place, file)?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_daicho"));
         command.current_dir(folder).args(arguments.replace("FILE", path).split(' ')).stdout(Stdio::null());
+        let errors = tempfile::NamedTempFile::new()?;
         let start = Instant::now();
-        let output = command.output()?;
+        let used = command.stderr(errors.reopen()?).spawn()?.wait4()?;
         // 1 is for what was found in the file. With any other failure, it has not been read.
-        match output.status.code() {
-            Some(0 | 1) => Ok(start.elapsed().as_secs_f64() * 1e3),
-            _ => Err(format!("{}: {}", self.name, String::from_utf8_lossy(&output.stderr)).into()),
+        match used.status.code() {
+            Some(0 | 1) => Ok((start.elapsed().as_secs_f64() * 1e3, used.rusage.maxrss >> 20)),
+            _ => Err(format!("{}: {}", self.name, fs::read_to_string(errors)?).into()),
         }
     }
 }
 
 fn main() -> Result<()> {
-    println!("best of {ROUNDS}, in ms\n{:<28} {:>8} {:>8} {:>6}", "", "300 KB", "3 MB", "ratio");
+    println!("best of {ROUNDS}, in ms\n{:<28} {:>8} {:>8} {:>6} {:>6}", "", "300 KB", "3 MB", "ratio", "MB");
     for shape in SHAPES {
         let (files, mut best) = ([1, USUAL_BYTES, 10 * USUAL_BYTES].map(|bytes| shape.file(bytes)), [f64::MAX; 3]);
+        let mut peak = 0;
         for _ in 0..ROUNDS {
             for (file, best) in files.iter().zip(&mut best) {
-                *best = best.min(shape.milliseconds(file)?);
+                let (milliseconds, megabytes) = shape.cost(file)?;
+                (*best, peak) = (best.min(milliseconds), peak.max(megabytes));
             }
         }
         let (usual, large) = (best[1] - best[0], best[2] - best[0]);
-        println!("{:<28} {usual:>8.1} {large:>8.1} {:>6.1}", shape.name, large / usual);
+        println!("{:<28} {usual:>8.1} {large:>8.1} {:>6.1} {peak:>6}", shape.name, large / usual);
     }
     Ok(())
 }

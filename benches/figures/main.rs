@@ -1,6 +1,6 @@
 //! The figures of `docs/performance.md`. Each is a ratio of two things that run in turn, as whole processes, so that
-//! whatever else the machine is doing weighs on both. Name `send`, `postgres`, `growth`, `bulk`, `code` or `page` to
-//! run only those.
+//! whatever else the machine is doing weighs on both. Name `send`, `postgres`, `growth`, `bulk`, `code`, `page` or
+//! `files` to run only those.
 
 // The tests' browser and cluster, of which this needs a part.
 #[allow(dead_code)]
@@ -11,6 +11,7 @@ mod bulk;
 #[path = "../../tests/e2e/support/cluster.rs"]
 mod cluster;
 mod code;
+mod files;
 mod growth;
 mod page;
 mod postgres;
@@ -22,13 +23,14 @@ use timing::Result;
 type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
-    let parts: [(&str, Part); 6] = [
+    let parts: [(&str, Part); 7] = [
         ("send", send::run),
         ("postgres", postgres::run),
         ("growth", growth::run),
         ("bulk", bulk::run),
         ("code", code::run),
         ("page", page::run),
+        ("files", files::run),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if let Some(unknown) = wanted.iter().find(|word| parts.iter().all(|(name, _)| name != word)) {

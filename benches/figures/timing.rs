@@ -44,9 +44,21 @@ pub fn daicho(folder: &Path, agent: &str, arguments: &[&str]) -> Result<Cost> {
     timed(program(DAICHO, folder, arguments).env("DAICHO_AGENT", agent))
 }
 
+fn synth() -> PathBuf {
+    Path::new(DAICHO).with_file_name("examples/synth")
+}
+
+/// A workspace of the `synth` example in any preset, to be used once.
+pub fn fresh_synthetic(events: u64, preset: &str) -> Result<TempDir> {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    timed(&mut program(synth(), folder.path(), &[".", &events.to_string(), preset]))?;
+    std::fs::create_dir(folder.path().join(".git"))?;
+    Ok(folder)
+}
+
 /// A workspace of the `synth` example. It is kept for as long as that program stays the same.
 pub fn synthetic(events: u64) -> Result<PathBuf> {
-    let (builds, synth) = (Path::new(env!("CARGO_TARGET_TMPDIR")), Path::new(DAICHO).with_file_name("examples/synth"));
+    let (builds, synth) = (Path::new(env!("CARGO_TARGET_TMPDIR")), synth());
     let (folder, mark) = (builds.join(format!("synth-{events}")), builds.join(format!("synth-{events}.made")));
     let built = synth.metadata().map_err(|_| "build it first: cargo build --release --example synth")?.modified()?;
     if !mark.metadata().and_then(|mark| mark.modified()).is_ok_and(|made| made > built) {

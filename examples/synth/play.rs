@@ -35,7 +35,7 @@ impl Play<'_, '_> {
         Vec::from_iter((0..length).map(|_| words[self.dice.usize(..words.len())])).join(" ")
     }
 
-    fn append<T>(&mut self, actor: Actor, steps: impl FnOnce(&mut DecisionContext<'_>) -> T) -> Result<T> {
+    pub fn append<T>(&mut self, actor: Actor, steps: impl FnOnce(&mut DecisionContext<'_>) -> T) -> Result<T> {
         let (outcome, events) = self.batch.try_command(actor, (*self.clock).into(), |ctx| Ok(steps(ctx)))?;
         *self.clock += PACE * events.len() as u32;
         Ok(outcome)
@@ -53,6 +53,12 @@ impl Play<'_, '_> {
 
     pub fn act<T>(&mut self, name: &str, decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<T>) -> Result<T> {
         Ok(self.attempt(name, "synth", decide)??)
+    }
+
+    /// What `config apply` records.
+    pub fn configure(&mut self, text: &str) -> Result<()> {
+        let team = Box::new(crate::data::CATALOG.resolve(text, "UTC").map_err(std::io::Error::other)?);
+        self.act("operator", |ctx| Ok(ctx.emit(Fact::TeamConfigured { team }, Content::text(text)))).map(drop)
     }
 
     /// What a notifier records when it wakes an agent for the latest event.

@@ -1,5 +1,6 @@
 //! What the team does: runs from request to close, and the work that is left open at the end.
 
+use crate::code;
 use crate::play::{Play, agent};
 use daicho_journal::{Content, Level, Outcome, RunId, TaskId, Verdict};
 use daicho_projections::questions::{self, Asking, Fallback};
@@ -16,7 +17,7 @@ use std::time::Duration;
 const WORKERS: [&str; 3] = ["worker1", "worker2", "worker3"];
 const DOMAINS: [&str; 4] = ["backend", "frontend", "testing", "docs"];
 
-fn on_task<T>(
+pub fn on_task<T>(
     play: &mut Play,
     name: &str,
     task: &TaskId,
@@ -25,7 +26,7 @@ fn on_task<T>(
     play.act(name, |ctx| decide(ctx, &tasks::find(&ctx.state, task.as_str(), None)?))
 }
 
-fn answer(verdict: Verdict, comment: String) -> verdicts::Answer {
+pub fn answer(verdict: Verdict, comment: String) -> verdicts::Answer {
     let content = Content { comments: vec![comment], ..Content::NONE };
     verdicts::Answer { verdict, content, label: None, original_at: None }
 }
@@ -40,12 +41,16 @@ fn judge(play: &mut Play, subject: &str, may_send_back: bool) -> Result<bool> {
     Ok(verdict == Verdict::Ok)
 }
 
-fn planned_run(play: &mut Play) -> Result<RunId> {
+pub fn request(play: &mut Play) -> Result<RunId> {
     let request = Content::text(play.text(20..80));
-    let run = play.act("operator", |ctx| {
+    play.act("operator", |ctx| {
         let run = work::next_run_id(ctx, &[])?;
         work::open_run(ctx, Some(run.clone()), request).map(|()| run)
-    })?;
+    })
+}
+
+fn planned_run(play: &mut Play) -> Result<RunId> {
+    let run = request(play)?;
     for round in 0.. {
         play.wake("lead")?;
         let plan = Plan { text: play.text(100..400), ..Default::default() };
@@ -58,11 +63,11 @@ fn planned_run(play: &mut Play) -> Result<RunId> {
     Ok(run)
 }
 
-fn create(play: &mut Play, run: &RunId, to: Option<&str>) -> Result<TaskId> {
+pub fn create(play: &mut Play, lead: &str, run: &RunId, to: Option<&str>) -> Result<TaskId> {
     let content = Content { title: Some(play.text(3..7)), ..Content::text(play.text(20..90)) };
     let draft = Draft { run: Some(run.to_string()), content, ..Draft::default() };
     let domain = play.dice.choice(DOMAINS).map(String::from);
-    play.act("lead", |ctx| {
+    play.act(lead, |ctx| {
         let task = work::create_task(ctx, draft)?;
         work::place(ctx, &task.id, Placement { domain, ..Placement::default() });
         to.map_or(Ok(()), |to| work::assign(ctx, &task, to)).map(|()| task.id)
@@ -70,6 +75,7 @@ fn create(play: &mut Play, run: &RunId, to: Option<&str>) -> Result<TaskId> {
 }
 
 fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
+    code::take_steps(play, true)?;
     play.wake(worker)?;
     on_task(play, worker, task, work::claim)?;
     let gist = Content::text(play.text(4..12));
@@ -84,11 +90,10 @@ fn start(play: &mut Play, task: &TaskId, worker: &str) -> Result<()> {
     Ok(())
 }
 
-fn report(play: &mut Play, task: &TaskId, worker: &str, outcome: Outcome) -> Result<()> {
+pub fn report(play: &mut Play, task: &TaskId, worker: &str, outcome: Outcome) -> Result<()> {
     let (content, grade) = (Content::text(play.text(20..120)), Grade::default());
     let report = results::Report { outcome, content, outputs: Vec::new(), digest: None, original_at: None, grade };
-    on_task(play, worker, task, |ctx, task| review::report(ctx, task, report))?;
-    play.spend(worker)
+    on_task(play, worker, task, |ctx, task| review::report(ctx, task, report))
 }
 
 fn warn(play: &mut Play, task: &TaskId, worker: &str) -> Result<warnings::Warning> {
@@ -99,8 +104,8 @@ fn warn(play: &mut Play, task: &TaskId, worker: &str) -> Result<warnings::Warnin
 }
 
 /// The lead or the operator answers, unless the question has a default, which is then assumed.
-fn ask(play: &mut Play, worker: &str) -> Result<()> {
-    let to = if play.chance(50) { "lead" } else { "operator" };
+pub fn ask(play: &mut Play, lead: &str, worker: &str) -> Result<()> {
+    let to = if play.chance(50) { lead } else { "operator" };
     let options = vec![play.text(1..4), play.text(1..4)];
     let fallback = play.chance(30).then(|| Fallback { text: options[0].clone(), after: Duration::from_secs(1) });
     let is_assumed = fallback.is_some();
@@ -115,22 +120,23 @@ fn ask(play: &mut Play, worker: &str) -> Result<()> {
         let text = play.text(2..20);
         play.act(to, |ctx| questions::answer(ctx, question.as_str(), &text))?;
     }
-    play.wake(worker)?;
     play.read_inbox(worker)
 }
 
 fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
     let first = play.dice.usize(..WORKERS.len());
     let mut worker = WORKERS[first];
-    let task = &create(play, run, Some(worker))?;
+    let task = &create(play, "lead", run, Some(worker))?;
     start(play, task, worker)?;
     if play.chance(20) {
-        ask(play, worker)?;
+        ask(play, "lead", worker)?;
+        play.wake(worker)?;
     }
     if play.chance(25) {
         let (next, memo) = (WORKERS[(first + 1) % WORKERS.len()], play.text(10..40));
         on_task(play, worker, task, |ctx, task| work::hand_off(ctx, task, next, &memo, "continue", None))?;
         worker = next;
+        code::take_steps(play, true)?;
         play.wake(worker)?;
     }
     if play.chance(15) {
@@ -139,16 +145,25 @@ fn whole_task(play: &mut Play, run: &RunId) -> Result<()> {
         play.act("lead", |ctx| work::resolve_warning(ctx, &warning, Content::NONE))?;
     }
     if play.chance(6) {
-        return report(play, task, worker, Outcome::Failed);
+        return report(play, task, worker, Outcome::Failed).and_then(|()| play.spend(worker));
     }
     for round in 0.. {
         report(play, task, worker, Outcome::Done)?;
+        play.spend(worker)?;
+        let passes = round > 0 || play.chance(85);
+        if let Some(holder) = code::take_steps(play, passes)? {
+            worker = WORKERS.into_iter().find(|name| *name == holder.as_str()).unwrap_or(worker);
+            play.wake(worker)?;
+            continue;
+        }
         if play.chance(3) {
             // The rules refuse it, and that is an event too.
             let own = answer(Verdict::Ok, play.text(3..6));
             let _ = play.attempt(worker, "verdict", |ctx| review::give_verdict(ctx, task.as_str(), own))?;
         }
-        if judge(play, task.as_str(), round < 2)? {
+        let is_approved = judge(play, task.as_str(), round < 2)?;
+        code::take_steps(play, true)?;
+        if is_approved {
             break;
         }
         // It goes back to who had it first.
@@ -178,12 +193,12 @@ pub fn whole_run(play: &mut Play) -> Result<()> {
 pub fn open_work(play: &mut Play) -> Result<()> {
     closed_run(play, 4)?;
     let run = planned_run(play)?;
-    let reported = create(play, &run, Some("worker1"))?;
+    let reported = create(play, "lead", &run, Some("worker1"))?;
     start(play, &reported, "worker1")?;
     report(play, &reported, "worker1", Outcome::Done)?;
-    let under_way = create(play, &run, Some("worker2"))?;
+    let under_way = create(play, "lead", &run, Some("worker2"))?;
     start(play, &under_way, "worker2")?;
     warn(play, &under_way, "worker2")?;
-    create(play, &run, None)?;
+    create(play, "lead", &run, None)?;
     (0..3).try_for_each(|_| play.send("lead", "worker1"))
 }
