@@ -34,7 +34,9 @@ fn message(reading: &mut Reading, item: &Node) -> Option<MessageClaim> {
 }
 
 pub(super) fn read(reading: &mut Reading, agent: &AgentId, documents: &[Node], archived: bool) {
-    let mut messages = Vec::new();
+    // A claim is large, so room for twice as many could be more than the rest of the file takes.
+    let entries = documents.iter().flat_map(|document| document.get("messages").unwrap_or(document).items());
+    let mut messages = Vec::with_capacity(entries.filter(|item| !item.entries().is_empty()).count());
     for document in documents {
         let list = document.get("messages").unwrap_or(document);
         if !list.is_list() && !list.is_null() {
