@@ -44,20 +44,20 @@ const GLOBALS: [&str; 4] = ["directory", "actor", "json", "key"];
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Make this folder a workspace, adopting the queue files it has
+    /// Set up a team in this folder, and import any queue files that it has
     Init(init::Args),
     /// Show, apply, propose or approve the configuration
     #[command(subcommand)]
     Config(config::Action),
     /// Send a message
     Send(send::Args),
-    /// Ask a question, and wait for its answer without being reminded
+    /// Ask the operator or an agent a question; reminders stop until it is answered
     Ask(ask::Args),
     /// Answer a question, or a report that a task is blocked
     Answer(answer::Args),
     /// Print your unread messages and mark them read
     Inbox(inbox::Args),
-    /// Say what you owe, with the command for each and all that you need to do it
+    /// List what you have to do now, each with its command and background
     Next(next::Args),
     /// Show who is doing what and waiting on whom
     Status(status::Args),
@@ -75,7 +75,7 @@ pub enum Command {
     /// Run the checks, land approved work, and verify a branch
     #[command(subcommand)]
     Code(code::Action),
-    /// Say what you are about to do, and print the spoken line and the declaration
+    /// Record what you are about to do, and print its announcement and DECLARATION line
     Declare(declare::Args),
     /// Pass a task on, with your declaration and a memo
     Handoff(handoff::Args),
@@ -97,13 +97,13 @@ pub enum Command {
     Prompt(prompt::Args),
     /// Recompute each persona's fitness from the events, also under other settings; writes nothing
     Replay(replay::Args),
-    /// Show how often each agent or model was accepted at the first try, or a reviewer's ok was taken back
+    /// Show how often each agent's or model's work was accepted first time, or a reviewer's ok was withdrawn
     Scores(scores::Args),
     /// Show the tokens that the agents have spent, and their cost
     Usage(usage::Args),
     /// Print the audit trail
     Log(log::Args),
-    /// Tell the story of a run, task, plan, warning, commit or line of code, and what holds it up now
+    /// Show the history of a run, task, plan, warning, commit or line of code, and what it is waiting for
     Why(why::Args),
     /// Serve the audit page on this machine: live, and read-only
     Serve(serve::Args),
@@ -121,15 +121,15 @@ pub enum Command {
     Verify(verify::Args),
     /// Print the journal's id, length and head, to keep elsewhere and verify against
     Checkpoint(checkpoint::Args),
-    /// Go on from a journal that has lost events, such as an older copy, and record why
+    /// Accept that the journal has lost events, as after restoring an older copy, and record why
     AcceptLoss(accept_loss::Args),
     /// Mask a leaked secret in the journal and in every file that daicho keeps
     Redact(redact::Args),
     /// Start the team in tmux, or repair it: panes, CLIs and the notifier
     Up(up::Args),
-    /// End what `up` started
+    /// Stop the team: close the panes and stop the notifier that `up` started
     Down,
-    /// Stop waking agents; what comes for them waits
+    /// Stop waking agents; their messages and tasks wait until `resume`
     Pause(pause::Args),
     /// Wake paused or held agents again
     Resume(pause::Args),
@@ -141,7 +141,7 @@ pub enum Command {
     /// Read agents' screens
     #[command(subcommand)]
     Pane(pane::Action),
-    /// Wire daicho into the team's scripts, instructions and agent CLIs
+    /// Install daicho's script wrappers, agent instructions, hooks or MCP server
     #[command(subcommand)]
     Install(install::Action),
     /// What the wrappers of `install shims` run

@@ -49,7 +49,7 @@ impl Caller {
 pub fn meet_deadlines(workspace: &Workspace) {
     if let Err(failure) = workspace.meet_deadlines() {
         terminal::warn(format!(
-            "what has fallen due, such as the default of a question, is not recorded yet: {failure}"
+            "timed events, such as assuming a question's default, could not be recorded yet: {failure}"
         ));
     }
 }
@@ -58,7 +58,7 @@ pub fn meet_deadlines(workspace: &Workspace) {
 pub fn book_tokens(workspace: &Workspace) {
     let profiles = workspace.team().and_then(|team| Profiles::of(data::CATALOG, &team));
     if let Err(failure) = profiles.and_then(|profiles| Collector::default().collect(workspace, &profiles, Pace::Now)) {
-        terminal::warn(format!("the latest tokens are not booked yet: {failure}"));
+        terminal::warn(format!("the latest token usage could not be recorded yet: {failure}"));
     }
 }
 

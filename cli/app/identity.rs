@@ -43,7 +43,7 @@ impl Context<'_> {
             return Err(refused(
                 "identity",
                 "a check or `setup` has no access to the journal".into(),
-                "let it print what it has to say".into(),
+                "remove the daicho call from that command, and print the message instead".into(),
             ));
         }
         self.require_own_team(root)

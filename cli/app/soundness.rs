@@ -11,7 +11,9 @@ impl From<Departure> for CommandError {
         let (code, hint) = match departure {
             Departure::OtherJournal { .. } => ("other_journal", "check that the checkpoint is this workspace's"),
             Departure::CutOff { .. } => ("cut_off", "look for the missing events in a backup or a later export"),
-            Departure::Rewritten(_) => ("rewritten", "earlier checkpoints, or an export, show where it begins"),
+            Departure::Rewritten(_) => {
+                ("rewritten", "compare with earlier checkpoints or an export to find where the rewrite begins")
+            }
             Departure::Unsigned => ("bad_signature", "a signed one comes from: daicho checkpoint --sign KEYFILE"),
             Departure::Forged => ("bad_signature", key),
         };

@@ -21,7 +21,7 @@ pub struct Args {
     /// The task it is for [default: N/A]
     #[arg(long, value_name = "ID")]
     task: Option<String>,
-    /// The gist, which ends the spoken line
+    /// A short summary, printed at the end of the announcement
     #[arg(allow_hyphen_values = true)]
     text: Option<String>,
     /// The title of the work, where there is no task

@@ -32,7 +32,7 @@ pub enum Action {
         /// The exit status that counts as passing
         #[arg(long, value_name = "N", default_value_t = 0)]
         expect_exit: u8,
-        /// If it passes, let it stand in for the failed evidence of this item and kind, for this reason
+        /// If the command passes, it replaces the failed evidence of this item and kind; give the reason
         #[arg(long, value_name = "WHY", allow_hyphen_values = true)]
         replaces_failed: Option<String>,
         /// End the command after this long

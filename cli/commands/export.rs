@@ -34,7 +34,7 @@ fn incomplete_export(exported: &Exported, unusable: Option<String>) -> CommandEr
     let hint = match through.0 {
         0 => "move .daicho/ aside; then restore an earlier export, or let `daicho init` adopt the files",
         _ => {
-            "the export is sound. Go on from it or from a longer backup, in the workspace's top folder: \
+            "the export is valid. To continue from it or from a more complete backup, run this in the workspace's top folder: \
              daicho down; mv .daicho .daicho.damaged && daicho restore --adopt FILE"
         }
     };
@@ -75,8 +75,9 @@ fn judge(exported: &Exported, workspace: Option<&Workspace>, unusable: Option<(T
             soundness::require_none(Loss::warned_of(proof))
         }
         _ if let Exported { through, fault: Some(fault), has_unproven: true, .. } = exported => {
-            let hint =
-                format!("every event was exported, but `restore` accepts only the proven ones: head -n {through} FILE");
+            let hint = format!(
+                "every event was exported, but `restore` accepts only the verified ones: head -n {through} FILE"
+            );
             Err(CommandError::failed("broken_chain", fault.to_string(), hint))
         }
         (.., unusable) => Err(incomplete_export(exported, unusable.map(|(_, cause)| cause))),

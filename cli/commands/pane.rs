@@ -18,7 +18,7 @@ use std::path::PathBuf;
 pub enum Action {
     /// Print idle, draft, busy, dialog, exited or unknown for a `tmux capture-pane -e -p` file
     Classify {
-        /// The profile to read it with; the daicho.yaml of a workspace counts, applied or not
+        /// The CLI profile to use, including any changes in daicho.yaml that are not applied yet
         #[arg(long, value_name = "NAME")]
         cli: String,
         /// The captured screen

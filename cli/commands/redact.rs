@@ -84,20 +84,20 @@ impl RedactionView {
         let sealed = (!self.sealed.is_empty()).then(|| Remainder {
             code: "sealed",
             what: format!(
-                "it stays in an id, a path, a key or a setting of {}, which the chain itself hashes",
+                "it stays in an id, a path, a key or a setting of {}, which cannot change without breaking the hash chain",
                 some_of(&self.sealed, "event")
             ),
-            hint: "treat the secret as known, and change it",
+            hint: "treat the secret as leaked, and rotate it",
         });
         let needed = (!self.needed.is_empty()).then(|| Remainder {
             code: "needed",
             what: format!("it stays in {}, as part of an address or a setting", some_of(&self.needed, "file")),
-            hint: "treat the secret as known, and change it",
+            hint: "treat the secret as leaked, and rotate it",
         });
         let git = (!self.git.is_empty()).then(|| Remainder {
             code: "in_git",
             what: format!("it stays in git or a worktree, in {}", some_of(&self.git, "place")),
-            hint: "daicho rewrites no code: change the secret, and take it out of these with git",
+            hint: "daicho does not rewrite git: rotate the secret, and remove it from these yourself",
         });
         [unread, sealed, needed, git].into_iter().flatten().collect()
     }

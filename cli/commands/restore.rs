@@ -18,7 +18,7 @@ use std::path::PathBuf;
 pub struct Args {
     /// What `daicho export` printed
     file: PathBuf,
-    /// The export ends before the queue files do: accept that loss, and import what they show as history
+    /// For an export that is older than the queue files: accept the lost events, and import the files as history
     #[arg(long)]
     adopt: bool,
 }

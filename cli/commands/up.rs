@@ -30,7 +30,7 @@ pub struct Args {
     /// Launch each CLI with the flag that skips all its permission checks
     #[arg(long)]
     unattended: bool,
-    /// Start each CLI that is launched in a new conversation, and resume none
+    /// Start new conversations instead of resuming earlier ones
     #[arg(long)]
     fresh: bool,
     /// How long to wait for the CLIs to be ready

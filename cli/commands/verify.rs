@@ -15,7 +15,7 @@ pub struct Args {
     /// Check an export instead, which needs no workspace
     #[arg(long, value_name = "EXPORT")]
     file: Option<PathBuf>,
-    /// Also check that the journal goes on from what `daicho checkpoint` printed
+    /// Also check the journal against a file that `daicho checkpoint` printed
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// Also check the checkpoint's signature: the key in hex, or a file that holds it

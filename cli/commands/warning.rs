@@ -35,7 +35,7 @@ pub enum Action {
     },
     /// List the warnings that are not resolved
     List {
-        /// Also those that are
+        /// Also list resolved warnings
         #[arg(long)]
         all: bool,
         /// Only those with this status: open, triaged or resolved

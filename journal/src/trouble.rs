@@ -62,7 +62,7 @@ pub(crate) fn diagnose(path: &Path, connection: Option<&Connection>, error: rusq
                 }
                 (None, Some(cause)) => match (Trouble::of(&cause), cause.kind()) {
                     (trouble, ErrorKind::StorageFull) => trouble.at(path, "the disk is full"),
-                    (Trouble::NoRoom, _) => Trouble::NoRoom.at(path, format!("it may not grow: {cause}")),
+                    (Trouble::NoRoom, _) => Trouble::NoRoom.at(path, format!("it cannot grow: {cause}")),
                     (trouble, _) => trouble.at(path, format!("{error}: {cause}")),
                 },
                 (None, None) => Trouble::Other.at(path, error),

@@ -14,7 +14,7 @@ use crate::questions;
 use crate::review::{lanes, playbooks};
 use crate::team::{proposals, roster};
 use crate::usage::{credit, holds, meters};
-use crate::work::{queues, runs, tasks};
+use crate::work::{queues, recent, runs, tasks};
 
 pub fn read_small_tables(state: &State<'_>) {
     state.read_ahead(|reads| {
@@ -25,6 +25,7 @@ pub fn read_small_tables(state: &State<'_>) {
         reads.scan::<inbox::Inbox>("");
         reads.scan::<runs::Index>("");
         reads.scan::<tasks::LatelyDone>("");
+        reads.scan::<recent::Recent>("");
         reads.scan::<queues::TaskQueue>("");
         reads.scan::<settings::Versions>("");
         reads.scan::<worktrees::Worktree>("");

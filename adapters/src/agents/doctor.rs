@@ -147,7 +147,7 @@ fn cli(root: &Path, name: &str, profiles: &Profiles) -> Result<Vec<Finding>> {
             &check,
             format!("version {}, but the profile describes {known}", found.as_deref().unwrap_or("unknown")),
             format!(
-                "if `daicho pane list` reads its panes rightly, idle and busy, set `clis.{name}.version` in daicho.yaml"
+                "if `daicho pane list` shows its panes correctly both when idle and when busy, set `clis.{name}.version` in daicho.yaml"
             ),
         ),
         (Some(found), _) => {
@@ -185,7 +185,7 @@ fn standing_instructions(workspace: &Workspace, catalog: Catalog) -> Vec<Finding
                 let lost = if loses_steps { "daicho's steps" } else { "the end of your own text" };
                 let message = format!("{cli} reads only {room} bytes of {file}, and so misses {lost}");
                 let fix = format!(
-                    "shorten it or its like in the folders above, or raise {cli}'s limit and `clis.{cli}.instruction_lookup.limit`"
+                    "shorten it or the instruction files in its parent folders, or raise {cli}'s limit and `clis.{cli}.instruction_lookup.limit`"
                 );
                 Finding::warning(&check, message, fix)
             }

@@ -126,7 +126,7 @@ impl Code<'_> {
             (Some(tip), Some(landed)) if !self.includes(&tip, &landed)? => {
                 let message = format!("the branch {name} was moved, and lacks work that had landed on it");
                 let hint = format!(
-                    "put it back, and revert with a commit what you do not want: {}",
+                    "restore the branch, then use `git revert` for anything that you do not want: {}",
                     shell::join(["git", "branch", "-f", name, landed.as_str()])
                 );
                 Err(Error::invalid(ErrorCode::BranchBusy, message, hint))
@@ -160,7 +160,7 @@ impl Code<'_> {
         let place = other.map_or("another host".into(), |other| format!("the host {} ({})", other.name, other.folder));
         Err(Error::invalid(
             ErrorCode::OtherHost,
-            format!("{place} does the code work of {run}"),
+            format!("the code of {run} is handled on {place}"),
             "its worktrees, checks and branch are there",
         ))
     }

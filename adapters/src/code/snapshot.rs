@@ -127,7 +127,8 @@ impl Code<'_> {
             let lost = || vec!["it has been deleted, and comes back as it was last reported; see `daicho next`".into()];
             let left_out = if is_lost { lost() } else { self.left_out(&top, &files)? };
             if !left_out.is_empty() {
-                let message = format!("no whole snapshot can be taken of {}: {}", top.display(), left_out.join("\n"));
+                let message =
+                    format!("a complete snapshot cannot be taken of {}: {}", top.display(), left_out.join("\n"));
                 return Err(Error::invalid(ErrorCode::IncompleteChange, message, "then report again"));
             }
         }

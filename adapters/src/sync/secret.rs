@@ -188,7 +188,7 @@ impl Secret {
         let spaced = parts.iter().map(|part| words(part).collect::<Vec<_>>().join(" "));
         let starts = lines.iter().map(|line| letters(&line.chars().take(KEPT_IN_NAMES).collect::<String>()));
         Ok(Secret {
-            forms: forms.ok_or_else(|| bad("is too intricate to search for"))?,
+            forms: forms.ok_or_else(|| bad("is too complex to search for"))?,
             cuttable: spaced.filter(|part| !part.chars().all(|c| c.is_ascii_graphic())).collect(),
             in_names: starts.filter(|start| start.chars().count() >= SHORTEST_TRACE).collect(),
             lines: if lines.is_empty() { all_lines().map(String::from).collect() } else { lines },

@@ -159,7 +159,10 @@ pub fn init(root: &Path, catalog: Catalog, options: &InitOptions) -> Result<Init
     if !matches!(made, Made::Nothing)
         && let Some(Loss { checkpoint: Some((head, Departure::OtherJournal { .. })), .. }) = latest::loss(&workspace)?
     {
-        notes.push(format!("this folder had a journal of {} events, which is gone; this is another", head.seq));
+        notes.push(format!(
+            "this folder had a journal of {} events, which is gone; this is a different journal",
+            head.seq
+        ));
         latest::reset(&workspace)?;
     }
     let (events, pass) = match made {

@@ -14,7 +14,7 @@ pub fn remedy(trouble: Trouble) -> &'static str {
             "check that .daicho/ can be written by this user; a sandbox needs the workspace among its writable folders"
         }
         Trouble::Damaged => {
-            "the operator must stop the team, and keep what is sound. In the workspace's top folder: daicho down; \
+            "the operator must stop the team, and recover the undamaged events. In the workspace's top folder: daicho down; \
              daicho export > journal.jsonl; mv .daicho .daicho.damaged && daicho restore --adopt journal.jsonl"
         }
         Trouble::Locked => "end the stopped command or the `sqlite3` session that holds it; then repeat the command",
@@ -116,12 +116,12 @@ impl From<daicho_replay::Error> for CommandError {
             Error::DamagedState(_) => CommandError::failed("damaged_state", error.to_string(), "run `daicho rebuild`"),
             Error::Broken(fault) => {
                 let hint = match fault.seq.0 {
-                    1 => "no event is proven; restore a backup or an earlier export, or let `daicho init` adopt the \
+                    1 => "no event could be verified; restore a backup or an earlier export, or let `daicho init` adopt the \
                           files of a folder that has no .daicho/"
                         .into(),
                     _ if fault.is_unreadable() => remedy(Trouble::Damaged).into(),
                     seq => format!(
-                        "only events before {seq} are proven; compare the rest with a backup or an earlier export"
+                        "only events before {seq} could be verified; compare the rest with a backup or an earlier export"
                     ),
                 };
                 CommandError::failed("broken_chain", fault.to_string(), hint).with_detail("seq", &fault.seq)

@@ -223,7 +223,7 @@ impl OutcomeView {
 
 impl View for OutcomeView {
     fn text(&self) -> String {
-        let Some(done) = &self.done else { return "nothing to do: it is so already".into() };
+        let Some(done) = &self.done else { return "nothing to do: that is already the case".into() };
         // Each agent is named once, with all that it has to do.
         let mut turns: Vec<(&AgentId, Vec<&str>)> = Vec::new();
         for Next::Owed(ObligationView { agent, command, .. }) | Next::Inbox { agent, command, .. } in &self.next {

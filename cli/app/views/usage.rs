@@ -110,7 +110,7 @@ impl UsageTable {
 impl View for UsageTable {
     fn text(&self) -> String {
         if self.rows.is_empty() {
-            return "no tokens are booked; they are read from the CLIs that `daicho up` launches".into();
+            return "no tokens are recorded; they are read from the CLIs that `daicho up` launches".into();
         }
         let rows = self.rows.iter().chain((self.rows.len() > 1).then_some(&self.total));
         let table = UsageView::table(&self.by.to_string().to_uppercase(), rows);

@@ -10,11 +10,11 @@ use crate::app::error::{CommandError, Result};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Action {
-    /// Prepare the worktrees, run the checks and land what is due, until nothing is
+    /// Prepare worktrees, run checks and land approved changes, until nothing is left to do
     Sync,
     /// Check that daicho landed each commit of a range, with passing checks and an independent ok
     Verify(verify::Args),
-    /// Remove the worktrees that hold nothing unlanded
+    /// Remove the worktrees that are not in use and have no unlanded work
     Clean,
 }
 

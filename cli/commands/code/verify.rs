@@ -70,6 +70,6 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let total = count(commits.len(), "commit");
     let message =
         format!("{} of {total} in {} cannot be verified:\n{}", failed.len(), args.range, indent(&lines(&failed)));
-    let hint = "have such a change done as a task, and merge the branch without rebasing it; an export must be newer than the landings";
+    let hint = "make each change through a task, and merge the branch without rebasing it; with `--file`, use an export made after the work landed";
     Err(CommandError::failed("unverified", message, hint).with_detail("commits", &commits))
 }

@@ -107,7 +107,9 @@ impl View for ExplanationView<'_> {
         let heading =
             format!("{persona}: fitness {fitness:.4} (recorded {}), trust {trust}", fitness_text(self.recorded));
         let Some(terms) = self.terms else {
-            return format!("{heading}\n\nNo evolved run has a result of it, so this is half its mean proficiency.");
+            return format!(
+                "{heading}\n\nIt has no result in an evolved run, so its fitness is half its mean proficiency."
+            );
         };
         let mut sections = vec![heading, self.term_table(terms)];
         sections.extend((!self.domains.is_empty()).then(|| self.domain_table()));

@@ -94,7 +94,7 @@ fn add(context: &mut Context<'_>, source: &str, id: Option<&AgentId>, replace: b
 pub fn no_persona(reasons: &[String]) -> Rejection {
     let message = [&["no persona can take this work".to_owned()], reasons].concat().join("\n");
     let hint = format!(
-        "write one that lists the domain and is trusted, then: daicho persona add FILE; or, for any domain, make {} a trusted persona",
+        "write a persona that lists the domain and has enough trust, then: daicho persona add FILE; or, for any domain, make {} a trusted persona",
         choice::FALLBACK
     );
     Rejection::invalid(ErrorCode::NoPersona, message, hint)

@@ -31,10 +31,10 @@ pub struct Args {
     /// An item that is code work; may be repeated [default: those with syntax, run or edge evidence]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     code: Vec<u32>,
-    /// An item that is not; may be repeated [default: those with only exists or content evidence]
+    /// An item that is not code work; may be repeated [default: those with only exists or content evidence]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     not_code: Vec<u32>,
-    /// A failed item: its number, its text, or summary. Give it and the next three once for each
+    /// A failed item: its number, its text, or summary. Repeat it with --reason, --related-subtask and --fix-hint for each
     #[arg(long, value_name = "N")]
     item: Vec<String>,
     /// Why an item failed; one for each --item

@@ -14,7 +14,7 @@ pub struct Args {
     /// As it was at an event or a time
     #[arg(long, value_name = "SEQ|TIME")]
     at: Option<String>,
-    /// List instead the past events that the rules in daicho.yaml, applied or not, would refuse
+    /// Instead, list the past events that the rules in daicho.yaml would refuse, even if it is not applied yet
     #[arg(long, conflicts_with_all = ["weights", "window", "quality"])]
     rules: bool,
     /// The weights of quality, completion, efficiency and growth [default: as recorded]

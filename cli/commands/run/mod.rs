@@ -64,11 +64,11 @@ pub enum Action {
         /// The run's id
         run: String,
     },
-    /// Let a run's results change its personas; each counts once. In a team with workers, closing a run does this
+    /// Update the personas from a run's results, counting each result once. In a team with workers, closing a run does this
     Evolve {
         /// The run's id
         run: String,
-        /// Count a run that `init` took as already counted
+        /// Count the run even though `init` inferred that the personas already include it
         #[arg(long)]
         force: bool,
     },
@@ -79,7 +79,7 @@ pub enum Action {
         /// What came of it
         #[arg(allow_hyphen_values = true)]
         summary: Option<String>,
-        /// Give it up, and cancel its open tasks
+        /// Cancel the run and its open tasks
         #[arg(long)]
         cancel: bool,
     },

@@ -24,7 +24,7 @@ pub struct Args {
     to: Option<String>,
     #[command(flatten)]
     details: Details,
-    /// Its wave, which is ready when those before it have ended
+    /// Its wave; the tasks of a wave can start when all earlier waves have ended
     #[arg(long, value_name = "N")]
     wave: Option<u32>,
     /// The domain by which its persona is chosen and credited

@@ -19,7 +19,7 @@ pub struct Details {
     /// A task that must be done first; may be repeated
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     pub depends_on: Vec<String>,
-    /// A file that it will write, which no other live task may; may be repeated
+    /// A file that it will write, and that no other open task may write; may be repeated
     #[arg(long, value_name = "PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub output: Vec<String>,
     #[command(flatten)]
@@ -28,7 +28,7 @@ pub struct Details {
 
 #[derive(clap::Args)]
 pub struct Annotations {
-    /// Set a flag that gates go by, such as qa_review_required; may be repeated
+    /// Set a flag that turns on a gate, such as qa_review_required; may be repeated
     #[arg(long, value_delimiter = ',')]
     flag: Vec<String>,
     /// Clear a flag; may be repeated

@@ -39,7 +39,7 @@ pub enum Action {
     },
     /// Report how your task ended
     Report(report::Args),
-    /// Send a task's result for review, where reporting does not
+    /// Send a task's result for review, in a team where `task report` does not do that
     Review {
         /// The task's id
         task: String,
@@ -68,7 +68,7 @@ pub enum Action {
         #[arg(allow_hyphen_values = true)]
         note: Option<String>,
     },
-    /// Take an approval back, and have the task worked on for a further round
+    /// Withdraw a task's approval, and send it back to its worker
     Reopen {
         /// The task's id
         task: String,
@@ -76,11 +76,11 @@ pub enum Action {
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
-    /// Give a task up
+    /// Cancel a task
     Cancel {
         /// The task's id
         task: String,
-        /// Why it is given up
+        /// Why it is cancelled
         #[arg(allow_hyphen_values = true)]
         reason: Option<String>,
     },

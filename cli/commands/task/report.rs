@@ -30,7 +30,7 @@ pub struct Args {
     /// How it ended [default: what the file says, else done]
     #[arg(long, value_name = "done|failed|blocked", value_parser = |word: &str| words::outcome(word).flatten().ok_or("say done, failed or blocked"))]
     status: Option<Outcome>,
-    /// The task rightly changed no file. Where checks are on, an empty change is refused without it
+    /// Confirm that the task needed no file changes. With checks on, an empty change is otherwise refused
     #[arg(long)]
     no_changes: bool,
     /// A file that was written; may be repeated

@@ -49,7 +49,7 @@ impl Taken {
                 "nothing has changed in the worktree of {id}{}",
                 folder.map(|folder| format!(", {folder}")).unwrap_or_default()
             );
-            let hint = "make your changes in that folder; if the task rightly changes no file, add `--no-changes`";
+            let hint = "make your changes in that folder; if the task needs no file changes, add `--no-changes`";
             return Err(Rejection::invalid(ErrorCode::EmptyChange, message, hint));
         }
         if snapshot.files > 0 && no_changes {

@@ -71,7 +71,8 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: PersonaClaim) -> Decide
         PersonaClaim::Restored { persona, snapshot }
             if personas::get(&ctx.state, &persona).is_some_and(|it| it.outgrown) =>
         {
-            let message = format!("it is a copy of {snapshot}, and a copied file takes no figure back");
+            let message =
+                format!("it is a copy of {snapshot}, and copying a snapshot does not roll back a persona's figures");
             let hint = format!("to restore that snapshot, run: daicho persona add {snapshot} --replace");
             return Err(Rejection::invalid(ErrorCode::PersonaExists, message, hint));
         }
@@ -154,8 +155,10 @@ fn take_plan(ctx: &mut DecisionContext<'_>, run: &RunId, plan: Plan, subtasks: V
 
 /// The path of the file that an event was read from.
 fn read_from(state: &State<'_>, capture: Option<Seq>) -> Option<String> {
-    let Fact::FileCaptured { path, .. } = state.event(capture?)?.fact else { return None };
-    Some(path)
+    match state.event(capture?)?.fact {
+        Fact::FileCaptured { path, .. } | Fact::FilePatched { path, .. } => Some(path),
+        _ => None,
+    }
 }
 
 /// Each file is one result. It is of the task that it names, unless another file has been that task's result.

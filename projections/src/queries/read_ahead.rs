@@ -8,7 +8,6 @@ use crate::code::changes::{self, Change};
 use crate::kernel::lines;
 use crate::kernel::slot::{Shelf, Slot};
 use crate::kernel::state::{Reads, State};
-use crate::personas::evolution::Evolved;
 use crate::questions::{self, About, Question};
 use crate::review::rounds::{self, Progress, Round, Subject, Thread};
 use crate::usage::holds::Lifted;
@@ -150,14 +149,9 @@ pub(crate) fn changes(state: &State<'_>, moved: &[Task]) {
     });
 }
 
-/// The records of the runs with these names, and whether each has evolved.
-pub fn run_names(state: &State<'_>, names: &[String]) {
-    state.read_ahead(|reads| {
-        for name in names {
-            reads.get::<Run>(name);
-            reads.get::<Evolved>(name);
-        }
-    });
+/// The records that are kept under the ids of these tasks.
+pub fn task_ids(state: &State<'_>, ids: &[TaskId]) {
+    state.read_ahead(|reads| list_tasks(reads, ids.iter()));
 }
 
 fn list_request(state: &State<'_>, reads: &mut Reads, run: &Run) {

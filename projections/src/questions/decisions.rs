@@ -83,7 +83,7 @@ pub fn ask(ctx: &mut DecisionContext<'_>, asking: Asking) -> Decided<QuestionId>
     if let Some(Fallback { text, after }) = &asking.fallback {
         require_text("the default", Some(text), "--default \"TEXT\"")?;
         if after.as_secs() > LONGEST_WAIT_DAYS * 86_400 {
-            return bad(format!("a default is due within {LONGEST_WAIT_DAYS} days"), "give a shorter `--after`");
+            return bad(format!("`--after` can be at most {LONGEST_WAIT_DAYS} days"), "give a shorter `--after`");
         }
     }
     let (question, (task, run)) = (records::next_id(&ctx.state), subject(ctx, &asking)?);

@@ -92,7 +92,7 @@ pub fn unmet<'a>(
         if let Some(first) = missing.first() {
             let verb = if missing.len() == 1 { "has" } else { "have" };
             lacks(
-                format!("{} {verb} not finished with it since its latest rework", missing.join(" and ")),
+                format!("{} {verb} not signed it off since its latest rework", missing.join(" and ")),
                 Lack::Role(first),
             );
         }
@@ -121,7 +121,7 @@ impl UnmetGate<'_> {
                 ),
                 None => {
                     let hint = format!(
-                        "nobody on the team is {role} and has not worked on it; the operator can add that role, or the lead can drop the flag"
+                        "the team has no {role} who has not worked on it; the operator can add that role, or the lead can drop the flag"
                     );
                     return violation(hint).remedied_by(Action::Send { to: AgentId::operator() });
                 }

@@ -100,7 +100,7 @@ pub(super) fn holder_is_trusted(t: &Transition<'_>) -> Vec<Violation> {
         None if t.team.host.as_ref() == Some(holder) && placed.risk == Risk::High => {
             let choice = choice::for_task(t.state, &placed);
             let message = format!("no persona is trusted with {}\n{}", task.id, choice.reasons.join("\n"));
-            let hint = "write one that lists the domain and is trusted, then: daicho persona add FILE";
+            let hint = "write a persona that lists the domain and has enough trust, then: daicho persona add FILE";
             (choice.persona.is_none() && !choice.reasons.is_empty()).then(|| Violation::of(message, hint))
         }
         None => None,

@@ -23,7 +23,7 @@ pub(super) fn token_is_the_reviewers(t: &Transition<'_>) -> Vec<Violation> {
             format!("wait for {reviewer}")
         };
         Violation::of(
-            format!("this round of {} is {reviewer}'s, and its token serves nobody else", playbook.path),
+            format!("this round of {} is {reviewer}'s, and no other agent can use its token", playbook.path),
             hint,
         )
     }))
@@ -109,7 +109,7 @@ impl<'a> Pass<'a> {
         let (t, name) = (self.transition, checks::item_name(item));
         let failed = |check: &&Check| {
             let hint = format!(
-                "doubt is FAIL: give that verdict, or run the same command again. If the command was at fault, say why: {} --replaces-failed \"WHY\" -- COMMAND",
+                "give a FAIL, or run the same command again. If the command was at fault, say why: {} --replaces-failed \"WHY\" -- COMMAND",
                 self.gather(item, check.kind.map(Into::into))
             );
             Violation::of(format!("the evidence for {name} in event {} has failed", check.seq), hint)
@@ -130,7 +130,7 @@ impl<'a> Pass<'a> {
         }
         if has_any && t.circumstances.contains(&Circumstance::UnclassedItem(number)) {
             found.push(Violation::of(
-                format!("{name} is not classed as code or not"),
+                format!("{name} is not marked as code or non-code"),
                 format!("add `--code {number}` or `--not-code {number}`"),
             ));
         }
@@ -143,7 +143,7 @@ pub(super) fn pass_is_earned(t: &Transition<'_>) -> Vec<Violation> {
     let (mut found, failures) = (pass.changes(), pass.checks.failures(t.state));
     found.extend((1..=pass.playbook.items).map(Some).chain([None]).flat_map(|item| pass.lacks(item, &failures)));
     if t.circumstances.contains(&Circumstance::CodeSubtask) && pass.code_items.is_empty() {
-        let hint = "class the items that it serves with `--code N`, and give each `syntax`, `run` and `edge` evidence";
+        let hint = "mark that subtask's items with `--code N`, and give each `syntax`, `run` and `edge` evidence";
         found.push(Violation::of("a subtask has `coding: true`, but no item has code evidence".into(), hint));
     }
     found

@@ -51,6 +51,6 @@ pub(super) fn title_is_no_id(t: &Transition<'_>) -> Vec<Violation> {
     };
     let title = t.event.content.title.as_deref().map(str::trim).filter(is_id);
     Vec::from_iter(title.map(|id| {
-        Violation::of(format!("the title {id} is only an id, which tells the listener nothing"), "say what the task is")
+        Violation::of(format!("the title {id} is only an id, and does not describe the work"), "say what the task is")
     }))
 }

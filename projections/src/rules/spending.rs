@@ -37,6 +37,6 @@ pub(super) fn dollars_can_be_counted(t: &Transition<'_>) -> Vec<Violation> {
     };
     Vec::from_iter(missing.map(|setting| {
         let hint = "the operator can add it to daicho.yaml, or give the budget in `tokens`";
-        Violation::new(RULE, format!("a budget in `usd` cannot be kept without `{setting}`"), hint)
+        Violation::new(RULE, format!("a budget in `usd` cannot be enforced without `{setting}`"), hint)
     }))
 }

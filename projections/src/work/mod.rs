@@ -12,6 +12,7 @@ pub mod placement;
 pub(crate) mod prerequisites;
 pub mod queues;
 pub mod readiness;
+pub mod recent;
 pub mod results;
 pub mod runs;
 pub mod tasks;

@@ -129,5 +129,5 @@ fn a_landing_that_was_not_earned_fails_though_the_chain_holds() {
     });
     forged.unwrap().0.unwrap();
     team.run("verify").ok();
-    team.run("code verify HEAD~..").exits(1).says("was not earned").says("has no `ok`");
+    team.run("code verify HEAD~..").exits(1).says("did not meet the rules").says("has no `ok`");
 }

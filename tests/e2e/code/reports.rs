@@ -105,9 +105,9 @@ fn one_host_does_the_code_work_and_the_other_says_so() {
     });
     let east = east.planned();
     east.by("lead", "task create Work --to worker1").ok();
-    west.run("code sync").ok().says("does the code work of cmd_001").says(east.root.to_str().unwrap());
+    west.run("code sync").ok().says("the code of cmd_001 is handled on").says(east.root.to_str().unwrap());
     east.sync();
-    west.by("worker1", "task report T1 Done").exits(2).says("does the code work");
+    west.by("worker1", "task report T1 Done").exits(2).says("is handled on");
     east.report("worker1", "T1", "echo east > src/a");
     assert_eq!(west.approve("T1")["landed"], json!([]));
     assert_eq!(east.sync()["landed"], json!(["cmd_001/T1"]));

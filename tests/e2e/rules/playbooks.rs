@@ -67,7 +67,7 @@ fn an_author_who_ticks_every_box_over_broken_code_is_sent_back() {
     team.run("evidence run --as playbook_reviewer --token stale --item 1 -- touch ran-it").refused("no open round");
     team.run(&format!("{verdict} pass {reviewer}")).refused("item 1 has no evidence").says("summary has no evidence");
     evidence(&team, &reviewer, 1).exits(1).says("failed (exit 0)");
-    team.run(&format!("{verdict} pass {reviewer} --not-code 1")).refused("doubt is FAIL").says("coding: true");
+    team.run(&format!("{verdict} pass {reviewer} --not-code 1")).refused("give a FAIL").says("coding: true");
     team.run(&format!("{verdict} fail {reviewer} --item 1 --reason wrong")).exits(2).says("--fix-hint");
     let failure = "result: FAIL\nfailed_items:\n  - item: double.sh prints twice its argument\n    status: FAIL\n    reason: got: 7\n    related_subtask: p1.1\n    fix_hint: multiply\naction: redo p1.1";
     team.pipe(&format!("{verdict} --document - {reviewer}"), failure.as_bytes()).ok();

@@ -55,10 +55,10 @@ fn every_unmet_gate_is_listed_at_once_and_being_addressed_is_not_enough() {
     hand(&team, &["coordinator", MAKER, CRITIC, TESTER]);
     team.run(&format!("task edit T-1 --no-flag qa_review --as {MAKER}")).refused("authority");
     assert_eq!(team.owed(TESTER), ["hand_on adhoc/T-1"]);
-    team.run("task close T-1").refused("gate-qa").says("test-architect has not finished");
+    team.run("task close T-1").refused("gate-qa").says("test-architect has not signed it off");
     // Rework undoes what the critic had finished.
     hand(&team, &[TESTER, MAKER, TESTER, "coordinator"]);
-    team.run("task close T-1").refused("gate-qa").says("code-critic has not finished");
+    team.run("task close T-1").refused("gate-qa").says("code-critic has not signed it off");
     team.run(&format!("verdict T-1 ok --as {MAKER}")).refused("self-review");
     team.run(&format!("verdict T-1 ok --as {CRITIC}")).ok();
     assert_eq!(team.json("next")[0]["command"], "daicho task close adhoc/T-1");

@@ -72,7 +72,7 @@ impl Repository {
                 }
                 "" => "daicho did not land it".into(),
                 claims => format!(
-                    "its trailers name {claims}, but this journal has no landing of such content: it was amended, they were copied, or the journal has lost those events"
+                    "its trailers name {claims}, but this journal has no landing of such content: the commit was amended, the trailers were copied, or the journal has lost those events"
                 ),
             };
             return Ok(Finding { commit, passed: false, tasks: Vec::new(), cause });
@@ -80,7 +80,7 @@ impl Repository {
         let tasks = names(&origin.landings);
         let (passed, cause) = match (origin.landings.iter().find(|landed| !landed.faults.is_empty()), origin.evidence) {
             (Some(landed), _) => {
-                (false, format!("the landing of {} was not earned: {}", landed.task, landed.faults.join("; ")))
+                (false, format!("the landing of {} did not meet the rules: {}", landed.task, landed.faults.join("; ")))
             }
             (None, Evidence::Patch) => (
                 false,

@@ -51,7 +51,7 @@ fn require_prices(team: &Team, prices: &Prices) -> Result<()> {
         None => return Ok(()),
     };
     Err(bad(format!(
-        "a budget in `usd` cannot be kept, as {lack}; add it under `prices`, or give the budget in `tokens`"
+        "a budget in `usd` cannot be enforced, as {lack}; add it under `prices`, or give the budget in `tokens`"
     )))
 }
 

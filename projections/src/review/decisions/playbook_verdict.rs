@@ -166,7 +166,7 @@ pub fn judge_playbook(
         let message = format!("that token is for {}", playbook.path);
         let review = Action::ReviewPlaybook(outline.path.clone());
         let hint =
-            format!("use the token of this playbook's brief. If it was renamed, its rounds go on with: {review}");
+            format!("use the token of this playbook's brief. If it was renamed, open a new round with: {review}");
         return Err(Violation::new(Rule::IndependentReview, message, hint).into());
     }
     let Judgement { verdict, objections, classes, tree, tree_without } = judgement;
@@ -178,7 +178,11 @@ pub fn judge_playbook(
     };
     let ((code_items, circumstances), (failed_items, reopened)) = match verdict {
         Verdict::Ok if !objections.is_empty() => {
-            return Err(Rejection::invalid(ErrorCode::Contradiction, "a PASS names a failed item", "doubt is FAIL"));
+            return Err(Rejection::invalid(
+                ErrorCode::Contradiction,
+                "a PASS names a failed item",
+                "give a FAIL instead",
+            ));
         }
         Verdict::Ok => (classify(ctx, &checks, outline, &classes), Default::default()),
         Verdict::Revise => {
