@@ -171,6 +171,8 @@ pub struct Spelling {
     /// Such as `task assign`.
     pub name: String,
     pub arguments: Vec<u8>,
+    /// The values among them that could be ids.
+    pub words: Vec<String>,
     /// Whether `--` was given, after which a text may look like an option.
     pub escaped: bool,
 }
@@ -187,13 +189,14 @@ fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {
     let mut ids: Vec<&str> =
         matches.ids().map(|id| id.as_str()).filter(typed).filter(|id| !id.starts_with(char::is_uppercase)).collect();
     ids.sort();
-    let mut arguments = name.clone().into_bytes();
+    let (mut arguments, mut words) = (name.clone().into_bytes(), Vec::new());
     for id in ids {
         for value in matches.get_raw(id).into_iter().flatten() {
             arguments.extend([&[0], id.as_bytes(), b"=", value.as_encoded_bytes()].concat());
+            words.extend(value.to_str().filter(|value| !value.contains(char::is_whitespace)).map(String::from));
         }
     }
-    Spelling { name, arguments, escaped }
+    Spelling { name, arguments, words, escaped }
 }
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {

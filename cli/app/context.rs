@@ -130,6 +130,8 @@ impl<'a> Context<'a> {
         scope: Scope<'_>,
         decide: impl FnOnce(&mut DecisionContext<'_>) -> Decided<()>,
     ) -> Result<Receipt> {
+        // An older edit of finished work that was imported after the command would undo it.
+        let scope = if matches!(scope, Scope::Work) { Scope::Naming(&self.spelling.words) } else { scope };
         caller.with_synced_files(scope, || self.execute(caller, decide))
     }
 

@@ -54,6 +54,11 @@ pub(crate) trait FileFamily: Sync {
         &[]
     }
 
+    /// Whether tasks and runs that have ended keep their files in those folders.
+    fn keeps_finished_work(&self) -> bool {
+        false
+    }
+
     /// Whether a file or folder in one of those may be left to [`FileFamily::open_work_files`] from now on.
     fn is_finished(&self, _state: &State<'_>, _path: &str) -> bool {
         false

@@ -10,9 +10,11 @@ use crate::dialects::{self, Dialect, Kind, ReadMode};
 use crate::error::At;
 use daicho_journal::{AgentId, Role, RunId, Seq};
 use daicho_projections::intake::Claim;
-use daicho_projections::{Lane, Slot};
+use daicho_projections::work::tasks;
+use daicho_projections::{Lane, Shelf, Slot};
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::iter;
 
 impl Files<'_> {
     /// The slots' files that `scope` covers, and the new reports beside them.
@@ -32,7 +34,7 @@ impl Files<'_> {
                 });
                 if matches!(role, Some(Role::Worker | Role::Reviewer)) { reports(Some(*agent)) } else { Vec::new() }
             }
-            Scope::Work | Scope::Run(_) => reports(None),
+            Scope::Work | Scope::Run(_) | Scope::Naming(_) => reports(None),
             Scope::Everything => Vec::new(),
         };
         let mut paths: Vec<String> = slots.iter().filter_map(|slot| dialects::path(team, slot)).collect();
@@ -54,6 +56,34 @@ impl Files<'_> {
         Ok(paths.into_iter().filter(|path| dialects::family_of(&self.team, path).is_some()).collect())
     }
 
+    /// Those of open work, and of the tasks, reviews and runs that `words` name.
+    fn named_paths(&self, words: &[String]) -> Result<Vec<String>> {
+        let (mut paths, root) = (self.work_paths(None)?, &self.workspace.root);
+        let families = || Dialect::of(&self.team).families().filter(|family| family.keeps_finished_work());
+        if families().next().is_none() {
+            return Ok(paths);
+        }
+        let named = self.workspace.engine.read(|state, _| {
+            let mut found = BTreeSet::new();
+            for word in words {
+                let task = iter::once(word.as_str())
+                    .chain(word.rsplit_once(".r").map(|(subject, _)| subject))
+                    .find_map(|name| {
+                        name.parse().map_or_else(|_| tasks::named(state, name).pop(), |id| tasks::get(state, &id))
+                    });
+                let run = task.as_ref().map(|task| task.id.run()).or(word.parse().ok());
+                for family in families() {
+                    found.extend(task.iter().flat_map(|task| family.item_paths(state, Shelf::Task, task.id.as_str())));
+                    found.extend(run.iter().flat_map(|run| family.run_files(root, run)));
+                }
+            }
+            found
+        })?;
+        let known = BTreeSet::from_iter(paths.clone());
+        paths.extend(named.difference(&known).filter(|path| dialects::family_of(&self.team, path).is_some()).cloned());
+        Ok(paths)
+    }
+
     /// Imports the edits in `scope` into the journal, in the order in which they were saved.
     pub fn import_edits(&mut self, scope: Scope<'_>) {
         let recovered = self.recover();
@@ -67,6 +97,7 @@ impl Files<'_> {
             Scope::WrittenBy(_) => Ok(Vec::new()),
             Scope::Work => self.work_paths(None),
             Scope::Run(run) => self.work_paths(Some(run)),
+            Scope::Naming(words) => self.named_paths(words),
             Scope::Everything => Ok(dialects::all_files(&self.workspace.root, &self.team)),
         };
         let (mut paths, mut others) = (self.slot_paths(&scope), self.or_note(others));

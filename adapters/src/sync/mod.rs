@@ -45,6 +45,8 @@ pub enum Scope<'a> {
     Work,
     /// The same, and the folder of a run that may have ended.
     Run(&'a RunId),
+    /// The same as `Work`, and the files of each task or run that one of these words names, finished or not.
+    Naming(&'a [String]),
     Everything,
 }
 

@@ -11,8 +11,9 @@ fn with_done_tasks(count: usize) -> (Scratch, String) {
     let origin = Scratch::with_preset("agentteams");
     origin.run("task create Past").ok();
     let (team, text) = (Scratch::empty(), origin.read(&task_file(1)));
+    let done = text.replace("todo", "done").replace("unassigned", "backend/api-architect");
     for number in 1..=count {
-        team.write(&task_file(number), text.replace("T-1", &format!("T-{number}")).replace("todo", "done"));
+        team.write(&task_file(number), done.replace("T-1", &format!("T-{number}")));
     }
     team.run("init").ok();
     (team, text)
@@ -75,4 +76,18 @@ fn a_new_run_folder_is_found_among_many_and_an_ended_one_waits_for_sync_or_evolv
     team.run("run evolve cmd_001").ok();
     assert_eq!(captures(&team, result), 1);
     team.assert_sound();
+}
+
+#[test]
+fn an_older_edit_of_finished_work_does_not_undo_a_command() {
+    let (team, _) = with_done_tasks(60);
+    team.edit(&task_file(2), "notes: \"\"", "notes: Looked again");
+    team.run("task reopen T-2 Wrong").ok();
+    assert!(team.status("T-2") != "done" && team.read(&task_file(2)).contains("Looked again"));
+
+    let (team, result) = (Scratch::with_personas(), "work/cmd_001/results/s000.md");
+    team.evolve("cmd_001", &["ann success GREEN api short"]);
+    team.write(result, team.read(result) + "An afterthought\n");
+    team.run("task reopen cmd_001/s000 Wrong").ok();
+    assert_ne!(team.status("cmd_001/s000"), "done");
 }

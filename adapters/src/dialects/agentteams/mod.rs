@@ -178,6 +178,10 @@ impl FileFamily for AgentTeams {
         &[(FOLDER, YAML)]
     }
 
+    fn keeps_finished_work(&self) -> bool {
+        true
+    }
+
     fn is_finished(&self, state: &State<'_>, path: &str) -> bool {
         current::is_accounted_for(state, path)
     }

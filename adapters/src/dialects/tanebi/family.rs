@@ -93,6 +93,10 @@ impl FileFamily for Tanebi {
         if self.keeps_runs { &[SNAPSHOTS, (WORK, &[".md"])] } else { &[SNAPSHOTS] }
     }
 
+    fn keeps_finished_work(&self) -> bool {
+        self.keeps_runs
+    }
+
     /// A snapshot is never edited, and a run's folder is finished when the run has ended.
     fn is_finished(&self, state: &State<'_>, path: &str) -> bool {
         match path.split_once('/') {
