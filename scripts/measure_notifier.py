@@ -42,6 +42,14 @@ class Team:
                 sys.exit(f"the stand-ins did not start:\n{panes}")
             time.sleep(0.5)
 
+    def stop(self) -> None:
+        """Waits for the stand-ins, which write to their logs as they end."""
+        pids = self.run("tmux", "list-panes", "-a", "-F#{pane_pid}").split()
+        self.run("tmux", "kill-server")
+        deadline = time.monotonic() + 10
+        while time.monotonic() < deadline and any(Path(f"/proc/{pid}/cwd").exists() for pid in pids):
+            time.sleep(0.1)
+
     def notifier(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen([self.daicho, "notify"], cwd=self.root, env=self.environment, stderr=subprocess.DEVNULL)
 
@@ -127,7 +135,7 @@ def with_team(workers: int, measure: Callable[[Team], None]) -> None:
             team.start()
             measure(team)
         finally:
-            team.run("tmux", "kill-server")
+            team.stop()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 //! Commands with ten times the open tasks, dependencies or messages, beside themselves.
 
-use crate::timing::{Cost, Result, daicho, report, scratch};
+use crate::timing::{Cost, DAICHO, Result, program, report, scratch, timed};
 use std::path::Path;
+use std::process::Stdio;
 use tempfile::TempDir;
 
 const IMPORTS: usize = 3;
@@ -120,8 +121,9 @@ fn write(folder: &Path, files: Files) -> Result<()> {
     Ok(())
 }
 
+/// The task files lack keys, and raise thousands of warnings.
 fn command(folder: &Path, agent: &str, line: &str) -> Result<Cost> {
-    daicho(folder, agent, &Vec::from_iter(line.split(' ')))
+    timed(program(DAICHO, folder, &Vec::from_iter(line.split(' '))).env("DAICHO_AGENT", agent).stderr(Stdio::null()))
 }
 
 /// Measures the larger size and the smaller in turn.

@@ -58,14 +58,6 @@ impl Stored for Change {
     const TABLE: &str = "change";
 }
 
-/// The task that a commit landed, under the commit's id.
-#[derive(Clone, Serialize, Deserialize)]
-struct LandedTask(TaskId);
-
-impl Stored for LandedTask {
-    const TABLE: &str = "commit";
-}
-
 pub(super) fn fold(state: &mut State<'_>, event: &Event) {
     let mut update = |task: &TaskId, step: &dyn Fn(&mut Change)| state.upsert(task, step);
     match &event.fact {
@@ -103,9 +95,8 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
             change.landing = Some(Landing { seq: event.seq, result: *result, branch, parent, commit });
         }),
         Fact::LandingAbandoned { task } => update(task, &|change| change.landing = None),
-        Fact::ChangeLanded { task, commit, .. } => {
+        Fact::ChangeLanded { task, .. } => {
             update(task, &|change| (change.landed, change.holder, change.work) = (change.landing.take(), None, None));
-            commit.iter().for_each(|commit| state.put(commit, &LandedTask(task.clone())));
         }
         // The operator's word starts the count again.
         Fact::VerdictGiven { task: Some(task), .. } if event.actor.name.is_operator() => {
@@ -117,10 +108,6 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
 
 pub fn get(state: &State<'_>, task: &TaskId) -> Change {
     state.get(task).unwrap_or_default()
-}
-
-pub fn task_of_commit(state: &State<'_>, commit: &GitId) -> Option<TaskId> {
-    state.get(commit).map(|LandedTask(task)| task)
 }
 
 impl Change {
