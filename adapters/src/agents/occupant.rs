@@ -80,6 +80,11 @@ impl Occupant {
         before: Option<&Occupant>,
     ) -> Option<Occupant> {
         let process = Foreground::of(pane.pid);
+        // The screen is older than this, and may show a CLI that has just exited. Its flags must not be forgotten.
+        let is_gone = |process: &Foreground| process.names().iter().all(|name| name.is_empty() || is_shell(name));
+        if process.as_ref().map_or(before.is_some_and(|before| before.pid.is_some()), is_gone) {
+            return None;
+        }
         let pid = process.as_ref().map(|process| process.pid);
         let same = before.filter(|before| before.pid.is_none() || before.pid == pid);
         let likely = same.map(|same| same.cli.as_str()).into_iter().chain([pane.cli.as_str(), expected]);

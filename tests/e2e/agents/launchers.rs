@@ -72,6 +72,21 @@ fn up_starts_the_cli_that_has_exited_and_a_sandbox_is_not_lifted_on_another() {
 }
 
 #[test]
+fn a_cli_that_exits_just_after_its_screen_was_captured_keeps_its_flags() {
+    let stage = team("bank");
+    let pane = launch(&stage, "senior", "codex -a never");
+    let occupant = || stage.tmux(&format!("display-message -p -t {pane} #{{@daicho_occupant}}"));
+    wait_until("it is idle", || stage.run("pane list").out.contains("idle"));
+    let before = occupant();
+    let exit = format!(
+        "case $* in *capture-pane*) $tmux \"$@\"; $tmux send-keys -t {pane} /exit Enter
+         until [ $($tmux display -p -t {pane} '#{{pane_current_command}}') = bash ]; do :; done; exit;; esac"
+    );
+    assert!(stage.behind(&exit, "pane list").output().unwrap().status.success());
+    assert!(before.contains("never") && occupant() == before, "{before} became {}", occupant());
+}
+
+#[test]
 fn a_program_of_another_name_is_known_by_its_screen() {
     let stage = team("bank");
     launch(&stage, "senior", "unnamed-codex");
