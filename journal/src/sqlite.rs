@@ -267,10 +267,6 @@ impl Store for Sqlite {
         })
     }
 
-    fn values(&self, prefix: &str) -> Result<Vec<(String, String)>> {
-        self.values_from(prefix, prefix, usize::MAX)
-    }
-
     fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Result<Vec<(String, String)>> {
         self.attempt(|db| {
             db.prepare_cached("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key")?

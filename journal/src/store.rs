@@ -166,11 +166,11 @@ pub trait Store: Send {
 
     fn value(&self, key: &str) -> Result<Option<String>>;
     /// In key order.
-    fn values(&self, prefix: &str) -> Result<Vec<(String, String)>>;
-    /// The first `limit` of those, from the key `from` on, which has the prefix too.
-    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Result<Vec<(String, String)>> {
-        Ok(self.values(prefix)?.into_iter().skip_while(|(key, _)| key.as_str() < from).take(limit).collect())
+    fn values(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        self.values_from(prefix, prefix, usize::MAX)
     }
+    /// The first `limit` of those, from the key `from` on, which has the prefix too.
+    fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Result<Vec<(String, String)>>;
     /// `None` removes the key.
     fn set_value(&self, key: &str, value: Option<&str>) -> Result<()>;
     fn clear_values(&self) -> Result<()>;

@@ -31,7 +31,7 @@ use crate::workspace::config::Catalog;
 use crate::{Result, Workspace};
 use daicho_journal::{AgentId, Fact, Seq, Timestamp};
 use daicho_projections::code::settings::CodeSettings;
-use daicho_projections::delivery::{DeliveryInputs, NotifierConfig};
+use daicho_projections::delivery::NotifierConfig;
 use delivery_task::DeliveryTask;
 use health::Heartbeat;
 use hints::Hints;
@@ -111,7 +111,7 @@ struct Dispatcher {
     catalog: Catalog,
     /// What the tasks were last told of.
     known: Arc<TeamInputs>,
-    tasks: BTreeMap<AgentId, (DeliveryInputs, Arc<Notify>, AbortHandle)>,
+    tasks: BTreeMap<AgentId, (Arc<Notify>, AbortHandle)>,
     hints: Hints,
     /// Empty while the team has no `code`.
     code_lanes: Vec<SyncSender<Seq>>,
@@ -120,7 +120,7 @@ struct Dispatcher {
 impl Dispatcher {
     fn catch_up(&mut self) -> Result<()> {
         // A task ends only by a panic, and is then started again.
-        let has_lost_task = self.tasks.extract_if(.., |_, (_, _, task)| task.is_finished()).count() > 0;
+        let has_lost_task = self.tasks.extract_if(.., |_, (_, task)| task.is_finished()).count() > 0;
         if self.known.deadline.is_some_and(|deadline| deadline <= Timestamp::now()) {
             locked(&self.shared.workspace).meet_deadlines()?;
         }
@@ -139,20 +139,19 @@ impl Dispatcher {
         }
         // A lane that is busy has one such note waiting already.
         self.code_lanes.iter().for_each(|lane| lane.try_send(*head).unwrap_or_default());
-        self.known = current.clone();
+        let known = std::mem::replace(&mut self.known, current.clone());
         let gone = self.tasks.extract_if(.., |agent, _| current.of(agent).is_none());
-        gone.for_each(|(_, (_, _, task))| task.abort());
+        gone.for_each(|(_, (_, task))| task.abort());
         for inputs in agents {
-            if let Some((known, wake, _)) = self.tasks.get_mut(&inputs.agent) {
-                if known != inputs {
-                    known.clone_from(inputs);
+            if let Some((wake, _)) = self.tasks.get(&inputs.agent) {
+                if known.of(&inputs.agent) != Some(inputs) {
                     wake.notify_one();
                 }
             } else {
                 let wake = Arc::new(Notify::new());
                 let task =
                     tokio::spawn(DeliveryTask::new(self.shared.clone(), inputs.agent.clone()).serve(wake.clone()));
-                self.tasks.insert(inputs.agent.clone(), (inputs.clone(), wake, task.abort_handle()));
+                self.tasks.insert(inputs.agent.clone(), (wake, task.abort_handle()));
             }
         }
         Ok(())

@@ -344,10 +344,6 @@ impl Store for Postgres {
         Ok(value)
     }
 
-    fn values(&self, prefix: &str) -> Result<Vec<(String, String)>> {
-        self.values_from(prefix, prefix, usize::MAX)
-    }
-
     fn values_from(&self, prefix: &str, from: &str, limit: usize) -> Result<Vec<(String, String)>> {
         let Some(mut cache) = self.cache().filter(|_| is_folded(prefix)) else {
             let mut found = self.fetch_values(&[], &[prefix.into()])?;

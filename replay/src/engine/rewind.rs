@@ -119,10 +119,6 @@ impl Store for Rewound {
         if past.until.is_some() { past.state.value(&*self.store, key) } else { self.store.value(key) }
     }
 
-    fn values(&self, prefix: &str) -> daicho_journal::Result<Vec<(String, String)>> {
-        self.values_from(prefix, prefix, usize::MAX)
-    }
-
     fn values_from(&self, prefix: &str, from: &str, limit: usize) -> daicho_journal::Result<Vec<(String, String)>> {
         let mut past = self.rewinder.past();
         if past.until.is_some() {
