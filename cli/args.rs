@@ -6,7 +6,7 @@ use crate::commands::{
     hook, inbox, init, install, log, next, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact,
     replay, report, restore, run, scores, send, serve, shim, status, task, up, usage, verdict, verify, warning, why,
 };
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use std::{ffi::OsString, path::PathBuf};
 
 /// The journal and messenger for a team of coding agents.
@@ -199,13 +199,43 @@ fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {
     Spelling { name, arguments, words, escaped }
 }
 
+/// If the command is named first, the others are left out: clap would copy the global options into each of them.
+fn parser_for(arguments: &[OsString]) -> clap::Command {
+    let mut whole = Cli::command();
+    match arguments.get(1).and_then(|name| whole.find_subcommand_mut(name)).map(std::mem::take) {
+        Some(named) => Globals::augment_args(clap::Command::new("daicho")).subcommand(named),
+        None => whole,
+    }
+}
+
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
     // The system bounds a command line, but not the arguments of an MCP call.
     if arguments.iter().any(|argument| argument.len() as u64 > daicho_adapters::sys::limits::TEXT) {
         return Err(crate::app::input::too_large("an argument"));
     }
     let escaped = arguments.iter().any(|argument| argument == "--");
-    let matches = Cli::command().try_get_matches_from(arguments)?;
+    let matches = parser_for(&arguments).try_get_matches_from(arguments)?;
     let Cli { globals, command } = Cli::from_arg_matches(&matches)?;
     Ok(Invocation { globals, command, spelling: spell(&matches, escaped) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_parses_alone_as_it_does_among_the_others() {
+        let endings: [&[&str]; 7] =
+            [&[], &["-h"], &["--help"], &["--version"], &["--jsno"], &["help"], &["a", "b", "--json", "--as", "lead"]];
+        for command in Cli::command().get_subcommands() {
+            for ending in endings {
+                let words = Vec::from_iter(["daicho", command.get_name()].iter().chain(ending).map(OsString::from));
+                let outcome = |parser: clap::Command| {
+                    let matches = parser.try_get_matches_from(&words).map_err(|error| error.render().to_string());
+                    matches.map(|matches| format!("{:?}", matches.subcommand()))
+                };
+                assert_eq!(outcome(parser_for(&words)), outcome(Cli::command()), "{words:?}");
+            }
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Links the code that everyday commands run into one place, as paging it in is much of their few milliseconds.
+//! Shortens the start of a release build, as loading and paging in code is much of a command's few milliseconds.
 
 use std::env::var;
 use std::path::Path;
@@ -12,7 +12,10 @@ fn main() {
     let has_own_linker =
         var("RUSTC_LINKER").is_ok() || var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("link"));
     if is("PROFILE", "release") && is("TARGET", "x86_64-unknown-linux-gnu") && !has_own_linker {
+        // The code that everyday commands run goes into one place.
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join(ORDER);
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+        // With GCC's unwinder linked in, there is one shared library less to load.
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }

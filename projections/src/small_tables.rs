@@ -4,6 +4,7 @@
 use crate::attention::{attempts, causes};
 use crate::code::{settings, worktrees};
 use crate::delivery::{conversation, pauses, state::DeliveryState, waiting};
+use crate::intake::captures;
 use crate::kernel::lines;
 use crate::kernel::state::{Counter, State, Stored};
 use crate::messaging::inbox;
@@ -23,6 +24,7 @@ pub fn read_small_tables(state: &State<'_>) {
         reads.scan::<proposals::Proposal>("");
         reads.scan::<proposals::Instruction>("");
         reads.scan::<inbox::Inbox>("");
+        reads.scan::<captures::LastRemoval>("");
         reads.scan::<runs::Index>("");
         reads.scan::<tasks::LatelyDone>("");
         reads.scan::<recent::Recent>("");

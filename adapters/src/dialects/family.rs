@@ -1,7 +1,7 @@
 //! What a family of files tells the rest of daicho. Paths are relative to the workspace, whose folder is `root`.
 
 use super::check::{CheckedFile, Remarks};
-use super::{Reading, View};
+use super::{Reading, Rendering, View};
 use crate::Result;
 use daicho_journal::{AgentId, Role, RunId, Team};
 use daicho_projections::intake::Claim;
@@ -23,6 +23,12 @@ pub(crate) trait FileFamily: Sync {
 
     /// What belongs at a path, if anything does. For the dashboard, that is daicho's block.
     fn project(&self, view: &View<'_>, path: &str) -> Option<Vec<u8>>;
+
+    /// The same, for a file that only grows: what to add to its projection as of an earlier event. `None` if that
+    /// does not bring it up to date.
+    fn addition(&self, _view: &View<'_>, _path: &str, _earlier: Rendering<'_>) -> Option<Vec<u8>> {
+        None
+    }
 
     /// Every path, other than a slot's, that [`FileFamily::project`] may have something for.
     fn projected_paths(&self, state: &State<'_>, team: &Team) -> Vec<String>;

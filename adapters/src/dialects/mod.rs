@@ -17,7 +17,7 @@ pub(crate) mod yaml;
 pub(crate) use family::{FileFamily, Kind, Rank};
 pub use finding::{Finding, FindingKind};
 use projection::View;
-pub(crate) use projection::{project, projected_paths};
+pub(crate) use projection::{Rendering, extend, project, projected_paths};
 pub(crate) use queue::{QUEUE, is_shared_list};
 pub use queue::{ReportFile, read_plan, read_report, request_fields, unmatched_response};
 pub use reading::{ReadMode, Reading, read};

@@ -1,8 +1,9 @@
 //! From the state to a file's bytes. What an agent wrote stands as written until a later event changes it.
 
 use super::{Dialect, family_of, path, slots};
-use daicho_journal::Team;
+use daicho_journal::{Seq, Team};
 use daicho_projections::intake::captures;
+use daicho_projections::queries::changes::touched;
 use daicho_projections::{Phrases, Slot, State, Zone};
 use std::collections::BTreeSet;
 
@@ -12,6 +13,13 @@ pub(crate) struct View<'a> {
     pub team: &'a Team,
     pub zone: Zone,
     pub phrases: Phrases,
+}
+
+/// What [`project`] gave for a path when the journal ended at `head`.
+#[derive(Clone, Copy)]
+pub(crate) struct Rendering<'a> {
+    pub bytes: &'a [u8],
+    pub head: Seq,
 }
 
 impl View<'_> {
@@ -44,4 +52,19 @@ pub(crate) fn project(state: &State<'_>, team: &Team, phrases: Phrases, path: &s
         Some(family) => family.project(&view, path),
         None => view.as_saved(path),
     }
+}
+
+/// The same as [`project`], if adding to an earlier result gives that. Its cost does not depend on the file's length.
+pub(crate) fn extend(
+    state: &State<'_>,
+    team: &Team,
+    phrases: Phrases,
+    path: &str,
+    earlier: Rendering<'_>,
+) -> Option<Vec<u8>> {
+    let view = View { state, team, zone: Zone::of(team), phrases };
+    let addition = family_of(team, path)?.addition(&view, path, earlier)?;
+    // A new configuration or a redaction can change any line.
+    let is_as_then = |slot| touched(state, &slot).is_none_or(|touch| touch.changed.0 <= earlier.head);
+    (is_as_then(Slot::Team) && is_as_then(Slot::Texts)).then(|| [earlier.bytes, &addition].concat())
 }

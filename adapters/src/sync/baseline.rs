@@ -5,6 +5,7 @@
 
 use super::names::flatten;
 use crate::Result;
+use crate::dialects::Rendering;
 use crate::error::At;
 use daicho_journal::Seq;
 use std::fs::{self, File};
@@ -149,6 +150,12 @@ impl Baseline {
         self.versions.contains(&seen)
     }
 
+    /// `None` unless the file is the one that was rendered as of `rendered`.
+    pub fn rendering<'a>(&self, seen: &'a super::Snapshot) -> Option<Rendering<'a>> {
+        let is_rendering = self.versions[0] == seen.fingerprint && self.rendered != Seq::default();
+        is_rendering.then_some(Rendering { bytes: &seen.bytes, head: self.rendered })
+    }
+
     /// When daicho last looked at the path, by the file system's clock.
     pub fn last_look(&self) -> Option<SystemTime> {
         self.file.metadata().and_then(|found| found.modified()).ok().filter(|_| self.is_known())
@@ -194,20 +201,20 @@ impl Baseline {
     /// The file may hold, as `present`, a version that an earlier crash left expected.
     pub fn expect(&mut self, present: Option<Fingerprint>, next: Fingerprint) -> Result<()> {
         if present == Some(self.versions[1]) {
-            self.advance(self.versions[1]);
+            self.advance(self.versions[1], Seq::default());
         }
         self.versions[1] = next;
         self.store()?;
         self.remember(next, Fate::Accepted)
     }
 
-    fn advance(&mut self, now: Fingerprint) {
-        self.versions = [now, Fingerprint::default()];
+    fn advance(&mut self, now: Fingerprint, rendered: Seq) {
+        (self.versions, self.rendered) = ([now, Fingerprint::default()], rendered);
     }
 
+    /// `rendered` is 0, unless `now` is exactly what the journal gave for the path at that head.
     pub fn settle(&mut self, now: Fingerprint, rendered: Seq) -> Result<()> {
-        self.advance(now);
-        self.rendered = rendered;
+        self.advance(now, rendered);
         self.store()
     }
 
@@ -224,7 +231,8 @@ impl Baseline {
         let present = present.filter(|present| self.is(*present));
         let fate = present.map(|present| self.fate(present)).transpose()?.flatten();
         self.file.set_len(HEADER as u64).at(&self.place)?;
-        self.settle(present.unwrap_or(UNKNOWN), self.rendered)?;
+        let rendered = if present == Some(self.versions[1]) { Seq::default() } else { self.rendered };
+        self.settle(present.unwrap_or(UNKNOWN), rendered)?;
         present.zip(fate).map_or(Ok(()), |(present, fate)| self.remember(present, fate))?;
         self.file.set_modified(looked).at(&self.place)
     }
@@ -250,6 +258,7 @@ mod tests {
         baseline().expect(Some(second), third).unwrap();
         let after = baseline();
         assert_eq!([first, second, third].map(|version| after.is(version)), [false, true, true]);
+        assert_eq!(after.rendered, Seq(0), "the second version is not the rendering of event 1");
         assert_eq!(after.fate(second).unwrap(), Some(Fate::Accepted));
     }
 

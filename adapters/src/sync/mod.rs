@@ -31,7 +31,7 @@ pub use rebuild_out::render_into;
 pub(crate) use snapshot::Snapshot;
 pub use watcher::{Glimpses, Watcher};
 
-use crate::dialects::{self, Dialect, FileFamily, Kind, ReadMode};
+use crate::dialects::{self, Dialect, FileFamily, Kind, ReadMode, Rendering};
 use crate::{Error, Result, Workspace};
 use daicho_journal::{AgentId, Event, RunId, Seq, Team};
 use daicho_projections::intake::{Age, Save};
@@ -108,8 +108,16 @@ impl<'a> Files<'a> {
     }
 
     fn project(&self, path: &str) -> Result<(Option<Vec<u8>>, Seq)> {
-        let engine = &self.workspace.engine;
-        Ok(engine.read(|state, head| (dialects::project(state, &self.team, engine.phrases(), path), head))?)
+        self.project_from(path, None)
+    }
+
+    /// The same, and quicker if the file is as daicho has rendered it, and only has to grow.
+    fn project_from(&self, path: &str, earlier: Option<Rendering<'_>>) -> Result<(Option<Vec<u8>>, Seq)> {
+        let (engine, team) = (&self.workspace.engine, &self.team);
+        Ok(engine.read(|state, head| {
+            let extended = earlier.and_then(|earlier| dialects::extend(state, team, engine.phrases(), path, earlier));
+            (extended.or_else(|| dialects::project(state, team, engine.phrases(), path)), head)
+        })?)
     }
 
     /// A file that was captured once, and is none of the dialect's now, stays in the journal and is left alone on disk.

@@ -27,8 +27,9 @@ impl Files<'_> {
         let is_board = Kind::of(&self.team, path) == Kind::Slot(Slot::Board);
         for _ in 0..ROUNDS {
             let seen = self.look(path, &mut baseline, if is_board { Wait::ForSave } else { Wait::No })?;
+            let earlier = changed.and(seen.as_ref()).and_then(|seen| baseline.rendering(seen));
             // The state is read under the file's lock, so a slower process never renders older state over newer.
-            let (Some(mut wanted), head) = self.project(path)? else {
+            let (Some(mut wanted), head) = self.project_from(path, earlier)? else {
                 return seen.filter(|seen| !seen.in_flight).map_or(Ok(()), |_| self.withdraw(path, &mut baseline));
             };
             if seen.as_ref().is_some_and(|seen| seen.in_flight) && changed.is_none() {

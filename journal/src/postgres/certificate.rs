@@ -29,7 +29,10 @@ impl Certificate {
 
     /// Why it is not valid at `now`.
     pub fn date_problem(&self, now: UnixTime) -> Option<String> {
-        let (subject, validity) = (&self.0.tbs_certificate.subject, self.0.tbs_certificate.validity);
+        // The whole subject would link in a table of names, which every command would have to relocate.
+        let subject =
+            self.common_name().map_or("without a common name".into(), |name| format!("CN={}", name.escape_debug()));
+        let validity = self.0.tbs_certificate.validity;
         if now.as_secs() > validity.not_after.to_unix_duration().as_secs() {
             return Some(format!("the certificate {subject} expired at {}", validity.not_after));
         }
@@ -79,10 +82,12 @@ impl Certificate {
             GeneralName::DnsName(_) => !is_address,
             _ => false,
         };
+        !names.iter().any(is_of_same_kind) && self.common_name().is_some_and(|common| matches(common, host))
+    }
+
+    fn common_name(&self) -> Option<&str> {
         let mut attributes = self.0.tbs_certificate.subject.0.iter().flat_map(|part| part.0.iter());
-        let common = attributes.find(|attribute| attribute.oid == COMMON_NAME);
-        let common = common.and_then(|attribute| str::from_utf8(attribute.value.value()).ok());
-        !names.iter().any(is_of_same_kind) && common.is_some_and(|common| matches(common, host))
+        str::from_utf8(attributes.find(|attribute| attribute.oid == COMMON_NAME)?.value.value()).ok()
     }
 }
 

@@ -31,6 +31,19 @@ pub fn get(state: &State<'_>, path: &str) -> Option<Captured> {
     state.get(path)
 }
 
+/// The latest event that let go of any file.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct LastRemoval(Seq);
+
+impl Stored for LastRemoval {
+    const TABLE: &str = "removal";
+}
+
+/// False if a save of the path may have been held at `seq`, or at any time since.
+pub fn has_none_since(state: &State<'_>, path: &str, seq: Seq) -> bool {
+    get(state, path).is_none() && state.get("").is_none_or(|LastRemoval(last)| last <= seq)
+}
+
 pub fn all(state: &State<'_>) -> Vec<Captured> {
     state.scan("")
 }
@@ -71,7 +84,10 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             })
         }
         Fact::FileRejected { path } => state.change(path, |file: &mut Captured| file.accepted = file.previous),
-        Fact::FileRemoved { path } => state.remove::<Captured>(path),
+        Fact::FileRemoved { path } => {
+            state.remove::<Captured>(path);
+            state.put("", &LastRemoval(event.seq));
+        }
         _ => {}
     }
 }

@@ -15,6 +15,15 @@ pub struct Inbox {
     /// The latest read ones, oldest first.
     pub read: Vec<Seq>,
     pub(crate) arrived: Stamp,
+    /// The last event that changed it other than by a new message.
+    revised: Seq,
+}
+
+impl Inbox {
+    /// The messages that have come after `seq`, unless something else has changed since.
+    pub fn arrivals_after(&self, seq: Seq) -> Option<&[Seq]> {
+        (self.revised <= seq).then(|| &self.unread[self.unread.partition_point(|message| *message <= seq)..])
+    }
 }
 
 impl Stored for Inbox {
@@ -53,10 +62,8 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 inbox.unread.push(event.seq);
             });
             if previous.is_none() {
-                state.put(
-                    to,
-                    &Inbox { agent: to.clone(), unread: vec![event.seq], read: Vec::new(), arrived: Stamp::of(event) },
-                );
+                let (unread, read, arrived) = (vec![event.seq], Vec::new(), Stamp::of(event));
+                state.put(to, &Inbox { agent: to.clone(), unread, read, arrived, revised: event.seq });
             }
             state.put(format_args!("{to} {id}"), &Entry { seq: event.seq, read: false, previous });
         }
@@ -67,11 +74,15 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 inbox.read.extend(inbox.unread.extract_if(.., |seq| seqs.binary_search(seq).is_ok()));
                 inbox.read.sort();
                 inbox.read.drain(..inbox.read.len().saturating_sub(READ_KEPT));
+                inbox.revised = event.seq;
             });
         }
         Fact::MessageArchived { agent, ids } => {
             let seqs = seqs_of(state, agent, ids);
-            state.change(agent, |inbox: &mut Inbox| inbox.read.retain(|seq| seqs.binary_search(seq).is_err()));
+            state.change(agent, |inbox: &mut Inbox| {
+                inbox.read.retain(|seq| seqs.binary_search(seq).is_err());
+                inbox.revised = event.seq;
+            });
         }
         _ => {}
     }

@@ -7,6 +7,7 @@ pub mod doubt;
 pub mod edits;
 pub mod git;
 pub mod history;
+pub mod inbox_growth;
 pub mod launchers;
 pub mod links;
 pub mod nothing_erased;

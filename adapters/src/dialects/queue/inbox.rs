@@ -1,6 +1,6 @@
 //! `queue/inbox/AGENT.yaml`.
 
-use crate::dialects::projection::View;
+use crate::dialects::projection::{Rendering, View};
 use crate::dialects::yaml::{self, Lists, Node, Value, emit};
 use crate::dialects::{ReadMode, Reading, words};
 use crate::sys::limits;
@@ -119,4 +119,13 @@ pub(super) fn patch(view: &View<'_>, agent: &AgentId, documents: &mut [Node]) ->
 
 pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
     Node::map([("messages", Node::list(shown(view, agent).into_values().map(|message| entry(view, message))))])
+}
+
+/// The entries that [`render`] has gained at its end.
+pub(super) fn addition(view: &View<'_>, agent: &AgentId, earlier: Rendering<'_>) -> Option<String> {
+    let inbox = inbox::get(view.state, agent).filter(|_| earlier.bytes.starts_with(b"messages:\n"))?;
+    let new = inbox.arrivals_after(earlier.head)?;
+    view.state.expect_events(new.iter().copied());
+    let messages = new.iter().filter_map(|seq| inbox::message(view.state, *seq));
+    Some(messages.map(|message| emit(&Node::list([entry(view, (false, message))]), Lists::Flush)).collect())
 }

@@ -21,12 +21,13 @@ pub use review::read_plan;
 pub use runs::request_fields;
 
 use super::check::{CheckedFile, Remarks};
-use super::{FileFamily, Kind, Reading, View, YAML, yaml};
+use super::{FileFamily, Kind, Reading, Rendering, View, YAML, yaml};
 use crate::Result;
 use crate::sys::limits;
 use crate::sys::listing::{files_except, files_in};
 use crate::workspace::config::role_named;
 use daicho_journal::{AgentId, Team};
+use daicho_projections::intake::captures;
 use daicho_projections::{Slot, State};
 use paths::{ARCHIVE, REPORTS, RUN_ARCHIVE, agent_in};
 use std::path::Path;
@@ -126,6 +127,16 @@ impl FileFamily for Queue {
         match self.kind(view.team, path)? {
             Kind::Slot(slot) => projection::project(self, view, &slot, path),
             _ => view.as_saved(path),
+        }
+    }
+
+    fn addition(&self, view: &View<'_>, path: &str, earlier: Rendering<'_>) -> Option<Vec<u8>> {
+        match self.kind(view.team, path)? {
+            // One that an agent has saved keeps that agent's layout.
+            Kind::Slot(Slot::Inbox(agent)) if captures::has_none_since(view.state, path, earlier.head) => {
+                inbox::addition(view, &agent, earlier).map(String::into_bytes)
+            }
+            _ => None,
         }
     }
 
