@@ -4,7 +4,6 @@ use daicho_journal::{Content, Event, Seq, Wanted};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     any::Any,
-    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     fmt::Display,
     fmt::Write,
@@ -32,8 +31,6 @@ pub trait Source {
 /// A type that is kept in the state. Records hold the `seq` of a text, never the text.
 pub(crate) trait Stored: Serialize + DeserializeOwned + Clone + Any {
     const TABLE: &str;
-    /// Whether one command reads the same record many times, so that it is decoded only once.
-    const IS_READ_OFTEN: bool = false;
 }
 
 /// A changed record. It is encoded only when it is handed over, as a replay changes the same ones again and again.
@@ -85,8 +82,6 @@ impl Reads {
 pub struct State<'a> {
     source: &'a dyn Source,
     changes: Changes,
-    /// What the source has said of records that are read often.
-    decoded: RefCell<Changes>,
     /// Kept only while a decision runs, so that a refused one leaves no trace.
     undo: Option<Vec<(String, Option<PendingWrite>)>>,
     /// The keys that `undo` has had since the latest mark, and so needs no further version of.
@@ -102,13 +97,11 @@ pub(crate) struct Mark {
 
 impl<'a> State<'a> {
     pub fn new(source: &'a dyn Source) -> State<'a> {
-        let (changes, decoded) = Default::default();
-        State { source, changes, decoded, undo: None, saved: BTreeSet::new(), fresh: Vec::new() }
+        State { source, changes: Changes::new(), undo: None, saved: BTreeSet::new(), fresh: Vec::new() }
     }
 
     /// Hands over what has changed, for the source to take. `None` marks a removed key.
     pub fn take_changes(&mut self) -> BTreeMap<String, Option<String>> {
-        self.decoded.take();
         std::mem::take(&mut self.changes)
             .into_iter()
             .map(|(key, change)| (key, change.and_then(|held| held.encode())))
@@ -137,14 +130,10 @@ impl<'a> State<'a> {
 
     pub(crate) fn get<T: Stored>(&self, id: impl Display) -> Option<T> {
         let key = key_of::<T>(id);
-        if let Some(known) = self.changes.get(&key).or(self.decoded.borrow().get(&key)) {
-            return copy_of(known);
+        match self.changes.get(&key) {
+            Some(changed) => copy_of(changed),
+            None => self.decode(&key, &self.source.value(&key)?),
         }
-        let record: T = self.decode(&key, &self.source.value(&key)?)?;
-        if T::IS_READ_OFTEN {
-            self.decoded.borrow_mut().insert(key, Some(Box::new(record.clone())));
-        }
-        Some(record)
     }
 
     /// The records whose id starts with `prefix`, in the order of their ids.

@@ -16,7 +16,6 @@ pub(crate) struct Configured {
 
 impl Stored for Configured {
     const TABLE: &str = "team";
-    const IS_READ_OFTEN: bool = true;
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
