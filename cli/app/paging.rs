@@ -89,7 +89,7 @@ pub struct Excerpt<'a> {
     pub text: &'a str,
     /// The offset of the next one.
     pub end: usize,
-    pub remaining: usize,
+    remaining: usize,
     starts_in_line: bool,
 }
 

@@ -35,7 +35,7 @@ const CHOICES: usize = 30;
 
 /// An answer, with the moment that it is of.
 #[derive(Serialize)]
-pub struct Dated<T> {
+struct Dated<T> {
     seq: Seq,
     /// The time up to which waits are counted.
     now: Timestamp,

@@ -5,10 +5,10 @@ pub(crate) mod descriptors;
 pub mod limits;
 pub(crate) mod listing;
 pub(crate) mod marked_block;
-pub mod privacy;
+pub(crate) mod privacy;
 pub mod process;
 pub mod shell;
-pub mod state_folder;
+pub(crate) mod state_folder;
 
 // It is defined in the lowest crate because exports and password files are decoded there.
 pub use daicho_journal::text;

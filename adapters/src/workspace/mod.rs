@@ -77,11 +77,6 @@ impl Workspace {
         linked.and_then(|linked| nearest(&linked)).or_else(|| nearest(&start))
     }
 
-    /// Opens the workspace at or above `start`.
-    pub fn find(start: &Path, catalog: Catalog) -> Result<Workspace> {
-        Workspace::open(&Workspace::locate(start)?, catalog)
-    }
-
     /// The top folder of the workspace at or above `start`, whatever the state of its journal.
     pub fn locate(start: &Path) -> Result<PathBuf> {
         if let Some(root) = Workspace::around(start) {

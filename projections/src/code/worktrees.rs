@@ -37,10 +37,6 @@ pub fn of_agent(state: &State<'_>, agent: &AgentId) -> Option<Worktree> {
     state.get(agent)
 }
 
-pub fn all(state: &State<'_>) -> Vec<Worktree> {
-    state.scan("")
-}
-
 impl Worktree {
     /// Where its agent works, on the host that prepared it.
     pub fn folder(&self, state: &State<'_>) -> Option<String> {

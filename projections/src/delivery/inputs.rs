@@ -21,7 +21,7 @@ pub fn running_cli(state: &State<'_>, agent: &Agent) -> Option<RunningCli> {
 }
 
 /// Whether a person talks to this agent: a manager, or the lead of a team that has none.
-pub fn is_front(team: &Team, agent: &Agent) -> bool {
+pub(super) fn is_front(team: &Team, agent: &Agent) -> bool {
     agent.role == Role::Manager || (agent.role == Role::Lead && team.with_role(Role::Manager).next().is_none())
 }
 

@@ -27,7 +27,7 @@ mod stated_end;
 pub(crate) mod waiting;
 
 pub use config::NotifierConfig;
-pub use inputs::{DeliveryInputs, is_front, running_cli};
+pub use inputs::{DeliveryInputs, running_cli};
 pub use observation::{Commands, LimitNotice, Memory, PaneObservation, Reading};
 pub use pane_size::PaneSize;
 pub use record::{Alert, fail, launched, record};

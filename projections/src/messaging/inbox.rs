@@ -6,7 +6,7 @@ use daicho_journal::{AgentId, Content, Event, Fact, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// How many read messages an inbox still shows. The journal keeps them all.
-pub const READ_KEPT: usize = 30;
+const READ_KEPT: usize = 30;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Inbox {

@@ -4,7 +4,7 @@ use crate::kernel::state::{State, Stored};
 use daicho_journal::{Event, Fact, Seq};
 use serde::{Deserialize, Serialize};
 
-pub const DEFAULT_DOMAIN: &str = "general";
+const DEFAULT_DOMAIN: &str = "general";
 
 /// In bytes. It keeps a whole path within what a file system allows for one name.
 const LONGEST_NAME: usize = 64;

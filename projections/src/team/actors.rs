@@ -7,7 +7,7 @@ use crate::kernel::violation::{Rule, Violation};
 use daicho_journal::{Actor, AgentId, Team, Via};
 
 /// The name under which a contradicted `--as` is refused. It cannot be turned off.
-pub const IDENTITY: &str = "identity";
+const IDENTITY: &str = "identity";
 
 /// Whom a command speaks for: `flag` if given, else whom the process is `known` to be, else the team's host.
 /// A flag that contradicts them gives the real actor together with the refusal to record.

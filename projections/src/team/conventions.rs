@@ -28,9 +28,9 @@ pub struct Conventions {
     /// The type of the message that tells the reviewer of a worker's `task report`.
     pub report_message: String,
     /// The file of an agent's instructions, by CLI or else `default`, with `{agent}`, `{role}` and `{cli}`.
-    pub role_files: BTreeMap<String, String>,
+    role_files: BTreeMap<String, String>,
     /// What `{role}` is for each role, if not daicho's word for it.
-    pub role_names: BTreeMap<String, String>,
+    role_names: BTreeMap<String, String>,
 }
 
 impl Conventions {

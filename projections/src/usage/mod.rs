@@ -4,7 +4,7 @@ pub mod budgets;
 pub(crate) mod credit;
 pub mod decisions;
 pub mod figures;
-pub mod holds;
+pub(crate) mod holds;
 pub mod ledger;
 pub mod meters;
 pub mod settings;
@@ -13,8 +13,6 @@ pub mod totals;
 
 use crate::kernel::state::State;
 use daicho_journal::Event;
-
-pub use credit::Credit;
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
     totals::fold(state, event);

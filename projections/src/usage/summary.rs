@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// The key of the tokens that were spent with no task or run in hand. No id has this form.
-pub const NO_KEY: &str = "(none)";
+const NO_KEY: &str = "(none)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Display, IntoStaticStr, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str, parse_err_ty = String, parse_err_fn = unknown_word::<Self>)]

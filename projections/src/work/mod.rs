@@ -11,7 +11,7 @@ pub(crate) mod outputs;
 pub mod placement;
 pub(crate) mod prerequisites;
 pub mod queues;
-pub mod readiness;
+pub(crate) mod readiness;
 pub mod recent;
 pub mod results;
 pub mod runs;

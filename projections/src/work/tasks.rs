@@ -90,7 +90,7 @@ pub struct Task {
     /// The event that held its text when that result was reported.
     reported_on: Option<Seq>,
     /// As they were before its latest change, for the folds that come after this one.
-    pub(crate) previous_status: Status,
+    previous_status: Status,
     pub(crate) previous_assignee: Option<AgentId>,
     /// Of the reports read from files, so that saving one again is no new result.
     pub(crate) digests: Vec<String>,

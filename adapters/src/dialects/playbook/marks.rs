@@ -1,6 +1,6 @@
 //! Indentation, headings, bullets and boxes, as people and their keyboards type them.
 
-pub(super) const OPENING_BRACKETS: [char; 2] = ['[', '［'];
+const OPENING_BRACKETS: [char; 2] = ['[', '［'];
 pub(super) const TICKS: [char; 4] = ['x', 'X', 'ｘ', 'Ｘ'];
 
 /// A text's lines with their ends, which may be lone carriage returns.
