@@ -13,11 +13,11 @@ function ticks(low, high, count) {
 }
 
 /** Moves heights, in rising order, apart until each label has room between `top` and `bottom`. */
-function spread(wishes, top, bottom) {
+function spread(targets, top, bottom) {
   const places = [];
-  for (const wish of wishes) places.push(Math.max(wish, (places.at(-1) ?? top - LABEL_HEIGHT) + LABEL_HEIGHT));
+  for (const target of targets) places.push(Math.max(target, (places.at(-1) ?? top - LABEL_HEIGHT) + LABEL_HEIGHT));
   // That pushed them all down, so they go back up by half of what the worst one was pushed.
-  const lift = Math.min(places[0] - top, Math.max(...places.map((place, index) => place - wishes[index])) / 2);
+  const lift = Math.min(places[0] - top, Math.max(...places.map((place, index) => place - targets[index])) / 2);
   places.forEach((place, index) => (places[index] = place - lift));
   for (let index = places.length - 1; index >= 0; index--) {
     places[index] = Math.min(places[index], (places[index + 1] ?? bottom + LABEL_HEIGHT) - LABEL_HEIGHT);

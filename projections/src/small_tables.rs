@@ -44,7 +44,7 @@ pub fn read_small_tables(state: &State<'_>) {
         reads.scan::<pauses::Switch>("");
         reads.scan::<pauses::SinceProgress>("");
         reads.scan::<waiting::Unanswered>("");
-        reads.scan::<attempts::Failure>("");
+        reads.scan::<attempts::LastFailure>("");
         reads.scan::<causes::Cause>("agent ");
     });
 }

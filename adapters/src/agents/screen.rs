@@ -187,13 +187,18 @@ impl CliProfile {
             || (screen.cursor_hidden && self.composer.shows_cursor);
         let buried =
             screen.cursor_row.is_none() && below.iter().filter(|row| !row.text.is_empty()).count() > FOOTER_ROWS;
-        let reading = match () {
-            () if unfocused || shows(&self.dialog) => Reading::Dialog,
-            () if shows(&self.busy) => Reading::Busy,
-            () if is_cut && text.trim().is_empty() && !is_start_screen() => Reading::Unknown,
-            () if !text.is_empty() => Reading::Draft,
-            () if buried || shows(&self.unknown) => Reading::Unknown,
-            () => Reading::Idle,
+        let reading = if unfocused || shows(&self.dialog) {
+            Reading::Dialog
+        } else if shows(&self.busy) {
+            Reading::Busy
+        } else if is_cut && text.trim().is_empty() && !is_start_screen() {
+            Reading::Unknown
+        } else if !text.is_empty() {
+            Reading::Draft
+        } else if buried || shows(&self.unknown) {
+            Reading::Unknown
+        } else {
+            Reading::Idle
         };
         let mut output = DefaultHasher::new();
         rows[..whole.start].iter().filter(|row| !row.text.is_empty()).for_each(|row| row.text.hash(&mut output));

@@ -18,9 +18,9 @@ impl Stored for Attempts {
 
 /// The latest failure, unless the command has succeeded or the configuration has changed since.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Failure(Stamp);
+pub(crate) struct LastFailure(Stamp);
 
-impl Stored for Failure {
+impl Stored for LastFailure {
     const TABLE: &str = "alert-failure";
 }
 
@@ -29,12 +29,12 @@ pub(super) fn fold(state: &mut State<'_>, event: &Event) {
         Fact::AlertStarted { item } => {
             state.upsert(item, |it: &mut Attempts| (it.count, it.latest) = (it.count + 1, event.at));
         }
-        Fact::AlertEnded { ok: false, .. } => state.put("", &Failure(Stamp::of(event))),
+        Fact::AlertEnded { ok: false, .. } => state.put("", &LastFailure(Stamp::of(event))),
         Fact::AlertEnded { item, ok: true } => {
             state.change(item, |it: &mut Attempts| it.succeeded = true);
-            state.remove::<Failure>("");
+            state.remove::<LastFailure>("");
         }
-        Fact::TeamConfigured { .. } => state.remove::<Failure>(""),
+        Fact::TeamConfigured { .. } => state.remove::<LastFailure>(""),
         _ => {}
     }
 }
@@ -44,5 +44,5 @@ pub(super) fn of(state: &State<'_>, item: &str) -> Attempts {
 }
 
 pub(super) fn failure(state: &State<'_>) -> Option<Stamp> {
-    state.get("").map(|Failure(stamp)| stamp)
+    state.get("").map(|LastFailure(stamp)| stamp)
 }

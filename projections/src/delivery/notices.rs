@@ -13,7 +13,7 @@ use daicho_journal::{AgentId, Content, Fact, Seq, Team};
 const LONGEST: usize = 600;
 
 /// The roster agent in whose pane `name` is reached.
-pub(crate) fn seated(team: &Team, name: &AgentId) -> Decided<AgentId> {
+pub(crate) fn pane_owner(team: &Team, name: &AgentId) -> Decided<AgentId> {
     team.host_of(name).filter(|agent| agent.cli.is_some()).map(|agent| agent.name.clone()).ok_or_else(|| {
         let hint = "give it a `cli` in daicho.yaml and run `daicho config apply`";
         Rejection::invalid(ErrorCode::NoPane, format!("{name} does not run in a pane"), hint)
@@ -24,7 +24,7 @@ pub(crate) fn seated(team: &Team, name: &AgentId) -> Decided<AgentId> {
 pub fn post(ctx: &mut DecisionContext<'_>, to: &AgentId, text: &str) -> Decided<Seq> {
     // What follows from the steps before is among what the notice stands in for.
     ctx.settle();
-    let to = seated(&ctx.team, to)?;
+    let to = pane_owner(&ctx.team, to)?;
     let content = typable(ctx, &to, text)?;
     Ok(ctx.emit(Fact::NoticePosted { to }, content))
 }

@@ -11,8 +11,8 @@ use daicho_journal::{AgentId, Content, Fact};
 
 /// The agents in whose panes `names` are reached, or all that have a pane, as far as their state is `wanted`.
 fn select(ctx: &DecisionContext<'_>, names: &[String], wanted: fn(Option<Pause>) -> bool) -> Decided<Vec<AgentId>> {
-    let seated = |name: &String| notices::seated(&ctx.team, &roster::find(&ctx.team, name)?);
-    let (named, config) = (names.iter().map(seated).collect::<Decided<Vec<_>>>()?, NotifierConfig::of(&ctx.team));
+    let pane_owner = |name: &String| notices::pane_owner(&ctx.team, &roster::find(&ctx.team, name)?);
+    let (named, config) = (names.iter().map(pane_owner).collect::<Decided<Vec<_>>>()?, NotifierConfig::of(&ctx.team));
     let all = ctx.team.agents.iter().filter(|agent| agent.cli.is_some()).map(|agent| &agent.name);
     let chosen = all.filter(|agent| named.is_empty() || named.contains(agent));
     Ok(chosen.filter(|agent| wanted(pauses::of(&ctx.state, &config, agent))).cloned().collect())

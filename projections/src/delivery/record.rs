@@ -60,7 +60,7 @@ fn start(
     ctx.emit(Fact::DeliveryStarted { agent: inputs.agent.clone(), purpose, cause, covers }, Content::text(text));
 }
 
-/// Records that the line in flight, or else the launch for `case`'s reset, did not get through. It stays pending.
+/// Records that the line in flight, or else the launch for the agent's reset, did not get through. It stays pending.
 pub fn fail(ctx: &mut DecisionContext<'_>, inputs: &DeliveryInputs, why: &str) {
     let delivery = inputs.delivery.typing.as_ref().map_or(inputs.cause(), |line| line.seq);
     ctx.emit(Fact::DeliveryFailed { agent: inputs.agent.clone(), delivery }, Content::text(why));

@@ -56,7 +56,7 @@ fn ask(
 ) -> Decided<Seq> {
     // What follows from the steps before is among what the follow-up stands in for.
     ctx.settle();
-    let agent = notices::seated(&ctx.team, agent)?;
+    let agent = notices::pane_owner(&ctx.team, agent)?;
     if ctx.team.agent(&agent).is_some_and(|agent| inputs::is_front(&ctx.team, agent)) {
         let message = format!("{agent} is the agent that a person talks to, and daicho never resets it");
         return Err(Rejection::invalid(ErrorCode::FrontPane, message, "type the command in its pane yourself"));

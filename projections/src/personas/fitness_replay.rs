@@ -122,7 +122,8 @@ impl FitnessReplay {
         }
         let (persona, profile) = match &event.fact {
             Fact::TaskPlaced { task, domain, risk, .. } => {
-                return drop(self.placed.insert(task.clone(), (seq, domain.clone(), *risk)));
+                self.placed.insert(task.clone(), (seq, domain.clone(), *risk));
+                return;
             }
             Fact::RunEvolved { run, scoring } | Fact::RunRecounted { run, scoring } => {
                 let higher = self.latest.take().map(|it| it.through).filter(|it| run_order(it) > run_order(run));

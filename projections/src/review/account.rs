@@ -24,7 +24,7 @@ const QUOTE_LENGTH: usize = 200;
 pub struct Account {
     pub tally: Tally,
     pub tasks: Vec<TaskAccount>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<FailedTask>,
     pub suggestions: Vec<Suggestion>,
 }
 
@@ -75,7 +75,7 @@ pub enum Checks {
 
 /// A task that failed, is blocked, was cancelled or had to be redone.
 #[derive(Serialize)]
-pub struct Failure {
+pub struct FailedTask {
     pub task: TaskId,
     pub status: Status,
     pub redone_as: Option<TaskId>,
@@ -156,8 +156,8 @@ impl Tally {
     }
 }
 
-impl Failure {
-    fn of(state: &State<'_>, task: &Task) -> Option<Failure> {
+impl FailedTask {
+    fn of(state: &State<'_>, task: &Task) -> Option<FailedTask> {
         let is_stuck = task.status == Status::Blocked && !task.deferred;
         if !(is_stuck || task.redone_as.is_some() || matches!(task.status, Status::Failed | Status::Cancelled)) {
             return None;
@@ -179,7 +179,7 @@ impl Failure {
             Some(Quote { seq: order.seq, by: order.actor.name, text })
         };
         let quotes = seqs.into_iter().filter_map(quote).chain(correction()).collect();
-        Some(Failure { task: task.id.clone(), status: task.status, redone_as: task.redone_as.clone(), quotes })
+        Some(FailedTask { task: task.id.clone(), status: task.status, redone_as: task.redone_as.clone(), quotes })
     }
 }
 
@@ -229,7 +229,7 @@ impl Account {
         let tasks: Vec<TaskAccount> = records.iter().map(|task| TaskAccount::of(state, team, task)).collect();
         Account {
             tally: Tally::of(&tasks),
-            failures: records.iter().filter_map(|task| Failure::of(state, task)).collect(),
+            failures: records.iter().filter_map(|task| FailedTask::of(state, task)).collect(),
             suggestions: suggestions(state, run, &records),
             tasks,
         }
@@ -257,7 +257,7 @@ impl Account {
     /// A line for each of the first few failures that nothing replaced, and of the first few suggestions.
     pub fn details(&self, phrases: Phrases, language: &str) -> Vec<String> {
         let say = |phrase: &str, values: &[(&str, &dyn Display)]| phrases.say(language, phrase, values);
-        let failure = |it: &Failure| {
+        let failure = |it: &FailedTask| {
             let status = say(&format!("status-{}", it.status), &[]);
             let words = it.quotes.last().map(|quote| format!(" {}: {}", quote.by, excerpt(&quote.text)));
             say("account-failure", &[("task", &it.task), ("status", &status)]) + &words.unwrap_or_default()
@@ -265,7 +265,7 @@ impl Account {
         let suggestion = |it: &Suggestion| {
             say("account-suggestion", &[("by", &it.by), ("review", &it.review), ("text", &excerpt(&it.text))])
         };
-        let mut failures: Vec<&Failure> = self.failures.iter().filter(|it| it.redone_as.is_none()).collect();
+        let mut failures: Vec<&FailedTask> = self.failures.iter().filter(|it| it.redone_as.is_none()).collect();
         failures.sort_by_key(|it| it.status == Status::Cancelled);
         let mut lines: Vec<String> = failures.iter().take(NAMED).map(|it| failure(it)).collect();
         lines.extend(self.suggestions.iter().take(NAMED).map(suggestion));

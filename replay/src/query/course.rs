@@ -49,7 +49,7 @@ pub struct Course {
 }
 
 /// An activity, with the agent that has to be running for it.
-type Step = (Activity, Option<AgentId>);
+type Occupation = (Activity, Option<AgentId>);
 
 /// Where a task or the plan stands.
 #[derive(Default)]
@@ -60,23 +60,23 @@ struct Track {
     is_held: bool,
     /// The open questions about it, each with what the wait for its answer counts as.
     questions: HashMap<QuestionId, Activity>,
-    step: Option<Step>,
+    step: Option<Occupation>,
     since: Timestamp,
 }
 
 impl Track {
-    fn current(&self) -> Option<Step> {
+    fn current(&self) -> Option<Occupation> {
         let wait = self.questions.values().copied().chain(self.is_held.then_some(Activity::Operator)).min();
         // A question about the plan is asked while no step is under way.
         wait.filter(|_| self.step.is_some() || !self.questions.is_empty()).map(|it| (it, None)).or(self.step.clone())
     }
 
-    fn work(&self) -> Option<Step> {
+    fn work(&self) -> Option<Occupation> {
         self.is_released.then(|| (Activity::Work, self.holder.clone()))
     }
 
     /// `checks` is the step between a report and its review, and between an `ok` and the task's end.
-    fn apply(&mut self, event: &Event, checks: Option<Step>) {
+    fn apply(&mut self, event: &Event, checks: Option<Occupation>) {
         match &event.fact {
             Fact::TaskAssigned { assignee, .. } => self.rest(Some(assignee.clone()), None),
             Fact::TaskClaimed { .. } => self.rest(Some(event.actor.name.clone()), None),
@@ -118,7 +118,7 @@ impl Track {
     }
 
     /// Takes the task out of its holder's hands.
-    fn rest(&mut self, new_holder: Option<AgentId>, step: Option<Step>) {
+    fn rest(&mut self, new_holder: Option<AgentId>, step: Option<Occupation>) {
         (self.holder, self.is_released, self.step) = (new_holder.or(self.holder.take()), false, step);
     }
 }
@@ -129,7 +129,7 @@ struct Clock {
     /// The plan's is under `None`.
     tracks: HashMap<Option<TaskId>, Track>,
     /// How many tracks are at each step.
-    steps: BTreeMap<Step, usize>,
+    steps: BTreeMap<Occupation, usize>,
     limited: BTreeSet<AgentId>,
     paused: BTreeSet<AgentId>,
     /// Those that cannot go on until the operator sees to their pane.
@@ -142,7 +142,7 @@ struct Clock {
 
 impl Clock {
     fn activity(&self) -> Activity {
-        let real = |(activity, agent): &Step| match agent {
+        let real = |(activity, agent): &Occupation| match agent {
             Some(agent) if self.limited.contains(agent) => Activity::UsageLimit,
             Some(agent) if self.paused.contains(agent) => Activity::Paused,
             Some(agent) if self.stuck.contains(agent) => Activity::Operator,

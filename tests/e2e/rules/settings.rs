@@ -4,7 +4,7 @@ use crate::support::harness::Scratch;
 use serde_json::json;
 
 /// Steps that keep the rules, then one that breaks the named rule. They start from an approved plan.
-const BREACHES: &[(&str, &[&str])] = &[
+const VIOLATIONS: &[(&str, &[&str])] = &[
     ("plan-approval", &["operator: run new more", "lead: task create a --run cmd_002 --to worker1"]),
     ("result-review", &["lead: task create a --to worker1", "worker1: task close T1"]),
     ("verdict-revision", &["reviewer: verdict plan_001.r1 revise --comment No"]),
@@ -34,7 +34,7 @@ fn play(team: &Scratch, steps: &[&str]) {
 
 #[test]
 fn every_rule_can_refuse_warn_or_be_off() {
-    for (rule, steps) in BREACHES {
+    for (rule, steps) in VIOLATIONS {
         let team = Scratch::approved();
         let (last, before) = steps.split_last().unwrap();
         play(&team, before);

@@ -7,7 +7,7 @@ use crate::output::terminal::{lines, list};
 use crate::output::{markdown, times};
 use daicho_adapters::sys::shell;
 use daicho_journal::{CheckResult, RunId, TaskId, Timestamp, Verdict};
-use daicho_projections::review::account::{Checks, Failure, Suggestion, TaskAccount};
+use daicho_projections::review::account::{Checks, FailedTask, Suggestion, TaskAccount};
 use daicho_projections::work::runs::RunStatus;
 use daicho_projections::work::tasks::Status;
 use daicho_projections::{Zone, shorten};
@@ -282,7 +282,7 @@ impl Layout<'_> {
         ]
     }
 
-    fn failure(&self, failure: &Failure) -> Blocks {
+    fn failure(&self, failure: &FailedTask) -> Blocks {
         let heading = format!(
             "### {}: {}",
             self.name(failure.task.name()),

@@ -118,7 +118,7 @@ pub fn next_look(inputs: &DeliveryInputs, now: Timestamp) -> Option<Duration> {
     escalation(inputs).map(|escalation| patience.saturating_sub(elapsed(now, escalation.at)))
 }
 
-/// `memory` has already seen `sight`.
+/// `memory` has already seen `observation`.
 pub fn decide(inputs: &DeliveryInputs, observation: &PaneObservation, memory: &Memory, now: Timestamp) -> DeliveryStep {
     let moment = Moment { inputs, observation, memory, now };
     let has_expired =
