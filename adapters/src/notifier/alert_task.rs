@@ -5,7 +5,7 @@ use crate::Result;
 use crate::sys::process;
 use daicho_journal::{Actor, Seq, Timestamp};
 use daicho_projections::attention::alerts::{self, Claim};
-use daicho_projections::delivery::{DeliveryInputs, relaunch};
+use daicho_projections::delivery::relaunch;
 use daicho_projections::shorten;
 use daicho_projections::team::roster;
 use std::path::Path;
@@ -78,13 +78,12 @@ impl AlertTask {
 pub(super) fn report_lost_server(shared: &Arc<Shared>) -> Result<()> {
     // An alert that the other thread took would be cut off when the process ends.
     shared.is_ending.store(true, Ordering::Relaxed);
-    let workspace = locked(&shared.workspace);
-    for inputs in workspace.engine.read(|state, _| DeliveryInputs::all(state, &roster::team(state)))? {
+    for inputs in &shared.inputs()?.agents {
+        let workspace = locked(&shared.workspace);
         if workspace.sees_to(&inputs.agent)? {
-            workspace.engine.transact(Actor::system(), |ctx| relaunch::report_no_pane(ctx, &inputs))?;
+            workspace.engine.transact(Actor::system(), |ctx| relaunch::report_no_pane(ctx, inputs))?;
         }
     }
-    drop(workspace);
     let mut task = AlertTask::default();
     task.look(shared)?;
     task.running.into_iter().for_each(|thread| drop(thread.join()));

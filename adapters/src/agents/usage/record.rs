@@ -19,7 +19,7 @@ pub(super) trait Record: Send {
     /// Goes over what is booked already, to know which replies those were.
     fn catch_up(&mut self, profile: &Conversations, booked: &ReadPositions, replies: &mut Replies) -> io::Result<()>;
 
-    /// Adds what has been written since the last reading to `found`.
+    /// Adds what has been written since the last reading to `found`. It follows a `has_grown` that said yes.
     fn read_on(
         &mut self,
         profile: &Conversations,

@@ -12,6 +12,8 @@ use std::io;
 pub(super) struct RecordRows {
     id: String,
     read: ReadPositions,
+    /// What the last look found, and `read_on` has not taken yet.
+    pending: Vec<(String, Reply)>,
     has_tokens: bool,
 }
 
@@ -37,7 +39,7 @@ fn tokens(row: &Row<'_>) -> Option<Tokens> {
 
 impl RecordRows {
     pub fn new(id: &str) -> RecordRows {
-        RecordRows { id: id.into(), read: ReadPositions::new(), has_tokens: false }
+        RecordRows { id: id.into(), read: ReadPositions::new(), pending: Vec::new(), has_tokens: false }
     }
 
     /// The replies beyond the positions, each with the name of its position.
@@ -64,7 +66,8 @@ impl RecordRows {
 
 impl Record for RecordRows {
     fn has_grown(&mut self, profile: &Conversations, booked: &ReadPositions) -> io::Result<bool> {
-        Ok(!self.unread(profile, booked)?.is_empty())
+        self.pending = self.unread(profile, booked)?;
+        Ok(!self.pending.is_empty())
     }
 
     /// Each reply has one row, so the positions say all that there is to know.
@@ -74,12 +77,12 @@ impl Record for RecordRows {
 
     fn read_on(
         &mut self,
-        profile: &Conversations,
-        booked: &ReadPositions,
+        _: &Conversations,
+        _: &ReadPositions,
         _: &mut Replies,
         found: &mut Outstanding,
     ) -> io::Result<()> {
-        for (name, Reply { at, model, tokens }) in self.unread(profile, booked)? {
+        for (name, Reply { at, model, tokens }) in std::mem::take(&mut self.pending) {
             let position = self.read.entry(name.clone()).or_default();
             *position = at.unsigned_abs().max(*position);
             found.read.insert(name, *position);
