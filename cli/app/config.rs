@@ -33,3 +33,9 @@ pub fn drift(workspace: &Workspace, recorded: &Team) -> Option<String> {
         Err(failure) => Some(format!("daicho.yaml differs from the recorded configuration: {}", failure.message)),
     }
 }
+
+/// The error for a command that needs `code` in a team without it.
+pub fn no_code() -> CommandError {
+    let hint = "add `code: {checks: {test: COMMAND}}` to daicho.yaml, then run `daicho config apply`";
+    CommandError::input("no_code", "this team has no `code` in its configuration, so its results are unchecked", hint)
+}

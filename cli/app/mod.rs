@@ -9,6 +9,7 @@ pub mod error;
 pub mod follow;
 pub mod identity;
 pub mod input;
+pub mod moments;
 pub mod paging;
 pub mod runs;
 pub mod soundness;

@@ -2,7 +2,7 @@
 
 use crate::app::context::Context;
 use crate::app::error::Result;
-use crate::output::times;
+use crate::app::moments;
 use daicho_projections::questions::{self, Asking, Fallback};
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", requires = "after", allow_hyphen_values = true)]
     default: Option<String>,
     /// How long to wait before the default is assumed, such as 30m or 2h
-    #[arg(long, value_name = "SPAN", requires = "default", value_parser = times::length)]
+    #[arg(long, value_name = "SPAN", requires = "default", value_parser = moments::length)]
     after: Option<Duration>,
 }
 

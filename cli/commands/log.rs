@@ -3,11 +3,12 @@
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::follow::follow;
+use crate::app::moments;
 use crate::app::view::View;
 use crate::output::bookkeeping::is_bookkeeping;
 use crate::output::colour::Styler;
+use crate::output::progress;
 use crate::output::trail::{Trail, write_envelope};
-use crate::output::{progress, times};
 use daicho_adapters::Workspace;
 use daicho_journal::{Content, Fact, Head, Seq, Timestamp};
 use daicho_projections::team::roster;
@@ -79,7 +80,8 @@ fn print_saved(context: &mut Context<'_>, workspace: &Workspace, seq: Seq) -> Re
 }
 
 fn query(workspace: &Workspace, args: &Args, zone: &Zone) -> Result<Query> {
-    let time = |text: &Option<String>, at_end| text.as_deref().map(|text| times::time(text, zone, at_end)).transpose();
+    let time =
+        |text: &Option<String>, at_end| text.as_deref().map(|text| moments::time(text, zone, at_end)).transpose();
     // A full id needs no state, which a journal from a later release does not have.
     let task =
         args.task.as_deref().map(|typed| match workspace.engine.read(|state, _| tasks::find(state, typed, None)) {

@@ -3,9 +3,9 @@
 use super::sync::SyncView;
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
+use crate::app::moments;
 use crate::app::view::View;
 use crate::output::terminal::count;
-use crate::output::times;
 use daicho_adapters::Workspace;
 use daicho_adapters::sync::{self, Difference, Files};
 use daicho_journal::Seq;
@@ -91,7 +91,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
             "name another folder, or leave `--out` off",
         ));
     }
-    let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
+    let at = args.at.map(|at| moments::locate(&workspace, &at)).transpose()?;
     let written = sync::render_into(&workspace, &out, at)?.into_iter().collect();
     context.print(&RenderedView { written, seq: at, folder: out })
 }

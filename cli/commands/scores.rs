@@ -2,8 +2,8 @@
 
 use crate::app::context::Context;
 use crate::app::error::Result;
+use crate::app::moments;
 use crate::app::views::scores::ScoresView;
-use crate::output::times;
 use daicho_projections::personas::scores::ScoreKey;
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
-    let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
+    let at = args.at.map(|at| moments::locate(&workspace, &at)).transpose()?;
     let (scores, ledger) = (workspace.engine.scores(at)?, workspace.engine.ledger(at)?);
     context.print(&ScoresView::of(&scores, &ledger, args.by, args.domain.as_deref().map(str::trim)))
 }

@@ -5,11 +5,12 @@ use crate::app::config;
 use crate::app::context::Context;
 use crate::app::error::Result;
 use crate::app::follow::follow;
+use crate::app::moments;
 use crate::app::view::View;
 use crate::app::views::obligation::Reader;
 use crate::app::views::status::StatusView;
 use crate::output::colour::Styler;
-use crate::output::{terminal, times};
+use crate::output::terminal;
 use daicho_adapters::sync::{Files, Scope};
 use daicho_adapters::{Workspace, notifier};
 use daicho_journal::Team;
@@ -66,7 +67,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let caller = context.read_only()?;
     let (workspace, reader) = (&caller.workspace, Reader::of(&caller));
     if let Some(at) = args.at {
-        let moment = times::moment(workspace, &at)?;
+        let moment = moments::moment(workspace, &at)?;
         let (engine, rewinder) = caller.workspace.engine.rewindable();
         rewinder.go_to(&engine, moment)?;
         return context.print(&engine.read(|state, seq| StatusView::past(state, seq, reader))?);

@@ -2,8 +2,8 @@
 
 use crate::app::context::Context;
 use crate::app::error::Result;
+use crate::app::moments;
 use crate::app::views::usage::UsageTable;
-use crate::output::times;
 use daicho_projections::Zone;
 use daicho_projections::usage::summary::{Grouping, Selection};
 use daicho_projections::work::runs;
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let caller = context.read_only()?;
-    let since = args.since.map(|text| times::time(&text, &Zone::of(&caller.team), false)).transpose()?;
+    let since = args.since.map(|text| moments::time(&text, &Zone::of(&caller.team), false)).transpose()?;
     let run = caller.read(|state| args.run.map(|typed| runs::find(state, &typed)).transpose())??.map(|run| run.id);
     caller.sync_files_and_tokens();
     let summary = caller.workspace.engine.usage(args.by, &Selection { run, since })?;

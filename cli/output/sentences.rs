@@ -1,7 +1,6 @@
 //! Each event in words. The actor comes before the sentence.
 
-use super::terminal::{brief, count, list};
-use crate::app::views::fitness::fitness_text;
+use super::terminal::{brief, count, fitness_text, list};
 use daicho_journal::{Decimal, Event, Fact, Purpose, ResetMethod, ReturnCause, Verdict};
 use daicho_projections::usage::totals::Scope;
 

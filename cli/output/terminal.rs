@@ -100,3 +100,7 @@ pub fn remark(text: &str) {
 pub fn warn(warning: impl Display) {
     remark(&format!("warning: {warning}"));
 }
+
+pub fn fitness_text(fitness: Option<f64>) -> String {
+    fitness.map_or("-".into(), |fitness| format!("{fitness:.4}"))
+}

@@ -14,7 +14,6 @@ use crate::app::views::status::{Alarm, StatusView};
 use crate::app::views::story::{Stories, StoryView};
 use crate::app::views::task_detail::TaskDetailView;
 use crate::app::{config, data};
-use crate::commands::code::not_configured;
 use daicho_adapters::Workspace;
 use daicho_adapters::code::Code;
 use daicho_journal::{GitId, RunId, Seq, Timestamp};
@@ -125,7 +124,7 @@ pub struct Diff {
 impl Diff {
     pub fn of(workspace: &Workspace, task: &str, result: Seq) -> Result<Diff> {
         let task = workspace.engine.read(|state, _| tasks::find(state, task, None))??;
-        let code = Code::open(workspace, data::CATALOG)?.ok_or_else(not_configured)?;
+        let code = Code::open(workspace, data::CATALOG)?.ok_or_else(config::no_code)?;
         let missing = || {
             let message = format!("event {result} reports no change of {}", task.id);
             CommandError::input("unknown_id", message, format!("see its reports: daicho why {}", task.id))

@@ -5,9 +5,9 @@ use super::cache::ServerCache;
 use super::team::WhatIf;
 use super::{connections, events};
 use crate::app::error::{ErrorKind, Result};
+use crate::app::moments;
 use crate::app::view::to_json;
 use crate::app::views::story::Stories;
-use crate::output::times;
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -151,7 +151,7 @@ async fn find(cache: Cache, Query(At { at }): Query<At>, Query(Topic { id }): Qu
 }
 
 async fn locate(cache: Cache, Query(Clock { time }): Query<Clock>) -> Response {
-    answer(cache, None, move |_, workspace| times::locate(workspace, &time)).await
+    answer(cache, None, move |_, workspace| moments::locate(workspace, &time)).await
 }
 
 pub struct Server {

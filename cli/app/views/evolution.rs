@@ -1,9 +1,8 @@
 //! What evolving a run changed. It has paths and counts but no worker's text, to keep an orchestrator's context small.
 
-use super::fitness::fitness_text;
 use super::run::{FiguresView, file_warnings};
 use crate::app::view::View;
-use crate::output::terminal::{count, lines, table};
+use crate::output::terminal::{count, fitness_text, lines, table};
 use daicho_adapters::dialects::tanebi::{self, File};
 use daicho_journal::{AgentId, Decimal, Event, Fact, RunId, Team};
 use daicho_projections::intake::captures;

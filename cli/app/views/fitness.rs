@@ -1,11 +1,7 @@
-//! Fitness, and the settings that it is computed with.
+//! The settings that fitness is computed with.
 
 use daicho_journal::{Decimal, Grader, Scoring, Terms};
 use serde::Serialize;
-
-pub fn fitness_text(fitness: Option<f64>) -> String {
-    fitness.map_or("-".into(), |fitness| format!("{fitness:.4}"))
-}
 
 #[derive(Serialize)]
 pub struct ScoringView {

@@ -1,8 +1,8 @@
 //! Fitness recomputed from the events, beside what was recorded.
 
-use super::fitness::{ScoringView, fitness_text};
+use super::fitness::ScoringView;
 use crate::app::view::View;
-use crate::output::terminal::{brief, count, headed_table, indent, lines, table};
+use crate::output::terminal::{brief, count, fitness_text, headed_table, indent, lines, table};
 use daicho_journal::{AgentId, Decimal, Evolution, Grader, TaskId, Terms};
 use daicho_projections::personas::choice::UNTRIED;
 use daicho_projections::personas::fitness_replay::{FitnessReplay, Reassignment, Standing};

@@ -1,5 +1,6 @@
 //! `code clean`.
 
+use crate::app::config::no_code;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::Result;
@@ -19,6 +20,6 @@ impl View for Cleaned {
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let workspace = context.workspace()?;
-    let cleaned = Code::open(&workspace, data::CATALOG)?.ok_or_else(super::not_configured)?.clean()?;
+    let cleaned = Code::open(&workspace, data::CATALOG)?.ok_or_else(no_code)?.clean()?;
     context.confirm(&cleaned)
 }

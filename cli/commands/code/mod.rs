@@ -5,7 +5,7 @@ mod sync;
 mod verify;
 
 use crate::app::context::Context;
-use crate::app::error::{CommandError, Result};
+use crate::app::error::Result;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -16,12 +16,6 @@ pub enum Action {
     Verify(verify::Args),
     /// Remove the worktrees that are not in use and have no unlanded work
     Clean,
-}
-
-/// The error for a command that needs `code` in a team without it.
-pub fn not_configured() -> CommandError {
-    let hint = "add `code: {checks: {test: COMMAND}}` to daicho.yaml, then run `daicho config apply`";
-    CommandError::input("no_code", "this team has no `code` in its configuration, so its results are unchecked", hint)
 }
 
 pub fn run(context: &mut Context<'_>, action: Action) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `code sync`.
 
+use crate::app::config::no_code;
 use crate::app::context::Context;
 use crate::app::data;
 use crate::app::error::{CommandError, Result};
@@ -46,7 +47,7 @@ fn is_told(event: &&Event) -> bool {
 
 pub fn run(context: &mut Context<'_>) -> Result<()> {
     let caller = context.read_only()?;
-    CodeSettings::of(&caller.team).ok_or_else(super::not_configured)?;
+    CodeSettings::of(&caller.team).ok_or_else(no_code)?;
     let lanes = [Lane::Worktrees, Lane::Checks];
     let synced =
         caller.with_synced_files(Scope::Work, || code::sync(&caller.workspace, data::CATALOG, &lanes, &mut |_| {}))?;

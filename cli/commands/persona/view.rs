@@ -1,8 +1,7 @@
 //! A persona, as `persona list` and `persona show` give it.
 
 use crate::app::view::View;
-use crate::app::views::fitness::fitness_text;
-use crate::output::terminal::{brief, headed_table, list};
+use crate::output::terminal::{brief, fitness_text, headed_table, list};
 use daicho_adapters::dialects::tanebi;
 use daicho_adapters::sys::text;
 use daicho_journal::{AgentId, Decimal, Expertise, RunId, Team};

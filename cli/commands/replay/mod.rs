@@ -4,8 +4,9 @@ mod rules;
 
 use crate::app::context::Context;
 use crate::app::error::Result;
+use crate::app::moments;
 use crate::app::views::replay::{self, ReplayView, weights};
-use crate::output::{terminal, times};
+use crate::output::terminal;
 use daicho_journal::{Decimal, Grader, Terms};
 use daicho_projections::personas::settings;
 
@@ -30,7 +31,7 @@ pub struct Args {
 
 pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let workspace = context.workspace()?;
-    let at = args.at.map(|at| times::locate(&workspace, &at)).transpose()?;
+    let at = args.at.map(|at| moments::locate(&workspace, &at)).transpose()?;
     if args.rules {
         return rules::run(context, &workspace, at);
     }

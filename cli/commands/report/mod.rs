@@ -4,8 +4,8 @@ mod html;
 
 use crate::app::context::Context;
 use crate::app::error::Result;
+use crate::app::moments;
 use crate::app::views::digest::DigestView;
-use crate::output::times;
 use daicho_projections::Zone;
 use std::path::PathBuf;
 
@@ -30,7 +30,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
         return html::run(context, file, args.last);
     }
     let caller = context.read_only()?;
-    let since = args.since.map(|text| times::time(&text, &Zone::of(&caller.team), false)).transpose()?;
+    let since = args.since.map(|text| moments::time(&text, &Zone::of(&caller.team), false)).transpose()?;
     caller.sync_files_and_tokens();
     context.print(&DigestView::of(&caller.workspace.engine, &caller.team, args.run.as_deref(), since)?)
 }

@@ -1,5 +1,6 @@
 //! `task diff`.
 
+use crate::app::config::no_code;
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
 use crate::app::paging::{self, Budget, Excerpt, LeftOut, More};
@@ -7,7 +8,6 @@ use crate::app::view::View;
 use crate::app::views::change::FileView;
 use crate::app::wording::Wording;
 use crate::app::{data, identity};
-use crate::commands::code::not_configured;
 use crate::output::terminal;
 use daicho_adapters::code::{Code, DiffOptions};
 use daicho_journal::{GitId, ReviewId, TaskId};
@@ -85,7 +85,7 @@ pub fn run(context: &mut Context<'_>, args: Args) -> Result<()> {
     let me = identity::known_agent(&caller.workspace, &caller.team)
         .and_then(|(name, _)| roster::find(&caller.team, &name).ok());
     let task = caller.read(|state| tasks::find(state, &args.task, me.as_ref()))??;
-    let code = Code::open(&caller.workspace, data::CATALOG)?.ok_or_else(not_configured)?;
+    let code = Code::open(&caller.workspace, data::CATALOG)?.ok_or_else(no_code)?;
     let options = DiffOptions { stat: args.stat, since_review: args.since_review, path: args.path.as_deref() };
     let (diff, wording) = (code.diff(&task, options)?, Wording::of(&caller.team));
     if let Some(path) = args.path.as_ref().filter(|_| diff.files.is_empty()) {
