@@ -14,7 +14,6 @@ use daicho_journal::{AgentId, Content, Fact, Purpose, Seq};
 /// A line for people, which the notifier shows in tmux.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Alert {
-    pub reason: &'static str,
     pub text: String,
     /// It has gone to the operator's inbox. Otherwise it is only for whoever is looking at the pane.
     pub for_operator: bool,
@@ -33,7 +32,7 @@ fn alert(
     let (agent, cli, time) = (&inputs.agent, &inputs.running.cli, time.unwrap_or_default());
     let text = ctx.say(&phrase, &[("agent", agent), ("cli", cli), ("pane", &pane), ("what", &what), ("time", &time)]);
     messaging::tell(ctx, &AgentId::operator(), "alert", None, text.clone());
-    Alert { reason, text, for_operator: true }
+    Alert { text, for_operator: true }
 }
 
 fn start(
@@ -129,9 +128,5 @@ pub fn record(
         }
     }
     let watched = *step == DeliveryStep::Hold(Reading::Watched);
-    watched.then(|| Alert {
-        reason: Reading::Watched.into_str(),
-        text: ctx.say("watched", &[("agent", &inputs.agent)]),
-        for_operator: false,
-    })
+    watched.then(|| Alert { text: ctx.say("watched", &[("agent", &inputs.agent)]), for_operator: false })
 }
