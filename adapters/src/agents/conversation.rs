@@ -1,6 +1,7 @@
 //! Keeping the journal's note of an agent's conversation current, and choosing the conversation for a launch.
 
-use super::records::{Conversations, is_id};
+use super::conversation_id::is_id;
+use super::records::Conversations;
 use super::{CliProfile, nesting};
 use crate::tmux::Pane;
 use crate::{Result, Workspace};

@@ -1,6 +1,6 @@
 //! The records of a CLI that keeps all its conversations in one SQLite file. Its profile has the queries.
 
-use super::records::is_id;
+use super::conversation_id::is_id;
 use rusqlite::{Connection, OpenFlags, Row, ToSql};
 use serde::Deserialize;
 use std::io;

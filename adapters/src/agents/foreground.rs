@@ -1,6 +1,6 @@
 //! The program in the foreground of a pane, read from `/proc`. Where there is none, as on macOS, it is not known.
 
-use super::screen::is_shell;
+use crate::sys::shell::is_shell;
 use crate::tmux::Pane;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs;

@@ -1,8 +1,7 @@
 //! A CLI's notice of a usage limit: finding it on the screen, and reading the end that it states.
 
 use super::cells::Row;
-use super::profile::Marker;
-use super::screen::matches;
+use super::marker::{Marker, matches};
 use crate::workspace::detect::local_timezone;
 use chrono::{Month, NaiveTime, TimeDelta};
 use daicho_journal::Timestamp;

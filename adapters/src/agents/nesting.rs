@@ -1,8 +1,9 @@
 //! Tells an agent's own CLI from one that it started, such as `claude -p`, which inherits its identity and hooks.
 
 use super::ancestry::{self, Ancestry, Process};
-use super::{identity, screen};
+use super::identity;
 use crate::Workspace;
+use crate::sys::shell::is_shell;
 use crate::sys::{atomic_write, limits};
 use daicho_journal::AgentId;
 use serde::{Deserialize, Serialize};
@@ -49,7 +50,7 @@ pub fn is_nested_cli(workspace: &Workspace, agent: &AgentId, input: &Value) -> b
     let ancestry = Ancestry::get();
     let caller = HookCaller {
         session: input["session_id"].as_str().or(input["sessionId"].as_str()).map(String::from),
-        process: ancestry.processes.iter().skip(1).find(|process| !screen::is_shell(&process.name)).cloned(),
+        process: ancestry.processes.iter().skip(1).find(|process| !is_shell(&process.name)).cloned(),
         headless: ancestry::variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk")),
     };
     // `up` never launches a CLI without its interface.

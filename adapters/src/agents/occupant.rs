@@ -3,8 +3,8 @@
 //! The pane keeps the answer in an option, as it is needed for a relaunch, when the program is gone.
 
 use super::foreground::{Foreground, program_name};
-use super::screen::is_shell;
 use super::{CliProfile, Profiles, Screen};
+use crate::sys::shell::is_shell;
 use crate::tmux::{Pane, Tmux};
 use serde::{Deserialize, Serialize};
 

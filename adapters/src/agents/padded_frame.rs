@@ -1,8 +1,9 @@
 //! Finding a composer that has no top rule: a bar runs down its side, with a blank row over the text and one under it.
 
 use super::cells::Row;
+use super::marker::matches;
 use super::profile::Composer;
-use super::screen::{Frame, matches};
+use super::screen::Frame;
 
 impl Composer {
     fn has_bar(&self, row: &Row) -> bool {

@@ -4,6 +4,7 @@ use super::allow_variable::AllowVariable;
 use super::install::lookup::Lookup;
 use super::json_entry::JsonEntry;
 use super::limit_notice::LimitMarkers;
+use super::marker::Marker;
 use super::permissions::PermissionFlag;
 use super::records::Conversations;
 use super::{Place, allowed, locations};
@@ -12,7 +13,6 @@ use crate::{Error, Result};
 use daicho_journal::Team;
 use daicho_projections::delivery::{Commands, RunningCli};
 use daicho_projections::{ErrorCode, closest};
-use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::num::NonZeroUsize;
@@ -21,21 +21,6 @@ use std::{collections::BTreeMap, time::Duration};
 
 const RELAUNCH: &str = "relaunch";
 const COMMAND: &str = "{command}";
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Marker(pub Regex);
-
-impl TryFrom<String> for Marker {
-    type Error = String;
-    fn try_from(pattern: String) -> std::result::Result<Marker, String> {
-        match Regex::new(&pattern) {
-            Ok(_) if pattern.is_empty() => Err("an empty marker matches every screen; write `null` to drop one".into()),
-            Ok(regex) => Ok(Marker(regex)),
-            Err(cause) => Err(format!("{pattern:?} is not a regular expression: {cause}")),
-        }
-    }
-}
 
 /// Where a state shows itself. Each pattern is tried on single rows, and only in its own place.
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -1,11 +1,11 @@
 //! A CLI's own records of its conversations: where they are, and which one a running CLI is writing.
 
+use super::conversation_id::{id_reader, is_id};
 use super::database::{Database, Queries};
 use super::foreground::Foreground;
 use super::usage::RecordFormat;
 use crate::sys::limits;
 use chrono::{DateTime, Utc};
-use regex_lite::Regex;
 use serde::Deserialize;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -39,20 +39,6 @@ pub(super) struct Conversations {
     subagent_records: Option<String>,
     /// In place of `record` and `usage`, for a CLI that has no file for each conversation.
     database: Option<Database>,
-}
-
-/// An id becomes an argument and part of a pattern, so it must not pass for an option or a path.
-pub(super) fn is_id(text: &str) -> bool {
-    text.len() <= 128
-        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-}
-
-/// Gives the `{id}` of a path that ends in `pattern`.
-fn id_reader(pattern: &str) -> impl Fn(&Path) -> Option<String> + use<> {
-    let parts = pattern.split("{id}").map(|part| regex_lite::escape(part).replace(r"\*", "[^/]*").replace(r"\?", "."));
-    let regex = Regex::new(&format!("/{}$", Vec::from_iter(parts).join("([^/]+)"))).ok();
-    move |path| Some(regex.as_ref()?.captures(path.to_str()?)?.get(1)?.as_str().to_owned()).filter(|id| is_id(id))
 }
 
 fn start_of(path: &Path, length: u64) -> String {

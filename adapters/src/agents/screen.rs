@@ -1,7 +1,9 @@
 //! Reading a pane's screen. Only a composer that is positively recognised, empty and free of markers is idle.
 
 use super::cells::{self, Cell, Row};
-use super::profile::{CliProfile, Composer, Marker, Markers};
+use super::marker::{Marker, matches};
+use super::profile::{CliProfile, Composer, Markers};
+use crate::sys::shell::is_shell;
 use daicho_projections::delivery::{LimitNotice, Reading};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -30,19 +32,8 @@ pub struct Classification {
     pub limit: Option<LimitNotice>,
 }
 
-const SHELLS: &[&str] =
-    &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh", "xonsh", "elvish"];
-
 /// With no cursor to go by, a frame with more than this under it is taken for an old one.
 const FOOTER_ROWS: usize = 3;
-
-pub(super) fn is_shell(command: &str) -> bool {
-    SHELLS.contains(&command.rsplit('/').next().unwrap_or_default().trim_start_matches('-'))
-}
-
-pub(super) fn matches(marker: &Option<Marker>, text: &str) -> bool {
-    marker.as_ref().is_some_and(|marker| marker.0.is_match(text))
-}
 
 fn any(marker: &Option<Marker>, rows: &[Row]) -> bool {
     rows.iter().any(|row| matches(marker, &row.text))

@@ -1,6 +1,6 @@
 //! What `setup` has brought into a worktree, such as a `.env`. It is in no snapshot, whatever becomes of `.gitignore`.
 
-use super::overlay::place;
+use super::home::file_beside;
 use crate::Result;
 use crate::git::Git;
 use crate::sys::atomic_write;
@@ -26,7 +26,7 @@ fn folder_of(entry: &[u8]) -> Option<&[u8]> {
 impl Brought {
     /// `None` until `setup` has been run there.
     pub fn of(top: &Path) -> Option<Brought> {
-        fs::read(place(top, "setup")).ok().map(Brought)
+        fs::read(file_beside(top, "setup")).ok().map(Brought)
     }
 
     /// Notes every file that git does not have in its index.
@@ -39,7 +39,7 @@ impl Brought {
         for path in entries(&git.feed(&status, b"")?).filter_map(|entry| entry.strip_prefix(b"!! ")) {
             listing.extend([path, if path.ends_with(b"/") { b"*\0" } else { b"\0" }].concat());
         }
-        atomic_write::write(&place(top, "setup"), &listing, None)
+        atomic_write::write(&file_beside(top, "setup"), &listing, None)
     }
 
     /// What the branch has by now is no longer `setup`'s.
@@ -51,11 +51,11 @@ impl Brought {
             None => tracked.contains(entry),
         };
         let left = Vec::from_iter(self.paths().filter(|entry| !is_tracked(entry)).flat_map(|entry| [entry, b"\0"]));
-        atomic_write::write(&place(&git.folder, "setup"), &left.concat(), None)
+        atomic_write::write(&file_beside(&git.folder, "setup"), &left.concat(), None)
     }
 
     pub fn forget(top: &Path) {
-        let _ = fs::remove_file(place(top, "setup"));
+        let _ = fs::remove_file(file_beside(top, "setup"));
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &[u8]> {

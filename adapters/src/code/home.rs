@@ -53,6 +53,16 @@ pub(super) fn has_moved(workspace: &Workspace) -> bool {
     known(workspace).and_then(|home| path_in(&home.join(WORKSPACE))).is_some_and(|root| root != workspace.root)
 }
 
+/// A file of daicho's about the worktree at `top`, where no snapshot finds it.
+pub(super) fn file_beside(top: &Path, extension: &str) -> PathBuf {
+    top.with_file_name(format!(".{}.{extension}", top.file_name().unwrap_or_default().to_string_lossy()))
+}
+
+/// Where git keeps a worktree's own index and `HEAD`.
+pub(super) fn git_folder(top: &Path) -> Option<PathBuf> {
+    Some(top.join(fs::read_to_string(top.join(".git")).ok()?.strip_prefix("gitdir:")?.trim()))
+}
+
 impl Code<'_> {
     /// The folder that holds the worktrees, made if need be.
     pub(super) fn home(&self) -> Result<PathBuf> {

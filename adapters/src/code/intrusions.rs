@@ -1,7 +1,7 @@
 //! An agent that checks out a run's branch in its worktree, and commits there, has put unreviewed work on it.
 
 use super::Code;
-use super::worktree::git_folder;
+use super::home::git_folder;
 use crate::sys::{listing, shell};
 use crate::{Error, Result};
 use daicho_journal::GitId;

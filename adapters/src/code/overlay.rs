@@ -1,6 +1,7 @@
 //! The files in a worktree that are not the agent's work, and so are in no snapshot.
 
 use super::brought::{ALL_IN_IT, Brought};
+use super::home::file_beside;
 use super::{Code, Lane};
 use crate::agents::Profiles;
 use crate::agents::install::additions::{Addition, Additions, Format};
@@ -18,10 +19,6 @@ use std::path::{Path, PathBuf};
 
 const PLAIN: &str = "100644";
 const EXECUTABLE: &str = "100755";
-
-pub(super) fn place(top: &Path, extension: &str) -> PathBuf {
-    top.with_file_name(format!(".{}.{extension}", top.file_name().unwrap_or_default().to_string_lossy()))
-}
 
 /// A file that daicho has added its part to.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -101,15 +98,18 @@ fn exclusion(path: &[u8]) -> Vec<u8> {
 
 impl Overlay {
     pub fn of(top: &Path) -> Overlay {
-        fs::read(place(top, "overlay")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        fs::read(file_beside(top, "overlay"))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default()
     }
 
     fn save(&self, top: &Path) -> Result<()> {
-        atomic_write::write_durably(&place(top, "overlay"), &serde_json::to_vec(self).unwrap_or_default(), None)
+        atomic_write::write_durably(&file_beside(top, "overlay"), &serde_json::to_vec(self).unwrap_or_default(), None)
     }
 
     pub fn forget(top: &Path) {
-        let _ = fs::remove_file(place(top, "overlay"));
+        let _ = fs::remove_file(file_beside(top, "overlay"));
     }
 
     pub fn local_paths(&self) -> impl Iterator<Item = &[u8]> {

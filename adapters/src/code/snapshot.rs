@@ -2,8 +2,8 @@
 //! leaves the new objects in the workspace, for `code sync` to bring in.
 
 use super::Code;
+use super::home::git_folder;
 use super::overlay::Overlay;
-use super::worktree::git_folder;
 use crate::error::At;
 use crate::git::{ChangedFile, Git};
 use crate::{Error, Result};

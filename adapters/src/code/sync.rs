@@ -1,7 +1,6 @@
 //! Takes the steps that are due, until none is.
 
-use super::Code;
-use crate::error::At;
+use super::{Code, Lane};
 use crate::workspace::config::Catalog;
 use crate::{Error, Result, Workspace};
 use daicho_journal::{Actor, Event, ReturnCause, TaskId};
@@ -11,7 +10,6 @@ use daicho_projections::team::roster;
 use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::{ErrorCode, Rejection};
 use std::collections::BTreeMap;
-use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,31 +18,6 @@ use std::sync::Arc;
 const MOST_TRIES: u32 = 20;
 /// With fewer free bytes, a disk counts as full.
 const FULL_BELOW: u64 = 1 << 20;
-
-/// Each lane takes one step at a time, and a long check holds up no worktree.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lane {
-    Worktrees,
-    Checks,
-}
-
-impl Lane {
-    fn of(step: &CodeStep) -> Lane {
-        match step {
-            CodeStep::StartBranch(_) | CodeStep::Snapshot(_) | CodeStep::Prepare(_) => Lane::Worktrees,
-            CodeStep::Land(_) | CodeStep::CheckBase(_) | CodeStep::Check(_) => Lane::Checks,
-        }
-    }
-
-    /// Waits for the step that another process is taking, which has a time limit of its own.
-    pub(super) fn lock(self, workspace: &Workspace) -> Result<File> {
-        let folder = super::private(workspace);
-        let place = folder.join(format!("{self:?}.lock").to_lowercase());
-        let file =
-            fs::create_dir_all(&folder).and_then(|()| File::options().read(true).append(true).create(true).open(place));
-        file.and_then(|file| file.lock().map(|()| file)).at(&folder)
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Synced {

@@ -1,9 +1,10 @@
 //! Making a worktree, and switching it to a task or a review, having saved what it held.
 
-use super::Code;
 use super::brought::Brought;
+use super::home::{file_beside, git_folder};
 use super::overlay::Overlay;
 use super::snapshot::worktree_of;
+use super::{Code, Lane};
 use crate::error::At;
 use crate::git::Git;
 use crate::{Error, Result};
@@ -22,12 +23,7 @@ use std::time::{Duration, Instant};
 
 /// Marks a worktree in which `setup` has yet to succeed.
 fn unset_mark(top: &Path) -> PathBuf {
-    top.with_file_name(format!(".{}.new", top.file_name().unwrap_or_default().to_string_lossy()))
-}
-
-/// Where git keeps a worktree's own index and `HEAD`.
-pub(super) fn git_folder(top: &Path) -> Option<PathBuf> {
-    Some(top.join(fs::read_to_string(top.join(".git")).ok()?.strip_prefix("gitdir:")?.trim()))
+    file_beside(top, "new")
 }
 
 /// Waits for a git that an agent is running in the worktree, and removes the locks of one that was killed.
@@ -198,7 +194,7 @@ impl Code<'_> {
     /// The folder in which an agent's CLI starts, with what its user should be told. A worktree that has to be made
     /// for that shows the project's `HEAD`.
     pub fn folder_for(&self, agent: &AgentId) -> Result<(PathBuf, Vec<String>)> {
-        let _alone = super::sync::Lane::Worktrees.lock(self.workspace)?;
+        let _alone = Lane::Worktrees.lock(self.workspace)?;
         let (top, mut problems) = (Code::top_of(&self.home()?, Some(agent)), Vec::new());
         if !Code::is_sound(&top) {
             let head = self.head()?;

@@ -2,7 +2,9 @@
 //! moved since the reading began, so any number of processes may collect at once.
 
 use super::reader::Replies;
-use super::record::{self, Record};
+use super::record::Record;
+use super::record_files::RecordFiles;
+use super::record_rows::RecordRows;
 use crate::agents::Profiles;
 use crate::agents::records::Conversations;
 use crate::{Result, Workspace};
@@ -70,6 +72,14 @@ fn profile<'a>(profiles: &'a Profiles, conversation: &Metered) -> Option<&'a Con
     profiles.get(&conversation.cli).ok().map(|profile| &profile.conversations)
 }
 
+/// `None` if the profile names no way to read tokens.
+fn open_record(profile: &Conversations, id: &str) -> Option<Box<dyn Record>> {
+    if profile.has_database() {
+        return Some(Box::new(RecordRows::new(id)));
+    }
+    Some(Box::new(RecordFiles::new(id, profile.usage?)))
+}
+
 fn is_older_than_batch(moment: Option<Instant>) -> bool {
     moment.is_none_or(|moment| moment.elapsed() >= BATCH)
 }
@@ -78,7 +88,7 @@ impl Reading {
     fn new(conversation: &Metered, booked: &ReadPositions, profiles: &Profiles) -> Reading {
         Reading {
             id: conversation.id.clone(),
-            record: profile(profiles, conversation).and_then(|profile| record::open(profile, &conversation.id)),
+            record: profile(profiles, conversation).and_then(|profile| open_record(profile, &conversation.id)),
             booked: booked.clone(),
             outstanding: Outstanding::default(),
             problem: None,

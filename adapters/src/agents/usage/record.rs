@@ -1,8 +1,6 @@
 //! What the collector asks of one conversation's record, however its CLI stores it.
 
 use super::reader::Replies;
-use super::record_files::RecordFiles;
-use super::record_rows::RecordRows;
 use crate::agents::records::Conversations;
 use daicho_journal::ReadPositions;
 use daicho_projections::usage::decisions::Outstanding;
@@ -30,12 +28,4 @@ pub(super) trait Record: Send {
 
     /// Whether anything that was read had tokens.
     fn has_tokens(&self) -> bool;
-}
-
-/// `None` if the profile names no way to read tokens.
-pub(super) fn open(profile: &Conversations, id: &str) -> Option<Box<dyn Record>> {
-    if profile.has_database() {
-        return Some(Box::new(RecordRows::new(id)));
-    }
-    Some(Box::new(RecordFiles::new(id, profile.usage?)))
 }

@@ -3,7 +3,8 @@
 use super::formats::RecordFormat;
 use super::reader::{RecordReader, Replies};
 use super::record::{MAIN, Record};
-use crate::agents::records::{Conversations, is_id};
+use crate::agents::conversation_id::is_id;
+use crate::agents::records::Conversations;
 use daicho_journal::{ReadPositions, digest};
 use daicho_projections::usage::decisions::Outstanding;
 use std::collections::BTreeMap;
