@@ -1,7 +1,9 @@
 //! Reading a pane's screen. Only a composer that is positively recognised, empty and free of markers is idle.
 
 use super::cells::{self, Cell, Row};
-use super::profile::{CliProfile, Composer, Marker, Markers};
+use super::marker::{Marker, matches};
+use super::profile::{CliProfile, Composer, Markers};
+use crate::sys::shell::is_shell;
 use daicho_projections::delivery::{LimitNotice, Reading};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -30,19 +32,8 @@ pub struct Classification {
     pub limit: Option<LimitNotice>,
 }
 
-const SHELLS: &[&str] =
-    &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh", "xonsh", "elvish"];
-
 /// With no cursor to go by, a frame with more than this under it is taken for an old one.
 const FOOTER_ROWS: usize = 3;
-
-pub(super) fn is_shell(command: &str) -> bool {
-    SHELLS.contains(&command.rsplit('/').next().unwrap_or_default().trim_start_matches('-'))
-}
-
-pub(super) fn matches(marker: &Option<Marker>, text: &str) -> bool {
-    marker.as_ref().is_some_and(|marker| marker.0.is_match(text))
-}
 
 fn any(marker: &Option<Marker>, rows: &[Row]) -> bool {
     rows.iter().any(|row| matches(marker, &row.text))
@@ -187,13 +178,18 @@ impl CliProfile {
             || (screen.cursor_hidden && self.composer.shows_cursor);
         let buried =
             screen.cursor_row.is_none() && below.iter().filter(|row| !row.text.is_empty()).count() > FOOTER_ROWS;
-        let reading = match () {
-            () if unfocused || shows(&self.dialog) => Reading::Dialog,
-            () if shows(&self.busy) => Reading::Busy,
-            () if is_cut && text.trim().is_empty() && !is_start_screen() => Reading::Unknown,
-            () if !text.is_empty() => Reading::Draft,
-            () if buried || shows(&self.unknown) => Reading::Unknown,
-            () => Reading::Idle,
+        let reading = if unfocused || shows(&self.dialog) {
+            Reading::Dialog
+        } else if shows(&self.busy) {
+            Reading::Busy
+        } else if is_cut && text.trim().is_empty() && !is_start_screen() {
+            Reading::Unknown
+        } else if !text.is_empty() {
+            Reading::Draft
+        } else if buried || shows(&self.unknown) {
+            Reading::Unknown
+        } else {
+            Reading::Idle
         };
         let mut output = DefaultHasher::new();
         rows[..whole.start].iter().filter(|row| !row.text.is_empty()).for_each(|row| row.text.hash(&mut output));
