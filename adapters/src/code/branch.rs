@@ -1,12 +1,17 @@
 //! A run's branch: where it starts, and where it stands now.
 
 use super::Code;
-use crate::sys::shell;
+use crate::agents::Profiles;
+use crate::agents::install::lookup;
+use crate::sys::{limits, shell};
+use crate::workspace::config;
 use crate::{Error, Result};
 use daicho_journal::{Content, Fact, GitId, RunId};
 use daicho_projections::code::branches::{self, Branch};
 use daicho_projections::{DecisionContext, ErrorCode};
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 /// What the repository says about a run that is about to start.
 pub struct Start {
@@ -69,8 +74,9 @@ impl Code<'_> {
         let status = self.git.feed(&["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"], b"")?;
         let changed =
             status.split(|byte| *byte == 0).filter_map(|entry| Some(String::from_utf8_lossy(entry.get(3..)?)));
-        let own = self.prefix.join(crate::workspace::config::FILE);
-        let changed: Vec<_> = changed.filter(|path| own != std::path::Path::new(&**path)).collect();
+        let changed: Vec<_> = changed.collect();
+        let own = self.own_changes(&changed)?;
+        let changed: Vec<_> = changed.into_iter().filter(|path| !own.contains(Path::new(&**path))).collect();
         let more = if changed.len() > 3 { format!(" and {} more", changed.len() - 3) } else { String::new() };
         let edits = format!(
             "the team starts from the last commit, without your uncommitted edits: {}{more}",
@@ -81,6 +87,24 @@ impl Code<'_> {
             .into_iter()
             .chain(self.require_identity().err().map(|lack| lack.to_string()))
             .collect())
+    }
+
+    /// The files that the team does not miss: daicho's configuration, and those `changed` only in daicho's blocks.
+    fn own_changes(&self, changed: &[Cow<'_, str>]) -> Result<BTreeSet<PathBuf>> {
+        let mut own = BTreeSet::from([self.prefix.join(config::FILE)]);
+        for file in lookup::files(&Profiles::of(self.catalog, &self.team)?) {
+            let path = self.prefix.join(file);
+            if changed.iter().any(|changed| path == Path::new(&**changed)) {
+                // Git prints nothing for a file that was never committed.
+                let committed =
+                    self.git.output(&["cat-file", "--filters", &format!("HEAD:{}", path.display())], b"")?;
+                let now = limits::read_file(&self.git.folder.join(&path), limits::TEXT);
+                own.extend(
+                    now.is_ok_and(|now| lookup::own_text(&now) == lookup::own_text(&committed.stdout)).then_some(path),
+                );
+            }
+        }
+        Ok(own)
     }
 
     pub(super) fn require_identity(&self) -> Result<()> {

@@ -24,6 +24,17 @@ fn the_persons_checkout_stays_byte_for_byte() {
 }
 
 #[test]
+fn daichos_own_instructions_are_no_uncommitted_edits() {
+    let project = Project::repository("app").init("team", CODE);
+    project.sh("echo Ours > CLAUDE.md; git add -A; git commit -qm ours; daicho install instructions");
+    assert!(project.sh("git status --short").contains("CLAUDE.md"));
+    let request = project.run("run new Build").ok();
+    assert!(!request.err.contains("uncommitted"), "{}", request.err);
+    project.sh("echo More >> CLAUDE.md");
+    project.run("run new Again").ok().says("uncommitted edits: app/CLAUDE.md");
+}
+
+#[test]
 fn any_file_lands_from_a_workspace_in_a_subfolder() {
     let project = Project::repository("my app").init("team", CODE).planned();
     project.assign(&["worker1", "worker2"]);

@@ -11,7 +11,7 @@ use crate::{Result, Workspace};
 use daicho_journal::{Role, Team};
 use daicho_projections::code::settings::CodeSettings;
 use daicho_projections::{Rule, delivery};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub(super) const ROLES: [Role; 4] = [Role::Manager, Role::Lead, Role::Reviewer, Role::Worker];
@@ -130,14 +130,12 @@ fn update(workspace: &Workspace, catalog: Catalog, choice: &Choice, writes: bool
         return Err(config::unknown("language", language, &languages));
     }
     let readers = readers(workspace, catalog, &team, language)?;
-    // A block also leaves the file of a CLI that its role no longer uses, and a file that is now overridden.
-    let known = profiles.iter().flat_map(|(_, it)| it.instruction_lookup.overrides.iter().chain([&it.instructions]));
-    let files: BTreeSet<&String> = known.filter(|file| !file.is_empty()).collect();
     // Two names may be links to one file, which then holds the blocks of both.
     let real = |file: &str| workspace.root.join(file).canonicalize().unwrap_or(workspace.root.join(file));
     let roles = chosen_roles(&team, choice)?;
     let mut changes = Vec::new();
-    for file in files {
+    // A block also leaves the file of a CLI that its role no longer uses, and a file that is now overridden.
+    for file in lookup::files(&profiles) {
         let here = Vec::from_iter(readers.values().filter(|(source, _)| real(&source.file) == real(file)));
         let belongs = |role: &Role| !choice.undo && here.iter().any(|(_, roles)| roles.contains(role));
         let import = here.iter().find_map(|(source, _)| source.import.as_deref());

@@ -1,11 +1,12 @@
 //! How a CLI finds its standing instructions, and so where daicho's have to stand to be read.
 
 use super::instructions::ROLES;
-use crate::agents::{CliProfile, locations};
+use crate::agents::{CliProfile, Profiles, locations};
 use crate::sys::limits;
 use crate::sys::marked_block::Block;
 use crate::workspace::config::Catalog;
 use serde::Deserialize;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// What a worktree's file gets. It has a name of its own, so the blocks that the project has committed stay as they are.
@@ -36,9 +37,19 @@ fn bytes_of(place: &Path) -> Vec<u8> {
     limits::read_file(place, limits::TEXT).unwrap_or_default()
 }
 
+/// An instruction file without daicho's blocks.
+pub(crate) fn own_text(bytes: &[u8]) -> Vec<u8> {
+    blocks().iter().fold(WORKTREE.remove(bytes), |text, block| block.remove(&text)).trim_ascii().to_vec()
+}
+
 fn has_own_text(place: &Path) -> bool {
-    let own = blocks().iter().fold(WORKTREE.remove(&bytes_of(place)), |text, block| block.remove(&text));
-    !own.trim_ascii().is_empty()
+    !own_text(&bytes_of(place)).is_empty()
+}
+
+/// The names of the files that any CLI reads its instructions from.
+pub(crate) fn files(profiles: &Profiles) -> BTreeSet<&String> {
+    let known = profiles.iter().flat_map(|(_, it)| it.instruction_lookup.overrides.iter().chain([&it.instructions]));
+    known.filter(|file| !file.is_empty()).collect()
 }
 
 /// The file that a CLI reads when it starts in some folder.

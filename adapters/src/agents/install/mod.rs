@@ -2,7 +2,7 @@
 
 pub(crate) mod additions;
 pub mod instructions;
-pub(super) mod lookup;
+pub(crate) mod lookup;
 mod permissions;
 pub mod shims;
 
