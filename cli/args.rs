@@ -1,13 +1,14 @@
 //! The command line. Each command's own arguments stand beside its code, in `commands/`.
 
 use crate::app::error::Result;
+use crate::app::options::{Globals, Spelling};
 use crate::commands::{
     accept_loss, agent, answer, ask, check, checkpoint, code, completions, config, declare, demo, evidence, handoff,
     hook, inbox, init, install, log, next, notify, pane, pause, persona, plan, playbook, prompt, rebuild, redact,
     replay, report, restore, run, scores, send, serve, shim, status, task, up, usage, verdict, verify, warning, why,
 };
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
-use std::{ffi::OsString, path::PathBuf};
+use std::ffi::OsString;
 
 /// The journal and messenger for a team of coding agents.
 ///
@@ -20,23 +21,6 @@ pub struct Cli {
     globals: Globals,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(clap::Args, Clone, Default)]
-#[command(next_help_heading = "Options of every command", about = None, long_about = None)]
-pub struct Globals {
-    /// Start looking for the workspace in DIR
-    #[arg(short = 'C', global = true, value_name = "DIR")]
-    pub directory: Option<PathBuf>,
-    /// Who is acting [default: this tmux pane's agent, DAICHO_AGENT, then AGENT_ROLE]
-    #[arg(long = "as", global = true, value_name = "AGENT")]
-    pub actor: Option<String>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// An idempotency key: repeating the command with it appends nothing
-    #[arg(long, global = true, value_name = "K")]
-    pub key: Option<String>,
 }
 
 const GLOBALS: [&str; 4] = ["directory", "actor", "json", "key"];
@@ -164,17 +148,6 @@ pub struct Invocation {
     pub command: Command,
     /// The command and its own arguments, the same in whatever order they were typed.
     pub spelling: Spelling,
-}
-
-#[derive(Clone, Default)]
-pub struct Spelling {
-    /// Such as `task assign`.
-    pub name: String,
-    pub arguments: Vec<u8>,
-    /// The values among them that could be ids.
-    pub words: Vec<String>,
-    /// Whether `--` was given, after which a text may look like an option.
-    pub escaped: bool,
 }
 
 fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {

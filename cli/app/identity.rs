@@ -133,7 +133,7 @@ impl Context<'_> {
         if known.iter().chain(&self.globals.actor).all(|name| name == operator.as_str()) {
             return Ok(());
         }
-        Err(refused("authority", format!("only the operator may {deed}"), "ask the human".into()))
+        Err(refused("authority", format!("only the operator may {deed}"), "ask the operator".into()))
     }
 }
 

@@ -10,6 +10,7 @@ pub mod follow;
 pub mod identity;
 pub mod input;
 pub mod moments;
+pub mod options;
 pub mod paging;
 pub mod runs;
 pub mod soundness;

@@ -5,8 +5,9 @@ pub mod tools;
 
 use crate::app::context::Context;
 use crate::app::error::{CommandError, Result};
+use crate::app::options::Globals;
 use crate::app::view::View;
-use crate::args::{self, Globals};
+use crate::args;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,

@@ -47,6 +47,6 @@ pub fn require_operator(actor: &Actor, deed: &str) -> Decided<()> {
 }
 
 pub(crate) fn operator_only(deed: &str) -> Violation {
-    let hint = format!("ask the human: {}", Action::Send { to: AgentId::operator() });
+    let hint = format!("ask operator: {}", Action::Send { to: AgentId::operator() });
     Violation::new(Rule::Authority, format!("only the operator may {deed}"), hint)
 }

@@ -1,6 +1,6 @@
 //! A state in memory: the whole of it, or what has changed since a snapshot.
 
-use super::snapshots::{Change, Snapshot, Span};
+use super::snapshots::{KeyWrite, Snapshot, Span};
 use super::sources::Backing;
 use crate::Error;
 use daicho_journal::{Result, Store};
@@ -23,7 +23,7 @@ impl Memory {
     }
 
     /// The snapshot, unless it has proved damaged, and the changes since in the order of their keys.
-    pub fn parts(&mut self) -> Option<(&mut Snapshot, Vec<Change<'_>>)> {
+    pub fn parts(&mut self) -> Option<(&mut Snapshot, Vec<KeyWrite<'_>>)> {
         Some((self.base.as_mut()?, self.changes.iter().map(|(key, value)| (&**key, value.as_deref())).collect()))
     }
 

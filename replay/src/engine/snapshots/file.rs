@@ -1,6 +1,6 @@
 //! The file of snapshots: a header, and after it a tree for each snapshot and one that lists them.
 
-use super::tree::{Change, Draft, Root, Span, Trees};
+use super::tree::{Draft, KeyWrite, Root, Span, Trees};
 use daicho_journal::{Head, Seq, Timestamp, digest};
 use daicho_projections::STATE_VERSION;
 use serde::{Deserialize, Serialize};
@@ -83,7 +83,7 @@ impl SnapshotFile {
     pub fn add(
         &mut self,
         last: &Point,
-        changes: &[Change<'_>],
+        changes: &[KeyWrite<'_>],
         head: Head,
         since: &Folded,
     ) -> io::Result<Option<Point>> {

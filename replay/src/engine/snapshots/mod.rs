@@ -8,7 +8,7 @@ mod file;
 pub(crate) mod taking;
 mod tree;
 
-pub(crate) use tree::{Change, Span};
+pub(crate) use tree::{KeyWrite, Span};
 
 use crate::engine::sources::Backing;
 use crate::{Engine, Result};

@@ -24,7 +24,7 @@ pub(super) struct Link(u64, u32, String);
 /// `None` is the empty map.
 pub(super) type Root = Option<Link>;
 /// A key with its value in JSON, or with `None` to remove it.
-pub(crate) type Change<'a> = (&'a str, Option<&'a str>);
+pub(crate) type KeyWrite<'a> = (&'a str, Option<&'a str>);
 /// Nodes in order, each with its first key.
 type Children = Vec<(String, Link)>;
 
@@ -93,7 +93,7 @@ impl Draft {
         children.chunks(share).map(|branch| self.add(&branch[0].0, &NewNode::Branch(branch))).collect()
     }
 
-    fn changed_leaves(&mut self, old: &[(String, Box<RawValue>)], changes: &[Change<'_>]) -> io::Result<Children> {
+    fn changed_leaves(&mut self, old: &[(String, Box<RawValue>)], changes: &[KeyWrite<'_>]) -> io::Result<Children> {
         let mut entries: BTreeMap<&str, &RawValue> = old.iter().map(|(key, value)| (&**key, &**value)).collect();
         for &(key, value) in changes {
             match value {
@@ -181,14 +181,14 @@ impl Trees {
     }
 
     /// The nodes that take this one's place: none if it is left empty, and several if it has grown.
-    fn replace(&mut self, link: &Link, mut changes: &[Change<'_>], draft: &mut Draft) -> io::Result<Children> {
+    fn replace(&mut self, link: &Link, mut changes: &[KeyWrite<'_>], draft: &mut Draft) -> io::Result<Children> {
         let children = match &*self.node(link)? {
             Node::Leaf(entries) => return draft.changed_leaves(entries, changes),
             Node::Branch(children) => children.clone(),
         };
         let (mut children, mut replaced) = (children.into_iter().peekable(), Vec::new());
         while let Some(child) = children.next() {
-            let is_own = |(key, _): &Change<'_>| children.peek().is_none_or(|(next, _)| *key < next.as_str());
+            let is_own = |(key, _): &KeyWrite<'_>| children.peek().is_none_or(|(next, _)| *key < next.as_str());
             match changes.split_off(..changes.partition_point(is_own)) {
                 Some([]) | None => replaced.push(child),
                 Some(own) => replaced.extend(self.replace(&child.1, own, draft)?),
@@ -198,7 +198,7 @@ impl Trees {
     }
 
     /// The map with `changes`, which are in the order of their keys. It can be read once the draft is written.
-    pub fn changed(&mut self, root: &Root, changes: &[Change<'_>], draft: &mut Draft) -> io::Result<Root> {
+    pub fn changed(&mut self, root: &Root, changes: &[KeyWrite<'_>], draft: &mut Draft) -> io::Result<Root> {
         let mut top = match root {
             Some(root) => self.replace(root, changes, draft)?,
             None => draft.changed_leaves(&[], changes)?,
