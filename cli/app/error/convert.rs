@@ -35,8 +35,9 @@ impl From<Rejection> for CommandError {
             Rejection::Invalid { code, message, hint } => CommandError::input(code.into_str(), message, hint),
             Rejection::Refused(violations) => {
                 let messages: Vec<&str> = violations.iter().map(|violation| violation.message.as_str()).collect();
-                let hints: Vec<&str> = violations.iter().map(|violation| violation.hint.as_str()).collect();
+                let mut hints: Vec<&str> = violations.iter().map(|violation| violation.hint.as_str()).collect();
                 let mut rules: Vec<String> = violations.iter().map(|violation| violation.rule.clone()).collect();
+                hints.dedup();
                 rules.dedup();
                 let refusal =
                     CommandError::of_kind(ErrorKind::Refused, "refused", messages.join("\n"), hints.join("\n"));
