@@ -73,7 +73,7 @@ limit:
   turn: '^\s*┃|^ {5}[^\s▣]|· interrupted$'
   resumes: '\[retrying in'
 mcp:
-  format: json
+  format: jsonc
   file: opencode.json
   entries:
     # It would add this itself, which would then be in a worktree's snapshot.

@@ -14,6 +14,7 @@ pub mod identity;
 mod inspection;
 pub mod install;
 mod json_entry;
+mod jsonc;
 mod last_turn;
 mod launch;
 mod limit_notice;

@@ -75,6 +75,7 @@ pub enum HookFormat {
 #[serde(rename_all = "snake_case")]
 pub enum McpFormat {
     Json,
+    Jsonc,
     Toml,
 }
 
@@ -302,9 +303,9 @@ impl CliProfile {
         } else if self.private_variables.iter().any(String::is_empty) {
             Err("an empty name in `private_variables` would match every variable".into())
         } else if self.hooks.as_ref().is_some_and(|hooks| hooks.entries.is_some())
-            || self.mcp.as_ref().is_some_and(|mcp| mcp.entries.is_some() && mcp.format != McpFormat::Json)
+            || self.mcp.as_ref().is_some_and(|mcp| mcp.entries.is_some() && mcp.format == McpFormat::Toml)
         {
-            Err("`entries` is only for `mcp` with `format: json`".into())
+            Err("`entries` is only for `mcp` with `format: json` or `jsonc`".into())
         } else {
             Ok(self)
         }

@@ -1,5 +1,6 @@
 //! Editing a CLI's own settings file without disturbing what else it holds.
 
+use super::jsonc;
 use crate::error::At;
 use crate::{Error, Result};
 use daicho_projections::ErrorCode;
@@ -105,6 +106,13 @@ pub(super) fn subtract_json(now: &str, original: &str, written: &str) -> Option<
     }
 }
 
+/// The same for JSON with comments.
+pub(super) fn subtract_jsonc(now: &str, original: &str, written: &str) -> Option<String> {
+    let (mut own, before) = (jsonc::parse(now).ok()?, jsonc::parse(original).ok()?);
+    own.subtract(Some(&before), &jsonc::parse(written).ok()?);
+    if original.is_empty() && own == before { Some(original.into()) } else { jsonc::update(now, &own) }
+}
+
 fn subtract_table(now: &mut dyn TableLike, original: Option<&dyn TableLike>, written: &dyn TableLike) {
     let is_same = |one: &dyn ToString, other: &dyn ToString| one.to_string().trim() == other.to_string().trim();
     for (key, written) in written.iter() {
@@ -167,15 +175,27 @@ impl CliSettingsFile {
         Error::invalid(ErrorCode::BadSettings, message, "fix the file, then run the command again")
     }
 
+    fn misshapen(&self) -> Error {
+        self.unusable("it does not have the shape that its CLI reads")
+    }
+
     /// `edit` gives `None` if the file has another shape than its CLI documents.
     pub fn edit_json(&mut self, edit: impl FnOnce(&mut Json) -> Option<()>) -> Result<()> {
         let text = Some(self.text.as_str()).filter(|text| !text.trim().is_empty());
         let old = Json::parse(text.unwrap_or("{}")).map_err(|cause| self.unusable(cause))?;
         let mut new = old.clone();
-        edit(&mut new).ok_or_else(|| self.unusable("it does not have the shape that its CLI reads"))?;
+        edit(&mut new).ok_or_else(|| self.misshapen())?;
         if new != old {
             self.text = serde_json::to_string_pretty(&new).map_err(|cause| self.unusable(cause))? + "\n";
         }
+        Ok(())
+    }
+
+    /// The same for JSON with comments.
+    pub fn edit_jsonc(&mut self, edit: impl FnOnce(&mut Json) -> Option<()>) -> Result<()> {
+        let mut settings = jsonc::parse(&self.text).map_err(|cause| self.unusable(cause))?;
+        let edited = edit(&mut settings).and_then(|()| jsonc::update(&self.text, &settings));
+        self.text = edited.ok_or_else(|| self.misshapen())?;
         Ok(())
     }
 

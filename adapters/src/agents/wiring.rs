@@ -76,12 +76,14 @@ fn add_hooks(settings: &mut CliSettingsFile, cli: &str, format: HookFormat, wrap
 }
 
 fn add_server(settings: &mut CliSettingsFile, mcp: &Wiring<McpFormat>) -> Result<()> {
+    let add_entries = |json: &mut Json| {
+        let usual = [JsonEntry::new(&["mcpServers", "daicho"], json!({"command": "{program}", "args": ["mcp"]}))];
+        let entries = mcp.entries.as_deref().unwrap_or(&usual).iter();
+        entries.flat_map(|entry| entry.for_each("{program}", &[program()])).try_for_each(|it| it.add_to(json))
+    };
     match mcp.format {
-        McpFormat::Json => settings.edit_json(|json| {
-            let usual = [JsonEntry::new(&["mcpServers", "daicho"], json!({"command": "{program}", "args": ["mcp"]}))];
-            let entries = mcp.entries.as_deref().unwrap_or(&usual).iter();
-            entries.flat_map(|entry| entry.for_each("{program}", &[program()])).try_for_each(|it| it.add_to(json))
-        }),
+        McpFormat::Json => settings.edit_json(add_entries),
+        McpFormat::Jsonc => settings.edit_jsonc(add_entries),
         McpFormat::Toml => {
             // Codex gives a server only the variables that are listed, and these say who the agent is.
             let table = format!(

@@ -183,10 +183,27 @@ fn the_users_own_files_stay_whole() {
     assert_eq!((&settings["theme"], &settings["mcp"]["mine"]), (&json!("x"), &json!({"type": "remote"})));
     assert_eq!(settings["mcp"]["daicho"], json!({"type": "local", "command": ["daicho", "mcp"]}));
 
-    for odd in ["{\n  // Mine.\n}", r#"{"mcp": []}"#] {
+    for odd in ["{\n  theme: x\n}", "[]", r#"{"mcp": []}"#] {
         team.write("opencode.json", odd);
         team.run("install mcp").exits(2).says("was left as it is");
         assert_eq!(team.read("opencode.json"), odd);
+    }
+}
+
+#[test]
+fn comments_and_trailing_commas_in_its_settings_are_kept() {
+    let team = Scratch::empty();
+    team.run("init --agents lead:opencode").ok();
+    for (top, rest) in [
+        ("// Nothing yet.\n", ""),
+        ("// Ours.\r\n{\r\n\t\"theme\": \"a // b\", /* dark */\r\n\t\"size\": 1.50,", "\r\n}\r\n"),
+        ("{\n  \"mcp\": {\"hidden\": {}},\n  \"mcp\": {\n    // None so far.", "\n  },\n}\n"),
+    ] {
+        team.write("opencode.json", [top, rest].concat());
+        team.run("install mcp").ok();
+        let written = team.read("opencode.json");
+        assert!(written.starts_with(top) && written.contains(r#"["daicho", "mcp"]"#), "{written}");
+        team.run("install mcp").ok().says("already in opencode.json");
     }
 }
 

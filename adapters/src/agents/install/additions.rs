@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub(crate) enum Format {
     Markdown,
     Json,
+    Jsonc,
     Toml,
 }
 
@@ -25,6 +26,7 @@ impl Format {
         let subtract = match self {
             Format::Markdown => return WORKTREE.remove(&now),
             Format::Json => settings::subtract_json,
+            Format::Jsonc => settings::subtract_jsonc,
             Format::Toml => settings::subtract_toml,
         };
         let text = |bytes| std::str::from_utf8(bytes).ok();
@@ -41,11 +43,12 @@ pub(crate) enum Addition {
 impl Addition {
     pub fn format(&self) -> Format {
         let Addition::Settings { profile, part, .. } = self else { return Format::Markdown };
-        let is_toml = match part {
-            Part::Hooks => profile.hooks.as_ref().is_some_and(|hooks| hooks.format == HookFormat::Kimi),
-            Part::Mcp => profile.mcp.as_ref().is_some_and(|mcp| mcp.format == McpFormat::Toml),
-        };
-        if is_toml { Format::Toml } else { Format::Json }
+        let (hooks, mcp) = (profile.hooks.as_ref().map(|it| it.format), profile.mcp.as_ref().map(|it| it.format));
+        match (part, hooks, mcp) {
+            (Part::Hooks, Some(HookFormat::Kimi), _) | (Part::Mcp, _, Some(McpFormat::Toml)) => Format::Toml,
+            (Part::Mcp, _, Some(McpFormat::Jsonc)) => Format::Jsonc,
+            _ => Format::Json,
+        }
     }
 
     /// The bytes of the file at `path`, with this added.
