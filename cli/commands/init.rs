@@ -91,10 +91,10 @@ impl InitView {
         if !self.checks.is_empty() {
             let names = terminal::list(self.checks.keys());
             return Some(format!(
-                "checks: {names}; daicho runs them on the agents' code with your user's rights, outside any agent's sandbox"
+                "checks: {names}; daicho runs them on the agents' code with your user's permissions, outside any agent's sandbox"
             ));
         }
-        let advice = "results are unchecked; to have daicho run checks on each, with your user's rights, add `code: {checks: {test: COMMAND}}` to daicho.yaml and run `daicho config apply`, as `init --check COMMAND` does for a new team";
+        let advice = "results are unchecked; to have daicho run checks on each, with your user's permissions, add `code: {checks: {test: COMMAND}}` to daicho.yaml and run `daicho config apply`, as `init --check COMMAND` does for a new team";
         self.is_in_repository.then(|| advice.into())
     }
 

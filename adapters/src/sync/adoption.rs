@@ -112,7 +112,7 @@ impl Files<'_> {
 
     /// From here on the warning stands for the loss, and the files and the checkpoint follow the journal as it is.
     pub(crate) fn warn_of_loss(&mut self, cause: &str) -> Result<()> {
-        let (folder, summary) = (self.folder.clone(), format!("{cause}. What the files still show is taken in again"));
+        let (folder, summary) = (self.folder.clone(), format!("{cause}. What the files still show is imported again"));
         let (raised, events) =
             self.workspace.engine.transact(Actor::system(), |ctx| work::warn_of_loss(ctx, summary))?;
         raised?;

@@ -132,8 +132,8 @@ fn own_step(caller: &Caller, main: &Event) -> Option<String> {
     };
     let step = caller.read(|state| code_steps::of_report(state, &caller.team, &tasks::get(state, task)?)).ok()??;
     let next = match step {
-        CodeStep::Land(_) => "next daicho lands it, and then it is done",
-        _ => "next daicho runs the checks: a pass goes to review, and a failure comes back to the worker",
+        CodeStep::Land(_) => "daicho will now land it, and then it is done",
+        _ => "daicho will now run the checks: a pass goes to review, and a failure comes back to the worker",
     };
     let is_stalled = !notifier::is_running(&caller.workspace);
     Some(if is_stalled {

@@ -89,7 +89,12 @@ fn of_line(
         ));
     };
     let name = format!("{path}:{number}{}", place.map(|place| format!(" at {place}")).unwrap_or_default());
-    let hint = match landings.last().filter(|_| place.is_none()) {
+    // After a merge, the branch has the same line.
+    let differs_on = |landed: &&Landed| {
+        let there = repository.find(&landed.branch).and_then(|tip| repository.blame(path, number, tip.as_ref()));
+        there.is_ok_and(|there| there.is_some_and(|there| there.commit != line.commit))
+    };
+    let hint = match landings.last().filter(|landed| place.is_none() && differs_on(landed)) {
         Some(last) => {
             format!("that is the file as checked out; for work that is not merged, add `--rev {}`", last.branch)
         }

@@ -21,6 +21,8 @@ pub struct Captured {
     pub broken: Option<Capture>,
     /// What a rejection goes back to.
     previous: Option<Capture>,
+    /// The latest save, whatever became of it.
+    saved: Seq,
 }
 
 impl Stored for Captured {
@@ -39,9 +41,10 @@ impl Stored for LastRemoval {
     const TABLE: &str = "removal";
 }
 
-/// False if a save of the path may have been held at `seq`, or at any time since.
-pub fn has_none_since(state: &State<'_>, path: &str, seq: Seq) -> bool {
-    get(state, path).is_none() && state.get("").is_none_or(|LastRemoval(last)| last <= seq)
+/// The latest save of a path, or 0. `None` if it is broken, or may not have been the latest one at `seq`.
+pub fn settled_at(state: &State<'_>, path: &str, seq: Seq) -> Option<Seq> {
+    let (file, removal) = (get(state, path).unwrap_or_default(), state.get("").map(|LastRemoval(last)| last));
+    (file.broken.is_none() && file.saved.max(removal.unwrap_or_default()) <= seq).then_some(file.saved)
 }
 
 pub fn all(state: &State<'_>) -> Vec<Captured> {
@@ -79,7 +82,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
             state.upsert(path, |file: &mut Captured| {
                 let capture = Some(Capture { seq: event.seq, adopted: Stamp::of(event).origin == Origin::Import });
                 file.path.clone_from(path);
-                file.previous = file.accepted;
+                (file.previous, file.saved) = (file.accepted, event.seq);
                 (file.accepted, file.broken) = if *readable { (capture, None) } else { (file.accepted, capture) };
             })
         }

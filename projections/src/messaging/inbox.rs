@@ -20,9 +20,10 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    /// The messages that have come after `seq`, unless something else has changed since.
-    pub fn arrivals_after(&self, seq: Seq) -> Option<&[Seq]> {
-        (self.revised <= seq).then(|| &self.unread[self.unread.partition_point(|message| *message <= seq)..])
+    /// The last message that it had at `seq`, and those that have come after. `None` if anything else has changed since.
+    pub fn growth_since(&self, seq: Seq) -> Option<(Seq, &[Seq])> {
+        let (old, new) = self.unread.split_at(self.unread.partition_point(|message| *message <= seq));
+        old.last().max(self.read.last()).filter(|_| self.revised <= seq).map(|last| (*last, new))
     }
 }
 
@@ -51,6 +52,8 @@ pub struct Message {
     pub r#type: String,
     pub at: Timestamp,
     pub content: Content,
+    /// Whether it was written into a file, and not sent by a command.
+    pub is_from_file: bool,
 }
 
 pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
@@ -106,7 +109,16 @@ pub fn message(state: &State<'_>, seq: Seq) -> Option<Message> {
     let event = state.event(seq)?;
     let Fact::MessageSent { id, to, r#type, original_at, .. } = event.fact else { return None };
     let at = original_at.unwrap_or(event.at);
-    Some(Message { seq, id, from: event.actor.name, to, r#type, at, content: event.content })
+    Some(Message {
+        seq,
+        id,
+        from: event.actor.name,
+        to,
+        r#type,
+        at,
+        content: event.content,
+        is_from_file: event.source.is_some(),
+    })
 }
 
 /// The `most` latest messages that an agent has got, read or not, from the latest backwards.

@@ -157,7 +157,7 @@ impl Engine {
                 }
             }
         }
-        let message = "that is before the journal's first command had ended";
+        let message = "that is before the journal's first command";
         Err(Rejection::invalid(ErrorCode::BadMoment, message, "`daicho log` shows events and their times").into())
     }
 }

@@ -71,7 +71,7 @@ impl Topic {
         if let Some(path) = playbooks::reviewed_as(state, typed.trim_start_matches("./")) {
             return Ok(Topic::Playbook(vec![path]));
         }
-        let hint = "`daicho run list`, `daicho task list` and `daicho warning list` show the ids";
+        let hint = "`daicho run list`, `daicho task list` and `daicho warning list` show the ids; for code, give a commit or FILE:LINE";
         let warning =
             warnings::find(state, typed).map_err(|_| Rejection::invalid(ErrorCode::UnknownId, unknown, hint))?;
         Ok(Topic::Warning { id: warning.id, span: (warning.raised.seq, warning.changed.seq) })

@@ -60,7 +60,7 @@ impl CheckedTeam {
     pub fn report(&self, task: &str, path: &str, text: &str) {
         fs::write(self.worktree(task).join(path), text).unwrap();
         let worker = self.json(&format!("task show {task}"))["assignee"].as_str().unwrap().to_owned();
-        self.by(&worker, &format!("task report {task} 'All tests pass'")).ok().says("next daicho runs the checks");
+        self.by(&worker, &format!("task report {task} 'All tests pass'")).ok().says("daicho will now run the checks");
         self.sync().ok();
     }
 

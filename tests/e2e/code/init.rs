@@ -8,7 +8,7 @@ use serde_json::json;
 fn each_check_gets_a_name_of_its_own_at_the_end_of_the_file() {
     let project = repository();
     let line = "init --check 'make test' --check 'pytest -k \"a, b\" # {x}' --check true --check 'make test'";
-    project.run(line).ok().says("your user's rights");
+    project.run(line).ok().says("your user's permissions");
     assert!(project.read("daicho.yaml").contains("\ncode:\n  checks:\n    test: make test\n"));
     let checks = json!({"test": "make test", "test-2": "pytest -k \"a, b\" # {x}", "check": "true"});
     assert_eq!(project.json(line)["checks"], checks);
@@ -39,7 +39,7 @@ fn it_makes_nothing_without_a_repository_a_commit_or_a_command() {
 #[test]
 fn a_team_without_checks_is_told_how_to_add_them() {
     let project = repository();
-    project.run("init").ok().says("results are unchecked").says("your user's rights");
+    project.run("init").ok().says("results are unchecked").says("your user's permissions");
     project.run("init --check 'make test'").exits(2).says("add `code: {checks: {test: make test}}` to daicho.yaml");
     assert_eq!(Scratch::empty().run("init").ok().out.lines().count(), 1);
 }

@@ -46,7 +46,7 @@ fn each_step_from_the_worktree_to_the_branch_is_shown() {
     assert_eq!(part(&team, "worker1", "verdict").unwrap(), "comment: Looked");
     team.report("T1", "src/a", "good\n");
     team.by("reviewer", "next").ok().says("Nothing has changed since cmd_001/T1.r1");
-    team.by("reviewer", "verdict T1 ok").ok().says("next daicho lands it");
+    team.by("reviewer", "verdict T1 ok").ok().says("daicho will now land it");
     team.sync().ok();
     assert_eq!(change(&team), json!([true, [{"name": "check", "passed": true, "exit": 0}], team.id(BRANCH), false]));
     let story = team.json("why T1");

@@ -48,12 +48,39 @@ fn whatever_has_happened_since_the_last_rendering() {
 }
 
 #[test]
-fn an_inbox_that_an_agent_has_saved_keeps_its_layout() {
+fn whatever_an_agent_has_made_of_the_file() {
+    let saves: [fn(&str) -> String; 8] = [
+        |file| file.replacen("read: false", "read: true", 1),
+        |file| format!("# Mine.\n{file}"),
+        |file| format!("{file}seen_by: lead\n"),
+        |file| format!("{file}# The end.\n"),
+        |file| file.replace('\n', "\r\n"),
+        |file| file.replace('\n', "\n  ").trim_end().into(),
+        |file| file.replace("messages:", "messages: []\nkept:"),
+        |file| format!("{file}kept:{}", &file["messages:".len()..]),
+    ];
+    for save in saves {
+        let team = Scratch::team();
+        send_and_compare(&team);
+        team.save(INBOX, save(&team.read(INBOX)));
+        send_and_compare(&team);
+        team.by("lead", "inbox").ok();
+        send_and_compare(&team);
+        // Another host takes the next save.
+        unrendered(&team, || team.save(INBOX, format!("# Theirs.\n{}", team.read(INBOX))));
+        send_and_compare(&team);
+    }
+}
+
+#[test]
+fn a_half_written_entry_is_delivered_once_and_whole() {
     let team = Scratch::team();
     send_and_compare(&team);
-    team.save(INBOX, team.read(INBOX) + "seen_by: lead\n");
-    send_and_compare(&team);
-    assert!(team.read(INBOX).ends_with("seen_by: lead\n"));
+    team.save(INBOX, team.read(INBOX) + "- from: worker2\n  content: \"Do not delete\n");
+    team.save(INBOX, team.read(INBOX) + "    the tests\"\n  id: h\n");
+    let received = team.json("inbox --as lead").to_string();
+    assert_eq!(received.matches(r#""from":"worker2""#).count(), 1, "{received}");
+    assert!(received.contains("\"Do not delete the tests\""), "{received}");
 }
 
 #[test]

@@ -121,11 +121,16 @@ pub(super) fn render(view: &View<'_>, agent: &AgentId) -> Node {
     Node::map([("messages", Node::list(shown(view, agent).into_values().map(|message| entry(view, message))))])
 }
 
-/// The entries that [`render`] has gained at its end.
-pub(super) fn addition(view: &View<'_>, agent: &AgentId, earlier: Rendering<'_>) -> Option<String> {
-    let inbox = inbox::get(view.state, agent).filter(|_| earlier.bytes.starts_with(b"messages:\n"))?;
-    let new = inbox.arrivals_after(earlier.head)?;
-    view.state.expect_events(new.iter().copied());
-    let messages = new.iter().filter_map(|seq| inbox::message(view.state, *seq));
-    Some(messages.map(|message| emit(&Node::list([entry(view, (false, message))]), Lists::Flush)).collect())
+/// The entries that an inbox has gained at its end. Whatever an agent has made of the file, they belong there if it
+/// ends with the last message in daicho's own layout.
+pub(super) fn addition(view: &View<'_>, agent: &AgentId, saved: Seq, earlier: Rendering<'_>) -> Option<String> {
+    let inbox = inbox::get(view.state, agent)?;
+    let (last, new) = inbox.growth_since(earlier.head)?;
+    view.state.expect_events(new.iter().copied().chain([last]));
+    let lines = |read, message| emit(&Node::list([entry(view, (read, message))]), Lists::Flush);
+    // One that was in an agent's save may stand anywhere.
+    let message = inbox::message(view.state, last).filter(|message| message.seq > saved && !message.is_from_file)?;
+    let ending = format!("\n{}", lines(inbox.read.contains(&last), message));
+    let new = new.iter().filter_map(|seq| inbox::message(view.state, *seq));
+    earlier.bytes.ends_with(ending.as_bytes()).then(|| new.map(|message| lines(false, message)).collect())
 }

@@ -131,13 +131,9 @@ impl FileFamily for Queue {
     }
 
     fn addition(&self, view: &View<'_>, path: &str, earlier: Rendering<'_>) -> Option<Vec<u8>> {
-        match self.kind(view.team, path)? {
-            // One that an agent has saved keeps that agent's layout.
-            Kind::Slot(Slot::Inbox(agent)) if captures::has_none_since(view.state, path, earlier.head) => {
-                inbox::addition(view, &agent, earlier).map(String::into_bytes)
-            }
-            _ => None,
-        }
+        let Kind::Slot(Slot::Inbox(agent)) = self.kind(view.team, path)? else { return None };
+        let saved = captures::settled_at(view.state, path, earlier.head)?;
+        inbox::addition(view, &agent, saved, earlier).map(String::into_bytes)
     }
 
     fn projected_paths(&self, state: &State<'_>, _: &Team) -> Vec<String> {

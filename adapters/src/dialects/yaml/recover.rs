@@ -10,6 +10,7 @@ struct Line<'a> {
     number: u32,
     column: usize,
     text: &'a str,
+    ends_file: bool,
 }
 
 pub(super) fn documents(text: &str) -> Vec<Node> {
@@ -27,8 +28,12 @@ pub(super) fn documents(text: &str) -> Vec<Node> {
         if raw.trim_end() == "---" {
             documents.push(Vec::new());
         } else if let Some(lines) = documents.last_mut() {
-            lines.push(Line { number: index as u32 + 1, column: raw.len() - raw.trim_start().len(), text });
+            let column = raw.len() - raw.trim_start().len();
+            lines.push(Line { number: index as u32 + 1, column, text, ends_file: false });
         }
+    }
+    if let Some(last) = documents.last_mut().and_then(|lines| lines.last_mut()) {
+        last.ends_file = true;
     }
     let nodes = documents.iter_mut().map(|lines| collection(lines, 0, &mut allowance));
     let nodes = nodes.filter(|node| !node.items().is_empty() || !node.entries().is_empty()).collect();
@@ -87,10 +92,10 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
             items.push(if split_key(text).is_some() {
                 collection(own, depth + 1, allowance)
             } else {
-                scalar(("text", text), &own[1..], head.number, depth, allowance)
+                scalar(("text", text), &own[1..], head, depth, allowance)
             });
         } else if let Some((key, text)) = split_key(head.text).filter(|_| !is_item(&first)) {
-            let node = value((key, text), &mut own[1..], head.number, depth, allowance);
+            let node = value((key, text), &mut own[1..], head, depth, allowance);
             match positions.get(key) {
                 Some(&position) => doubtful.extend((entries[position] != (key.to_owned(), node)).then_some(key)),
                 None => {
@@ -110,7 +115,7 @@ fn collection(mut lines: &mut [Line<'_>], depth: usize, allowance: &mut Allowanc
 fn value(
     (key, text): (&str, &str),
     below: &mut [Line<'_>],
-    number: u32,
+    head: Line<'_>,
     depth: usize,
     allowance: &mut Allowance,
 ) -> Node {
@@ -119,7 +124,7 @@ fn value(
     if text.is_empty() || text.starts_with('#') || (nested && text.chars().all(char::is_alphanumeric)) {
         return collection(below, depth + 1, allowance);
     }
-    scalar((key, text), below, number, depth, allowance)
+    scalar((key, text), below, head, depth, allowance)
 }
 
 /// A value that was parsed by itself, placed where it stands in the file.
@@ -132,12 +137,23 @@ fn on_line(node: Node, line: u32) -> Node {
     Node { value, line }
 }
 
-fn scalar((key, text): (&str, &str), below: &[Line<'_>], line: u32, depth: usize, allowance: &mut Allowance) -> Node {
-    let rest = below.iter().map(|line| line.text);
+fn scalar(
+    (key, text): (&str, &str),
+    below: &[Line<'_>],
+    head: Line<'_>,
+    depth: usize,
+    allowance: &mut Allowance,
+) -> Node {
+    let (line, rest) = (head.number, below.iter().map(|line| line.text));
     if text.starts_with(['|', '>']) && text.len() <= 3 {
         return Node { value: Value::Text(rest.collect::<Vec<_>>().join("\n")), line };
     }
     let joined = [text].into_iter().chain(rest).collect::<Vec<_>>().join(" ");
+    // A file that ends inside quotes has been cut there, and half a sentence can mean the opposite of the whole.
+    let is_open = |quote: char| joined.starts_with(quote) && !joined[1..].contains(quote);
+    if below.last().unwrap_or(&head).ends_file && (is_open('"') || is_open('\'')) {
+        return Node { line, ..Node::null() };
+    }
     let mut alone = |text: &str| alone(key, text, depth, allowance).map(|node| on_line(node, line));
     // A lone word followed by stray lines is an id or a status, and the lines are not part of it.
     let whole = if text.contains(' ') || text.starts_with(['"', '\'', '[', '{']) { joined.as_str() } else { text };
@@ -164,6 +180,15 @@ mod tests {
             assert!(parsed.error.is_some(), "{mistake}");
             assert_eq!(parsed.documents[0].word(&["task_id"]), Some("T1"), "{mistake}");
             assert_eq!(parsed.documents[0].word(&["status"]), Some("done"), "{mistake}");
+        }
+    }
+
+    #[test]
+    fn a_text_that_the_file_ends_in_is_not_read_in_part() {
+        for (rest, text) in [("\"Do not\n", None), ("'Do\n    not\n\n", None), ("\"Do not\n  id: m\n", Some("Do not"))]
+        {
+            let parsed = parse(format!("- from: lead\n  content: {rest}").as_bytes());
+            assert_eq!(parsed.documents[0].items()[0].word(&["content"]), text, "{rest}");
         }
     }
 

@@ -166,8 +166,7 @@ impl View for StatusView {
         };
         let totals = || format!("{}, {}", count(self.persona_count, "persona"), count(self.run_count, "run"));
         let stalled = (self.lacks_notifier && !self.code_steps.is_empty()).then(|| {
-            "no notifier runs here to do that; start one with `daicho notify --detach`, or run `daicho code sync`"
-                .to_owned()
+            "no notifier runs here to do that; run `daicho code sync`, or start the team with `daicho up`".to_owned()
         });
         let sections = [
             self.heading.clone(),
