@@ -179,7 +179,10 @@ impl From<clap::Error> for CommandError {
                     .collect();
                 CommandError::input("usage", message.trim_end(), advice.join("\n"))
             }
-            None => CommandError::input("usage", "a command is needed", text.trim_end()),
+            None => {
+                let usage = text.find("Usage:").map_or(text.as_str(), |start| &text[start..]);
+                CommandError::input("usage", "a command is needed", usage.trim_end())
+            }
         }
     }
 }

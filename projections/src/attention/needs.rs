@@ -117,7 +117,7 @@ impl Need {
         match &self.what {
             What::Owed(owed) => {
                 let what = say(&format!("owes-{}", owed.duty), &[("subject", &owed.subject)]);
-                let question = self.question(state, team, phrases).map(|text| format!("{text} ")).unwrap_or_default();
+                let question = self.question(state, team, phrases).map(|text| format!("{text} — ")).unwrap_or_default();
                 format!("{question}{what}: `{}`", owed.call)
             }
             What::Held(agent, _) | What::Stalled(agent) | What::ResetCancelled(agent) => {
