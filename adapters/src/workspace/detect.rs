@@ -173,6 +173,7 @@ pub(crate) fn describe(
     let settings = parsed.documents.pop().unwrap_or_else(Node::null);
     let language = settings.word(&["language"]).filter(|word| catalog.phrases.languages().any(|known| known == *word));
     let language = options.language.as_deref().or(language).unwrap_or(&preset.language);
+    check_asked_names(options)?;
     let asked = options.agents.iter().map(|(name, cli)| Line { name: name.clone(), cli: cli.clone(), model: None });
     let mut lines: Vec<Line> = asked.collect();
     if lines.is_empty() {
@@ -213,4 +214,19 @@ pub(crate) fn describe(
     Ok(format!(
         "{text}# Each rule can be set to refuse, warn or off. `daicho config show` lists them.\n# rules:\n#   plan-approval: warn\n#   review-rounds: 5\n"
     ))
+}
+
+/// A fault that is left to the configuration's own checks would be blamed on a `daicho.yaml` that does not exist yet.
+fn check_asked_names(options: &InitOptions) -> Result<()> {
+    for (index, (name, _)) in options.agents.iter().enumerate() {
+        let (cause, hint) = if !roster::may_be_named(name) {
+            (format!("an agent cannot be named `{name}`"), "choose another name, of letters, digits, `_`, `-` and `.`")
+        } else if options.agents[..index].iter().any(|(earlier, _)| earlier == name) {
+            (format!("`{name}` is given twice"), "give each agent a name of its own, as in worker1,worker2")
+        } else {
+            continue;
+        };
+        return Err(Error::invalid(ErrorCode::BadConfig, format!("--agents: {cause}"), hint));
+    }
+    Ok(())
 }

@@ -92,6 +92,10 @@ fn a_new_roster_needs_a_lead_and_names_that_differ_by_more_than_case() {
     let team = Scratch::empty();
     team.run("init --agents architect:claude,qa:codex").exits(2).says("`role: lead`");
     team.run("init --agents lead,Worker1,worker1").exits(2).says("differ only in case");
+    for agents in ["coordinator,coordinator:codex", "coordinator,operator", "coordinator,backend/api-architect"] {
+        let ran = team.run(&format!("init --preset agentteams --agents {agents}")).exits(2).says("--agents: ");
+        assert!(!ran.err.contains("daicho.yaml"), "{}", ran.err);
+    }
     assert_eq!(std::fs::read_dir(&team.root).unwrap().count(), 0);
     team.run("init --preset TEAM --agents lead:none,worker1:Claude").ok();
     let agents = team.json("config show")["agents"].take();
