@@ -7,7 +7,7 @@ use crate::kernel::stamp::Origin;
 use crate::kernel::state::State;
 use crate::kernel::text::{essence, same_words};
 use crate::messaging;
-use crate::work::metadata::{self, TaskAnnotations};
+use crate::work::metadata::{self, TaskAnnotations, TaskMetadata};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::warnings::{self, WarningStatus};
 use crate::work::{self, Alarm, NewTask, dependencies, handoffs};
@@ -174,7 +174,7 @@ fn is_old_copy(state: &State<'_>, id: &TaskId, claim: &SheetClaim) -> bool {
 /// Everything but the status, which waits for the warnings that the file itself may earn.
 pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: bool) -> Decided<ClaimState> {
     let id = id_of(&ctx.state, &claim.name);
-    let filed = metadata::get(&ctx.state, &id).file;
+    let TaskMetadata { file: filed, is_reopened, .. } = metadata::get(&ctx.state, &id);
     if let Some(other) = filed.as_ref().filter(|other| **other != claim.path && !claim.moves) {
         return Err(Rejection::invalid(
             ErrorCode::TaskExists,
@@ -201,7 +201,8 @@ pub(super) fn take(ctx: &mut DecisionContext<'_>, claim: &SheetClaim, fresh: boo
             true,
         ),
     };
-    if filed.as_ref() != Some(&claim.path) {
+    // A reopened task leaves its archive, and may be put back there under the same name.
+    if filed.as_ref() != Some(&claim.path) || is_reopened {
         ctx.emit_as_system(Fact::TaskFiled { task: id.clone(), path: claim.path.clone() });
     }
     let current = !take_handoffs(ctx, &id, &claim.handoffs, fresh) && (fresh || is_new);

@@ -46,6 +46,8 @@ pub struct TaskMetadata {
     pub round: Option<ReviewId>,
     /// The file that it was read from, where each task has its own.
     pub file: Option<String>,
+    /// Whether it has been reopened since it was filed there.
+    pub is_reopened: bool,
     /// The latest change to anything about the task.
     pub changed: Option<Stamp>,
 }
@@ -92,8 +94,11 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         }
         Fact::TaskFiled { task, path } => {
             state.put(path, &Filed(task.clone()));
-            return update(state, event, task, |metadata| metadata.file = Some(path.clone()));
+            return update(state, event, task, |metadata| {
+                (metadata.file, metadata.is_reopened) = (Some(path.clone()), false)
+            });
         }
+        Fact::TaskReopened { task } => return state.change(task, |it: &mut TaskMetadata| it.is_reopened = true),
         Fact::HandoffMade { task, to, declared, amends, .. } => {
             let step = TrailEntry::Handoff {
                 seq: event.seq,

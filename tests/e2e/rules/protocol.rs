@@ -198,6 +198,31 @@ fn task_files_are_adopted_as_they_are_and_may_be_archived() {
 }
 
 #[test]
+fn a_reopened_task_leaves_the_archive_until_it_is_archived_again() {
+    let (team, archived) = (with_task(""), ".codex/states/archive/TASK-00001-page-the-orders__done-2026-03-02.yaml");
+    let listed = || team.yaml(".codex/states/_index.yaml")["tasks"].as_array().unwrap().clone();
+    hand(&team, &["coordinator", MAKER]);
+    for round in ["first", "second"] {
+        team.run("task close T-1").ok();
+        let text = format!("# The {round} round\n{}", team.read(FILE));
+        team.write(archived, &text);
+        std::fs::remove_file(team.path(FILE)).unwrap();
+        team.run("sync").ok();
+        assert!(listed().is_empty() && !team.path(FILE).exists());
+
+        team.run("task reopen T-1 'The last page is empty'").ok();
+        assert_eq!(listed()[0]["file"], "TASK-00001-page-the-orders.yaml");
+        assert_eq!((&team.yaml(FILE)["status"], team.read(archived)), (&json!("todo"), text));
+        assert!(team.read(FILE).contains(&format!("# The {round} round")));
+        team.run("check .codex/states/_index.yaml").ok();
+    }
+    team.edit(FILE, "title: Page the orders", "title: Page all orders");
+    team.run("sync").ok();
+    assert_eq!(listed()[0]["title"], "Page all orders");
+    team.assert_sound();
+}
+
+#[test]
 fn rules_and_instructions_change_only_through_their_stewards() {
     let team = with_task("");
     team.write("daicho.yaml", team.read("daicho.yaml") + "rules: {gate-qa: off}\n");

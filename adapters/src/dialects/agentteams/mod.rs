@@ -16,7 +16,7 @@ use crate::Result;
 use crate::sys::listing::files_in;
 use daicho_journal::Team;
 use daicho_projections::intake::captures;
-use daicho_projections::work::metadata;
+use daicho_projections::work::metadata::{self, TaskMetadata};
 use daicho_projections::work::tasks::{self, Task};
 use daicho_projections::{Shelf, State};
 use read::{load, sheet};
@@ -86,9 +86,11 @@ fn is_archived(path: &str) -> bool {
     path.contains("/archive/")
 }
 
-/// Where a task's file is: where it was found, or else a name made of its number and its first title.
+/// Where a task's file is: where it was found, or else a name made of its number and its first title. Reopening a
+/// task takes it out of the archive.
 fn path_of(state: &State<'_>, task: &Task) -> Option<String> {
-    metadata::get(state, &task.id).file.or_else(|| {
+    let TaskMetadata { file, is_reopened, .. } = metadata::get(state, &task.id);
+    file.filter(|path| !(is_reopened && is_archived(path))).or_else(|| {
         let number = number_of_id(task.id.name())?;
         let title = state.content(task.created).headline().to_ascii_lowercase();
         let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=20).contains(&word.len()));

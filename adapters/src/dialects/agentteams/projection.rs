@@ -6,20 +6,24 @@ use super::write::{patch, render};
 use super::{line_form, path_of, task_at};
 use crate::dialects::projection::View;
 use crate::dialects::yaml::{self, Lists, emit};
-use daicho_projections::intake::captures::{self, Captured};
+use daicho_projections::intake::captures::{self, Capture, Captured};
 use daicho_projections::queries::changes::touched;
 use daicho_projections::work::metadata;
 use daicho_projections::{Shelf, Slot};
 
 pub(super) fn project_sheet(view: &View<'_>, path: &str, file: &Captured) -> Option<Vec<u8>> {
-    let saved = file.accepted.map(|capture| (capture, captures::bytes(view.state, capture.seq)));
+    let with_bytes = |capture: Capture| (capture, captures::bytes(view.state, capture.seq));
+    let saved = file.accepted.map(with_bytes);
     let Some(task) = task_at(view.state, path) else { return saved.map(|(_, bytes)| bytes) };
     if path_of(view.state, &task).as_deref() != Some(path) {
         // The task has moved to another file, or this one never was its own.
         return saved.filter(|_| metadata::filed_at(view.state, path).is_none()).map(|(_, bytes)| bytes);
     }
     let is_untouched = touched(view.state, &Slot::Item(Shelf::Task, task.id.to_string())).is_none();
-    if let Some((capture, bytes)) = saved {
+    // A task that has left the archive keeps the comments and the keys that its file had there.
+    let archived = metadata::get(view.state, &task.id).file.filter(|filed| filed != path);
+    let archived = archived.and_then(|filed| captures::get(view.state, &filed)?.accepted);
+    if let Some((capture, bytes)) = archived.map(with_bytes).or(saved) {
         if capture.adopted && is_untouched {
             return Some(bytes);
         }
