@@ -24,7 +24,7 @@ struct Shape {
 const ON_PLAN: &[(&str, &str)] = &[("operator", "status"), ("orchestrator", "next"), ("operator", "why cmd_001")];
 const ON_LIST: &[(&str, &str)] = &[("operator", "status"), ("karo", "next"), ("operator", "why cmd_001")];
 
-const SHAPES: [Shape; 8] = [
+const SHAPES: [Shape; 11] = [
     Shape { name: "planned tasks", preset: "tanebi", size: 200, files: |count| plan(count, false), reads: ON_PLAN },
     Shape { name: "chained waves", preset: "tanebi", size: 200, files: |count| plan(count, true), reads: ON_PLAN },
     Shape { name: "tasks in line", preset: "shogun", size: 200, files: |count| list(count, false), reads: ON_LIST },
@@ -35,6 +35,9 @@ const SHAPES: [Shape; 8] = [
         files: |count| list(count, true),
         reads: ON_LIST,
     },
+    Shape { name: "tasks that name no run", preset: "shogun", size: 200, files: without_runs, reads: ON_LIST },
+    Shape { name: "writers in a chain", preset: "shogun", size: 200, files: writers, reads: ON_LIST },
+    Shape { name: "tasks in a cycle", preset: "shogun", size: 200, files: cycle, reads: ON_LIST },
     Shape { name: "requests", preset: "shogun", size: 200, files: requests, reads: ON_LIST },
     Shape {
         name: "task files",
@@ -84,12 +87,34 @@ fn requests(count: usize) -> Files {
     vec![("queue/shogun_to_karo.yaml".into(), format!("commands:\n{commands}"))]
 }
 
+/// A worker's list of tasks, with the keys that `keys` gives for each, and as many requests as `runs`.
+fn listed(count: usize, runs: usize, keys: impl Fn(usize) -> String) -> Files {
+    let tasks =
+        entries(count, |number| format!("- {{task_id: s{number}, description: Do part {number}, {}}}\n", keys(number)));
+    [requests(runs), vec![("queue/tasks/ashigaru1.yaml".into(), format!("tasks:\n{tasks}"))]].concat()
+}
+
+/// The keys of a task of the first request that waits for the task numbered `needed`, unless that is 0.
+fn needing(needed: usize) -> String {
+    let status = if needed > 0 { format!("blocked, blocked_by: [s{needed}]") } else { "assigned".into() };
+    format!("parent_cmd: cmd_001, status: {status}")
+}
+
 fn list(count: usize, needs_first: bool) -> Files {
-    let tasks = entries(count, |number| {
-        let status = if needs_first && number > 1 { "blocked, blocked_by: [s1]" } else { "assigned" };
-        format!("- {{task_id: s{number}, parent_cmd: cmd_001, description: Do part {number}, status: {status}}}\n")
-    });
-    [requests(1), vec![("queue/tasks/ashigaru1.yaml".into(), format!("tasks:\n{tasks}"))]].concat()
+    listed(count, 1, |number| needing(usize::from(needs_first && number > 1)))
+}
+
+/// From `s100` on, a task's number gives its request. The first 99 could belong to any.
+fn without_runs(count: usize) -> Files {
+    listed(count, count, |_| "status: assigned".into())
+}
+
+fn writers(count: usize) -> Files {
+    listed(count, 1, |number| format!("{}, target_path: report.md", needing(number - 1)))
+}
+
+fn cycle(count: usize) -> Files {
+    listed(count, 1, |number| needing(if number > 1 { number - 1 } else { count }))
 }
 
 /// Each needs the one before it, and has an open warning.

@@ -9,12 +9,12 @@ use crate::messaging::inbox;
 use crate::queries::changes;
 use crate::review::{checks, lanes, playbooks, rounds};
 use crate::team::{proposals, roster};
-use crate::work::{mentions, metadata, outputs, placement, prerequisites, queues, runs, tasks, warnings};
+use crate::work::{cycles, mentions, metadata, outputs, placement, prerequisites, queues, runs, tasks, warnings};
 use crate::{delivery, personas, questions, reactions, rules};
 use daicho_journal::{Actor, Event, Seq, Timestamp};
 
 /// Raise it with any change to a fold or a record: stored state of an older version is rebuilt.
-pub const STATE_VERSION: u32 = 11;
+pub const STATE_VERSION: u32 = 12;
 
 pub(crate) const PIPELINE: Pipeline = Pipeline {
     team: roster::team,
@@ -32,6 +32,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     inbox::fold(state, event);
     runs::fold(state, event);
     prerequisites::fold(state, event);
+    cycles::fold(state, event);
     outputs::fold(state, event);
     tasks::fold(state, event);
     queues::fold(state, event);

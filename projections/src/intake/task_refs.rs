@@ -5,9 +5,9 @@ use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Origin;
 use crate::kernel::state::State;
 use crate::team::roster;
-use crate::work::runs::{self, Run};
+use crate::work::run_lists::List;
 use crate::work::tasks::{self, Task};
-use crate::work::{self, NewTask, queues};
+use crate::work::{self, NewTask, queues, runs};
 use daicho_journal::{AgentId, Content, Fact, RunId, TaskId, TaskName, Timestamp};
 
 /// A task as a file names it, which may leave out the run or the id.
@@ -75,33 +75,19 @@ impl TaskRef {
 
 /// The run of a task that names none, if the journal leaves no doubt about it.
 fn implied_run(state: &State<'_>, name: &TaskName, origin: Origin) -> Decided<RunId> {
-    let open = runs::active(state);
-    let numbers: Vec<&str> = name.as_str().split(|c: char| !c.is_ascii_digit()).collect();
-    let by_number = |run: &&Run| {
-        run.id.as_str().rsplit('_').next().is_some_and(|number| number.len() > 2 && numbers.contains(&number))
-    };
-    let approved: Vec<&Run> = open.iter().filter(|run| run.approved).collect();
-    let is_at_work = |run: &&Run| tasks::walk_open(state, &run.id).any(|task| task.status.is_live());
-    let only = |runs: Vec<&Run>| runs.first().filter(|_| runs.len() == 1).map(|run| run.id.clone());
-    let latest = |runs: Vec<&Run>| {
-        runs.into_iter().max_by_key(|run| (run.requested_at, run.opened.seq)).map(|run| run.id.clone())
-    };
-    let named =
-        open.iter().filter(|run| name.as_str().contains(run.id.as_str())).max_by_key(|run| run.id.as_str().len());
-    let run = (named.or(open.iter().rfind(by_number)).map(|run| run.id.clone()))
-        .or_else(|| only(approved.iter().copied().filter(|run| run.tasks == 0).collect()))
-        .or_else(|| only(approved.clone()))
-        .or_else(|| only(open.iter().collect()))
+    let run = runs::named_in(state, name.as_str())
+        .or_else(|| [List::Unbegun, List::Approved, List::Newest].iter().find_map(|list| list.only(state)))
         .or_else(|| {
             // Such a team leaves finished requests open, so only those with work left can be meant.
-            let active: Vec<&Run> = approved.iter().copied().filter(|run| run.tasks == 0 || is_at_work(run)).collect();
-            let run = if active.is_empty() { latest(approved.clone()) } else { only(active) };
+            let has_work = List::Unfinished.first(state).is_some();
+            let run = if has_work { List::Unfinished.only(state) } else { List::Approved.first(state) };
             run.filter(|_| !roster::team(state).closes_runs)
         })
         // Adopted history has nobody to ask.
-        .or_else(|| latest(open.iter().collect()).filter(|_| origin == Origin::Import));
-    run.or(open.is_empty().then(RunId::adhoc)).ok_or_else(|| {
-        let ids: Vec<&str> = open.iter().rev().take(10).map(|run| run.id.as_str()).collect();
+        .or_else(|| List::Latest.first(state).filter(|_| origin == Origin::Import))
+        .or_else(|| List::Newest.first(state).is_none().then(RunId::adhoc));
+    run.ok_or_else(|| {
+        let ids = Vec::from_iter(List::Newest.members(state).take(10).map(|id| id.to_string()));
         let message = format!("task {name} names no request, and several are open");
         Rejection::invalid(ErrorCode::AmbiguousRun, message, format!("add `parent_cmd` with one of {}", ids.join(", ")))
     })

@@ -46,7 +46,39 @@ impl<T: Stored> Held for T {
 
 /// `None` marks a removed key.
 type PendingWrite = Option<Box<dyn Held>>;
-type Changes = BTreeMap<String, PendingWrite>;
+
+/// The removed keys are kept apart, so that a walk does not pass all the records that came and went before it.
+#[derive(Default)]
+struct Changes {
+    written: BTreeMap<String, Box<dyn Held>>,
+    removed: BTreeSet<String>,
+}
+
+impl Changes {
+    /// Gives the change that it replaces.
+    fn insert(&mut self, key: String, change: PendingWrite) -> Option<PendingWrite> {
+        match change {
+            Some(held) => {
+                let was_removed = self.removed.remove(&key);
+                self.written.insert(key, held).map(Some).or(was_removed.then_some(None))
+            }
+            None => {
+                let before = self.written.remove(&key);
+                let was_removed = !self.removed.insert(key);
+                before.map(Some).or(was_removed.then_some(None))
+            }
+        }
+    }
+
+    fn forget(&mut self, key: &str) {
+        self.written.remove(key);
+        self.removed.remove(key);
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.written.contains_key(key) || self.removed.contains(key)
+    }
+}
 
 fn key_of<T: Stored>(id: impl Display) -> String {
     let mut key = String::with_capacity(64);
@@ -56,8 +88,8 @@ fn key_of<T: Stored>(id: impl Display) -> String {
     key
 }
 
-fn copy_of<T: Stored>(change: &PendingWrite) -> Option<T> {
-    (change.as_deref()? as &dyn Any).downcast_ref().cloned()
+fn copy_of<T: Stored>(held: &dyn Held) -> Option<T> {
+    (held as &dyn Any).downcast_ref().cloned()
 }
 
 /// Reads that are about to be made.
@@ -97,15 +129,14 @@ pub(crate) struct Mark {
 
 impl<'a> State<'a> {
     pub fn new(source: &'a dyn Source) -> State<'a> {
-        State { source, changes: Changes::new(), undo: None, saved: BTreeSet::new(), fresh: Vec::new() }
+        State { source, changes: Changes::default(), undo: None, saved: BTreeSet::new(), fresh: Vec::new() }
     }
 
     /// Hands over what has changed, for the source to take. `None` marks a removed key.
     pub fn take_changes(&mut self) -> BTreeMap<String, Option<String>> {
-        std::mem::take(&mut self.changes)
-            .into_iter()
-            .map(|(key, change)| (key, change.and_then(|held| held.encode())))
-            .collect()
+        let Changes { written, removed } = std::mem::take(&mut self.changes);
+        let written = written.into_iter().map(|(key, held)| (key, held.encode()));
+        written.chain(removed.into_iter().map(|key| (key, None))).collect()
     }
 
     pub fn event(&self, seq: Seq) -> Option<Event> {
@@ -130,8 +161,9 @@ impl<'a> State<'a> {
 
     pub(crate) fn get<T: Stored>(&self, id: impl Display) -> Option<T> {
         let key = key_of::<T>(id);
-        match self.changes.get(&key) {
-            Some(changed) => copy_of(changed),
+        match self.changes.written.get(&key) {
+            Some(held) => copy_of(held.as_ref()),
+            None if self.changes.removed.contains(&key) => None,
             None => self.decode(&key, &self.source.value(&key)?),
         }
     }
@@ -139,27 +171,29 @@ impl<'a> State<'a> {
     /// The records whose id starts with `prefix`, in the order of their ids.
     pub(crate) fn scan<T: Stored>(&self, prefix: impl Display) -> Vec<T> {
         let prefix = key_of::<T>(prefix);
-        let settled = self.source.values(&prefix).into_iter().filter(|(key, _)| !self.changes.contains_key(key));
+        let settled = self.source.values(&prefix).into_iter().filter(|(key, _)| !self.changes.has(key));
         let mut found: BTreeMap<String, Option<T>> =
             settled.map(|(key, value)| (self.decode(&key, &value), key)).map(|(record, key)| (key, record)).collect();
-        let changed = self.changes.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
-        found.extend(changed.map(|(key, change)| (key.clone(), copy_of(change))));
+        let changed = self.changes.written.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
+        found.extend(changed.map(|(key, held)| (key.clone(), copy_of(held.as_ref()))));
         found.into_values().flatten().collect()
     }
 
     /// Like [`State::scan`] from the id `from` on, but it reads only about as far as it is followed.
     pub(crate) fn walk<T: Stored>(&self, prefix: &str, from: &str) -> impl Iterator<Item = T> + use<'_, 'a, T> {
         let (prefix, from) = (key_of::<T>(prefix), key_of::<T>(from));
-        let mut settled = self.pages(prefix.clone(), from.clone()).flatten().peekable();
-        let mut changed = self.changes.range(from..).take_while(move |(key, _)| key.starts_with(&prefix)).peekable();
+        let settled = self.pages(prefix.clone(), from.clone()).flatten();
+        let mut settled = settled.filter(|(key, _)| !self.changes.removed.contains(key)).peekable();
+        let mut changed =
+            self.changes.written.range(from..).take_while(move |(key, _)| key.starts_with(&prefix)).peekable();
         let merged = std::iter::from_fn(move || {
             let next_change = changed.peek().map(|(key, _)| *key);
             if let Some((key, value)) = settled.next_if(|(key, _)| next_change.is_none_or(|change| key < change)) {
                 return Some(self.decode(&key, &value));
             }
-            let (changed_key, change) = changed.next()?;
+            let (changed_key, held) = changed.next()?;
             settled.next_if(|(key, _)| key == changed_key);
-            Some(copy_of(change))
+            Some(copy_of(held.as_ref()))
         });
         merged.flatten()
     }
@@ -221,8 +255,8 @@ impl<'a> State<'a> {
     /// The record itself, if it has been changed before and its present form need not be kept.
     fn held<T: Stored>(&mut self, id: impl Display) -> Option<&mut T> {
         let key = key_of::<T>(id);
-        let change = self.changes.get_mut(&key).filter(|_| self.undo.is_none() || self.saved.contains(&key))?;
-        (change.as_deref_mut()? as &mut dyn Any).downcast_mut()
+        let held = self.changes.written.get_mut(&key).filter(|_| self.undo.is_none() || self.saved.contains(&key))?;
+        (held.as_mut() as &mut dyn Any).downcast_mut()
     }
 
     /// Changes a record if it exists.
@@ -260,9 +294,9 @@ impl<'a> State<'a> {
     pub(crate) fn return_to(&mut self, mark: &Mark) -> Vec<Event> {
         for (key, before) in self.undo.get_or_insert_default().drain(mark.undo..).rev() {
             match before {
-                Some(value) => self.changes.insert(key, value),
-                None => self.changes.remove(&key),
-            };
+                Some(value) => drop(self.changes.insert(key, value)),
+                None => self.changes.forget(&key),
+            }
         }
         self.saved.clear();
         self.release(mark);

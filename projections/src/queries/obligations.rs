@@ -19,6 +19,7 @@ use crate::rules;
 use crate::team::conventions::Conventions;
 use crate::team::proposals::{self, Proposal};
 use crate::team::roster;
+use crate::work::cycles::Cycles;
 use crate::work::metadata::TrailEntry;
 use crate::work::runs::{self, Run, RunStatus};
 use crate::work::tasks::{self, Status, Task};
@@ -139,7 +140,7 @@ impl Obligation {
 /// Every obligation, oldest first.
 pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
     read_ahead::open_work(state);
-    let (derivation, open) = (Derivation { state, team }, tasks::open(state));
+    let (derivation, open) = (Derivation { state, team, cycles: Cycles::default() }, tasks::open(state));
     let mut owed = derivation.unread();
     owed.extend(runs::open(state).iter().filter_map(|run| derivation.run(run)));
     owed.extend(open.iter().filter_map(|task| derivation.task(task)));
@@ -159,7 +160,8 @@ pub fn all(state: &State<'_>, team: &Team) -> Vec<Obligation> {
 
 /// Those of [`all`] that are about these runs, tasks, questions and warnings. A task comes with its latest round.
 pub(super) fn on(state: &State<'_>, team: &Team, matters: &BTreeSet<Matter>) -> Vec<Obligation> {
-    let (derivation, mut tasks, mut owed) = (Derivation { state, team }, Vec::new(), Vec::new());
+    let (derivation, mut tasks, mut owed) =
+        (Derivation { state, team, cycles: Cycles::default() }, Vec::new(), Vec::new());
     let mut others = Vec::new();
     for matter in matters {
         match matter {
@@ -208,6 +210,7 @@ pub fn unmet_gates(state: &State<'_>, team: &Team, task: &TaskId) -> Vec<Violati
 struct Derivation<'a> {
     state: &'a State<'a>,
     team: &'a Team,
+    cycles: Cycles,
 }
 
 impl Derivation<'_> {
@@ -329,7 +332,7 @@ impl Derivation<'_> {
             Status::Todo if readiness::is_ready(state, self.team, task) => {
                 let approval = runs::get(state, &task.id.run()).and_then(|run| rounds::of_run(state, &run));
                 let prerequisites =
-                    task.depends_on.iter().filter_map(|id| tasks::get(state, id)).map(|task| task.changed);
+                    task.depends_on.iter().filter_map(|id| tasks::outline(state, id)).map(|task| task.changed);
                 let since =
                     prerequisites.chain(approval.map(|round| round.changed)).fold(since.clone(), Stamp::or_later);
                 self.owe((&decider, &decider), Duty::Assign, matter, &since, reassign, None)
@@ -395,8 +398,8 @@ impl Derivation<'_> {
                 self.owe((&decider, holder), Duty::Resolve, matter, since, again, report)
             }
             Status::Blocked | Status::Todo => {
-                let prerequisite = dependencies::hopeless(state, task)?;
-                let since = tasks::get(state, &prerequisite).map_or(since.clone(), |dead| dead.changed);
+                let prerequisite = dependencies::hopeless(state, &self.cycles, task)?;
+                let since = tasks::outline(state, &prerequisite).map_or(since.clone(), |dead| dead.changed);
                 self.owe(
                     (&decider, holder),
                     Duty::Resolve,

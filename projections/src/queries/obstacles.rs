@@ -8,7 +8,7 @@ use crate::questions::Question;
 use crate::review::rounds::{self, Progress, Round, Subject};
 use crate::usage::holds::Holds;
 use crate::work::runs::Run;
-use crate::work::tasks::{Status, Task};
+use crate::work::tasks::{self, Status, Task};
 use crate::work::{dependencies, placement, queues};
 use daicho_journal::{AgentId, RunId, TaskId, Team};
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,8 +46,8 @@ struct Survey<'a> {
     steps: BTreeMap<Matter, Vec<CodeStep>>,
 }
 
-fn behind(task: &Task, how: &str, other: &Task) -> Obstacle {
-    (format!("{} {how} {}, which is {}", task.id, other.id, other.status), Some(Matter::Task(other.id.clone())))
+fn behind(task: &Task, how: &str, other: &TaskId, status: Status) -> Obstacle {
+    (format!("{} {how} {other}, which is {status}", task.id), Some(Matter::Task(other.clone())))
 }
 
 impl<'a> Survey<'a> {
@@ -72,7 +72,7 @@ impl<'a> Survey<'a> {
     fn behind_all<'t>(&self, task: &Task, how: &str, ahead: impl ExactSizeIterator<Item = &'t Task>) -> Vec<Obstacle> {
         let more = ahead.len().saturating_sub(self.most_named);
         let rest = (more > 0).then(|| (format!("{} {how} {more} more: daicho why {0}", task.id), None));
-        ahead.take(self.most_named).map(|other| behind(task, how, other)).chain(rest).collect()
+        ahead.take(self.most_named).map(|other| behind(task, how, &other.id, other.status)).chain(rest).collect()
     }
 
     fn in_line(&self, task: &Task) -> Option<Vec<Obstacle>> {
@@ -98,8 +98,8 @@ impl<'a> Survey<'a> {
 pub fn of_tasks(state: &State<'_>, team: &Team, tasks: &[Task]) -> Vec<Obstacle> {
     let (survey, mut found) = (Survey::of(state, team, tasks), Vec::new());
     for task in tasks {
-        let needed = state.get_all::<Task>(dependencies::unmet(state, task));
-        found.extend(needed.iter().map(|other| behind(task, "needs", other)));
+        let needs = |id: &TaskId| Some(behind(task, "needs", id, tasks::outline(state, id)?.status));
+        found.extend(dependencies::unmet(state, task).iter().filter_map(needs));
         found.extend(survey.in_line(task).into_iter().chain(survey.in_waves(task)).flatten());
         let gates = obligations::unmet_gates(state, team, &task.id);
         found.extend(gates.into_iter().map(|gate| (format!("{}: {}", gate.rule, gate.message), None)));

@@ -5,7 +5,7 @@ use super::obligations::Matter;
 use crate::code::branches;
 use crate::kernel::state::State;
 use crate::work::tasks::{self, Status, Task};
-use crate::work::{dependencies, events, placement, prerequisites};
+use crate::work::{cycles, dependencies, events, placement, prerequisites};
 use daicho_journal::{Event, Fact, Kind, RunId, TaskId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -87,7 +87,7 @@ impl Named {
                 self.tasks.extend(std::iter::successors(first, redo).map(|attempt| attempt.id));
             }
             Fact::TaskCreated { task, .. } | Fact::TaskEdited { task, .. } => {
-                self.is_sweeping |= prerequisites::may_be_in_cycle(state, task);
+                self.is_sweeping |= cycles::may_include(state, task);
             }
             Fact::LandingAbandoned { task } => self.tasks.extend([task.clone()]),
             _ => self.is_sweeping |= events::task_of(fact).is_none() && !NEUTRAL.contains(&fact.tag()),

@@ -15,11 +15,11 @@ use crate::usage::meters::Gap;
 use crate::usage::totals::{Scope, Total};
 use crate::work::metadata::{self, TaskMetadata};
 use crate::work::placement::{self, Placement};
-use crate::work::prerequisites::{Cyclic, Dependent};
+use crate::work::prerequisites::Dependent;
 use crate::work::runs::{self, Run};
 use crate::work::tasks::{self, Task};
 use crate::work::warnings::{self, OnTask, Unresolved, Warning};
-use crate::work::{dependencies, outputs, queues};
+use crate::work::{cycles, dependencies, outputs, queues};
 use daicho_journal::{RunId, Seq, TaskId};
 use std::collections::BTreeSet;
 
@@ -36,10 +36,10 @@ fn list_run(reads: &mut Reads, id: &RunId) {
 fn list_tasks<'a>(reads: &mut Reads, ids: impl Iterator<Item = &'a TaskId>) {
     let mut runs = BTreeSet::new();
     for id in ids {
-        reads.get::<Task>(id);
+        tasks::expect_outline(reads, id);
         reads.get::<TaskMetadata>(id);
         reads.get::<Placement>(id);
-        reads.get::<Cyclic>(id);
+        cycles::list_reads(reads, id);
         reads.get::<OnTask>(id);
         reads.get::<Thread>(id);
         reads.get::<Change>(id);

@@ -49,7 +49,7 @@ pub(super) fn end_work_of_run(t: &Transition<'_>) -> Option<FollowUp> {
 fn reconsider(ctx: &mut DecisionContext<'_>, id: &TaskId, interrupts: bool) {
     let Some(task) = tasks::get(&ctx.state, id) else { return };
     // A file may name a prerequisite that ended before the journal began.
-    let counts = |other: &TaskId| ctx.origin() == Origin::Command || tasks::get(&ctx.state, other).is_some();
+    let counts = |other: &TaskId| ctx.origin() == Origin::Command || tasks::outline(&ctx.state, other).is_some();
     let was_found_in_hand = ctx.origin() == Origin::Import && task.released;
     let can_wait = task.status == Status::Assigned || (interrupts && task.status == Status::InProgress);
     if task.deferred && !dependencies::waits(&ctx.state, &task) {

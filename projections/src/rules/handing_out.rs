@@ -2,24 +2,18 @@
 
 use crate::kernel::action::Action;
 use crate::kernel::stamp::Origin;
-use crate::kernel::state::State;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::Violation;
 use crate::personas::trust::{self, NEEDED_FOR_HIGH_RISK};
 use crate::personas::{self, Persona, choice};
 use crate::review::rounds;
 use crate::team::roster;
-use crate::work::outputs::{self, plain_path};
+use crate::work::graph::{Direction, Graph};
 use crate::work::placement::{self, Placement};
-use crate::work::prerequisites::{self, Search};
 use crate::work::tasks::{self, Status, Task};
 use crate::work::{dependencies, events, metadata, queues, runs};
 use daicho_journal::{Fact, Kind, Outcome, Risk, Role, TaskId};
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
-
-/// How many of one task's conflicts over files are told. Many tasks with one output conflict in every pair.
-const MOST_CONFLICTS: usize = 10;
 
 pub(super) fn single_claim(t: &Transition<'_>) -> Vec<Violation> {
     let violation = tasks::before(t).filter(|task| task.status.is_live()).and_then(|task| {
@@ -116,10 +110,12 @@ pub(super) fn prerequisites_are_sound(t: &Transition<'_>) -> Vec<Violation> {
     };
     let before =
         tasks::before(t).filter(|_| t.fact().tag() == Kind::TaskEdited).map(|task| task.depends_on).unwrap_or_default();
+    let graph = Graph::with(t.state, id, depends_on);
+    let mut waiting = graph.search(id, Direction::Dependents);
     let violation = |other: &TaskId| {
-        let (cause, hint) = if prerequisites::leads_to(t.state, other, id) {
+        let (cause, hint) = if waiting.reaches(other) {
             ("that makes a cycle", format!("leave out {other}"))
-        } else if tasks::get(t.state, other).is_none() && t.origin() != Origin::Import {
+        } else if tasks::outline(t.state, other).is_none() && t.origin() != Origin::Import {
             ("there is no such task", "create it first; `daicho task list` shows the tasks".to_owned())
         } else {
             return None;
@@ -140,75 +136,11 @@ pub(super) fn prerequisites_are_done(t: &Transition<'_>) -> Vec<Violation> {
         return Vec::new();
     };
     // A task that was handed out by a file may name a prerequisite that ended before the journal began.
-    let first =
-        dependencies::unmet(t.state, &task).into_iter().find(|id| !task.released || tasks::get(t.state, id).is_some());
+    let first = dependencies::unmet(t.state, &task)
+        .into_iter()
+        .find(|id| !task.released || tasks::outline(t.state, id).is_some());
     let hint = "its assignee is woken when the last prerequisite is done";
     Vec::from_iter(first.map(|first| Violation::of(format!("{} waits for {first}", task.id), hint).on_task(&task.id)))
-}
-
-/// The graph of prerequisites once `changed` has those in `depends_on`. A new attempt takes the place of the one that it
-/// `replaces`.
-struct Changed<'a> {
-    state: &'a State<'a>,
-    changed: &'a TaskId,
-    depends_on: &'a [TaskId],
-    replaces: Option<&'a TaskId>,
-}
-
-impl Changed<'_> {
-    /// The tasks that `from` waits for, directly or not, and itself.
-    fn awaited_by(&self, from: &TaskId) -> BTreeSet<TaskId> {
-        let present = |id: TaskId| if Some(&id) == self.replaces { self.changed.clone() } else { id };
-        Search::from(vec![present(from.clone())]).all(|id| {
-            let stored = || tasks::get(self.state, id).map(|task| task.depends_on).unwrap_or_default();
-            let needed = if id == self.changed { self.depends_on.to_vec() } else { stored() };
-            needed.into_iter().map(present).collect()
-        })
-    }
-}
-
-/// Two live tasks name the same file only if one waits for the other, so that they cannot overlap.
-pub(super) fn output_conflict(t: &Transition<'_>) -> Vec<Violation> {
-    let before = tasks::before(t);
-    let (id, depends_on, outputs) = match (t.fact(), &before) {
-        (Fact::TaskCreated { task, depends_on, outputs, .. } | Fact::TaskEdited { task, depends_on, outputs }, _) => {
-            (task, depends_on, outputs)
-        }
-        // An ended task that is given out again.
-        (Fact::TaskAssigned { task, .. }, Some(before)) if !before.status.is_live() => {
-            (task, &before.depends_on, &before.outputs)
-        }
-        _ => return Vec::new(),
-    };
-    let edited = before.as_ref().filter(|_| t.fact().tag() == Kind::TaskEdited);
-    let has_new_outputs = !outputs.is_empty() && edited.is_none_or(|before| before.outputs != *outputs);
-    // Dropping a prerequisite can also set two other tasks side by side.
-    let drops_one = edited
-        .is_some_and(|before| !BTreeSet::from_iter(&before.depends_on).is_subset(&BTreeSet::from_iter(depends_on)));
-    if t.me().is_system() || !(has_new_outputs || drops_one) {
-        return Vec::new();
-    }
-    let graph = Changed { state: t.state, changed: id, depends_on, replaces: events::redone_task(t.fact()) };
-    let conflicts = |own: &TaskId, paths: &[String]| {
-        let awaited = LazyCell::new(|| graph.awaited_by(own));
-        let others = outputs::writers(t.state, paths).filter(|other| other != id && !awaited.contains(other));
-        let others =
-            others.filter_map(|other| tasks::get(t.state, &other)).filter(|other| !other.run_has_ended(t.state));
-        let violation = |other: Task| {
-            let path =
-                paths.iter().find(|path| other.outputs.iter().any(|theirs| plain_path(theirs) == plain_path(path)))?;
-            let is_new = ((own == id && has_new_outputs) || prerequisites::leads_to(t.state, own, &other.id))
-                && !graph.awaited_by(&other.id).contains(own);
-            let message = format!("{path} is already the output of {}, which is {}", other.id, other.status);
-            let hint = format!("name another file for {own}, or have it wait for {}", other.id);
-            is_new.then(|| Violation::of(message, hint).on_task(id))
-        };
-        Vec::from_iter(others.filter_map(violation).take(MOST_CONFLICTS))
-    };
-    let affected = if drops_one { tasks::live_among(t.state, outputs::sharers(t.state)) } else { Vec::new() };
-    let mut found = conflicts(id, outputs);
-    found.extend(affected.iter().filter(|task| task.id != *id).flat_map(|task| conflicts(&task.id, &task.outputs)));
-    found
 }
 
 /// Personas never wait.

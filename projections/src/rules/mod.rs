@@ -6,6 +6,7 @@ mod configuration;
 pub mod gates;
 mod handing_out;
 mod landing;
+mod output_conflict;
 mod playbook_review;
 mod protocol;
 mod reviewing;

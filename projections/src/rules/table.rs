@@ -1,6 +1,9 @@
 //! The one table of rules: which events each one judges, on which entry paths, and with what force.
 
-use super::{authority, configuration, gates, handing_out, landing, playbook_review, protocol, reviewing, spending};
+use super::{
+    authority, configuration, gates, handing_out, landing, output_conflict, playbook_review, protocol, reviewing,
+    spending,
+};
 use crate::kernel::stamp::Origin;
 use crate::kernel::transition::Transition;
 use crate::kernel::violation::{Rule, Violation};
@@ -121,7 +124,7 @@ pub(super) const TABLE: &[Row] = &[
     row(Rule::Dependencies,        ALL,      SHAPING,                          handing_out::prerequisites_are_sound),
     row(Rule::Dependencies,        LIVE,     STARTING,                         handing_out::prerequisites_are_done),
     row(Rule::Dependencies,        LIVE,     &[RunStarted, PlanSubmitted, TaskCreated], handing_out::run_is_not_queued).with(Force::Always),
-    row(Rule::OutputConflict,      ALL,      &[TaskCreated, TaskEdited, TaskAssigned], handing_out::output_conflict),
+    row(Rule::OutputConflict,      ALL,      &[TaskCreated, TaskEdited, TaskAssigned], output_conflict::check),
     row(Rule::WaitInLine,          LIVE,     &[TaskReleased],                  handing_out::one_task_at_a_time).with(Force::Queue),
     row(Rule::WaitInLine,          LIVE,     &[ReviewStarted],                 reviewing::one_round_at_a_time).with(Force::Queue),
     row(Rule::OpenTasks,           LIVE,     &[RunClosed],                     handing_out::open_tasks),

@@ -1,6 +1,7 @@
 //! The indexes of open work: they agree with the records, and keep the reads of a step from growing with the work.
 
-use super::steps::{Step, approved, assign, create, task};
+use super::steps::{Step, approved, assign, create, opened, task};
+use crate::intake::{self, Age, Claim, Save, TaskClaim, TaskRef};
 use crate::kernel::context::DecisionContext;
 use crate::kernel::lines::Lines;
 use crate::kernel::phrases::Phrases;
@@ -106,6 +107,10 @@ fn reads_with(count: u32, step: impl FnOnce(&mut DecisionContext<'_>)) -> usize 
             .given("lead", create(&[], &[]))
             .given("lead", |ctx| work::assign(ctx, &task(ctx, &format!("T{number}")), "worker1"));
     }
+    reads_after(scenario, step)
+}
+
+fn reads_after(mut scenario: Scenario, step: impl FnOnce(&mut DecisionContext<'_>)) -> usize {
     let (source, ctx) = (Counting::default(), &mut scenario.ctx);
     source.take(&mut ctx.state);
     let lead = Actor::new("lead".parse().unwrap(), Via::Flag);
@@ -143,6 +148,100 @@ fn a_step_on_one_task_reads_no_more_when_more_are_open() {
         work::cancel_task(ctx, &task(ctx, "T1"), Content::NONE).unwrap();
     };
     assert_eq!(reads_with(10, step), reads_with(100, step));
+}
+
+/// `count` tasks that name one file, of which `Tn` needs those that `needs` gives for n.
+fn graph(count: u32, needs: impl Fn(u32) -> Vec<u32>) -> Scenario {
+    let mut scenario = approved(json!({"/rules/dependencies": "warn", "/rules/output-conflict": "warn"}));
+    for number in 1..=count {
+        scenario.given("lead", link(needs(number)));
+    }
+    scenario
+}
+
+fn link(needed: Vec<u32>) -> impl Step {
+    let draft = work::Draft {
+        run: Some("cmd_001".into()),
+        name: None,
+        content: Content::text("Do A"),
+        depends_on: needed.iter().filter(|number| **number > 0).map(|number| format!("T{number}")).collect(),
+        outputs: vec!["same".into()],
+    };
+    move |ctx| work::create_task(ctx, draft).map(drop)
+}
+
+#[test]
+fn a_task_that_joins_many_ordered_writers_of_its_file_reads_only_the_nearest() {
+    let shapes: [fn(u32) -> Vec<u32>; 4] = [
+        |number| vec![number - 1],
+        |number| vec![number + 1],
+        // A chain after three unrelated tasks.
+        |number| Vec::from_iter((number > 4).then(|| number - 1)),
+        // A chain of diamonds.
+        |number| {
+            [vec![2], vec![1, 2], vec![1]][number as usize % 3].iter().map(|far| number.saturating_sub(*far)).collect()
+        },
+    ];
+    for needs in shapes {
+        let reads = |count| reads_after(graph(count, needs), |ctx| link(needs(count + 1))(ctx).unwrap());
+        let (few, many) = (reads(20), reads(80));
+        assert!(many < few + 20, "{few}, then {many}");
+    }
+}
+
+#[test]
+fn the_tasks_of_a_cycle_are_all_reported_after_one_pass_through_it() {
+    let reads = |count: u32| {
+        let cycle = graph(count, |number| vec![number % count + 1]);
+        reads_after(cycle, |ctx| assert_eq!(obligations::all(&ctx.state, &ctx.team).len(), count as usize))
+    };
+    let (few, many) = (reads(10), reads(100));
+    assert!(many <= 12 * few, "{few}, then {many}");
+}
+
+#[test]
+fn a_task_that_names_no_run_reads_no_more_when_more_are_open() {
+    let reads = |count: u32, name: &str| {
+        let mut scenario = opened(json!({"/rules/plan-approval": "off"}));
+        for _ in 1..count {
+            scenario.given("operator", |ctx| work::open_run(ctx, None, Content::text("More")));
+        }
+        let claim = Claim::Task(TaskClaim {
+            task: TaskRef { run: None, name: name.parse().ok(), worker: None },
+            content: Content::text("Do A"),
+            status: tasks::Status::Todo,
+            blocked_by: None,
+            outputs: Vec::new(),
+            redo_of: None,
+            at: None,
+            in_slot: false,
+        });
+        reads_after(scenario, |ctx| {
+            let (path, author, claims) = ("tasks.yaml".into(), ctx.me(), vec![(1, claim)]);
+            let (bytes, typed, findings) = Default::default();
+            let save =
+                Save { path, bytes, typed, author, readable: true, age: Age::Fresh, clears: false, claims, findings };
+            intake::take(ctx, save);
+            assert_eq!(tasks::open(&ctx.state).len(), usize::from(name != "unclear"));
+        })
+    };
+    for name in ["cmd_007_a", "part_007", "unclear"] {
+        assert_eq!(reads(30, name), reads(90, name), "{name}");
+    }
+}
+
+#[test]
+fn a_task_with_many_prerequisites_shows_its_present_status_to_those_that_need_it() {
+    let mut scenario = graph(20, |_| Vec::new());
+    scenario.given("lead", link((1..=20).collect())).given("lead", link(vec![21]));
+    let told = |scenario: &Scenario| {
+        let DecisionContext { state, team, .. } = &scenario.ctx;
+        obstacles::of_tasks(state, team, &[task(&scenario.ctx, "T22")]).remove(0).0
+    };
+    assert_eq!(told(&scenario), "cmd_001/T22 needs cmd_001/T21, which is todo");
+    assert!(told(scenario.given("lead", assign("T21", "worker1"))).ends_with("blocked"));
+    scenario.given("lead", |ctx| work::edit_task(ctx, &task(ctx, "T21"), Vec::new(), Vec::new(), Content::NONE));
+    assert!(told(&scenario).ends_with("assigned"));
 }
 
 #[test]

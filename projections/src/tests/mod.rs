@@ -2,6 +2,7 @@
 
 mod budgets;
 mod delivery;
+mod graphs;
 mod growth;
 mod landing_rules;
 mod playbook_rules;

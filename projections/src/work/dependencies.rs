@@ -1,5 +1,6 @@
 //! Prerequisites between tasks.
 
+use super::cycles::Cycles;
 use super::prerequisites;
 use super::tasks::{self, Status, Task};
 use super::warnings::{self, OnTask};
@@ -18,7 +19,7 @@ pub fn resolve(state: &State<'_>, run: &RunId, typed: &[String]) -> Decided<Vec<
         // Where ids are unique across runs, a bare one can be of any run.
         let anywhere =
             || roster::team(state).task_ids.and_then(|_| tasks::named(state, text).pop()).map(|task| task.id);
-        let id = id.map(|id| if tasks::get(state, &id).is_some() { id } else { anywhere().unwrap_or(id) });
+        let id = id.map(|id| if tasks::outline(state, &id).is_some() { id } else { anywhere().unwrap_or(id) });
         let hint = "name a task, as in `--depends-on T1`";
         let id = latest_attempt(state, id.map_err(|bad| Rejection::invalid(ErrorCode::BadId, bad.to_string(), hint))?);
         if seen.insert(id.clone()) {
@@ -42,9 +43,9 @@ pub fn change(state: &State<'_>, task: &Task, add: &[String], drop: &[String]) -
 fn latest_attempt(state: &State<'_>, mut id: TaskId) -> TaskId {
     let mut created = None;
     // Each redo is younger than the task it replaces, which ends the walk whatever the files claimed.
-    while let Some(task) = tasks::get(state, &id).filter(|task| created < Some(task.created)) {
+    while let Some(task) = tasks::outline(state, &id).filter(|task| created < Some(task.created)) {
         created = Some(task.created);
-        id = task.redone_as.unwrap_or(task.id);
+        id = task.redone_as.unwrap_or(id);
     }
     id
 }
@@ -67,7 +68,7 @@ fn is_met(state: &State<'_>, task: &TaskId, id: &TaskId) -> bool {
     errors.retain(|warning| {
         warning.is_unresolved_error() && Rule::ErrorWarning.mode(&roster::team(state)) == Mode::Refuse
     });
-    let is_done = tasks::get(state, id).is_some_and(|task| task.status == Status::Done);
+    let is_done = tasks::outline(state, id).is_some_and(|task| task.status == Status::Done);
     !remedied.is_empty() || (is_done && errors.is_empty())
 }
 
@@ -78,17 +79,15 @@ fn expect(state: &State<'_>, tasks: &[Task]) {
 
 pub(crate) fn list_reads(reads: &mut Reads, task: &Task) {
     for id in &task.depends_on {
-        reads.get::<Task>(id);
+        tasks::expect_outline(reads, id);
         reads.get::<OnTask>(id);
     }
 }
 
 /// A prerequisite that will never be done: it is cancelled, does not exist, or waits for this very task.
-pub(crate) fn hopeless(state: &State<'_>, task: &Task) -> Option<TaskId> {
-    let is_dead = |id: &TaskId| tasks::get(state, id).is_none_or(|other| other.status == Status::Cancelled);
-    let unmet = Some(unmet(state, task)).filter(|unmet| !unmet.is_empty())?;
-    let may_be_in_cycle = prerequisites::may_be_in_cycle(state, &task.id);
-    unmet.into_iter().find(|id| is_dead(id) || (may_be_in_cycle && prerequisites::leads_to(state, id, &task.id)))
+pub(crate) fn hopeless(state: &State<'_>, cycles: &Cycles, task: &Task) -> Option<TaskId> {
+    let is_dead = |id: &TaskId| tasks::outline(state, id).is_none_or(|other| other.status == Status::Cancelled);
+    unmet(state, task).into_iter().find(|id| is_dead(id) || cycles.link(state, &task.id, id))
 }
 
 /// The live tasks that need `id`, oldest first.
@@ -104,7 +103,7 @@ pub(crate) fn freed_by(state: &State<'_>, id: &TaskId) -> Vec<TaskId> {
     prerequisites::expect_undone(state, &ids);
     let firsts = |reads: &mut Reads| {
         for first in ids.iter().filter_map(|id| prerequisites::undone(state, id).next()) {
-            reads.get::<Task>(&first);
+            tasks::expect_outline(reads, &first);
             reads.get::<OnTask>(&first);
         }
     };

@@ -1,9 +1,12 @@
 //! Runs, tasks and warnings. The records are in this folder's files, and what changes them is in `decisions`.
 
+mod anchors;
 pub mod criteria;
+pub(crate) mod cycles;
 mod decisions;
 pub mod dependencies;
 pub(crate) mod events;
+pub(crate) mod graph;
 pub mod handoffs;
 pub(crate) mod mentions;
 pub mod metadata;
@@ -14,6 +17,7 @@ pub mod queues;
 pub mod readiness;
 pub mod recent;
 pub mod results;
+pub(crate) mod run_lists;
 pub mod runs;
 pub mod tasks;
 pub mod warnings;

@@ -1,6 +1,7 @@
 //! Runs: a request, its plan and its tasks.
 
 use super::events;
+use super::run_lists::{self, List, Standing};
 use crate::kernel::lines::Lines;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::Stamp;
@@ -9,6 +10,7 @@ use crate::kernel::text::closest;
 use daicho_journal::unknown_word;
 use daicho_journal::{AgentId, Content, Event, Fact, Kind, ReviewId, RunId, Seq, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const ENDED_KEPT: usize = 20;
@@ -73,6 +75,9 @@ pub struct Run {
     pub approved: bool,
     pub ended_by: Option<AgentId>,
     pub tasks: u32,
+    live_tasks: u32,
+    /// Its number in the line of open runs, while it is [`active`].
+    turn: Option<u64>,
     /// The latest change to the run or one of its tasks.
     pub changed: Stamp,
 }
@@ -85,6 +90,8 @@ impl Stored for Run {
 pub(crate) struct Index {
     ended: Vec<RunId>,
     count: usize,
+    /// The lengths that the runs' ids have.
+    id_lengths: BTreeSet<usize>,
 }
 
 impl Stored for Index {
@@ -107,7 +114,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                     run.approved = *verdict == Verdict::Ok;
                 }
             };
-            return runs.iter().for_each(|id| state.change(id, judge));
+            return runs.iter().for_each(|id| revise(state, id, judge));
         }
         Fact::RunAmended { run } => return update(state, event, run, |run| run.amendments.push(Stamp::of(event))),
         Fact::RunQueued { run, after } => {
@@ -131,11 +138,27 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
 /// A run counts its tasks, and changes whenever one of them does.
 fn fold_task(state: &mut State<'_>, event: &Event) {
     if let Some(task) = events::moved_task(&event.fact) {
-        state.change(task.run(), |run: &mut Run| {
+        revise(state, &task.run(), |run| {
             run.tasks += u32::from(event.fact.tag() == Kind::TaskCreated);
             run.changed = Stamp::of(event);
         });
     }
+}
+
+/// For the fold of tasks, when one of a run's becomes live or stops being so.
+pub(super) fn count_live_task(state: &mut State<'_>, id: &RunId, is_live: bool) {
+    revise(state, id, |run| run.live_tasks = run.live_tasks.saturating_add_signed(if is_live { 1 } else { -1 }));
+}
+
+/// Changes a run in a way that leaves its place among the open ones as it is.
+fn revise(state: &mut State<'_>, id: &RunId, change: impl FnOnce(&mut Run)) {
+    let (mut before, mut now) = (None, None);
+    state.change(id, |run: &mut Run| {
+        before = run.standing();
+        change(run);
+        now = run.standing();
+    });
+    run_lists::relist(state, id, before, now);
 }
 
 fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Option<Option<Timestamp>>) {
@@ -156,10 +179,15 @@ fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Opt
             approved: false,
             ended_by: None,
             tasks: 0,
+            live_tasks: 0,
+            turn: None,
             changed,
         };
         state.put(id, &run);
-        state.upsert("", |index: &mut Index| index.count += 1);
+        state.upsert("", |index: &mut Index| {
+            index.count += 1;
+            index.id_lengths.insert(id.as_str().len());
+        });
         Counter::note(state, Run::TABLE, id.as_str());
     }
     if let Some(original_at) = requested {
@@ -175,9 +203,9 @@ fn fold_opening(state: &mut State<'_>, event: &Event, id: &RunId, requested: Opt
 
 fn update(state: &mut State<'_>, event: &Event, id: &RunId, change: impl FnOnce(&mut Run)) {
     let Some(mut run) = get(state, id) else { return };
+    let before = run.standing();
     change(&mut run);
     run.changed = Stamp::of(event);
-    state.put(id, &run);
     state.upsert("", |index: &mut Index| {
         index.ended.retain(|other| other != id);
         if run.status.has_ended() {
@@ -190,6 +218,9 @@ fn update(state: &mut State<'_>, event: &Event, id: &RunId, change: impl FnOnce(
     } else if run.request.is_some() || run.review.is_some() {
         OPEN.shift(state, id, run.waits_for().map_or(ACTIVE.into(), line_behind), event.seq.0);
     }
+    run.turn = OPEN.number_of(state, id).filter(|_| run.waits_for().is_none());
+    state.put(id, &run);
+    run_lists::relist(state, id, before, run.standing());
 }
 
 pub fn get(state: &State<'_>, id: &RunId) -> Option<Run> {
@@ -216,6 +247,19 @@ pub(crate) fn queued_behind(state: &State<'_>, id: &RunId) -> Vec<RunId> {
 /// The open runs that are not queued, and so can be worked on.
 pub fn active(state: &State<'_>) -> Vec<Run> {
     state.get_all(OPEN.members(state, ACTIVE))
+}
+
+/// The active run that a task's name points to: the longest id in it, or else the newest run with a number in it.
+pub(crate) fn named_in(state: &State<'_>, name: &str) -> Option<RunId> {
+    let lengths = state.get::<Index>("").unwrap_or_default().id_lengths;
+    let parts = lengths.into_iter().flat_map(|length| (0..name.len()).filter_map(move |at| name.get(at..at + length)));
+    let named = state.get_all::<Run>(parts).into_iter().filter(|run| run.turn.is_some());
+    let numbered = || {
+        let numbers = name.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty());
+        let runs = numbers.filter_map(|number| get(state, &List::Numbered(number.into()).first(state)?));
+        runs.max_by_key(|run| (run.turn, run.id.clone()))
+    };
+    named.max_by_key(|run| (run.id.as_str().len(), run.turn, run.id.clone())).or_else(numbered).map(|run| run.id)
 }
 
 pub(crate) fn next_number(state: &State<'_>, series: &str) -> u64 {
@@ -248,6 +292,17 @@ pub fn find(state: &State<'_>, typed: &str) -> Decided<Run> {
 }
 
 impl Run {
+    fn standing(&self) -> Option<Standing> {
+        Some(Standing {
+            turn: self.turn?,
+            requested_at: self.requested_at,
+            opened: self.opened.seq,
+            is_approved: self.approved,
+            has_tasks: self.tasks > 0,
+            has_live_tasks: self.live_tasks > 0,
+        })
+    }
+
     /// The request as it stands: its text is the original, followed by each amendment.
     pub fn content(&self, state: &State<'_>) -> Content {
         let mut content = self.request.map(|seq| state.content(seq)).unwrap_or_default();

@@ -4,7 +4,7 @@ use super::{criteria, events, runs};
 use crate::kernel::action::Action;
 use crate::kernel::rejection::{Decided, ErrorCode, Rejection};
 use crate::kernel::stamp::{Origin, Stamp};
-use crate::kernel::state::{Counter, State, Stored};
+use crate::kernel::state::{Counter, Reads, State, Stored};
 use crate::kernel::text::{closest, same_words};
 use crate::kernel::transition::Transition;
 use crate::team::roster::{self, DIRECTORS};
@@ -17,6 +17,8 @@ use std::collections::BTreeSet;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 const DONE_KEPT: usize = 100;
+/// From this many prerequisites on, a task's [`Outline`] is stored beside it.
+const MANY_PREREQUISITES: usize = 16;
 
 #[derive(
     Clone,
@@ -99,6 +101,25 @@ pub struct Task {
 
 impl Stored for Task {
     const TABLE: &str = "task";
+}
+
+/// What a task is to those that need it. They can be many, and must not each read a long list of its own prerequisites.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Outline {
+    pub status: Status,
+    pub created: Seq,
+    pub redone_as: Option<TaskId>,
+    pub changed: Stamp,
+}
+
+impl Stored for Outline {
+    const TABLE: &str = "task-outline";
+}
+
+impl From<Task> for Outline {
+    fn from(Task { status, created, redone_as, changed, .. }: Task) -> Outline {
+        Outline { status, created, redone_as, changed }
+    }
 }
 
 /// A task that is live, or has failed and not been dealt with.
@@ -205,6 +226,13 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
                 digests: Vec::new(),
                 changed: Stamp::of(event),
             };
+            let known = get(state, task);
+            if known.is_some() {
+                state.remove::<Outline>(task);
+            }
+            if known.is_none_or(|known| !known.status.is_live()) {
+                runs::count_live_task(state, &task.run(), true);
+            }
             state.put(task, &created);
             state.put(format_args!("{} {task}", task.name()), &Named(task.clone()));
 
@@ -229,8 +257,17 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
 fn update(state: &mut State<'_>, id: &TaskId, change: impl FnOnce(&mut Task)) {
     let Some(mut task) = get(state, id) else { return };
     (task.previous_status, task.previous_assignee) = (task.status, task.assignee.clone());
+    let had_outline = task.depends_on.len() >= MANY_PREREQUISITES;
     change(&mut task);
     state.put(id, &task);
+    if task.depends_on.len() >= MANY_PREREQUISITES {
+        state.put(id, &Outline::from(task.clone()));
+    } else if had_outline {
+        state.remove::<Outline>(id);
+    }
+    if task.status.is_live() != task.previous_status.is_live() {
+        runs::count_live_task(state, &id.run(), task.status.is_live());
+    }
     let unhandled = task.status == Status::Failed && task.redone_as.is_none() && task.changed.origin != Origin::Import;
     set_open(state, id, task.status.is_live() || unhandled);
     if task.has_crossed_done() {
@@ -259,6 +296,15 @@ fn set_open(state: &mut State<'_>, id: &TaskId, is_open: bool) {
 
 pub fn get(state: &State<'_>, id: &TaskId) -> Option<Task> {
     state.get(id)
+}
+
+pub(crate) fn outline(state: &State<'_>, id: &TaskId) -> Option<Outline> {
+    state.get(id).or_else(|| get(state, id).map(Outline::from))
+}
+
+pub(crate) fn expect_outline(reads: &mut Reads, id: &TaskId) {
+    reads.get::<Outline>(id);
+    reads.get::<Task>(id);
 }
 
 fn oldest_first(mut tasks: Vec<Task>) -> Vec<Task> {
