@@ -13,8 +13,10 @@ use serde::{Deserialize, Serialize};
 /// How many outside writers a new one may fail to reach before the others are left unexamined.
 const MOST_UNREACHED: usize = 10;
 
-/// How far the fold searches for each writer. One that it does not find counts as outside, which is always safe.
+/// How far the fold searches for the anchor, and how much further for each outside writer. A writer that it does not
+/// find stays outside, which is always safe.
 const STEPS: usize = 64;
+const FURTHER_STEPS: usize = 4;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Anchor {
@@ -140,7 +142,7 @@ impl Side {
     fn advance(&self, state: &State<'_>, graph: &Graph<'_>, mut own: Search<'_>, new: &TaskId, old: Anchor) -> Outcome {
         let (mut reached, mut unreached) = (Vec::new(), 0);
         for writer in self.outside(state) {
-            if own.reaches_within(&writer.task, STEPS) {
+            if own.reaches_within(&writer.task, FURTHER_STEPS) {
                 reached.push(writer);
             } else if unreached == MOST_UNREACHED {
                 break;
@@ -151,7 +153,7 @@ impl Side {
         let task = reached.iter().max_by_key(|writer| writer.since).map_or(&old.task, |writer| &writer.task).clone();
         let (mut search, reached) = (graph.search(&task, self.direction), reached.into_iter().map(|it| it.task));
         if search.reaches_within(&old.task, STEPS) {
-            let inside = reached.filter(|writer| search.reaches_within(writer, STEPS)).collect();
+            let inside = reached.filter(|writer| search.reaches_within(writer, FURTHER_STEPS)).collect();
             Outcome { anchor: Anchor { task, ..old }, outside: vec![new.clone()], inside }
         } else {
             Outcome { anchor: Anchor { task: new.clone(), ..old }, outside: Vec::new(), inside: reached.collect() }
