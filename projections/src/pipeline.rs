@@ -9,7 +9,7 @@ use crate::messaging::inbox;
 use crate::queries::changes;
 use crate::review::{checks, lanes, playbooks, rounds};
 use crate::team::{proposals, roster};
-use crate::work::{mentions, metadata, outputs, placement, prerequisites, queues, runs, tasks, warnings};
+use crate::work::{cycles, mentions, metadata, outputs, placement, prerequisites, queues, runs, tasks, warnings};
 use crate::{delivery, personas, questions, reactions, rules};
 use daicho_journal::{Actor, Event, Seq, Timestamp};
 
@@ -32,6 +32,7 @@ pub fn fold(state: &mut State<'_>, event: &Event) {
     inbox::fold(state, event);
     runs::fold(state, event);
     prerequisites::fold(state, event);
+    cycles::fold(state, event);
     outputs::fold(state, event);
     tasks::fold(state, event);
     queues::fold(state, event);
