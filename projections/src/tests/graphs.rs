@@ -63,6 +63,11 @@ fn random_step(random: &mut Random, known: &[Task], is_reversed: bool) -> Fact {
         (3, Some(task)) => {
             Fact::TaskEdited { task: task.id, depends_on: vec![link(random, number)], outputs: task.outputs }
         }
+        (4, Some(task)) if task.redone_as.is_none() => {
+            let depends_on = if random.below(2) == 0 { task.depends_on } else { Vec::new() };
+            let (outputs, redo_of) = (task.outputs, Some(task.id));
+            Fact::TaskCreated { task: id(count), depends_on, outputs, redo_of, original_at: None }
+        }
         _ => {
             let depends_on = (0..random.below(9).div_ceil(6)).map(|_| link(random, count)).collect();
             Fact::TaskCreated { task: id(count), depends_on, outputs: paths(random), redo_of: None, original_at: None }
@@ -104,6 +109,10 @@ fn conflicts_and_cycles_are_those_of_the_whole_graph() {
             let event = event(number, random_step(&mut random, &before, seed % 3 == 0));
             let refusals = rules::refusals(&ctx.state, &ctx.team, &event);
             pipeline::fold(&mut ctx.state, &event);
+            // A new attempt is judged otherwise, but the indexes must be right after it too.
+            if matches!(event.fact, Fact::TaskCreated { redo_of: Some(_), .. }) {
+                continue;
+            }
             let (after, changed) = (tasks::all(&ctx.state), crate::work::events::task_of(&event.fact).unwrap());
             let told = refusals.iter().filter(|it| it.rule == "output-conflict").map(|it| it.hint.clone());
             let expected = expected_conflicts(changed, &before, &after);

@@ -31,13 +31,15 @@ fn a_line_or_a_commit_leads_to_the_story_of_its_task() {
     assert_eq!(team.json("-C src why a:5")["id"], "cmd_001/T1");
     let story = team.run(&format!("why {BRANCH}~")).ok().says("Build it").says("plan_001").says("check passed");
     story.says("the verdict ok").says("landed cmd_001/T1 on");
-    team.run("why src/a:1").exits(1).says("no record").says("--rev daicho/cmd_001");
+    team.run("why src/a:1").exits(1).says("no record").says("`git blame` says");
     team.run("why src/a:9").exits(1).says("no line 9");
     team.run("why main").exits(1).says("no record");
     team.run("why src/a:1 --rev nothing").exits(2);
     team.run("why nothing").exits(2);
     team.git(&format!("branch T1 {BRANCH}")).ok();
     assert_eq!(team.json("why T1")["id"], "cmd_001/T1");
+    team.write("src/a", team.read("src/a") + "mine\n");
+    team.run("why src/a:4").exits(1).says("not committed").says("--rev daicho/cmd_001");
 }
 
 #[test]
