@@ -172,13 +172,22 @@ fn spell(mut matches: &ArgMatches, escaped: bool) -> Spelling {
     Spelling { name, arguments, words, escaped }
 }
 
-/// If the command is named first, the others are left out: clap would copy the global options into each of them.
-fn parser_for(arguments: &[OsString]) -> clap::Command {
-    let mut whole = Cli::command();
-    match arguments.get(1).and_then(|name| whole.find_subcommand_mut(name)).map(std::mem::take) {
-        Some(named) => Globals::augment_args(clap::Command::new("daicho")).subcommand(named),
-        None => whole,
-    }
+type AddArguments = fn(clap::Command) -> clap::Command;
+
+/// What agents run all the time. Building the other commands' parsers would be a fifth of the work of a `send`.
+const FREQUENT: [(&str, AddArguments); 4] = [
+    ("send", send::Args::augment_args),
+    ("inbox", inbox::Args::augment_args),
+    ("next", next::Args::augment_args),
+    ("hook", hook::Args::augment_args),
+];
+
+/// `None` leaves the line to the whole parser, and with it all help and all errors.
+fn match_frequent(arguments: &[OsString]) -> Option<ArgMatches> {
+    let (name, add_arguments) = FREQUENT.iter().find(|(name, _)| arguments.get(1).is_some_and(|word| word == name))?;
+    let parser =
+        Globals::augment_args(clap::Command::new("daicho")).subcommand(add_arguments(clap::Command::new(name)));
+    parser.try_get_matches_from(arguments).ok()
 }
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
@@ -187,7 +196,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
         return Err(crate::app::input::too_large("an argument"));
     }
     let escaped = arguments.iter().any(|argument| argument == "--");
-    let matches = parser_for(&arguments).try_get_matches_from(arguments)?;
+    let matches = match_frequent(&arguments).map_or_else(|| Cli::command().try_get_matches_from(arguments), Ok)?;
     let Cli { globals, command } = Cli::from_arg_matches(&matches)?;
     Ok(Invocation { globals, command, spelling: spell(&matches, escaped) })
 }
@@ -197,18 +206,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_command_parses_alone_as_it_does_among_the_others() {
-        let endings: [&[&str]; 7] =
-            [&[], &["-h"], &["--help"], &["--version"], &["--jsno"], &["help"], &["a", "b", "--json", "--as", "lead"]];
-        for command in Cli::command().get_subcommands() {
-            for ending in endings {
-                let words = Vec::from_iter(["daicho", command.get_name()].iter().chain(ending).map(OsString::from));
-                let outcome = |parser: clap::Command| {
-                    let matches = parser.try_get_matches_from(&words).map_err(|error| error.render().to_string());
-                    matches.map(|matches| format!("{:?}", matches.subcommand()))
-                };
-                assert_eq!(outcome(parser_for(&words)), outcome(Cli::command()), "{words:?}");
-            }
+    fn a_frequent_command_parses_alone_as_it_does_among_the_others() {
+        let endings: [&[&str]; 7] = [
+            &[],
+            &["-h"],
+            &["--version"],
+            &["--jsno"],
+            &["--as", "lead"],
+            &["a", "-b", "--json"],
+            &["--", "a", "--as"],
+        ];
+        for (name, _) in FREQUENT {
+            let outcomes = endings.map(|ending| {
+                let words = Vec::from_iter(["daicho", name].iter().chain(ending).map(OsString::from));
+                let [alone, among] = [match_frequent(&words), Cli::command().try_get_matches_from(&words).ok()];
+                assert_eq!(alone.as_ref().map(ArgMatches::subcommand), among.as_ref().map(ArgMatches::subcommand));
+                alone
+            });
+            assert!(outcomes.iter().any(Option::is_some), "{name}");
         }
     }
 }

@@ -15,6 +15,8 @@ fn main() {
         // The code that everyday commands run goes into one place.
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join(ORDER);
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+        // Linux maps a file in aligned pieces of 64 KB.
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,max-page-size=0x10000");
         // With GCC's unwinder linked in, there is one shared library less to load.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }

@@ -10,7 +10,8 @@ from pathlib import Path
 
 SETUP = [
     ["run", "new", "Add a flag", "--as", "operator"],
-    ["send", "lead", "An earlier message", "--as", "worker1"],
+    # So long that hashing the inbox takes the path for long texts.
+    ["send", "lead", "An earlier message. " * 1000, "--as", "worker1"],
 ]
 # Earlier commands get the closer packing.
 COMMANDS = [["send", "lead", "The parser is done."], ["inbox"], ["next"], ["status"]]
