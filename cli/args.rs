@@ -220,7 +220,11 @@ mod tests {
             let outcomes = endings.map(|ending| {
                 let words = Vec::from_iter(["daicho", name].iter().chain(ending).map(OsString::from));
                 let [alone, among] = [match_frequent(&words), Cli::command().try_get_matches_from(&words).ok()];
-                assert_eq!(alone.as_ref().map(ArgMatches::subcommand), among.as_ref().map(ArgMatches::subcommand));
+                let meaning = |matches: &ArgMatches| {
+                    let Globals { actor, json, .. } = Cli::from_arg_matches(matches).unwrap().globals;
+                    (spell(matches, false).arguments, actor, json)
+                };
+                assert_eq!(alone.as_ref().map(meaning), among.as_ref().map(meaning), "{words:?}");
                 alone
             });
             assert!(outcomes.iter().any(Option::is_some), "{name}");
