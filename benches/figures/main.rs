@@ -20,6 +20,7 @@ mod queries;
 mod send;
 mod timing;
 
+use std::{env, process::Command};
 use timing::Result;
 
 type Part = fn() -> Result<()>;
@@ -37,10 +38,18 @@ fn main() -> Result<()> {
         ("page", page::run),
         ("files", files::run),
     ];
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wanted: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if let Some(unknown) = wanted.iter().find(|word| parts.iter().all(|(name, _)| name != word)) {
         return Err(format!("{unknown} is not one of {}", parts.map(|(name, _)| name).join(", ")).into());
     }
-    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|word| word == name);
-    parts.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, run)| run())
+    if let [only] = wanted.as_slice() {
+        return parts.iter().filter(|(name, _)| name == only).try_for_each(|(_, run)| run());
+    }
+    // A command's peak memory starts at that of its parent, so no part may inherit another's.
+    for (name, _) in parts.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+        if !Command::new(env::current_exe()?).arg(name).status()?.success() {
+            return Err(format!("the part {name} failed").into());
+        }
+    }
+    Ok(())
 }
