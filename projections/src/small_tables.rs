@@ -44,6 +44,7 @@ pub fn read_small_tables(state: &State<'_>) {
         reads.scan::<DeliveryState>("");
         reads.scan::<conversation::ConversationState>("");
         reads.scan::<pauses::Switch>("");
+        reads.scan::<pauses::ReplyLimit>("");
         reads.scan::<pauses::SinceProgress>("");
         reads.scan::<waiting::Unanswered>("");
         reads.scan::<attempts::LastFailure>("");

@@ -48,6 +48,14 @@ impl Stored for SinceProgress {
     const TABLE: &str = "replies";
 }
 
+/// The team's `reply_limit`, so that the fold of a message need not decode the whole team.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ReplyLimit(u32);
+
+impl Stored for ReplyLimit {
+    const TABLE: &str = "reply-limit";
+}
+
 /// Whether work has moved, or the operator has stepped in.
 fn is_progress(event: &Event) -> bool {
     use Kind::*;
@@ -61,7 +69,7 @@ fn is_progress(event: &Event) -> bool {
 
 fn is_anyone_held(state: &State<'_>) -> bool {
     let most = state.get("").and_then(|SinceProgress(all)| all.values().map(|replies| replies.count).max());
-    most.is_some_and(|most| most > 0 && (1..=most).contains(&NotifierConfig::of(&roster::team(state)).reply_limit))
+    most.is_some_and(|most| most > 0 && state.get("").is_some_and(|ReplyLimit(limit)| (1..=most).contains(&limit)))
 }
 
 fn count_replies(state: &mut State<'_>, event: &Event) {
@@ -97,6 +105,7 @@ pub(crate) fn fold(state: &mut State<'_>, event: &Event) {
         count_replies(state, event);
     }
     match &event.fact {
+        Fact::TeamConfigured { team } => state.put("", &ReplyLimit(NotifierConfig::of(team).reply_limit)),
         Fact::DeliveryPaused { agents } => {
             agents.iter().for_each(|agent| state.upsert(agent, |switch: &mut Switch| switch.paused = true));
         }
